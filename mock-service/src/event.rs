@@ -1,0 +1,49 @@
+//! What the network and the service do out of the client's sight.
+
+use crate::{Fate, Micros, TicketId};
+
+/// One thing that happened to a call. Events are data; a report puts them into words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The network holds the request back.
+    RequestHeld,
+    /// A held request reaches the service.
+    RequestReleased,
+    /// The network delivers the request a second time.
+    RequestRepeated,
+    /// The request never reaches the service.
+    RequestStopped(Fate),
+    /// The service has answered, and the answer does not reach the client intact.
+    ReplyStopped(Fate),
+    /// The answer is ready and is held back.
+    ReplyHeld,
+    /// The answer comes after the client has stopped waiting.
+    ReplyTooLate,
+    /// The key store is wiped.
+    KeysForgotten,
+    /// Keys older than this retention are dropped.
+    KeysExpired(Micros),
+    /// A write begins and will take a while.
+    WriteStarted,
+    /// A ticket is stored.
+    Wrote(TicketId),
+    /// A ticket is acknowledged and not stored.
+    WriteLost(TicketId),
+    /// A finished key gets its first reply again.
+    Replayed(TicketId),
+    /// The key's first submit is still at work.
+    StillRunning,
+    /// The key came with other input before.
+    OtherInput,
+    /// The submit is queued and will never be written.
+    Accepted,
+    /// The submit is refused for good.
+    Rejected,
+    /// A key that was accepted or refused before gets that answer again.
+    AnswerRepeated,
+    /// The answer comes from a replica that has not caught up.
+    StaleView,
+    /// The ticket is returned under another request's ID.
+    WrongEvidence,
+}

@@ -1,0 +1,73 @@
+//! Replies and their bodies, whole or cut short.
+
+use std::io::{Error, ErrorKind};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Frame;
+use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, TRANSFER_ENCODING};
+use hyper::{Response, StatusCode};
+use serde_json::json;
+
+/// Why a body could not be produced.
+pub type BodyError = Box<dyn std::error::Error + Send + Sync>;
+/// The body of a reply.
+pub type Body = UnsyncBoxBody<Bytes, BodyError>;
+
+/// A body that is all there.
+pub fn full(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(BodyError::from).boxed_unsync()
+}
+
+/// A reply with this status, media type and body.
+pub fn respond(status: u16, media_type: &'static str, body: Body) -> Response<Body> {
+    let mut response = Response::new(body);
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}
+
+/// An error reply in `application/problem+json`.
+pub fn problem(status: u16, detail: &str) -> Response<Body> {
+    let title = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
+    let body =
+        json!({"type": "about:blank", "title": title.unwrap_or("Error"), "status": status, "detail": detail});
+    respond(status, "application/problem+json", full(body.to_string()))
+}
+
+/// The same reply, promising its whole body and breaking off after half of it.
+pub(super) fn truncate(response: Response<Bytes>) -> Response<Body> {
+    let (mut head, bytes) = response.into_parts();
+    head.headers.remove(TRANSFER_ENCODING);
+    head.headers.insert(CONTENT_LENGTH, bytes.len().into());
+    let body = Truncated { half: Some(bytes.slice(..bytes.len() / 2)), flushed: false };
+    Response::from_parts(head, body.boxed_unsync())
+}
+
+struct Truncated {
+    half: Option<Bytes>,
+    flushed: bool,
+}
+
+impl hyper::body::Body for Truncated {
+    type Data = Bytes;
+    type Error = BodyError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
+        if let Some(half) = self.half.take() {
+            return Poll::Ready(Some(Ok(Frame::data(half))));
+        }
+        // hyper discards what it has buffered when a body fails, so give it a turn to write.
+        if !std::mem::replace(&mut self.flushed, true) {
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        Poll::Ready(Some(Err(Error::from(ErrorKind::ConnectionAborted).into())))
+    }
+}

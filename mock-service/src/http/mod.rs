@@ -1,0 +1,26 @@
+//! The service and its faults on real sockets. Run it on a current-thread tokio runtime.
+//!
+//! A [`Gateway`] plays the network: it numbers the calls, picks their faults and acts them out.
+//! Behind it stands a [`Backend`], which is a [`TicketApi`] or a proxy to some other service.
+
+mod body;
+mod clock;
+mod gateway;
+mod listen;
+mod observe;
+mod request;
+mod ticket_api;
+mod ticket_json;
+
+pub use body::{Body, BodyError, full, problem, respond};
+pub use clock::Clock;
+pub use gateway::{Backend, Gateway, GatewayOptions, Visit};
+pub use listen::{Hangup, accept, read_body};
+pub use observe::{Arrival, Observer, Sighting};
+pub use request::Submits;
+pub use ticket_api::{ApiOptions, TicketApi};
+
+/// Nothing here leaves its state half changed, so a poisoned lock is still good to use.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,58 @@
+//! The course of one call, in the few terms that a transport has to understand.
+
+use crate::{FaultKind, Micros};
+
+/// What happens to one call on its way in, at the service, and on its way back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// How long the network holds the request.
+    pub transit_time: Micros,
+    /// How often the service sees the request: 0, 1 or 2. The client gets the first reply.
+    pub deliveries: u8,
+    /// A fault to hand to [`Service::begin`](crate::Service::begin).
+    pub internal: Option<FaultKind>,
+    /// The time from arrival to commit, if the call writes.
+    pub write_time: Micros,
+    /// The time from arrival to reply, if it does not.
+    pub answer_time: Micros,
+    /// What the client gets in the end.
+    pub fate: Fate,
+}
+
+impl Plan {
+    /// A call that arrives once, takes no time and is answered.
+    pub const HEALTHY: Self = Self {
+        transit_time: 0,
+        deliveries: 1,
+        internal: None,
+        write_time: 0,
+        answer_time: 0,
+        fate: Fate::Answered,
+    };
+}
+
+/// How a call ends for the client. Every transport has to act out each of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// The service's reply arrives.
+    Answered,
+    /// The connection closes without a reply.
+    Closed,
+    /// Nothing arrives, and the connection stays open.
+    Silent,
+    /// The head and half the body arrive, then the connection closes.
+    Truncated,
+    /// An error arrives that is not the service's reply.
+    Error {
+        /// Its HTTP status.
+        status: u16,
+        /// Its `Retry-After`.
+        retry_after: Option<Micros>,
+    },
+    /// The client dies first.
+    Crash {
+        /// The time until it starts again.
+        downtime: Micros,
+    },
+}

@@ -1,0 +1,99 @@
+//! The tickets that the service has written.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use crate::{Input, Key, Limits, Micros};
+
+/// A ticket's number, shown as `T-0001`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TicketId(pub(crate) u64);
+
+impl TicketId {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let id = Self(text.strip_prefix("T-")?.parse().ok()?);
+        (id.to_string() == text).then_some(id)
+    }
+}
+
+impl fmt::Display for TicketId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "T-{:04}", self.0)
+    }
+}
+
+/// The effect that must not happen twice.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ticket<K, I> {
+    /// Its own ID.
+    pub id: TicketId,
+    /// The key of the submit that made it.
+    pub request: Option<K>,
+    /// What that submit asked for.
+    pub input: I,
+}
+
+impl<K: Key, I: Input> Ticket<K, I> {
+    fn heap_bytes(&self) -> usize {
+        self.request.as_ref().map_or(0, K::heap_bytes) + self.input.heap_bytes()
+    }
+}
+
+/// Keeps the newest tickets, and counts all of them.
+#[derive(Debug)]
+pub(crate) struct TicketStore<K, I> {
+    /// A slot for each of the newest IDs, with its time. A lost write leaves its slot empty.
+    slots: VecDeque<(Micros, Option<Ticket<K, I>>)>,
+    issued: u64,
+    written: u64,
+    heap_bytes: usize,
+}
+
+impl<K: Key, I: Input> TicketStore<K, I> {
+    pub fn new() -> Self {
+        Self { slots: VecDeque::new(), issued: 0, written: 0, heap_bytes: 0 }
+    }
+
+    pub fn next_id(&self) -> TicketId {
+        TicketId(self.issued + 1)
+    }
+
+    /// Uses up [`Self::next_id`], on a ticket or on nothing.
+    pub fn push(&mut self, now: Micros, ticket: Option<&Ticket<K, I>>, limits: &Limits) {
+        self.issued += 1;
+        self.written += u64::from(ticket.is_some());
+        if limits.max_tickets == 0 {
+            return;
+        }
+        self.heap_bytes += ticket.map_or(0, Ticket::heap_bytes);
+        self.slots.push_back((now, ticket.cloned()));
+        while let Some((written_at, oldest)) = self.slots.front()
+            && (self.slots.len() > limits.max_tickets
+                || self.heap_bytes > limits.max_store_bytes
+                || now.saturating_sub(*written_at) > limits.ticket_retention)
+        {
+            self.heap_bytes -= oldest.as_ref().map_or(0, Ticket::heap_bytes);
+            self.slots.pop_front();
+        }
+    }
+
+    pub fn get(&self, id: TicketId) -> Option<&Ticket<K, I>> {
+        let position = id.0.checked_sub(self.oldest())?;
+        self.slots.get(usize::try_from(position).ok()?)?.1.as_ref()
+    }
+
+    /// The kept tickets from `first` on, oldest first.
+    pub fn since(&self, first: TicketId) -> impl Iterator<Item = &Ticket<K, I>> {
+        let skipped = first.0.saturating_sub(self.oldest()) as usize;
+        self.slots.iter().skip(skipped).filter_map(|(_, ticket)| ticket.as_ref())
+    }
+
+    pub fn written(&self) -> u64 {
+        self.written
+    }
+
+    fn oldest(&self) -> u64 {
+        self.issued + 1 - self.slots.len() as u64
+    }
+}
