@@ -1,0 +1,63 @@
+//! Measures the release binary as a user runs it: `cargo bench`, or `cargo bench -- NAME`.
+
+use std::error::Error;
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use wait4::Wait4;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+type Benchmark = fn() -> Result<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[("scenario", scenario)];
+
+fn main() -> Result<()> {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, benchmark) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("{name}");
+            benchmark()?;
+        }
+    }
+    Ok(())
+}
+
+struct Cost {
+    cpu_seconds: f64,
+    megabytes: f64,
+}
+
+fn retrylab(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_retrylab"));
+    command.args(arguments.split(' '));
+    command
+}
+
+/// The median by CPU time of `runs` runs.
+fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
+    let mut costs = Vec::new();
+    for _ in 0..runs {
+        let mut child = command.stdout(Stdio::piped()).spawn()?;
+        let mut stdout = String::new();
+        child.stdout.take().ok_or("no stdout")?.read_to_string(&mut stdout)?;
+        let ended = child.wait4()?;
+        if !ended.status.success() {
+            return Err(format!("{command:?} ended with {}", ended.status).into());
+        }
+        let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+        costs.push(Cost { cpu_seconds, megabytes: ended.rusage.maxrss as f64 / 1e6 });
+    }
+    costs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
+    Ok(costs.swap_remove(runs / 2))
+}
+
+fn scenario() -> Result<()> {
+    let Cost { cpu_seconds, megabytes, .. } = measure(&mut retrylab("scenario all"), 21)?;
+    let millis = cpu_seconds * 1e3;
+    println!(
+        "  scenario all: {millis:.1} ms of CPU, {:.2} of the 50 ms budget; {megabytes:.1} MB",
+        millis / 50.0
+    );
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! `retrylab list`
+
+use super::output::{Format, Output, offer};
+use crate::error::{Exit, Result};
+use crate::report::list::ListReport;
+use crate::scenario;
+use crate::strategy::Catalog;
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]
+pub struct Arguments {
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let catalog = Catalog::standard()?;
+        self.output
+            .print(&ListReport { scenarios: &scenario::built_in(&catalog)?, strategies: catalog.all() })?;
+        Ok(Exit::Held)
+    }
+}

@@ -1,0 +1,85 @@
+//! `--format`, and the only writing to stdout and stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use clap::{Arg, Args};
+
+use crate::error::{Error, Result};
+use crate::input::{Word, word, words};
+use crate::report::{Report, junit, markdown, text};
+
+words! {
+    Format "format" {
+        Text = "text",
+        Json = "json",
+        Markdown = "markdown",
+        Junit = "junit",
+    }
+}
+
+#[derive(Args)]
+pub struct Output {
+    #[arg(long, default_value = "text", value_parser = Format::parse)]
+    format: Format,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+/// Limits `--format` to those that a command has. Use it with `mut_arg`.
+pub fn offer(formats: &'static [Format]) -> impl FnOnce(Arg) -> Arg {
+    move |argument| {
+        let parse = move |text: &str| {
+            word::pick(Format::WHAT, text, formats.iter().map(|format| (format.name(), *format)))
+        };
+        argument.value_parser(parse).help(word::list(formats, "or"))
+    }
+}
+
+impl Output {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
+    pub fn print(&self, report: &impl Report) -> Result<()> {
+        let content = match self.format() {
+            Format::Text => return print_styled(&text::render(&report.document())).map(drop),
+            Format::Json => format!("{:#}\n", report.json()),
+            Format::Markdown => markdown::render(&report.document()),
+            Format::Junit => junit::render(&report.suites()).map_err(cannot_write)?,
+        };
+        print(&content).map(drop)
+    }
+}
+
+/// Returns false if the reader has gone, which is no error: `| head` does that.
+pub fn print(content: &str) -> Result<bool> {
+    write(io::stdout().lock(), content)
+}
+
+/// Like [`print`], with the colours left out unless a terminal wants them.
+pub fn print_styled(content: &str) -> Result<bool> {
+    write(AutoStream::new(io::stdout().lock(), colour(&io::stdout())), content)
+}
+
+/// Writes to stderr. If that fails, there is nobody left to tell.
+pub fn say(content: &str) {
+    let _ = write(AutoStream::new(io::stderr().lock(), colour(&io::stderr())), content);
+}
+
+fn colour(stream: &impl IsTerminal) -> ColorChoice {
+    if stream.is_terminal() { ColorChoice::Auto } else { ColorChoice::Never }
+}
+
+fn write(mut stream: impl Write, content: &str) -> Result<bool> {
+    match stream.write_all(content.as_bytes()).and_then(|()| stream.flush()) {
+        Ok(()) => Ok(true),
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(cause) => Err(cannot_write(cause)),
+    }
+}
+
+fn cannot_write(cause: io::Error) -> Error {
+    Error::new(format!("cannot write the report: {cause}"))
+}

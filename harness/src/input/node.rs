@@ -1,0 +1,188 @@
+//! A parsed TOML or JSON value that knows where it stands, so that errors can point at it.
+
+use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
+
+use retrylab_mock_service::Micros;
+
+use super::{Source, Word, duration, word};
+use crate::error::{Error, Result};
+
+#[derive(Debug)]
+pub struct Node<'s> {
+    pub(super) source: &'s Source,
+    pub(super) span: Range<usize>,
+    /// What to call it in a message.
+    pub(super) path: String,
+    pub(super) value: Value<'s>,
+}
+
+#[derive(Debug)]
+pub(super) enum Value<'s> {
+    /// TOML keys are `lenient`: they match as names do. JSON members match exactly.
+    Table {
+        members: Vec<Member<'s>>,
+        lenient: bool,
+    },
+    List(Vec<Node<'s>>),
+    Text(String),
+    Number(f64),
+    Flag(bool),
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Member<'s> {
+    pub key: String,
+    pub(super) key_span: Range<usize>,
+    pub node: Node<'s>,
+}
+
+impl Member<'_> {
+    /// Points `error` at the key.
+    pub fn locate(&self, error: Error) -> Error {
+        self.node.source.locate(error, self.key_span.clone())
+    }
+}
+
+impl<'s> Node<'s> {
+    pub fn locate(&self, error: Error) -> Error {
+        self.source.locate(error, self.span.clone())
+    }
+
+    /// An error that reads "`path` must {rule}".
+    pub fn must(&self, rule: impl Display) -> Error {
+        self.locate(Error::new(format!("{} must {rule}", self.subject())))
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Value::Text(text) = &self.value { Some(text) } else { None }
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        self.as_text().ok_or_else(|| self.must("be text in quotes"))
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        if let Value::Flag(flag) = self.value {
+            Ok(flag)
+        } else {
+            Err(self.must("be true or false, without quotes"))
+        }
+    }
+
+    pub fn whole(&self, range: RangeInclusive<u64>) -> Result<u64> {
+        match self.value {
+            Value::Number(number)
+                if number >= 0.0 && number.fract() == 0.0 && range.contains(&(number as u64)) =>
+            {
+                Ok(number as u64)
+            }
+            Value::Text(_) => Err(self.must("be a number, without quotes")),
+            _ => Err(self.must(format!("be a whole number from {} to {}", range.start(), range.end()))),
+        }
+    }
+
+    /// A single value, read as the same setting is on the command line.
+    pub fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        let parsed = match &self.value {
+            Value::Number(number) => parse(&number.to_string()),
+            Value::Flag(flag) => parse(&flag.to_string()),
+            Value::Text(text) => parse(text),
+            _ => return Err(self.must("be a single value")),
+        };
+        parsed.map_err(|error| self.locate(error))
+    }
+
+    pub fn duration(&self) -> Result<Micros> {
+        self.parsed(duration::parse)
+    }
+
+    pub fn word<W: Word>(&self) -> Result<W> {
+        self.parsed(W::parse)
+    }
+
+    pub fn list(&self, length: RangeInclusive<usize>) -> Result<&[Self]> {
+        match &self.value {
+            Value::List(items) if length.contains(&items.len()) => Ok(items),
+            Value::List(items) => Err(self.must(format!(
+                "have {} to {} entries, not {}",
+                length.start(),
+                length.end(),
+                items.len()
+            ))),
+            _ => Err(self.must("be a list in square brackets")),
+        }
+    }
+
+    /// The items of a list, or a single value as a list of one.
+    pub fn one_or_many(&self) -> &[Self] {
+        if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
+    }
+
+    /// A table that may have any keys.
+    pub fn open_table(&self) -> Result<Table<'_, 's>> {
+        match &self.value {
+            Value::Table { members, lenient } => Ok(Table { node: self, members, lenient: *lenient }),
+            _ => Err(self.must("be a table of keys and values")),
+        }
+    }
+
+    /// A table whose keys are all among `known`, each at most once.
+    pub fn table(&self, known: &[&str]) -> Result<Table<'_, 's>> {
+        let table = self.open_table()?;
+        let mut seen = vec![false; known.len()];
+        for member in table.members {
+            let Some(position) = known.iter().position(|key| table.matches(member, key)) else {
+                let what = if table.lenient { "key" } else { "member" };
+                let mut error = word::unknown(what, &member.key, known);
+                if !self.path.is_empty() {
+                    error.message += &format!(" in {}", self.subject());
+                }
+                return Err(member.locate(error));
+            };
+            if std::mem::replace(&mut seen[position], true) {
+                let error = Error::new(format!("{} is given twice", member.node.subject()));
+                return Err(member.locate(error.help("remove one of them")));
+            }
+        }
+        Ok(table)
+    }
+
+    fn subject(&self) -> String {
+        if self.path.is_empty() {
+            "the file".to_owned()
+        } else {
+            format!("`{}`", word::clip(&self.path, 120))
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Table<'n, 's> {
+    pub node: &'n Node<'s>,
+    pub members: &'n [Member<'s>],
+    lenient: bool,
+}
+
+impl<'n, 's> Table<'n, 's> {
+    pub fn get(&self, key: &str) -> Option<&'n Node<'s>> {
+        self.members.iter().find(|member| self.matches(member, key)).map(|member| &member.node)
+    }
+
+    pub fn require(&self, key: &str) -> Result<&'n Node<'s>> {
+        self.get(key).ok_or_else(|| {
+            let example = if self.lenient { format!("{key} = …") } else { format!("\"{key}\": …") };
+            self.node.must(format!("have `{key}`")).help(format!("add `{example}`"))
+        })
+    }
+
+    /// Reads a key if it is there.
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&'n Node<'s>) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    fn matches(&self, member: &Member<'_>, key: &str) -> bool {
+        if self.lenient { word::same(&member.key, key) } else { member.key == key }
+    }
+}

@@ -1,0 +1,27 @@
+//! retrylab runs one failure through several retry strategies and counts what really happened.
+//!
+//! Imports point down this list, never up:
+//!
+//! 1. [`cli`]
+//! 2. [`report`]
+//! 3. [`scenario`]
+//! 4. [`sim`], [`wire`]
+//! 5. [`strategy`], [`profile`], [`trace`], [`outcome`]
+//! 6. [`input`], [`error`], [`random`]
+
+mod cli;
+mod error;
+mod input;
+mod outcome;
+mod profile;
+mod random;
+mod report;
+mod scenario;
+mod sim;
+mod strategy;
+mod trace;
+mod wire;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

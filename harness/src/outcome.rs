@@ -1,0 +1,135 @@
+//! What a client claims, and how the claim holds up against the tickets really written.
+
+use retrylab_mock_service::Micros;
+
+use crate::input::words;
+
+words! {
+    /// What the client claims.
+    Outcome "outcome" {
+        Verified = "verified",
+        Reported = "reported",
+        Failed = "failed",
+        Pending = "pending",
+        Unknown = "unknown",
+        NeedsApproval = "needs-approval",
+    }
+}
+
+words! {
+    /// The claim held against the tickets.
+    Verdict "verdict" {
+        Ok = "ok",
+        Duplicate = "duplicate",
+        FalseSuccess = "false-success",
+        FalseFailure = "false-failure",
+        CleanFailure = "clean-failure",
+        Unresolved = "unresolved",
+    }
+}
+
+/// The result of one run. `tickets` comes from the service, never from the client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tally {
+    pub tickets: u64,
+    pub calls: u64,
+    pub outcome: Outcome,
+}
+
+impl Tally {
+    pub fn duplicates(&self) -> u64 {
+        self.tickets.saturating_sub(1)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match (self.tickets, self.outcome) {
+            (2.., _) => Verdict::Duplicate,
+            (1, Outcome::Verified | Outcome::Reported) => Verdict::Ok,
+            (0, Outcome::Verified | Outcome::Reported) => Verdict::FalseSuccess,
+            (1, Outcome::Failed) => Verdict::FalseFailure,
+            (0, Outcome::Failed) => Verdict::CleanFailure,
+            (_, Outcome::Pending | Outcome::Unknown | Outcome::NeedsApproval) => Verdict::Unresolved,
+        }
+    }
+}
+
+/// Why a strategy stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    TrustedReply,
+    FinalError,
+    UnansweredAndNotRetried,
+    LastAttemptFailed,
+    LastAttemptUnanswered,
+    NotApproved,
+    EvidenceMatched,
+    StatusFailed,
+    StillPending,
+    NeverConfirmed,
+    WindowClosed,
+    ClockWentBack,
+    TooManyRestarts,
+}
+
+impl Reason {
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::EvidenceMatched => Outcome::Verified,
+            Self::TrustedReply => Outcome::Reported,
+            Self::FinalError | Self::LastAttemptFailed | Self::StatusFailed => Outcome::Failed,
+            Self::StillPending => Outcome::Pending,
+            Self::NotApproved => Outcome::NeedsApproval,
+            Self::UnansweredAndNotRetried
+            | Self::LastAttemptUnanswered
+            | Self::NeverConfirmed
+            | Self::WindowClosed
+            | Self::ClockWentBack
+            | Self::TooManyRestarts => Outcome::Unknown,
+        }
+    }
+
+    /// The `reason` of a receipt, and the last words of a trace.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::TrustedReply => "the reply was taken on trust",
+            Self::FinalError => "this error is not one to retry",
+            Self::UnansweredAndNotRetried => "an unanswered call is not retried",
+            Self::LastAttemptFailed => "the last attempt got an error",
+            Self::LastAttemptUnanswered => "the last attempt got no answer",
+            Self::NotApproved => "a person has to decide",
+            Self::EvidenceMatched => "the resource matches the request",
+            Self::StatusFailed => "the service says that it failed",
+            Self::StillPending => "still pending at the last check",
+            Self::NeverConfirmed => "no check confirmed the result",
+            Self::WindowClosed => "the retention window has passed",
+            Self::ClockWentBack => "the clock has gone back",
+            Self::TooManyRestarts => "the client keeps crashing",
+        }
+    }
+}
+
+/// How a strategy ended.
+#[derive(Clone, Debug)]
+pub struct Ending<Id> {
+    pub reason: Reason,
+    pub at: Micros,
+    pub proof: Option<Proof<Id>>,
+}
+
+/// The resource that was read back and found to match.
+#[derive(Clone, Debug)]
+pub struct Proof<Id> {
+    pub resource_id: Id,
+    /// The place of its state among the profile's success values.
+    pub state: usize,
+}
+
+impl<Id> Ending<Id> {
+    pub fn unproven(reason: Reason, at: Micros) -> Self {
+        Self { reason, at, proof: None }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.reason.outcome()
+    }
+}

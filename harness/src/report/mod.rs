@@ -1,0 +1,31 @@
+//! Puts results into words. Each command builds a [`Document`], JSON and JUnit suites, and each
+//! output format is one file that knows nothing of the commands.
+
+pub mod diagnostic;
+mod document;
+pub mod junit;
+pub mod list;
+pub mod markdown;
+mod mermaid;
+mod narrate;
+mod phrase;
+pub mod scenario;
+pub mod text;
+
+pub use document::Document;
+pub use phrase::{inert, pause_reason};
+
+/// The `format` of every JSON report. Fields are only ever added.
+const JSON_FORMAT: u32 = 1;
+
+pub trait Report {
+    /// For text and Markdown.
+    fn document(&self) -> Document;
+
+    fn json(&self) -> serde_json::Value;
+
+    /// For the commands that check something.
+    fn suites(&self) -> Vec<junit::Suite> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,175 @@
+//! A fault rule as a `[[fault]]` table, and as the shorthand `submit:1:slow=2s`.
+
+use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, Rule};
+
+use crate::error::{Error, Result};
+use crate::input::{Node, Word, duration, word};
+
+const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after"];
+const MAX_CALL: u64 = 1_000_000_000;
+
+impl Word for CallKind {
+    const WHAT: &'static str = "kind of call";
+    const ALL: &'static [Self] = Self::ALL;
+
+    fn name(self) -> &'static str {
+        self.name()
+    }
+}
+
+impl Word for FaultKind {
+    const WHAT: &'static str = "fault";
+    const ALL: &'static [Self] = Self::ALL;
+
+    fn name(self) -> &'static str {
+        self.name()
+    }
+}
+
+pub(super) fn read(node: &Node<'_>) -> Result<Rule> {
+    let table = node.table(&[&["on", "call", "do"], OPTIONS].concat()).map_err(|error| {
+        let misplaced = ["title", "story", "lesson", "strategies", "format"];
+        match node
+            .open_table()
+            .ok()
+            .and_then(|table| misplaced.into_iter().find(|key| table.get(key).is_some()))
+        {
+            Some(key) => error.help(format!("move `{key}` above the first [[fault]]")),
+            None => error,
+        }
+    })?;
+    let action = table.require("do")?;
+    let mut fault = Fault::new(action.word()?);
+    let on = table.optional("on", Node::word)?.unwrap_or(CallKind::Submit);
+    check_applies(fault.kind, on).map_err(|error| table.get("on").unwrap_or(action).locate(error))?;
+    for option in OPTIONS {
+        table.optional(option, |value| value.parsed(|text| set(&mut fault, option, text)))?;
+    }
+    check_delay(fault.kind, table.get("delay").is_some())
+        .map_err(|error| action.locate(error.help("add a line such as delay = \"2s\"")))?;
+    let calls = match table.get("call") {
+        None => Calls::Numbered(vec![1]),
+        Some(call) if call.as_text().is_some() => call.parsed(calls)?,
+        Some(call) if call.one_or_many().is_empty() => return Err(call.must("name at least one call")),
+        Some(call) => Calls::Numbered(
+            call.one_or_many().iter().map(|item| item.parsed(call_number)).collect::<Result<_>>()?,
+        ),
+    };
+    Ok(Rule::new(on, calls, fault))
+}
+
+/// Reads `[ON:][CALL:]FAULT[=VALUE][,OPTION=VALUE]...`.
+pub fn parse(text: &str) -> Result<Rule> {
+    let is_call = |part: &str| {
+        word::same(part, "every") || part.trim().starts_with(|first: char| first.is_ascii_digit())
+    };
+    let (on, call, action) = match text.split(':').collect::<Vec<_>>()[..] {
+        [action] => ("submit", "1", action),
+        [call, action] if is_call(call) => ("submit", call, action),
+        [on, action] => (on, "1", action),
+        [on, call, action] => (on, call, action),
+        _ => {
+            return Err(Error::new("a fault has at most three parts").help("write it as in submit:1:slow=2s"));
+        }
+    };
+    let on = CallKind::parse(on)?;
+    let (name, settings) = action.split_once(['=', ',']).unwrap_or((action, ""));
+    let mut fault = Fault::new(FaultKind::parse(name)?);
+    check_applies(fault.kind, on)?;
+    let mut has_delay = false;
+    for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
+        let (option, value) = match (setting.split_once('='), fault.kind.options().first()) {
+            (Some(pair), _) => pair,
+            _ if word::same(setting, "silent") => ("silent", "true"),
+            (None, Some(first)) => (*first, setting),
+            (None, None) => return Err(Error::new(format!("`{}` takes no value", fault.kind.name()))),
+        };
+        let option = word::pick("option", option, OPTIONS.iter().map(|option| (*option, *option)))?;
+        set(&mut fault, option, value)?;
+        has_delay |= option == "delay";
+    }
+    check_delay(fault.kind, has_delay)
+        .map_err(|error| error.help(format!("write it as in {}=2s", fault.kind.name())))?;
+    Ok(Rule::new(on, calls(call)?, fault))
+}
+
+/// The shorthand that [`parse`] reads.
+pub fn show(rule: &Rule) -> String {
+    let calls = match &rule.calls {
+        Calls::Numbered(numbers) => numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(","),
+        _ => "every".to_owned(),
+    };
+    format!("{}:{calls}:{}", rule.on.name(), show_fault(&rule.fault))
+}
+
+pub fn show_all(rules: &[Rule]) -> String {
+    rules.iter().map(show).collect::<Vec<_>>().join(", ")
+}
+
+pub fn show_fault(fault: &Fault) -> String {
+    settings(fault).into_iter().fold(fault.kind.name().to_owned(), |shown, (option, value)| match option {
+        "silent" => format!("{shown}=silent"),
+        "retry_after" => format!("{shown},{option}={value}"),
+        _ => format!("{shown}={value}"),
+    })
+}
+
+/// The options that count for this fault, with their values.
+fn settings(fault: &Fault) -> Vec<(&'static str, String)> {
+    let value = |option| match option {
+        "silent" => fault.silent.then(|| true.to_string()),
+        "delay" => Some(duration::show(fault.delay)),
+        "status" => Some(fault.status.to_string()),
+        _ => fault.retry_after.map(duration::show),
+    };
+    fault.kind.options().iter().filter_map(|option| Some((*option, value(*option)?))).collect()
+}
+
+fn set(fault: &mut Fault, option: &str, text: &str) -> Result<()> {
+    let (name, options) = (fault.kind.name(), fault.kind.options());
+    if !options.contains(&option) {
+        let takes = if options.is_empty() { "no options".to_owned() } else { word::list(options, "and") };
+        return Err(Error::new(format!("`{option}` does not apply to `{name}`"))
+            .help(format!("`{name}` takes {takes}")));
+    }
+    match option {
+        "silent" => {
+            fault.silent = word::pick("value for `silent`", text, [("true", true), ("false", false)])?
+        }
+        "delay" => fault.delay = duration::parse(text)?,
+        "status" => fault.status = word::whole("`status`", text, 400..=599)? as u16,
+        _ => fault.retry_after = Some(duration::parse(text)?),
+    }
+    Ok(())
+}
+
+fn calls(text: &str) -> Result<Calls> {
+    if word::same(text, "every") {
+        return Ok(Calls::Every);
+    }
+    text.split(',').map(call_number).collect::<Result<_>>().map(Calls::Numbered)
+}
+
+fn call_number(text: &str) -> Result<u64> {
+    word::whole("a call's number", text, 1..=MAX_CALL)
+        .map_err(|error| error.help("calls count from 1: give one number, several, or \"every\""))
+}
+
+fn check_applies(kind: FaultKind, on: CallKind) -> Result<()> {
+    if kind.applies_to(on) {
+        return Ok(());
+    }
+    let possible = CallKind::ALL
+        .iter()
+        .filter(|call| kind.applies_to(**call))
+        .map(|call| format!("\"{}\"", call.name()));
+    let error = Error::new(format!("`{}` cannot happen to a {} call", kind.name(), on.name()));
+    Err(error.help(format!("put it on {}", word::list(possible, "or"))))
+}
+
+fn check_delay(kind: FaultKind, has_delay: bool) -> Result<()> {
+    if !has_delay && matches!(kind, FaultKind::Slow | FaultKind::LateRequest) {
+        return Err(Error::new(format!("`{}` needs a delay", kind.name())));
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Every retrying strategy: one loop, and a policy.
+
+use super::policy::{KeyScope, Policy};
+use super::{Client, Recipe};
+use crate::outcome::Reason;
+use crate::profile::Route;
+use crate::trace::{Answer, Before, Step};
+
+static TICKETS: Route = Route::fixed("/tickets");
+
+pub(super) async fn run<C: Client>(name: &str, policy: &Policy, client: &mut C) -> Result<Reason, C::Halt> {
+    let mut key = None;
+    let mut backoff = policy.backoff.base;
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        key = match policy.key {
+            KeyScope::None => None,
+            KeyScope::PerAttempt => Some(client.key(Recipe::Fresh)),
+            KeyScope::Numbered => Some(client.key(Recipe::Numbered(attempt))),
+            KeyScope::PerCall => key.or_else(|| Some(client.key(Recipe::Fresh))),
+            KeyScope::Intent => Some(client.key(Recipe::Intent)),
+        };
+        let answer = client.submit(&TICKETS, key.as_ref(), policy.timeout).await?;
+        client.note(|| Step::Got(answer));
+
+        let out_of_attempts = attempt == policy.attempts;
+        match answer {
+            Answer::Status { code: 200..=299, .. } => return Ok(Reason::TrustedReply),
+            Answer::Status { .. } if !policy.retries(answer) => return Ok(Reason::FinalError),
+            Answer::Status { .. } if out_of_attempts => return Ok(Reason::LastAttemptFailed),
+            Answer::Nothing(_) if !policy.retries(answer) => return Ok(Reason::UnansweredAndNotRetried),
+            Answer::Nothing(_) if out_of_attempts => return Ok(Reason::LastAttemptUnanswered),
+            _ => {}
+        }
+        if let Some(pause) = policy.pause_after(attempt) {
+            let approved = policy.approval.decide(name, pause);
+            client.note(|| Step::Paused { pause, approved });
+            if !approved {
+                return Ok(Reason::NotApproved);
+            }
+        }
+
+        backoff = policy.backoff.after(attempt, backoff, client.random());
+        let wait = backoff.max(answer.retry_after().unwrap_or(0));
+        client.note(|| Step::Waited(wait, Before::Attempt));
+        client.sleep(wait).await;
+    }
+}

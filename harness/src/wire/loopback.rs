@@ -1,0 +1,169 @@
+//! One strategy against a service of its own, over loopback TCP and on the real clock.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+
+use hyper::Method;
+use retrylab_mock_service::http::{ApiOptions, Gateway, GatewayOptions, Sighting, Submits, TicketApi};
+use retrylab_mock_service::{CallCounter, CallKind, Micros, Rule, Script};
+use serde_json::Value;
+use tokio::task::JoinSet;
+
+use super::calls::Caller;
+use super::{LOOPBACK, listen, unix_time};
+use crate::error::{Error, Result};
+use crate::outcome::Tally;
+use crate::profile::{Action, Receipt, Route, demo_input};
+use crate::random::{DEFAULT_SEED, Dice, Purpose};
+use crate::strategy::{Client, Crash, DemoKey, Entry, Fetched, Recipe, Status, Strategy, supervise};
+use crate::trace::{Answer, Run, Step};
+
+/// A pause of the whole process that is long enough to swap events or fake a timeout.
+const STALL: Duration = Duration::from_millis(200);
+const MAX_TRIES: u32 = 5;
+
+/// A run that a busy machine stalled says nothing about the strategy, so it is made again,
+/// unless `repeatable` is false because a person takes part.
+pub async fn run(strategy: &Strategy, rules: &[Rule], repeatable: bool) -> Result<Run> {
+    for _ in 1..if repeatable { MAX_TRIES } else { 1 } {
+        let last_tick = Cell::new(Instant::now());
+        let stall = async {
+            while last_tick.replace(Instant::now()).elapsed() < STALL {
+                tokio::time::sleep(STALL / 10).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = stall => {}
+            run = run_once(strategy, rules) => return run,
+        }
+    }
+    run_once(strategy, rules).await
+}
+
+async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
+    let (listener, origin) = listen(LOOPBACK).await?;
+    let (steps, trace) = mpsc::channel();
+    let unseen = steps.clone();
+    let mut options = GatewayOptions::default();
+    options.script = Script::new(rules);
+    options.submits = Submits::Only(Method::POST, "/tickets".to_owned());
+    options.observer = Some(Box::new(move |at, call, sighting| {
+        if let Sighting::Happened(event) = sighting {
+            let _ = unseen.send((at, Step::Unseen(call, event)));
+        }
+    }));
+    let (gateway, epoch) = (Gateway::new(options), unix_time());
+    let service = TicketApi::new(&origin, ApiOptions::default());
+    let mut server = JoinSet::new();
+    server.spawn(Arc::clone(&gateway).serve(listener, Arc::clone(&service)));
+
+    let uri = origin.parse().map_err(|cause| Error::new(format!("cannot call {origin}: {cause}")))?;
+    let caller = Caller::new(uri, &demo_input());
+    let counter = CallCounter::default();
+    let mut client = WireClient { caller, gateway: &gateway, steps, counter, fresh_keys: 0, ledger: None };
+    let ending = supervise(strategy, &mut client).await;
+    gateway.idle().await;
+
+    let receipt = strategy.action().zip(client.ledger).map(|(action, entry)| {
+        Receipt::new(&Action { origin, ..action.clone() }, &entry.request_id, &ending, epoch)
+    });
+    let tally = Tally {
+        tickets: service.tickets_written(),
+        calls: client.counter.total(),
+        outcome: ending.outcome(),
+    };
+    Ok(Run { tally, trace: trace.try_iter().collect(), receipt, script: gateway.script() })
+}
+
+struct WireClient<'g> {
+    caller: Caller,
+    gateway: &'g Gateway,
+    steps: Sender<(Micros, Step)>,
+    counter: CallCounter,
+    fresh_keys: u16,
+    ledger: Option<Entry<String>>,
+}
+
+impl WireClient<'_> {
+    /// A crash drops the call, and with it the connection.
+    async fn call<T>(
+        &mut self,
+        kind: CallKind,
+        route: &Route,
+        id: Option<&String>,
+        send: impl AsyncFnOnce(&mut Caller) -> T,
+    ) -> Result<T, Crash> {
+        let call = self.counter.count(kind);
+        self.note(|| Step::sent(call, route, id));
+        tokio::select! {
+            biased;
+            downtime = self.gateway.crash() => Err(Crash { downtime }),
+            answer = send(&mut self.caller) => Ok(answer),
+        }
+    }
+}
+
+impl Client for WireClient<'_> {
+    type Id = String;
+    type Resource = Value;
+    type Halt = Crash;
+
+    async fn submit(
+        &mut self,
+        route: &Route,
+        key: Option<&String>,
+        timeout: Micros,
+    ) -> Result<Answer, Crash> {
+        self.call(CallKind::Submit, route, key, async |caller| caller.submit(route, key, timeout).await).await
+    }
+
+    async fn status(
+        &mut self,
+        route: &Route,
+        id: &String,
+        timeout: Micros,
+    ) -> Fetched<Status<String>, Crash> {
+        self.call(CallKind::Status, route, Some(id), async |caller| caller.status(route, id, timeout).await)
+            .await
+    }
+
+    async fn read(&mut self, route: &Route, id: &String, timeout: Micros) -> Fetched<Value, Crash> {
+        self.call(CallKind::Read, route, Some(id), async |caller| caller.read(route, id, timeout).await).await
+    }
+
+    fn now(&self) -> Micros {
+        self.gateway.clock().now()
+    }
+
+    async fn sleep(&mut self, span: Micros) {
+        self.gateway.clock().sleep(span).await;
+    }
+
+    async fn stay_down(&mut self, downtime: Micros) {
+        self.gateway.client_left(downtime).await;
+    }
+
+    fn key(&mut self, recipe: Recipe) -> String {
+        DemoKey::make(recipe, &mut self.fresh_keys).to_string()
+    }
+
+    fn random(&self) -> f64 {
+        Dice::new(DEFAULT_SEED, 0).roll(self.counter.total(), Purpose::Jitter)
+    }
+
+    fn recall(&self) -> Option<Entry<String>> {
+        self.ledger.clone()
+    }
+
+    fn save(&mut self, entry: &Entry<String>) -> Result<(), Crash> {
+        self.ledger = Some(entry.clone());
+        Ok(())
+    }
+
+    fn note(&mut self, step: impl FnOnce() -> Step) {
+        let _ = self.steps.send((self.now(), step()));
+    }
+}

@@ -1,0 +1,11 @@
+//! Tests of the `retrylab` binary, as a user runs it. They form one program, which links faster.
+
+mod bad_input;
+mod docs;
+mod formats;
+mod profile;
+mod scenario;
+mod snapshots;
+mod strategies;
+mod support;
+mod wire;

@@ -1,0 +1,82 @@
+use crate::support::{Folder, ROOT, Ran, command, finish, retrylab};
+
+fn with_file(settings: &str, arguments: &str) -> Ran {
+    Folder::new()
+        .with("mine.toml", format!("name = 'mine'\n{settings}"))
+        .run(&format!("scenario -s mine.toml {arguments}"))
+}
+
+#[test]
+fn a_file_with_only_a_name_is_the_idempotent_strategy() {
+    assert_eq!(with_file("", "all --json").rows(), retrylab("scenario all -s idempotent --json").rows());
+}
+
+#[test]
+fn each_setting_of_a_file_counts() {
+    for (settings, scenario, row) in [
+        ("key = 'intent'", "crash-resume", "1/2 reported ok"),
+        ("attempts = 5", "outage", "0/5 failed clean-failure"),
+        ("timeout = '3s'", "slow-timeout", "1/1 reported ok"),
+        ("backoff = '2s'", "slow-timeout", "1/2 reported ok"),
+        ("max_backoff = '100ms'", "slow-timeout", "1/3 failed false-failure"),
+        ("retry_on = ['no-answer', '5xx']", "slow-timeout", "1/2 failed false-failure"),
+        ("retry_on = [503]", "response-lost", "1/1 unknown unresolved"),
+        ("breaker = 1", "outage", "0/1 needs-approval unresolved"),
+        ("side_effects = 'non-idempotent-mutating'", "response-lost", "1/1 needs-approval unresolved"),
+        ("side_effects = 'idempotent-mutating'\nkey = 'none'", "response-lost", "2/2 reported duplicate"),
+        ("side_effects = 'read-only'", "response-lost", "1/2 reported ok"),
+        ("side_effects = 'none'", "response-lost", "1/2 reported ok"),
+    ] {
+        assert_eq!(with_file(settings, &format!("{scenario} --json")).rows(), [row], "{settings}");
+    }
+}
+
+#[test]
+fn jitter_changes_the_waits_and_is_seeded() {
+    let run = |jitter| with_file(&format!("jitter = '{jitter}'"), "outage").exits(0).stdout;
+    for jitter in ["full", "equal", "decorrelated"] {
+        assert_eq!(run(jitter), run(jitter));
+        assert_ne!(run(jitter), run("none"));
+    }
+}
+
+#[test]
+fn a_bad_strategy_file_is_refused_at_its_line() {
+    for setting in [
+        "attempts = 0",
+        "attempts = 101",
+        "timeout = '0s'",
+        "key = 'uuid'",
+        "retry_on = [200]",
+        "retries = 2",
+    ] {
+        with_file(setting, "").exits(2).says("mine.toml:2:");
+    }
+    let folder = Folder::new()
+        .with("a.toml", "name = 'x'")
+        .with("b.toml", "name = 'X'")
+        .with("c.toml", "name = 'blind'");
+    folder.run("scenario -s a.toml,b.toml").exits(2).says("are both named");
+    folder.run("scenario -s c.toml").exits(2).says("built-in");
+    folder.run("scenario a.toml").exits(2).says("pass it to --strategy");
+}
+
+#[test]
+fn a_scenario_finds_its_strategy_file_beside_itself() {
+    let scenario = "title = 't'\nstrategies = ['blind', 'mine.toml']\n[expect.mine]\ncalls = 1";
+    let folder = Folder::new().with("sub/a.toml", scenario).with("sub/mine.toml", "name = 'mine'");
+    assert_eq!(folder.run("scenario sub --json").exits(0).rows().len(), 2);
+}
+
+#[test]
+fn approval_lets_the_retries_go_on() {
+    assert_eq!(
+        retrylab("scenario --approve response-lost -s guardrail --json").rows(),
+        ["2/2 reported duplicate"]
+    );
+    assert_eq!(retrylab("scenario outage -s breaker --approve --json").rows(), ["0/3 failed clean-failure"]);
+    let ask =
+        |answers| finish(command(ROOT, "scenario outage -s guardrail --approve=ask --json"), answers).rows();
+    assert_eq!(ask("y\nn\n"), ["0/2 needs-approval unresolved"]);
+    assert_eq!(ask(""), ["0/1 needs-approval unresolved"]);
+}
