@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,13 @@ def scenarios(*flags: str) -> list[bool]:
     ]
 
 
-checks = scenarios() + scenarios("--wire")
+def tools() -> list[bool]:
+    found = report("lint", REFERENCE / "tool-definitions/github-mcp-server.json", "--json")["tools"]
+    classes = Counter(tool["side_effects"] for tool in found)
+    row = {"read-only": "58", "idempotent-mutating": "2", "non-idempotent-mutating": "57", "undeclared": "0"}
+    return [agrees(row, classes, " ".join(row))]
+
+
+checks = scenarios() + scenarios("--wire") + tools()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

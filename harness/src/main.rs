@@ -4,7 +4,7 @@
 //!
 //! 1. [`cli`]
 //! 2. [`report`]
-//! 3. [`scenario`]
+//! 3. [`scenario`], [`lint`]
 //! 4. [`sim`], [`wire`]
 //! 5. [`strategy`], [`profile`], [`trace`], [`outcome`]
 //! 6. [`input`], [`error`], [`random`]
@@ -12,6 +12,7 @@
 mod cli;
 mod error;
 mod input;
+mod lint;
 mod outcome;
 mod profile;
 mod random;

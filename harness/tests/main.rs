@@ -3,6 +3,7 @@
 mod bad_input;
 mod docs;
 mod formats;
+mod lint;
 mod profile;
 mod scenario;
 mod snapshots;

@@ -1,5 +1,6 @@
 //! Arguments in, a report and an exit status out.
 
+mod lint;
 mod list;
 mod output;
 mod scenario;
@@ -29,6 +30,8 @@ enum Command {
     Scenario(scenario::Arguments),
     /// Show what is built in
     List(list::Arguments),
+    /// Check agent tool definitions for unsafe retries
+    Lint(lint::Arguments),
 }
 
 #[derive(Args)]
@@ -42,6 +45,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
+        Command::Lint(arguments) => arguments.run(),
     };
     let exit = result.unwrap_or_else(|error| {
         output::say(&diagnostic::render(&error));

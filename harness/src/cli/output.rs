@@ -18,6 +18,11 @@ words! {
     }
 }
 
+impl Format {
+    /// The formats of a command that checks something.
+    pub const CHECKS: &[Self] = &[Self::Text, Self::Json, Self::Markdown, Self::Junit];
+}
+
 #[derive(Args)]
 pub struct Output {
     #[arg(long, default_value = "text", value_parser = Format::parse)]

@@ -63,6 +63,10 @@ fn syntax_help(text: &str, offset: usize) -> &'static str {
     let line = text.lines().nth(line_number).unwrap_or_default().trim();
     if line.contains(['“', '”', '‘', '’']) {
         "replace the curly quotes with straight ones"
+    } else if line.contains('\u{a0}') {
+        "replace the no-break spaces with ordinary ones"
+    } else if line.starts_with("```") {
+        "remove the Markdown fence"
     } else if line.starts_with('[') {
         "start each fault with [[fault]], and give every other [table] once"
     } else {

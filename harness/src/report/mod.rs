@@ -4,6 +4,7 @@
 pub mod diagnostic;
 mod document;
 pub mod junit;
+pub mod lint;
 pub mod list;
 pub mod markdown;
 mod mermaid;

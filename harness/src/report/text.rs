@@ -93,28 +93,9 @@ fn led(lead: &str, style: Style, rest: &str, indent: &str) -> String {
     )
 }
 
-/// A command that is too long goes on with backslashes, so that it can still be pasted.
 fn command(label: &str, command: &str) -> String {
-    let mut lines = vec![String::new()];
-    let (mut quoted, mut escaped) = (false, false);
-    let words = inert(command);
-    let words = words.split(|letter| {
-        quoted ^= letter == '\'' && !escaped;
-        escaped = letter == '\\' && !quoted;
-        letter == ' ' && !quoted
-    });
-    for word in words {
-        let lead = if lines.len() == 1 { label.len() + 1 } else { 3 };
-        match lines.last_mut() {
-            Some(line)
-                if line.is_empty() || lead + display_width(line) + display_width(word) + 3 <= WIDTH =>
-            {
-                *line += &format!(" {word}")
-            }
-            _ => lines.push(format!(" {word}")),
-        }
-    }
-    format!("{BOLD}{label}:{BOLD:#}{}\n", lines.join(" \\\n   "))
+    let gap = if label.len() + 2 + display_width(command) <= WIDTH { " " } else { "\n  " };
+    format!("{BOLD}{label}:{BOLD:#}{gap}{}\n", inert(command))
 }
 
 fn steps(lines: &[Line]) -> impl Iterator<Item = String> {

@@ -1,0 +1,39 @@
+//! `retrylab lint`
+
+use std::path::{Path, PathBuf};
+
+use super::output::{Format, Output, offer};
+use crate::error::{Exit, Result};
+use crate::input::Source;
+use crate::lint::{self, MAX_BYTES};
+use crate::report::lint::LintReport;
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(Format::CHECKS)))]
+pub struct Arguments {
+    /// Anthropic, OpenAI or MCP tool definitions as JSON or JSON Lines; `-` is stdin
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Exit 1 on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let files = self.files.iter().map(|path| lint::read(&read(path)?)).collect::<Result<_>>()?;
+        let report = LintReport { files, strict: self.strict };
+        self.output.print(&report)?;
+        Ok(Exit::of(report.findings().any(|finding| finding.fails(self.strict)), false))
+    }
+}
+
+fn read(path: &Path) -> Result<Source> {
+    if path == Path::new("-") {
+        Source::from_reader("stdin", std::io::stdin(), MAX_BYTES)
+    } else {
+        Source::read(path, MAX_BYTES)
+    }
+}

@@ -1,0 +1,70 @@
+//! Finds the tools in a file: one tool, an array, `{"tools": […]}`, a JSON-RPC reply, or JSON Lines.
+
+use serde_json::Value;
+
+use super::{Definition, Linted};
+use crate::error::{Error, Result};
+use crate::input::Source;
+
+pub const MAX_BYTES: usize = 16 << 20;
+
+const SHAPES: &str = "give one tool, an array of tools, {\"tools\": […]}, a JSON-RPC reply around that, or JSON Lines; \
+                      a tool has a `name`, and an `input_schema`, `inputSchema` or `parameters`";
+
+pub fn read(source: &Source) -> Result<Linted> {
+    let mut linted = Linted { file: source.name.clone(), tools: Vec::new(), hosted: Vec::new() };
+    let mut documents = serde_json::Deserializer::from_str(&source.text).into_iter::<Value>();
+    let mut previous_end = 0;
+    while let Some(document) = documents.next() {
+        let document = document.map_err(|cause| source.json_error(&cause))?;
+        let start = source.text.len() - source.text[previous_end..].trim_start().len();
+        add_all(&document, &mut linted).map_err(|error| source.locate(error, start..start + 1))?;
+        previous_end = documents.byte_offset();
+    }
+    if linted.tools.is_empty() {
+        return Err(Error::new(format!("{} holds no tool definition", source.name)).help(SHAPES));
+    }
+    Ok(linted)
+}
+
+fn add_all(document: &Value, linted: &mut Linted) -> Result<()> {
+    if let (Some(_), Some(error)) = (document.get("jsonrpc"), document.get("error")) {
+        let message = crate::input::word::clip(&error["message"].to_string(), 200);
+        return Err(Error::new(format!("this is a JSON-RPC error, not a tool list: {message}")));
+    }
+    let labelled = document.get("tools").or_else(|| document.pointer("/result/tools"));
+    let Some(entries) = labelled.unwrap_or(document).as_array() else {
+        return add(document, false, linted)
+            .ok_or_else(|| Error::new("this is not a tool or a list of tools").help(SHAPES));
+    };
+    entries.iter().zip(1..).try_for_each(|(entry, number)| {
+        let not_a_tool = || Error::new(format!("entry {number} of this list is not a tool")).help(SHAPES);
+        add(entry, labelled.is_some(), linted).ok_or_else(not_a_tool)
+    })
+}
+
+/// A name alone does not make a tool, or any package.json would pass for one, unless the entry
+/// is `listed` under `tools`.
+fn add(entry: &Value, listed: bool, linted: &mut Linted) -> Option<()> {
+    let member = |names: &[&str]| {
+        let places = entry.get("function").into_iter().chain([entry]);
+        places
+            .flat_map(|place| names.iter().filter_map(|name| place.get(name)))
+            .find(|value| !value.is_null())
+    };
+    let kind = entry.get("type").and_then(Value::as_str);
+    let schema = member(&["input_schema", "inputSchema", "parameters"]).filter(|schema| schema.is_object());
+    let (side_effects, annotations) =
+        (member(&["side_effects", "sideEffects", "side-effects"]), member(&["annotations"]));
+    let declares_class =
+        side_effects.is_some_and(Value::is_string) || annotations.is_some_and(Value::is_object);
+    let is_defined = schema.is_some() || declares_class || kind == Some("function");
+    if let Some(kind) = kind.filter(|_| !is_defined) {
+        linted.hosted.push(kind.to_owned());
+        return Some(());
+    }
+    let name = member(&["name"])?.as_str().filter(|name| !name.is_empty() && (is_defined || listed))?;
+    let description = member(&["description"]).and_then(Value::as_str).unwrap_or_default();
+    linted.tools.push(Definition { name, description, schema, side_effects, annotations }.check());
+    Some(())
+}

@@ -1,0 +1,113 @@
+use serde_json::{Value, json};
+
+use crate::support::{ROOT, Ran, command, finish, items, retrylab};
+
+fn lint(content: impl ToString, flags: &str) -> Ran {
+    finish(command(ROOT, &format!("lint - {flags}")), &content.to_string())
+}
+
+/// Each tool as its class and its rules.
+fn found(content: impl ToString) -> Vec<String> {
+    let describe = |tool: &Value| {
+        let rules = items(&tool["findings"]).iter().map(|finding| &finding["rule"]);
+        [&tool["side_effects"]]
+            .into_iter()
+            .chain(rules)
+            .map(|word| word.as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    items(&lint(content, "--json").json()["tools"]).iter().map(describe).collect()
+}
+
+#[test]
+fn every_form_is_read_in_every_file_shape() {
+    let schema = json!({"properties": {"clientToken": {}}});
+    let class = "non-idempotent-mutating";
+    for tool in [
+        json!({"name": "a", "input_schema": schema, "side_effects": class}),
+        json!({"type": "function", "function": {"name": "a", "parameters": schema, "side_effects": class}}),
+        json!({"type": "function", "function": {"name": "a", "parameters": schema}, "side_effects": class}),
+        json!({"type": "function", "name": "a", "parameters": schema, "side_effects": "Non_Idempotent_Mutating"}),
+        json!({"name": "a", "inputSchema": schema, "annotations": {"readOnlyHint": false}}),
+    ] {
+        let expected = format!("{class} optional-key");
+        let list = json!({"tools": [tool, {"type": "web_search"}]});
+        for file in [&tool, &json!([tool]), &list, &json!({"jsonrpc": "2.0", "id": 1, "result": list})] {
+            assert_eq!(found(file), [&*expected], "{file}");
+        }
+        assert_eq!(found(format!("\u{feff}{tool}\r\n\r\n{tool}\r\n")), [&*expected; 2]);
+    }
+}
+
+#[test]
+fn the_class_comes_from_side_effects_before_the_annotations() {
+    let tools = [
+        json!({"side_effects": "none", "annotations": {"readOnlyHint": false}}),
+        json!({"annotations": {"readOnlyHint": true}}),
+        json!({"annotations": {"idempotentHint": true}}),
+        json!({"annotations": {"idempotentHint": false}}),
+        json!({"annotations": {"title": "A"}}),
+        json!({"side_effects": "harmless"}),
+    ];
+    let named = tools.map(|mut tool| {
+        tool["name"] = json!("a");
+        tool
+    });
+    let undeclared = "undeclared undeclared-side-effects";
+    let expected = [
+        "none",
+        "read-only",
+        "idempotent-mutating",
+        "non-idempotent-mutating missing-key",
+        undeclared,
+        undeclared,
+    ];
+    assert_eq!(found(json!(named)), expected);
+}
+
+#[test]
+fn a_nested_key_is_required_only_if_its_parents_are() {
+    let options =
+        json!({"properties": {"idempotencyKey": {}, "again": {"$ref": "#"}}, "required": ["idempotencyKey"]});
+    for (schema, rule) in [
+        (json!({"properties": {"options": options}, "required": ["options"]}), ""),
+        (json!({"properties": {"options": options}}), " optional-key"),
+        (json!({"properties": {"o": {"$ref": "#/$defs/o"}}, "required": ["o"], "$defs": {"o": options}}), ""),
+        (json!({"properties": {"pull_request_id": {}, "idempotent": {"type": "boolean"}}}), " missing-key"),
+    ] {
+        let tool = json!({"name": "a", "side_effects": "non-idempotent-mutating", "input_schema": schema});
+        assert_eq!(found(tool), [format!("non-idempotent-mutating{rule}")]);
+    }
+}
+
+#[test]
+fn errors_fail_and_warnings_fail_only_when_strict() {
+    retrylab("lint examples/tools.json").exits(0).says("refund_invoice");
+    retrylab("lint examples/tools.json --strict --format junit")
+        .exits(1)
+        .says(r#"<failure message="unstable-key">"#);
+    let undeclared = lint(json!({"name": "a", "input_schema": {}}), "--json").exits(1).json();
+    let harm = undeclared["tools"][0]["findings"][0]["command"].as_str().unwrap();
+    retrylab(harm.strip_prefix("retrylab ").unwrap()).exits(0).says("a duplicate of");
+}
+
+#[test]
+fn a_file_without_tools_never_passes() {
+    let package = r#"{"name": "app", "description": "A package", "type": "module", "sideEffects": false}"#;
+    let error = r#"{"jsonrpc": "2.0", "error": {"message": "no"}}"#;
+    for content in [
+        "",
+        "[]",
+        "{}",
+        "42",
+        "not json",
+        r#"{"tools": []}"#,
+        r#"[{"name": "x"}]"#,
+        r#"{"tools": 1}"#,
+        package,
+        error,
+    ] {
+        lint(content, "").exits(2).says("stdin");
+    }
+}
