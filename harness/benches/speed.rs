@@ -9,7 +9,7 @@ use wait4::Wait4;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("scenario", scenario)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[("scenario", scenario), ("explore", explore)];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> =
@@ -26,6 +26,7 @@ fn main() -> Result<()> {
 struct Cost {
     cpu_seconds: f64,
     megabytes: f64,
+    stdout: String,
 }
 
 fn retrylab(arguments: &str) -> Command {
@@ -46,7 +47,7 @@ fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
             return Err(format!("{command:?} ended with {}", ended.status).into());
         }
         let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
-        costs.push(Cost { cpu_seconds, megabytes: ended.rusage.maxrss as f64 / 1e6 });
+        costs.push(Cost { cpu_seconds, megabytes: ended.rusage.maxrss as f64 / 1e6, stdout });
     }
     costs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
     Ok(costs.swap_remove(runs / 2))
@@ -58,6 +59,19 @@ fn scenario() -> Result<()> {
     println!(
         "  scenario all: {millis:.1} ms of CPU, {:.2} of the 50 ms budget; {megabytes:.1} MB",
         millis / 50.0
+    );
+    Ok(())
+}
+
+fn explore() -> Result<()> {
+    let Cost { cpu_seconds, megabytes, stdout } =
+        measure(&mut retrylab("explore --strategy agentic --faults 5 --json"), 5)?;
+    let report: serde_json::Value = serde_json::from_str(&stdout)?;
+    let schedules = report["results"][0]["schedules"].as_f64().ok_or("no count of schedules")?;
+    let rate = schedules / cpu_seconds;
+    println!(
+        "  {schedules} schedules: {rate:.0} per CPU second, {:.1} times the 100,000 target; {megabytes:.1} MB",
+        rate / 1e5
     );
     Ok(())
 }

@@ -4,15 +4,17 @@
 //!
 //! 1. [`cli`]
 //! 2. [`report`]
-//! 3. [`scenario`], [`lint`]
+//! 3. [`scenario`], [`explore`], [`lint`]
 //! 4. [`sim`], [`wire`]
 //! 5. [`strategy`], [`profile`], [`trace`], [`outcome`]
-//! 6. [`input`], [`error`], [`random`]
+//! 6. [`input`], [`error`], [`random`], [`meter`]
 
 mod cli;
 mod error;
+mod explore;
 mod input;
 mod lint;
+mod meter;
 mod outcome;
 mod profile;
 mod random;

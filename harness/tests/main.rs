@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod docs;
+mod explore;
 mod formats;
 mod lint;
 mod profile;

@@ -9,9 +9,11 @@ pub fn assert_snapshot(folder: &str, name: &str, content: &str) {
 
 /// With step numbers, one new step would change every line after it.
 pub fn without_step_numbers(text: &str) -> String {
+    let is_header =
+        |line: &str| ["Tickets", "False  "].iter().any(|word| line.trim_start().starts_with(word));
     let line = |line: &str| match line.as_bytes() {
         [b' ', b' ', b'0'..=b'9', b'0'..=b'9', b' ', b' ', ..] => format!("{}\n", &line[4..]),
-        _ if line.starts_with(&" ".repeat(21)) && !line.trim_start().starts_with("Tickets") => {
+        _ if line.starts_with(&" ".repeat(21)) && !is_header(line) => {
             format!("{}\n", &line[4..])
         }
         _ => format!("{line}\n"),

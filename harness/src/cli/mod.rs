@@ -1,14 +1,19 @@
 //! Arguments in, a report and an exit status out.
 
+mod explore;
 mod lint;
 mod list;
 mod output;
+mod progress;
 mod scenario;
 
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::error::Result;
+use crate::input::word;
 use crate::report::diagnostic;
 
 /// Run one failure through several retry strategies, and see which of them write twice.
@@ -30,6 +35,8 @@ enum Command {
     Scenario(scenario::Arguments),
     /// Show what is built in
     List(list::Arguments),
+    /// Try every schedule of faults up to a bound, and show the shortest that break a strategy
+    Explore(explore::Arguments),
     /// Check agent tool definitions for unsafe retries
     Lint(lint::Arguments),
 }
@@ -41,10 +48,16 @@ struct Strategies {
     names: Vec<String>,
 }
 
+/// A parser for a whole number, whose error gives the valid range.
+fn whole(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64> + Clone {
+    move |text| word::whole("it", text, range.clone())
+}
+
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
+        Command::Explore(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),
     };
     let exit = result.unwrap_or_else(|error| {

@@ -3,6 +3,7 @@
 
 pub mod diagnostic;
 mod document;
+pub mod explore;
 pub mod junit;
 pub mod lint;
 pub mod list;

@@ -59,7 +59,7 @@ fn follows_closely(previous: &Block, block: &Block) -> bool {
         (previous, block),
         (Block::Title(_), Block::Paragraph(_))
             | (Block::Heading(..), _)
-            | (Block::Trace(_), Block::Receipt(_))
+            | (Block::Trace(_), Block::Receipt(_) | Block::Command(..))
             | (Block::Labelled(..) | Block::Command(..), Block::Command(..))
     ) || matches!((previous, block), (Block::Labelled(before, ..), Block::Labelled(..)) if before != "Lesson")
 }

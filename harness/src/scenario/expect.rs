@@ -61,6 +61,14 @@ impl Expect {
         Ok(Self { strategy: strategy.to_owned(), values })
     }
 
+    pub fn exactly(strategy: &str, tally: &Tally) -> Self {
+        Self { strategy: strategy.to_owned(), values: values(tally).map(Some) }
+    }
+
+    pub(super) fn fields(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        FIELDS.into_iter().zip(&self.values).filter_map(|(field, value)| Some((field, value.as_ref()?)))
+    }
+
     pub(super) fn misses(&self, tally: &Tally) -> Vec<Miss> {
         let fields = FIELDS.into_iter().zip(self.values.clone()).zip(values(tally));
         let checked = fields

@@ -5,13 +5,15 @@ mod expect;
 mod file;
 mod find;
 pub mod rule;
+mod save;
 
 use std::path::PathBuf;
 
-pub use compare::{Comparison, Row, Transport, compare};
+pub use compare::{Comparison, Row, Transport, compare, simulate};
 pub use expect::Expect;
 pub use find::{built_in, find, select};
 use retrylab_mock_service::Rule;
+pub use save::Saver;
 
 use crate::strategy::Strategy;
 

@@ -73,9 +73,14 @@ pub fn parse(text: &str) -> Result<Rule> {
         }
     };
     let on = CallKind::parse(on)?;
-    let (name, settings) = action.split_once(['=', ',']).unwrap_or((action, ""));
-    let mut fault = Fault::new(FaultKind::parse(name)?);
+    let fault = parse_fault(action)?;
     check_applies(fault.kind, on)?;
+    Ok(Rule::new(on, calls(call)?, fault))
+}
+
+pub fn parse_fault(text: &str) -> Result<Fault> {
+    let (name, settings) = text.split_once(['=', ',']).unwrap_or((text, ""));
+    let mut fault = Fault::new(FaultKind::parse(name)?);
     let mut has_delay = false;
     for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
         let (option, value) = match (setting.split_once('='), fault.kind.options().first()) {
@@ -90,7 +95,25 @@ pub fn parse(text: &str) -> Result<Rule> {
     }
     check_delay(fault.kind, has_delay)
         .map_err(|error| error.help(format!("write it as in {}=2s", fault.kind.name())))?;
-    Ok(Rule::new(on, calls(call)?, fault))
+    Ok(fault)
+}
+
+/// The table that [`read`] reads.
+pub(super) fn to_toml(rule: &Rule) -> String {
+    let calls = match &rule.calls {
+        Calls::Numbered(numbers) if numbers.len() == 1 => numbers[0].to_string(),
+        Calls::Numbered(numbers) => format!("{numbers:?}"),
+        _ => "\"every\"".to_owned(),
+    };
+    let head = format!(
+        "\n[[fault]]\non = \"{}\"\ncall = {calls}\ndo = \"{}\"\n",
+        rule.on.name(),
+        rule.fault.kind.name()
+    );
+    settings(&rule.fault).into_iter().fold(head, |table, (option, value)| match option {
+        "silent" | "status" => format!("{table}{option} = {value}\n"),
+        _ => format!("{table}{option} = \"{value}\"\n"),
+    })
 }
 
 /// The shorthand that [`parse`] reads.

@@ -1,0 +1,11 @@
+//! How long work says how far it has come, without knowing who shows it.
+
+pub trait Meter: Sync {
+    /// A new stretch of `total` units begins.
+    fn begin(&self, _label: &str, _total: u64) {}
+
+    fn advance(&self, _units: u64) {}
+}
+
+/// For work that nobody watches.
+impl Meter for () {}
