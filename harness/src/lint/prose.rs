@@ -5,13 +5,13 @@ use super::key::KeyParameter;
 use crate::input::word::clip;
 
 const RETRY: &str = "attempt attempts retry retries retrying retried try tries resend resending";
-const COUNTER: &str = "number count counter index num no n id suffix sequence seq ordinal";
+const COUNTER: &str = "number count counter index num n id suffix sequence seq ordinal";
 const JOINS: &str = "plus + { append appending appended";
 const CLOCK: &str = "timestamp timestamps datetime epoch millis now";
 const CLOCK_QUALIFIERS: &str = "current unix system clock present today's";
 /// A time that belongs to the action is the same on every attempt.
 const FIXED: &str = "creation created original order's invoice's event's first scheduled due";
-const NEW: &str = "new fresh different another regenerate regenerated anew change changes changed rotate vary increment bump";
+const NEW: &str = "new fresh different another regenerate regenerated anew change changes changed rotate vary increment bump own successive";
 const SAME: &str =
     "same reuse reused reusing stable constant keep identical unchanged once persist safe safely";
 const NEGATIONS: &str = "never not no don't dont doesn't cannot can't mustn't shouldn't without avoid exclude excluding omit \
@@ -20,7 +20,11 @@ const NEGATIONS: &str = "never not no don't dont doesn't cannot can't mustn't sh
 const VERBS: &str =
     "use add append include build generate derive create make set pass send combine so then must should";
 /// These show that a sentence describes or warns, and does not instruct.
-const WARNINGS: &str = "expire expires expired wrong unsafe defeats defeat breaks forbidden";
+const WARNINGS: &str =
+    "expire expires expired wrong unsafe defeats defeat breaks forbidden would twice treated header returns";
+
+const OTHER_KEYS: &str =
+    "api ssh gpg access secret public private primary deploy encryption object issue project";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Instability {
@@ -35,10 +39,13 @@ pub(super) fn unstable_key(
     key: Option<&KeyParameter<'_>>,
 ) -> Option<(Instability, String)> {
     let mut on_topic = false;
+    let has_other_keys =
+        words(tool_description).windows(2).any(|pair| is(&pair[0], OTHER_KEYS) && is(&pair[1], "key keys"));
     let about_key = sentences(tool_description).filter(|sentence| {
         let (lower, words) = (sentence.to_lowercase(), words(sentence));
-        let names_it =
-            key.is_some_and(|key| lower.contains(&key.name.to_lowercase()) || any(&words, "key keys"));
+        let names_it = key.is_some_and(|key| {
+            lower.contains(&key.name.to_lowercase()) || !has_other_keys && any(&words, "key keys")
+        });
         on_topic = names_it
             || lower.contains("idempotency")
             || on_topic && any(&words[..words.len().min(3)], "it this");
@@ -76,7 +83,7 @@ fn words(sentence: &str) -> Vec<String> {
     for letter in sentence.chars().take(2_000) {
         match letter {
             '\'' | '’' => spaced.push('\''),
-            ',' | ':' | '—' => spaced += " , ",
+            ',' | ':' | '—' | '(' => spaced += " , ",
             '{' | '<' => spaced += " { ",
             '+' => spaced += " + ",
             '#' => spaced += " number ",
@@ -86,7 +93,10 @@ fn words(sentence: &str) -> Vec<String> {
             _ => spaced.push(if letter.is_alphanumeric() { letter } else { ' ' }),
         }
     }
-    spaced.to_lowercase().split_whitespace().map(|word| word.trim_matches('\'').to_owned()).collect()
+    let spaced = ["don't forget", "not forget", "never forget"]
+        .iter()
+        .fold(spaced.to_lowercase(), |text, idiom| text.replace(idiom, "remember"));
+    spaced.split_whitespace().map(|word| word.trim_matches('\'').to_owned()).collect()
 }
 
 fn clauses(words: &[String]) -> impl Iterator<Item = &[String]> {
@@ -99,7 +109,8 @@ fn instability(clause: &[String], asks_for_reuse: bool) -> Option<Instability> {
     let word = |index: usize, back: usize| {
         index.checked_sub(back).and_then(|at| clause.get(at)).map_or("", String::as_str)
     };
-    (0..clause.len()).filter(|_| !any(clause, WARNINGS)).find_map(|at| {
+    let describes = any(clause, WARNINGS);
+    (0..clause.len()).filter(|_| !describes).find_map(|at| {
         let (here, before, next) = (word(at, 0), word(at, 1), word(at + 1, 0));
         let joined = is(before, JOINS) || before == "the" && is(word(at, 2), JOINS);
         let ends_list = is(before, "and the")
@@ -114,7 +125,8 @@ fn instability(clause: &[String], asks_for_reuse: bool) -> Option<Instability> {
             || is(here, "time date")
                 && (is(before, CLOCK_QUALIFIERS)
                     || next == "stamp"
-                    || here == "time" && (joined || ends_list))
+                    || here == "time"
+                        && (joined || ends_list || before == "the" && word(at, 2) == "and" && next == "of"))
         {
             Some(Instability::Time).filter(|_| !is(before, FIXED) && !is(word(at, 2), FIXED))?
         } else if is(before, "each every per")
@@ -137,8 +149,10 @@ fn instability(clause: &[String], asks_for_reuse: bool) -> Option<Instability> {
 
 /// "A new key for each retry", "on a retry, change it", "never reuse it, even on a retry".
 fn asks_anew_on_retry(words: &[String]) -> bool {
+    let after_failure = |at: usize| is(&words[at], "timeout failure") && any(&words[..at], "after on");
     let is_retry = |at: &usize| {
-        is(&words[*at], RETRY) && !any(&words[at.saturating_sub(3)..*at], "first initial not except unless")
+        (is(&words[*at], RETRY) || after_failure(*at))
+            && !any(&words[at.saturating_sub(3)..*at], "first initial not except unless")
     };
     let Some(retry) = (0..words.len()).find(is_retry).filter(|_| !any(words, WARNINGS)) else { return false };
     let each_retry = retry > 0 && is(&words[retry - 1], "each every per");
@@ -196,6 +210,11 @@ mod tests {
             ("Must be unique per attempt", NewEachRetry),
             ("Never reuse a key, even when retrying", NewEachRetry),
             ("A new UUID on every call", NewEachRetry),
+            ("Each retry needs its own key.", NewEachRetry),
+            ("Regenerate after a timeout.", NewEachRetry),
+            ("Append -1, -2, -3 for successive tries.", NewEachRetry),
+            ("Hash of the payload and the time of the request.", Time),
+            ("Don't forget to append the attempt number.", AttemptNumber),
         ] {
             assert_eq!(read(description), Some(instability), "{description}");
         }
@@ -220,6 +239,11 @@ mod tests {
             "Generate a fresh UUID before the first attempt",
             "The order ID plus its creation timestamp",
             "Keys expire 24 hours after their timestamp",
+            "Stable across retries (no timestamps).",
+            "Using a new key on retry will charge the customer twice.",
+            "Retries with a different key are treated as new requests.",
+            "A timestamp would make retries create duplicates.",
+            "Send the attempt number in the X-Attempt header, not in this key.",
         ] {
             assert_eq!(read(description), None, "{description}");
         }

@@ -46,7 +46,9 @@ pub(super) fn read(
     }
 
     let known = catalog.all().iter().chain(&strategies).chain(selected);
-    let names: Vec<&str> = known.map(|strategy| &*strategy.name).collect();
+    let mut names: Vec<&str> = known.map(|strategy| &*strategy.name).collect();
+    names.sort_unstable();
+    names.dedup();
     let mut expectations: Vec<Expect> = Vec::new();
     for member in file.optional("expect", Node::open_table)?.map_or(&[][..], |table| table.members) {
         let expect = Expect::read(member, &names)?;
