@@ -1,11 +1,12 @@
-//! Embeds the files of `scenarios/`, so that adding a scenario takes no code.
+//! Embeds the files of `scenarios/`, so that adding a scenario or a mission takes no code.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=scenarios");
-    embed("scenarios", "scenarios.rs")
+    embed("scenarios", "scenarios.rs")?;
+    embed("scenarios/missions", "missions.rs")
 }
 
 /// Writes a slice of `(stem, bytes)` for the TOML files of `folder`, in name order.

@@ -9,7 +9,7 @@ use wait4::Wait4;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("scenario", scenario), ("explore", explore)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[("scenario", scenario), ("explore", explore), ("lab", lab)];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> =
@@ -73,5 +73,25 @@ fn explore() -> Result<()> {
         "  {schedules} schedules: {rate:.0} per CPU second, {:.1} times the 100,000 target; {megabytes:.1} MB",
         rate / 1e5
     );
+    Ok(())
+}
+
+fn lab() -> Result<()> {
+    let settings = |actions: u32| format!("--actions {actions} --key-scope intent --event crashes");
+    let mut node = Command::new("node");
+    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/harness/benches/lab-baseline.js"))
+        .args(settings(2_000_000).split(' '));
+    let baseline = measure(&mut node, 5)?;
+    let ours = measure(&mut retrylab(&format!("lab {}", settings(2_000_000))), 5)?;
+    let tenfold = measure(&mut retrylab(&format!("lab {}", settings(20_000_000))), 3)?;
+    for (name, cost, against) in [
+        ("baseline", &baseline, &baseline),
+        ("retrylab", &ours, &baseline),
+        ("10x the actions", &tenfold, &ours),
+    ] {
+        let Cost { cpu_seconds, megabytes, .. } = cost;
+        let (time, memory) = (cpu_seconds / against.cpu_seconds, megabytes / against.megabytes);
+        println!("  {name}: {cpu_seconds:.2} s of CPU ({time:.2}x), {megabytes:.1} MB ({memory:.2}x)");
+    }
     Ok(())
 }

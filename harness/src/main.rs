@@ -4,7 +4,7 @@
 //!
 //! 1. [`cli`]
 //! 2. [`report`]
-//! 3. [`scenario`], [`explore`], [`lint`]
+//! 3. [`scenario`], [`explore`], [`lab`], [`lint`]
 //! 4. [`sim`], [`wire`]
 //! 5. [`strategy`], [`profile`], [`trace`], [`outcome`]
 //! 6. [`input`], [`error`], [`random`], [`meter`]
@@ -13,6 +13,7 @@ mod cli;
 mod error;
 mod explore;
 mod input;
+mod lab;
 mod lint;
 mod meter;
 mod outcome;

@@ -4,6 +4,7 @@ mod bad_input;
 mod docs;
 mod explore;
 mod formats;
+mod lab;
 mod lint;
 mod profile;
 mod scenario;

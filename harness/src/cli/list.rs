@@ -2,7 +2,9 @@
 
 use super::output::{Format, Output, offer};
 use crate::error::{Exit, Result};
+use crate::lab::mission;
 use crate::report::list::ListReport;
+use crate::report::mission::MissionList;
 use crate::scenario;
 use crate::strategy::Catalog;
 
@@ -16,8 +18,11 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let catalog = Catalog::standard()?;
-        self.output
-            .print(&ListReport { scenarios: &scenario::built_in(&catalog)?, strategies: catalog.all() })?;
+        self.output.print(&ListReport {
+            scenarios: &scenario::built_in(&catalog)?,
+            strategies: catalog.all(),
+            missions: MissionList(mission::built_in()?),
+        })?;
         Ok(Exit::Held)
     }
 }

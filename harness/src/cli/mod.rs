@@ -1,8 +1,11 @@
 //! Arguments in, a report and an exit status out.
 
 mod explore;
+mod knobs;
+mod lab;
 mod lint;
 mod list;
+mod mission;
 mod output;
 mod progress;
 mod scenario;
@@ -37,6 +40,10 @@ enum Command {
     List(list::Arguments),
     /// Try every schedule of faults up to a bound, and show the shortest that break a strategy
     Explore(explore::Arguments),
+    /// Run thousands of actions under random faults, and see how often things go wrong
+    Lab(lab::Arguments),
+    /// Mend a broken set-up of the lab, as a graded exercise
+    Mission(mission::Arguments),
     /// Check agent tool definitions for unsafe retries
     Lint(lint::Arguments),
 }
@@ -57,6 +64,8 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
+        Command::Lab(arguments) => arguments.run(),
+        Command::Mission(arguments) => arguments.run(),
         Command::Explore(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),
     };

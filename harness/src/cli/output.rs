@@ -7,7 +7,7 @@ use clap::{Arg, Args};
 
 use crate::error::{Error, Result};
 use crate::input::{Word, word, words};
-use crate::report::{Report, junit, markdown, text};
+use crate::report::{Report, csv, junit, markdown, text};
 
 words! {
     Format "format" {
@@ -15,6 +15,7 @@ words! {
         Json = "json",
         Markdown = "markdown",
         Junit = "junit",
+        Csv = "csv",
     }
 }
 
@@ -52,6 +53,7 @@ impl Output {
             Format::Text => return print_styled(&text::render(&report.document())).map(drop),
             Format::Json => format!("{:#}\n", report.json()),
             Format::Markdown => markdown::render(&report.document()),
+            Format::Csv => csv::render(&report.records()).map_err(cannot_write)?,
             Format::Junit => junit::render(&report.suites()).map_err(cannot_write)?,
         };
         print(&content).map(drop)

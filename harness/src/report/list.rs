@@ -4,6 +4,7 @@ use retrylab_mock_service::{CallKind, FaultKind};
 use serde_json::{Value, json};
 
 use super::document::{Cell, Document};
+use super::mission::MissionList;
 use super::phrase::capitalised;
 use super::{JSON_FORMAT, Report};
 use crate::scenario::{Scenario, rule};
@@ -12,6 +13,7 @@ use crate::strategy::Strategy;
 pub struct ListReport<'a> {
     pub scenarios: &'a [Scenario],
     pub strategies: &'a [Strategy],
+    pub missions: MissionList,
 }
 
 impl Report for ListReport<'_> {
@@ -24,6 +26,7 @@ impl Report for ListReport<'_> {
             .table(["Strategy", "How it works"], self.strategies.iter().map(|it| row(&it.name, &it.summary)));
         document
             .table(["Fault", "What it does"], FaultKind::ALL.iter().map(|it| row(it.name(), it.summary())));
+        self.missions.table(&mut document);
         document
     }
 
@@ -49,6 +52,7 @@ impl Report for ListReport<'_> {
             "scenarios": scenarios.collect::<Value>(),
             "strategies": strategies.collect::<Value>(),
             "faults": faults.collect::<Value>(),
+            "missions": self.missions.json()["missions"],
         })
     }
 }

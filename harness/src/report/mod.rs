@@ -1,14 +1,17 @@
 //! Puts results into words. Each command builds a [`Document`], JSON and JUnit suites, and each
 //! output format is one file that knows nothing of the commands.
 
+pub mod csv;
 pub mod diagnostic;
 mod document;
 pub mod explore;
 pub mod junit;
+pub mod lab;
 pub mod lint;
 pub mod list;
 pub mod markdown;
 mod mermaid;
+pub mod mission;
 mod narrate;
 mod phrase;
 pub mod scenario;
@@ -25,6 +28,11 @@ pub trait Report {
     fn document(&self) -> Document;
 
     fn json(&self) -> serde_json::Value;
+
+    /// For CSV: rows that all have the same fields.
+    fn records(&self) -> Vec<serde_json::Map<String, serde_json::Value>> {
+        Vec::new()
+    }
 
     /// For the commands that check something.
     fn suites(&self) -> Vec<junit::Suite> {

@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use tabled::builder::Builder;
+use tabled::settings::formatting::AlignmentStrategy;
 use tabled::settings::object::{Columns, Rows};
 use tabled::settings::{Alignment, Color};
 use textwrap::core::display_width;
@@ -179,13 +180,17 @@ fn table_part(table: &Table, columns: &[(usize, usize)]) -> String {
         builder.push_record(columns.iter().map(|(column, _)| wrap(&row[*column].text, widest).join("\n")));
     }
     let mut grid = builder.build();
-    grid.with(tabled::settings::Style::empty()).modify(Rows::first(), Alignment::bottom());
+    grid.with(tabled::settings::Style::empty())
+        .with(AlignmentStrategy::PerLine)
+        .modify(Rows::first(), Alignment::bottom());
     let colour = |style: Style| Color::new(style.render().to_string(), style.render_reset().to_string());
     for (place, (column, _)) in columns.iter().enumerate() {
         if table.is_numeric(*column) {
             grid.modify(Columns::one(place), Alignment::right());
         }
-        grid.modify((0, place), colour(BOLD));
+        if !table.header[*column].is_empty() {
+            grid.modify((0, place), colour(BOLD));
+        }
         for (row, cells) in
             table.rows.iter().enumerate().filter(|(_, cells)| cells[*column].tone != Tone::Plain)
         {

@@ -29,9 +29,17 @@ pub struct SimClient<'w, F> {
 }
 
 impl<'w, F: Faults> SimClient<'w, F> {
-    pub fn new(world: &'w RefCell<World>, slot: u32, action: u32, seed: u64, faults: F) -> Self {
-        let (dice, counter) = (Dice::new(seed, action), CallCounter::default());
-        Self { world, slot, action, dice, faults, counter, fresh_keys: 0, ledger: None }
+    pub fn new(world: &'w RefCell<World>, slot: u32, action: u32, dice: Dice, faults: F) -> Self {
+        Self {
+            world,
+            slot,
+            action,
+            dice,
+            faults,
+            counter: CallCounter::default(),
+            fresh_keys: 0,
+            ledger: None,
+        }
     }
 
     pub fn calls(&self) -> u64 {
@@ -106,6 +114,9 @@ impl<'w, F: Faults> SimClient<'w, F> {
             self.world().log(id, Event::RequestReleased);
         }
         let begun = self.world().begin(id, call, plan.internal);
+        if let (Begun::Write(_), Call::Submit(key, ())) = (&begun, call) {
+            self.faults.write_began(key);
+        }
         let (span, event) = match begun {
             Begun::Write(_) => (plan.write_time, Event::WriteStarted),
             Begun::Answer(_) => (plan.answer_time, Event::ReplyHeld),

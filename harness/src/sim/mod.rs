@@ -15,12 +15,12 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
 pub use client::SimClient;
-pub use ids::SimId;
+pub use ids::{SimId, SimKey};
 use retrylab_mock_service::{CallId, Limits, Micros, Plan, SECOND, Script};
 pub use world::World;
 
 use crate::outcome::{Ending, Tally};
-use crate::random::DEFAULT_SEED;
+use crate::random::{DEFAULT_SEED, Dice};
 use crate::strategy::{Behaviour, Client, supervise};
 use crate::trace::Trace;
 
@@ -30,6 +30,9 @@ pub const EPOCH: Micros = 1_767_225_600 * SECOND;
 /// Whoever picks the next fault: a file, a search or a seeded draw.
 pub trait Faults {
     fn plan(&mut self, call: CallId) -> Plan;
+
+    /// The service has begun to write for a submit that arrived in time, under this key.
+    fn write_began(&mut self, _key: Option<SimKey>) {}
 }
 
 impl Faults for Script {
@@ -50,7 +53,7 @@ pub struct Finished<F> {
 /// Runs one client against a service of its own, until all late work has landed.
 pub fn run<F: Faults>(behaviour: &impl Behaviour, faults: F, keep_trace: bool) -> Finished<F> {
     let world = RefCell::new(World::new(Limits::default(), keep_trace));
-    let mut client = SimClient::new(&world, 0, 0, DEFAULT_SEED, faults);
+    let mut client = SimClient::new(&world, 0, 0, Dice::new(DEFAULT_SEED, 0), faults);
     let ending = {
         let mut life = pin!(supervise(behaviour, &mut client));
         loop {

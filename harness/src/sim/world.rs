@@ -61,6 +61,10 @@ impl World {
         is_clear
     }
 
+    pub fn wake_after(&mut self, span: Micros, slot: u32) {
+        self.agenda.push(self.now + span, Due::Wake(slot));
+    }
+
     pub(super) fn leave(&mut self, at: Micros, id: CallId, late: Late) {
         self.agenda.push(at, Due::Late(Box::new((id, late))));
     }

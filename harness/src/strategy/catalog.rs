@@ -11,6 +11,15 @@ use crate::profile::Action;
 /// How many of the built-in strategies run when none is asked for.
 const MAIN_STRATEGIES: usize = 3;
 
+impl Strategy {
+    /// The plain retrying strategy that has this key scope.
+    pub fn with_key(key: KeyScope) -> Result<Self> {
+        let has_key = |strategy: &Self| matches!(&strategy.body, Body::Retry(policy) if policy.key == key);
+        let found = Catalog::standard()?.built_in.into_iter().find(has_key);
+        found.ok_or_else(|| Error::new(format!("no strategy has the key scope {key}")))
+    }
+}
+
 pub struct Catalog {
     built_in: Vec<Strategy>,
     approval: Approval,

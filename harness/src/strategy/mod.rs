@@ -10,7 +10,7 @@ mod retry;
 pub use agentic::Agentic;
 pub use catalog::Catalog;
 pub use client::{Client, DemoKey, Entry, Fetched, Recipe, Status};
-pub use policy::{Approval, Policy, SideEffects};
+pub use policy::{Approval, KeyScope, Policy, SideEffects};
 use retrylab_mock_service::Micros;
 
 use crate::outcome::{Ending, Reason};

@@ -1,0 +1,45 @@
+//! `retrylab lab`
+
+use super::knobs::Knobs;
+use super::output::{Format, Output, offer};
+use super::progress::Progress;
+use crate::error::{Error, Exit, Result};
+use crate::lab::{self, Knob, Settings, Sweep};
+use crate::report::lab::LabReport;
+use crate::strategy::Catalog;
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Csv, Format::Markdown])))]
+pub struct Arguments {
+    /// Names, strategy files or `all`, side by side in place of --key-scope
+    #[arg(long = "strategy", short = 's', value_name = "A,B", value_delimiter = ',')]
+    strategies: Vec<String>,
+    /// Try each value of a knob, as in timeout=500ms,1s,2s; repeat it for a grid
+    #[arg(long = "sweep", value_name = "KNOB=A,B", value_parser = Sweep::parse)]
+    sweeps: Vec<Sweep>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    knobs: Knobs<true>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let swept: Vec<Knob> = self.sweeps.iter().map(|sweep| sweep.knob).collect();
+        let by_strategy = !self.strategies.is_empty();
+        if by_strategy && (self.knobs.has(Knob::KeyScope) || swept.contains(&Knob::KeyScope)) {
+            return Err(Error::new("a strategy has a key scope of its own")
+                .help("use --strategy or the key scope, not both"));
+        }
+        let strategies =
+            if by_strategy { Catalog::standard()?.select(&self.strategies)? } else { Vec::new() };
+        let trials = lab::run_all(
+            &self.knobs.apply(Settings::default())?,
+            &strategies,
+            &self.sweeps,
+            &Progress::new(),
+        )?;
+        self.output.print(&LabReport { trials, swept, by_strategy })?;
+        Ok(Exit::Held)
+    }
+}

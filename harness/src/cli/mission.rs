@@ -1,0 +1,33 @@
+//! `retrylab mission`
+
+use super::knobs::Knobs;
+use super::output::{Format, Output, offer};
+use crate::error::{Exit, Result};
+use crate::lab::{Trial, mission};
+use crate::report::mission::{MissionList, MissionReport};
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]
+pub struct Arguments {
+    /// A name, a level or a file; without one, the missions are listed
+    mission: Option<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    knobs: Knobs<false>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let built_in = mission::built_in()?;
+        let Some(argument) = &self.mission else {
+            return self.output.print(&MissionList(built_in)).map(|()| Exit::Held);
+        };
+        let mission = mission::find(argument)?;
+        let trial = Trial::run(&self.knobs.apply(mission.setup.clone())?, None, &())?;
+        let exit = Exit::of(!mission.is_passed(&trial.figures), false);
+        let next = built_in.into_iter().skip_while(|known| known.argument != mission.argument).nth(1);
+        self.output.print(&MissionReport { mission, trial, next })?;
+        Ok(exit)
+    }
+}

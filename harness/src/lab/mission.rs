@@ -1,0 +1,127 @@
+//! Missions: a broken set-up of the lab, and targets to reach by turning its knobs.
+
+use std::path::Path;
+
+use super::settings::{number, share};
+use super::{Figure, Figures, Knob, Settings};
+use crate::error::Result;
+use crate::input::{Node, Source, Word, word};
+
+const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/missions.rs"));
+const KEYS: &[&str] =
+    &["format", "level", "title", "story", "hint", "debrief", "events", "setup", "targets", "solution"];
+
+#[derive(Clone, Debug)]
+pub struct Mission {
+    pub name: String,
+    /// What to pass to `retrylab mission` to get it again.
+    pub argument: String,
+    pub level: u64,
+    pub title: String,
+    pub story: String,
+    pub hint: String,
+    pub debrief: String,
+    pub setup: Settings,
+    pub targets: Vec<Target>,
+    /// Knobs that are known to meet the targets.
+    pub solution: Vec<(Knob, String)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub figure: Figure,
+    pub at_most: f64,
+}
+
+impl Target {
+    pub fn is_met(&self, figures: &Figures) -> bool {
+        figures.value(self.figure) <= self.at_most
+    }
+}
+
+impl Mission {
+    pub fn is_passed(&self, figures: &Figures) -> bool {
+        self.targets.iter().all(|target| target.is_met(figures))
+    }
+}
+
+/// In order of difficulty.
+pub fn built_in() -> Result<Vec<Mission>> {
+    let parse = |(name, bytes): &(&str, &[u8])| {
+        read(&Source::decode(&format!("scenarios/missions/{name}.toml"), bytes)?, name, name)
+    };
+    let mut missions = EMBEDDED.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    missions.sort_by_key(|mission| mission.level);
+    Ok(missions)
+}
+
+/// By name, by level, or from a file.
+pub fn find(argument: &str) -> Result<Mission> {
+    let missions = built_in()?;
+    let by_level = missions.iter().find(|mission| mission.level.to_string() == argument);
+    let path = Path::new(argument);
+    match by_level
+        .map_or_else(|| word::pick("mission", argument, missions.iter().map(|it| (&*it.name, it))), Ok)
+    {
+        Ok(mission) => Ok(mission.clone()),
+        Err(unknown) if !path.is_file() && !word::looks_like_path(argument) => Err(unknown),
+        Err(_) => read(
+            &Source::read(path, Source::MAX_TOML_BYTES)?,
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+            argument,
+        ),
+    }
+}
+
+fn read(source: &Source, name: &str, argument: &str) -> Result<Mission> {
+    let root = source.toml()?;
+    let file = root.table(KEYS)?;
+    let prose = |key| Ok(file.require(key)?.text()?.trim().to_owned());
+    let mut setup = Settings::default();
+    file.optional("setup", |table| knobs(table, Knob::ALL, &mut setup))?;
+    for event in file.get("events").map_or(&[][..], Node::one_or_many) {
+        event.parsed(|text| setup.set(Knob::Event, &format!("{}+{text}", setup.show(Knob::Event))))?;
+    }
+    Ok(Mission {
+        name: name.to_owned(),
+        argument: argument.to_owned(),
+        level: file.optional("level", |node| node.whole(1..=1_000))?.unwrap_or(1),
+        title: prose("title")?,
+        story: prose("story")?,
+        hint: prose("hint")?,
+        debrief: prose("debrief")?,
+        targets: targets(file.require("targets")?)?,
+        solution: file
+            .optional("solution", |table| knobs(table, Knob::DESIGN, &mut setup.clone()))?
+            .unwrap_or_default(),
+        setup,
+    })
+}
+
+/// Turns the knobs that `node` lists, and returns them.
+fn knobs(node: &Node<'_>, allowed: &[Knob], settings: &mut Settings) -> Result<Vec<(Knob, String)>> {
+    let table = node.table(&allowed.iter().map(|knob| knob.name()).collect::<Vec<_>>())?;
+    let given = allowed.iter().filter_map(|knob| Some((*knob, table.get(knob.name())?)));
+    given
+        .map(|(knob, value)| value.parsed(|text| settings.set(knob, text).map(|()| (knob, text.to_owned()))))
+        .collect()
+}
+
+fn targets(node: &Node<'_>) -> Result<Vec<Target>> {
+    let table = node.table(&Figure::ALL.iter().map(|figure| figure.name()).collect::<Vec<_>>())?;
+    if table.members.is_empty() {
+        return Err(node
+            .must("set a limit on at least one figure")
+            .help(format!("use {}", word::list(Figure::ALL, "or"))));
+    }
+    let target = |figure: Figure, text: &str| {
+        let name = format!("`{figure}`");
+        let at_most =
+            if figure == Figure::Unknown { share(&name, text) } else { number(&name, text, 0.0..=1e15) }?;
+        Ok(Target { figure, at_most })
+    };
+    Figure::ALL
+        .iter()
+        .filter_map(|figure| Some(table.get(figure.name())?.parsed(|text| target(*figure, text))))
+        .collect()
+}

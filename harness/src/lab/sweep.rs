@@ -1,0 +1,101 @@
+//! Runs the lab for every strategy at every point of a grid of settings.
+
+use rayon::prelude::*;
+
+use super::{Figures, Knob, Settings, traffic};
+use crate::error::{Error, Result};
+use crate::input::Word;
+use crate::meter::Meter;
+use crate::strategy::Strategy;
+
+const MAX_RUNS: u64 = 10_000;
+/// A few minutes of CPU time at the usual settings.
+const MAX_TOTAL_ACTIONS: u64 = 1_000_000_000;
+
+/// The values to try for one knob.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    pub knob: Knob,
+    pub values: Vec<String>,
+}
+
+impl Sweep {
+    /// Reads `timeout=500ms,1s,2s`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let no_values =
+            || Error::new("a sweep needs a knob and its values").help("write it as in timeout=500ms,1s,2s");
+        let (knob, values) = text.split_once('=').ok_or_else(no_values)?;
+        Ok(Self { knob: Knob::parse(knob)?, values: values.split(',').map(str::to_owned).collect() })
+    }
+}
+
+/// One strategy under one setting.
+#[derive(Debug)]
+pub struct Trial {
+    pub settings: Settings,
+    /// With the knobs applied.
+    pub strategy: Strategy,
+    pub figures: Figures,
+}
+
+impl Trial {
+    /// Without a strategy, the key scope picks one.
+    pub fn run(settings: &Settings, strategy: Option<&Strategy>, meter: &impl Meter) -> Result<Self> {
+        let strategy =
+            settings.tune(strategy.cloned().map_or_else(|| Strategy::with_key(settings.key_scope), Ok)?);
+        Ok(Self { figures: traffic::run(settings, &strategy, meter)?, settings: settings.clone(), strategy })
+    }
+}
+
+pub fn run_all(
+    base: &Settings,
+    strategies: &[Strategy],
+    sweeps: &[Sweep],
+    meter: &impl Meter,
+) -> Result<Vec<Trial>> {
+    let strategies: Vec<Option<&Strategy>> =
+        if strategies.is_empty() { vec![None] } else { strategies.iter().map(Some).collect() };
+    let too_large = |size: String| {
+        Error::new(format!("this sweep is too large: {size}")).help("sweep fewer values, or lower --actions")
+    };
+    let runs = sweeps
+        .iter()
+        .fold(strategies.len() as u64, |runs, sweep| runs.saturating_mul(sweep.values.len() as u64));
+    if runs > MAX_RUNS {
+        return Err(too_large(format!("{runs} runs, and the limit is {MAX_RUNS}")));
+    }
+    let grid = grid(base, sweeps)?;
+    let actions =
+        grid.iter().map(|settings| u64::from(settings.actions)).sum::<u64>() * strategies.len() as u64;
+    if actions > MAX_TOTAL_ACTIONS {
+        return Err(too_large(format!("{actions} actions in all, and the limit is {MAX_TOTAL_ACTIONS}")));
+    }
+    meter.begin("actions", actions);
+    let jobs: Vec<_> = grid
+        .iter()
+        .flat_map(|settings| strategies.iter().map(move |strategy| (settings, *strategy)))
+        .collect();
+    jobs.into_par_iter()
+        .with_max_len(1)
+        .map(|(settings, strategy)| Trial::run(settings, strategy, meter))
+        .collect()
+}
+
+fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {
+    let mut grid = vec![base.clone()];
+    for (place, Sweep { knob, values }) in sweeps.iter().enumerate() {
+        if sweeps[..place].iter().any(|earlier| earlier.knob == *knob) {
+            return Err(
+                Error::new(format!("`{knob}` is swept twice")).help("put all its values in one --sweep")
+            );
+        }
+        let points = grid.iter().flat_map(|settings| {
+            values.iter().map(|value| {
+                let mut point = settings.clone();
+                point.set(*knob, value).map(|()| point)
+            })
+        });
+        grid = points.collect::<Result<_>>()?;
+    }
+    Ok(grid)
+}

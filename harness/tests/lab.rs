@@ -1,0 +1,158 @@
+use serde_json::Value;
+
+use crate::support::{Folder, items, retrylab};
+
+fn results(arguments: &str) -> Vec<Value> {
+    items(&retrylab(&format!("lab --json {arguments}")).exits(0).json()["results"]).to_vec()
+}
+
+fn lab(arguments: &str) -> Value {
+    results(arguments).remove(0)
+}
+
+#[track_caller]
+fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
+    assert!((actual.as_f64().unwrap() - expected).abs() <= tolerance, "{actual} is not near {expected}");
+}
+
+#[test]
+fn without_faults_each_action_takes_its_calls_and_the_lognormal_time() {
+    let calm = results("--request-loss 0 --reply-loss 0 --timeout 1m --actions 20000 -s idempotent,agentic");
+    for (result, calls) in calm.iter().zip([1.0, 3.0]) {
+        assert_eq!(
+            (&result["attempts_per_action"], &result["tickets_written"]),
+            (&calls.into(), &20_000.into())
+        );
+        assert_eq!(result["steady_state_keys"], 50 * 3600);
+    }
+    assert_near(&calm[0]["p95_ms"], 300.0 * (0.6_f64 * 1.645).exp(), 25.0);
+    assert_near(&calm[1]["p95_ms"], calm[0]["p95_ms"].as_f64().unwrap() + 20.0, 0.0);
+}
+
+#[test]
+fn losses_give_the_rates_that_follow_on_paper() {
+    let fixed = "--actions 20000 --timeout 1m --reissue-share 0 --key-scope none";
+    let lost_replies = lab(&format!("{fixed} --request-loss 0 --reply-loss 50%"));
+    assert_near(&lost_replies["duplicates_per_1000"], 500.0 + 250.0, 25.0);
+    assert_near(&lost_replies["unknown_share"], 0.125, 0.01);
+    let lost_requests = lab(&format!("{fixed} --request-loss 0.5 --reply-loss 0"));
+    assert_near(&lost_requests["never_executed"], 2500.0, 200.0);
+    assert_near(&lost_requests["attempts_per_action"], 1.75, 0.03);
+    assert_eq!(lost_requests["duplicates_per_1000"], 0.0);
+}
+
+#[test]
+fn duplicates_are_put_down_to_their_cause_and_add_up_to_the_services_count() {
+    for (arguments, cause) in [
+        ("--key-scope per-attempt --reissue-share 0", "retry"),
+        ("--key-scope per-call --retries 0", "reissue"),
+        ("--key-scope per-call --reissue-share 0 --event crashes", "replay"),
+        ("--key-scope intent --retention 1m --event crashes", "expired_key"),
+    ] {
+        let result = lab(arguments);
+        let duplicates = result["duplicates_per_1000"].as_f64().unwrap() * 4.0;
+        assert!(duplicates > 50.0, "{arguments}");
+        assert_near(&result["duplicates_by_cause"][cause], duplicates, 1e-6);
+    }
+}
+
+#[test]
+fn changing_only_the_retention_leaves_each_first_attempt_as_it_was() {
+    let runs =
+        results("--key-scope intent --event all --retries 0 --reissue-share 0 --sweep retention=1s,10m,24h");
+    for field in ["histogram", "p95_ms", "unknown_share", "never_executed"] {
+        assert!(runs.iter().all(|run| run[field] == runs[0][field]), "{field}");
+    }
+    assert_ne!(runs[0]["duplicates_per_1000"], runs[2]["duplicates_per_1000"]);
+}
+
+#[test]
+fn the_interval_covers_the_true_rate_for_most_seeds() {
+    let seeds: Vec<String> = (1..=100).map(|seed| seed.to_string()).collect();
+    let runs = results(&format!(
+        "--key-scope none --actions 400 --timeout 1m --reissue-share 0 --request-loss 0 --reply-loss 0.2 --sweep seed={}",
+        seeds.join(",")
+    ));
+    for (figure, truth) in
+        [("duplicates_per_1000", 240.0), ("attempts_per_action", 1.24), ("unknown_share", 0.008)]
+    {
+        let bound = |run: &Value, side: usize| run["intervals_95"][figure][side].as_f64().unwrap();
+        let covered = runs.iter().filter(|run| (bound(run, 0)..=bound(run, 1)).contains(&truth)).count();
+        assert!((88..100).contains(&covered), "{figure}: {covered}");
+    }
+}
+
+#[test]
+fn a_random_seed_is_printed_and_repeats_the_run() {
+    let first = retrylab("lab --seed random --json");
+    assert_eq!(
+        retrylab(&format!("lab --json {}", first.stderr.trim_start_matches("Chose "))).stdout,
+        first.stdout
+    );
+}
+
+#[test]
+fn a_grid_has_a_row_for_each_point_and_strategy() {
+    let csv = retrylab(
+        "lab --actions 50 -s blind,agentic --sweep timeout=1s,2s --sweep event=none,crashes+lossy-network --format csv",
+    );
+    assert_eq!(
+        csv.exits(0).says("agentic,,,2000,,3600000,lossy-network+crashes,").stdout.lines().count(),
+        1 + 8
+    );
+}
+
+#[test]
+fn bad_values_get_the_valid_range() {
+    for (arguments, words) in [
+        ("--timeout 49ms", "from 50ms to 365d"),
+        ("--retries -1", "from 0 to 99"),
+        ("--actions 100000001", "from 1 to 100000000"),
+        ("--reply-loss 2", "from 0 to 1"),
+        ("--rate NaN", "from 0.01 to 1000000"),
+        ("--sweep timeout=1s,5", "has no unit"),
+        ("--sweep timeot=1s", "did you mean `timeout`"),
+        ("--actions 100000000 --sweep retries=0,1,2,3,4,5 --sweep seed=1,2", "too large"),
+        ("--key-scope intent -s blind", "not both"),
+    ] {
+        retrylab(&format!("lab {arguments}")).exits(2).says(words);
+    }
+}
+
+#[test]
+fn over_20_seeds_each_mission_starts_broken_and_can_be_solved() {
+    let list = retrylab("mission --json").json();
+    assert!(items(&list["missions"]).len() >= 5);
+    for mission in items(&list["missions"]) {
+        let solution: String = mission["solution"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(knob, value)| format!(" --{knob} {value}"))
+            .collect();
+        for seed in 1..=20 {
+            let line = format!("mission {} --seed {seed}", mission["name"]);
+            retrylab(&line).exits(1).says("missed").says("Hint:");
+            retrylab(&(line + &solution)).exits(0).says("Passed:");
+        }
+    }
+}
+
+#[test]
+fn every_knob_at_its_top_does_not_win_the_last_mission() {
+    retrylab(
+        "mission bad-day --key-scope intent --retries 99 --timeout 365d --backoff 365d --retention 365d",
+    )
+    .exits(1);
+    retrylab("mission bad-day --key-scope intent --retries 5 --timeout 10s --backoff 2s --retention 24m")
+        .exits(1);
+}
+
+#[test]
+fn a_mission_can_come_from_a_file() {
+    let file = "title = 't'\nstory = 's'\nhint = 'h'\ndebrief = 'd'\n[setup]\nrequest_loss = '50%'\n[targets]\nnever_executed = 0\n";
+    let folder = Folder::new().with("m.toml", file).with("bad.toml", file.replace("never_executed", "never"));
+    folder.run("mission m.toml").exits(1);
+    folder.run("mission m.toml --retries 30").exits(0);
+    folder.run("mission bad.toml").exits(2).says("bad.toml:8:").says("never_executed");
+}
