@@ -43,6 +43,16 @@ def tools() -> list[bool]:
     return [agrees(row, classes, " ".join(row))]
 
 
-checks = scenarios() + scenarios("--wire") + tools()
+def clients() -> list[bool]:
+    rows = table("real-clients/truth.tsv")
+    results = {}
+    for client in sorted({row["client"] for row in rows}):
+        runner = sys.executable if client.endswith(".py") else "sh"
+        ran = report("check-client", "--json", "--jobs", "4", "--", runner, REFERENCE / "real-clients" / client)
+        results.update({(client, it["name"]): it["results"][0] for it in ran["scenarios"]})
+    return [agrees(row, results[row["client"], row["scenario"]], "tickets calls verdict") for row in rows]
+
+
+checks = scenarios() + scenarios("--wire") + tools() + clients()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

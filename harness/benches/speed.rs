@@ -1,15 +1,19 @@
 //! Measures the release binary as a user runs it: `cargo bench`, or `cargo bench -- NAME`.
 
 use std::error::Error;
-use std::io::Read;
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader, Read};
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use wait4::Wait4;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("scenario", scenario), ("explore", explore), ("lab", lab)];
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("scenario", scenario), ("explore", explore), ("lab", lab), ("proxy", proxy)];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> =
@@ -92,6 +96,78 @@ fn lab() -> Result<()> {
         let Cost { cpu_seconds, megabytes, .. } = cost;
         let (time, memory) = (cpu_seconds / against.cpu_seconds, megabytes / against.megabytes);
         println!("  {name}: {cpu_seconds:.2} s of CPU ({time:.2}x), {megabytes:.1} MB ({memory:.2}x)");
+    }
+    Ok(())
+}
+
+/// Stops its server when it is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Unlike a kill, this lets nginx take its workers with it.
+        let _ = Command::new("kill").arg(self.0.id().to_string()).status();
+        let _ = self.0.wait();
+    }
+}
+
+/// nginx with one worker, as retrylab has one thread. `PORT` in `http` becomes a free port.
+fn nginx(folder: &Path, http: &str) -> Result<(Running, String)> {
+    let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+    let file = folder.join(format!("{}.conf", address.port()));
+    let http = http.replace("PORT", &address.to_string());
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path temp;"))
+        .concat();
+    let main = format!("daemon off; pid {}.pid; events {{}}", address.port());
+    std::fs::write(
+        &file,
+        format!("{main} http {{ access_log off; keepalive_requests 10000000; {temporary} {http} }}"),
+    )?;
+    let server =
+        Running(Command::new("nginx").args(["-e", "stderr", "-p"]).arg(folder).arg("-c").arg(file).spawn()?);
+    let is_up = (0..100).any(|_| {
+        std::thread::sleep(Duration::from_millis(20));
+        TcpStream::connect(address).is_ok()
+    });
+    is_up.then(|| (server, address.to_string())).ok_or_else(|| "nginx did not start".into())
+}
+
+fn requests_per_second(script: &Path, url: &str) -> Result<f64> {
+    let report = String::from_utf8(
+        Command::new("wrk").args(["-t1", "-c32", "-d3s", "-s"]).arg(script).arg(url).output()?.stdout,
+    )?;
+    if report.contains("Non-2xx") || report.contains("Socket errors") {
+        return Err(report.into());
+    }
+    Ok(report
+        .lines()
+        .find_map(|line| line.strip_prefix("Requests/sec:"))
+        .ok_or("no rate from wrk")?
+        .trim()
+        .parse()?)
+}
+
+fn proxy() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let script = folder.path().join("post.lua");
+    std::fs::write(&script, r#"wrk.method = "POST"; wrk.body = '{"subject": "hi"}'"#)?;
+    let (_backend, backend) = nginx(folder.path(), "server { listen PORT; return 201 '{}'; }")?;
+    let pass = "proxy_pass http://backend; proxy_http_version 1.1; proxy_set_header Connection '';";
+    let upstream =
+        format!("upstream backend {{ server {backend}; keepalive 64; keepalive_requests 10000000; }}");
+    let (_nginx, theirs) =
+        nginx(folder.path(), &format!("{upstream} server {{ listen PORT; location / {{ {pass} }} }}"))?;
+    let mut serve = retrylab(&format!("serve --quiet --port 0 --upstream http://{backend}"));
+    let mut server = Running(serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?);
+    let ours =
+        BufReader::new(server.0.stdout.take().ok_or("no stdout")?).lines().next().ok_or("no URL")??;
+    for _ in 0..3 {
+        let (theirs, ours) = (
+            requests_per_second(&script, &format!("http://{theirs}"))?,
+            requests_per_second(&script, &ours)?,
+        );
+        println!("  nginx {theirs:.0}/s, retrylab {ours:.0}/s: {:.2}x", ours / theirs);
     }
     Ok(())
 }

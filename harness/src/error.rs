@@ -12,6 +12,7 @@ pub enum Exit {
     Finding = 1,
     BadInput = 2,
     Inconclusive = 3,
+    Interrupted = 130,
 }
 
 impl Exit {

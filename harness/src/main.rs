@@ -4,11 +4,12 @@
 //!
 //! 1. [`cli`]
 //! 2. [`report`]
-//! 3. [`scenario`], [`explore`], [`lab`], [`lint`]
+//! 3. [`scenario`], [`explore`], [`lab`], [`lint`], [`check`], [`serve`]
 //! 4. [`sim`], [`wire`]
 //! 5. [`strategy`], [`profile`], [`trace`], [`outcome`]
 //! 6. [`input`], [`error`], [`random`], [`meter`]
 
+mod check;
 mod cli;
 mod error;
 mod explore;
@@ -21,6 +22,7 @@ mod profile;
 mod random;
 mod report;
 mod scenario;
+mod serve;
 mod sim;
 mod strategy;
 mod trace;

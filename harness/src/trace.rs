@@ -1,8 +1,9 @@
 //! What happened in a run, step by step, as data. Only `report` puts it into words.
 
+use retrylab_mock_service::http::{Arrival, Sighting};
 use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script};
 
-use crate::outcome::{Reason, Tally};
+use crate::outcome::{Outcome, Reason, Tally};
 use crate::profile::{Mismatch, Receipt, Route};
 
 /// One client against one service, on either transport.
@@ -48,9 +49,34 @@ pub enum Step {
         downtime: Micros,
     },
     Ended(Reason),
+    /// A reply left for a user's client, of which nothing more is known.
+    Answered {
+        call: CallId,
+        code: u16,
+        retry_after: Option<Micros>,
+    },
+    /// A user's command ended, with no code if a signal ended it.
+    Exited {
+        code: Option<i32>,
+        outcome: Outcome,
+    },
+    /// A user's command ran out of time.
+    Killed,
 }
 
 impl Step {
+    /// What a gateway saw of a client that keeps no trace of its own.
+    pub fn sighted(call: CallId, sighting: Sighting) -> Option<Self> {
+        match sighting {
+            Sighting::Arrived(Arrival { method, path, key, .. }) => {
+                Some(Self::Sent { call, method, path, key })
+            }
+            Sighting::Happened(event) => Some(Self::Unseen(call, event)),
+            Sighting::Answered(code, retry_after) => Some(Self::Answered { call, code, retry_after }),
+            _ => None,
+        }
+    }
+
     /// A submit with `id` as its key, or another call with `id` in its path.
     pub fn sent(call: CallId, route: &Route, id: Option<&impl ToString>) -> Self {
         let id = id.map(ToString::to_string);

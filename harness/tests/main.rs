@@ -1,13 +1,18 @@
 //! Tests of the `retrylab` binary, as a user runs it. They form one program, which links faster.
 
 mod bad_input;
+#[cfg(unix)]
+mod check_client;
 mod docs;
 mod explore;
 mod formats;
+mod http;
 mod lab;
 mod lint;
 mod profile;
 mod scenario;
+#[cfg(unix)]
+mod serve;
 mod snapshots;
 mod strategies;
 mod support;

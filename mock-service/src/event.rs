@@ -46,4 +46,8 @@ pub enum Event {
     StaleView,
     /// The ticket is returned under another request's ID.
     WrongEvidence,
+    /// The service behind a proxy answers with this status.
+    UpstreamAnswered(u16),
+    /// The service behind a proxy cannot be reached, or does not answer.
+    UpstreamFailed,
 }

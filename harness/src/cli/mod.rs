@@ -1,6 +1,8 @@
 //! Arguments in, a report and an exit status out.
 
+mod check_client;
 mod explore;
+mod interrupt;
 mod knobs;
 mod lab;
 mod lint;
@@ -9,14 +11,17 @@ mod mission;
 mod output;
 mod progress;
 mod scenario;
+mod serve;
+mod service;
 
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
+use retrylab_mock_service::Micros;
 
-use crate::error::Result;
-use crate::input::word;
+use crate::error::{Error, Result};
+use crate::input::{duration, word};
 use crate::report::diagnostic;
 
 /// Run one failure through several retry strategies, and see which of them write twice.
@@ -44,6 +49,10 @@ enum Command {
     Lab(lab::Arguments),
     /// Mend a broken set-up of the lab, as a graded exercise
     Mission(mission::Arguments),
+    /// Run your own client through the scenarios, over real HTTP
+    CheckClient(Box<check_client::Arguments>),
+    /// Serve the ticket service, or a proxy to yours, with a scenario's faults
+    Serve(serve::Arguments),
     /// Check agent tool definitions for unsafe retries
     Lint(lint::Arguments),
 }
@@ -60,10 +69,18 @@ fn whole(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64> + Clone {
     move |text| word::whole("it", text, range.clone())
 }
 
+fn positive_duration(text: &str) -> Result<Micros> {
+    Some(duration::parse(text)?)
+        .filter(|span| *span > 0)
+        .ok_or_else(|| Error::new("it must be longer than 0s"))
+}
+
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
+        Command::CheckClient(arguments) => arguments.run(),
+        Command::Serve(arguments) => arguments.run(),
         Command::Lab(arguments) => arguments.run(),
         Command::Mission(arguments) => arguments.run(),
         Command::Explore(arguments) => arguments.run(),

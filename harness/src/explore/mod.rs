@@ -8,8 +8,8 @@ mod tests;
 use std::path::PathBuf;
 
 use retrylab_mock_service::Rule;
-pub use schedule::Menu;
-pub use search::{Bounds, Searched};
+pub use schedule::{Choice, Menu};
+pub use search::{Bounds, Found, Searched};
 
 use crate::error::Result;
 use crate::input::{Word, word};
@@ -79,21 +79,21 @@ pub fn explore(
     meter: &impl Meter,
 ) -> Exploration {
     let searched = search::search(&strategy, &strategy.name, menu, bounds, meter);
-    let mut counterexamples: Vec<Counterexample> = Vec::new();
-    for &harm in Harm::HEADLINE.iter().chain(also) {
-        if let Some(schedule) = searched.found.shortest(harm)
-            && counterexamples.iter().all(|known| known.harm != harm)
-        {
-            let rules = menu.rules(schedule);
-            counterexamples.push(Counterexample {
-                harm,
-                run: scenario::simulate(&strategy, &rules),
-                rules,
-                file: None,
-            });
-        }
-    }
-    Exploration { strategy, searched, counterexamples }
+    let counterexamples = harms_to_show(also).into_iter().filter_map(|harm| {
+        let rules = menu.rules(searched.found.shortest(harm)?);
+        Some(Counterexample { harm, run: scenario::simulate(&strategy, &rules), rules, file: None })
+    });
+    Exploration { counterexamples: counterexamples.collect(), strategy, searched }
+}
+
+/// The headline harms and those in `also`, each once.
+pub fn harms_to_show(also: &[Harm]) -> Vec<Harm> {
+    let others = Verdict::ALL
+        .iter()
+        .copied()
+        .map(Harm::Verdict)
+        .filter(|harm| also.contains(harm) && !Harm::HEADLINE.contains(harm));
+    Harm::HEADLINE.into_iter().chain(others).collect()
 }
 
 impl Exploration {

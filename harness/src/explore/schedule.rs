@@ -47,10 +47,10 @@ const GROUPS: &[(&str, &[(FaultKind, Micros)])] = {
 };
 
 /// One fault of a schedule.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Choice {
     /// The call's place among all calls of the run, from 0.
-    position: usize,
+    pub position: usize,
     call: CallId,
     /// The fault's place on the menu.
     fault: usize,

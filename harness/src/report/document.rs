@@ -23,6 +23,8 @@ pub enum Block {
     Labelled(String, Tone, String),
     /// A label and a shell command. It is never wrapped, so that it can be copied.
     Command(&'static str, String),
+    /// The last lines of a program's output. They change from run to run, so only text shows them.
+    Excerpt(&'static str, String),
     Table(Table),
     Trace(Vec<Line>),
     Receipt(Box<Receipt>),
@@ -31,6 +33,8 @@ pub enum Block {
 #[derive(Debug, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
+    /// Its times are from a real clock, so a format that gets committed leaves them out.
+    pub hides_times: bool,
 }
 
 impl Document {

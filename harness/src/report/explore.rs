@@ -9,7 +9,7 @@ use super::phrase::{capitalised, command, count, grouped};
 use super::scenario::summary;
 use super::{JSON_FORMAT, Report};
 use crate::error::Exit;
-use crate::explore::{Bounds, Counterexample, Exploration, Harm, Menu, Searched};
+use crate::explore::{Bounds, Counterexample, Exploration, Harm, Menu, Searched, harms_to_show};
 use crate::input::{Word, word};
 use crate::outcome::Verdict;
 use crate::scenario::{Scenario, rule};
@@ -45,6 +45,7 @@ pub(super) fn faults(number: usize) -> String {
 pub(super) fn headline<'a>(
     document: &mut Document,
     menu: &Menu,
+    bounds: Bounds,
     searches: impl Iterator<Item = (&'a str, &'a Searched)>,
 ) {
     let kinds: Vec<String> = menu.faults.iter().map(rule::show_fault).collect();
@@ -68,6 +69,11 @@ pub(super) fn headline<'a>(
         .chain(Harm::HEADLINE.map(harm_label))
         .chain(["Schedules".to_owned()]);
     document.table(header, searches.map(row));
+    let (bound, within) = (bounds.faults, faults(bounds.faults));
+    document.paragraph(format!(
+        "\"None in {bound}\" is none within {within} of these kinds, in this model. \
+         It is not a proof about production, and the counts are not probabilities."
+    ));
 }
 
 pub(super) fn cut_short(name: &str, searched: &Searched) -> String {
@@ -77,7 +83,7 @@ pub(super) fn cut_short(name: &str, searched: &Searched) -> String {
     )
 }
 
-pub(super) fn searched_json(name: &str, searched: &Searched, counterexamples: &[Counterexample]) -> Value {
+pub(super) fn searched_json(name: &str, searched: &Searched, counterexamples: &[&Counterexample]) -> Value {
     let verdicts = Verdict::ALL
         .iter()
         .map(|verdict| (verdict.to_string(), searched.found.count(Harm::Verdict(*verdict)).into()));
@@ -108,16 +114,33 @@ fn reproduce(exploration: &Exploration, found: &Counterexample) -> Block {
     Block::Command("Reproduce", command(["scenario".to_owned()].into_iter().chain(scenario)))
 }
 
-fn show(document: &mut Document, exploration: &Exploration, found: &Counterexample) {
-    let name = format!(
-        "{}, {} with {}",
-        exploration.strategy.name,
-        harm_label(found.harm).to_lowercase(),
-        faults(found.rules.len())
-    );
+pub(super) fn show(document: &mut Document, name: &str, found: &Counterexample) {
+    let name =
+        format!("{name}, {} with {}", harm_label(found.harm).to_lowercase(), faults(found.rules.len()));
     document.heading(name, summary(&found.run.tally));
     document.push(Block::Trace(narrate(&found.run.trace)));
-    document.push(reproduce(exploration, found));
+}
+
+/// A JUnit case for each harm. `gap` says why the search is incomplete, and `tell` writes out a
+/// harm's counterexample and returns its number of faults.
+pub(super) fn harm_cases(
+    bounds: Bounds,
+    fail_on: &[Harm],
+    gap: Option<String>,
+    tell: impl Fn(Harm, &mut Document) -> Option<usize>,
+) -> Vec<Case> {
+    let case = |harm: Harm| {
+        let mut details = Document::default();
+        let problem = match tell(harm, &mut details).map(faults) {
+            Some(faults) if fail_on.contains(&harm) => {
+                Some((Problem::Failure, format!("found with {faults}")))
+            }
+            Some(faults) => Some((Problem::Skipped, format!("found with {faults}, not in --fail-on"))),
+            None => gap.clone().map(|gap| (Problem::Error, gap)),
+        };
+        Case { name: format!("no {} within {}", harm.name(), faults(bounds.faults)), problem, details }
+    };
+    harms_to_show(fail_on).into_iter().map(case).collect()
 }
 
 impl Report for ExploreReport {
@@ -130,15 +153,14 @@ impl Report for ExploreReport {
         headline(
             &mut document,
             &self.menu,
+            self.bounds,
             self.explorations.iter().map(|it| (&*it.strategy.name, &it.searched)),
         );
-        document.paragraph(format!(
-            "\"None in {0}\" is none within {1} of these kinds, in this model. It is not a proof about production, and the counts are not probabilities.",
-            self.bounds.faults,
-            faults(self.bounds.faults)
-        ));
         for exploration in &self.explorations {
-            exploration.counterexamples.iter().for_each(|found| show(&mut document, exploration, found));
+            for found in &exploration.counterexamples {
+                show(&mut document, &exploration.strategy.name, found);
+                document.push(reproduce(exploration, found));
+            }
         }
         for Exploration { strategy, searched, .. } in
             self.explorations.iter().filter(|it| !it.searched.complete)
@@ -167,42 +189,24 @@ impl Report for ExploreReport {
     }
 
     fn json(&self) -> Value {
-        let results = self
-            .explorations
-            .iter()
-            .map(|it| searched_json(&it.strategy.name, &it.searched, &it.counterexamples));
+        let results = self.explorations.iter().map(|it| {
+            searched_json(&it.strategy.name, &it.searched, &it.counterexamples.iter().collect::<Vec<_>>())
+        });
         let kinds: Value = self.menu.faults.iter().map(rule::show_fault).collect();
         json!({"format": JSON_FORMAT, "max_faults": self.bounds.faults, "kinds": kinds, "results": results.collect::<Value>()})
     }
 
     fn suites(&self) -> Vec<Suite> {
-        let others = self.fail_on.iter().filter(|harm| !Harm::HEADLINE.contains(harm));
-        let harms: Vec<Harm> = Harm::HEADLINE.iter().chain(others).copied().collect();
         let suite = |exploration: &Exploration| {
             let Exploration { strategy, searched, .. } = exploration;
-            let case = |&harm: &Harm| {
-                let mut details = Document::default();
-                let problem = match exploration.counterexample(harm) {
-                    Some(found) => {
-                        show(&mut details, exploration, found);
-                        let (problem, why) = if self.fail_on.contains(&harm) {
-                            (Problem::Failure, "")
-                        } else {
-                            (Problem::Skipped, ", not in --fail-on")
-                        };
-                        Some((problem, format!("found with {}{why}", faults(found.rules.len()))))
-                    }
-                    None => {
-                        (!searched.complete).then(|| (Problem::Error, cut_short(&strategy.name, searched)))
-                    }
-                };
-                Case {
-                    name: format!("no {} within {}", harm.name(), faults(self.bounds.faults)),
-                    problem,
-                    details,
-                }
-            };
-            Suite { name: strategy.name.clone(), cases: harms.iter().map(case).collect() }
+            let gap = (!searched.complete).then(|| cut_short(&strategy.name, searched));
+            let cases = harm_cases(self.bounds, &self.fail_on, gap, |harm, details| {
+                let found = exploration.counterexample(harm)?;
+                show(details, &strategy.name, found);
+                details.push(reproduce(exploration, found));
+                Some(found.rules.len())
+            });
+            Suite { name: strategy.name.clone(), cases }
         };
         self.explorations.iter().map(suite).collect()
     }

@@ -5,11 +5,17 @@ use super::phrase::{inert, instant};
 use super::{mermaid, narrate::Line};
 
 pub fn render(document: &Document) -> String {
-    document.blocks.iter().map(block).collect::<Vec<_>>().join("\n")
+    document
+        .blocks
+        .iter()
+        .filter_map(|content| block(content, document.hides_times))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
-fn block(block: &Block) -> String {
-    match block {
+fn block(block: &Block, hides_times: bool) -> Option<String> {
+    Some(match block {
+        Block::Excerpt(..) => return None,
         Block::Title(title) => format!("## {}\n", escape(title)),
         Block::Heading(name, about) if about.is_empty() => format!("### {}\n", escape(name)),
         Block::Heading(name, about) => format!("### {}: {}\n", escape(name), escape(about)),
@@ -18,12 +24,16 @@ fn block(block: &Block) -> String {
         Block::Command(label, command) => format!("**{label}:**\n\n{}", fenced("sh", &inert(command))),
         Block::Table(content) => table(content),
         Block::Trace(lines) => {
-            format!("{}\n{}", fenced("mermaid", &mermaid::diagram(lines)), folded("Steps", &steps(lines)))
+            format!(
+                "{}\n{}",
+                fenced("mermaid", &mermaid::diagram(lines)),
+                folded("Steps", &steps(lines, hides_times))
+            )
         }
         Block::Receipt(receipt) => {
             folded("Receipt", &fenced("json", &format!("{:#}", serde_json::json!(receipt))))
         }
-    }
+    })
 }
 
 fn table(table: &Table) -> String {
@@ -41,9 +51,10 @@ fn table(table: &Table) -> String {
     text
 }
 
-fn steps(lines: &[Line]) -> String {
+fn steps(lines: &[Line], hides_times: bool) -> String {
     let step = |(line, number): (&Line, u32)| {
-        format!("{number}. `{}` {}: {}\n", instant(line.at), line.actor, escape(&line.text))
+        let time = if hides_times { String::new() } else { format!("`{}` ", instant(line.at)) };
+        format!("{number}. {time}{}: {}\n", line.actor, escape(&line.text))
     };
     lines.iter().zip(1..).map(step).collect()
 }

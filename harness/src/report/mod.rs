@@ -1,6 +1,9 @@
 //! Puts results into words. Each command builds a [`Document`], JSON and JUnit suites, and each
 //! output format is one file that knows nothing of the commands.
 
+pub mod client;
+mod client_advice;
+pub mod client_explore;
 pub mod csv;
 pub mod diagnostic;
 mod document;
@@ -14,9 +17,12 @@ mod mermaid;
 pub mod mission;
 mod narrate;
 mod phrase;
+mod redact;
 pub mod scenario;
+pub mod serve;
 pub mod text;
 
+pub use client_advice::Invocation;
 pub use document::Document;
 pub use phrase::{inert, pause_reason};
 

@@ -1,5 +1,7 @@
 //! Tells a trace as lines that text, JSON and diagrams all share.
 
+use std::collections::VecDeque;
+
 use hyper::StatusCode;
 use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
 
@@ -50,6 +52,11 @@ impl Line {
         Self::new(actor, "fault", label, text).tone(Tone::Warning)
     }
 
+    /// Names the call, unless it is the one that the client is waiting for.
+    fn about(self, call: CallId, open_call: Option<CallId>) -> Self {
+        if open_call == Some(call) { self } else { Self { text: format!("{} ({call})", self.text), ..self } }
+    }
+
     fn tone(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }
@@ -83,7 +90,9 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
 /// Remembers enough of a run to say "the same key" and "a duplicate".
 #[derive(Default)]
 pub struct Narrator {
-    keys: Vec<String>,
+    keys: VecDeque<String>,
+    /// Then a second ticket need not be a duplicate.
+    many_actions: bool,
     first_ticket: Option<TicketId>,
     /// The call that the client is waiting for.
     open_call: Option<CallId>,
@@ -91,16 +100,31 @@ pub struct Narrator {
 }
 
 impl Narrator {
+    const KEYS_REMEMBERED: usize = 2_000;
+
+    pub fn for_many_actions() -> Self {
+        Self { many_actions: true, ..Self::default() }
+    }
+
     pub fn tell(&mut self, at: Micros, step: &Step) -> Line {
         let client = |kind, label: &str, text: String| Line::new(Actor::Client, kind, label, text);
         let line = match step {
-            Step::Unseen(call, event) => {
-                let mut line = self.unseen(*event);
-                if self.open_call != Some(*call) {
-                    line.text += &format!(" ({call})");
-                }
+            Step::Unseen(call, event) => self.unseen(*event).about(*call, self.open_call),
+            Step::Answered { call, code, retry_after } => {
+                let open_call = self.open_call.take();
+                let line = self
+                    .got(Answer::Status { code: *code, retry_after: *retry_after })
+                    .about(*call, open_call);
+                self.open_call = open_call.filter(|open| open != call);
                 line
             }
+            Step::Exited { code, outcome } => {
+                self.open_call = None;
+                let how =
+                    code.map_or_else(|| "ended by a signal".to_owned(), |code| format!("exit status {code}"));
+                client("end", outcome_label(*outcome), format!("{}: {how}", outcome_label(*outcome)))
+            }
+            Step::Killed => client("end", "killed", "Was killed at the time limit".to_owned()),
             Step::Sent { call, method, path, key } => {
                 self.sent(*call, &format!("{method} {}", clip(path, 200)), key.as_deref())
             }
@@ -183,11 +207,13 @@ impl Narrator {
             }
             None => (label, text) = (label + ", no key", text + " with no key"),
             Some(key) => {
-                let is_known = self.keys.iter().any(|known| known == key);
+                let key = clip(key, 300);
+                let is_known = self.keys.contains(&key);
                 let which = if is_known { "same" } else { "new" };
                 (label, text) =
-                    (format!("{label}, {which} key"), format!("{text} with {which} key {}", clip(key, 80)));
-                self.keys.extend((!is_known).then(|| key.to_owned()));
+                    (format!("{label}, {which} key"), format!("{text} with {which} key {}", clip(&key, 80)));
+                self.keys.extend((!is_known).then_some(key));
+                self.keys.drain(..self.keys.len().saturating_sub(Self::KEYS_REMEMBERED));
             }
         }
         Line::new(Actor::Client, call.kind.name(), label, text).arrow(Actor::Client, Actor::Service)
@@ -247,7 +273,7 @@ impl Narrator {
             )
             .tone(Tone::Warning),
             Event::Wrote(id) => match *self.first_ticket.get_or_insert(id) {
-                first if first == id => {
+                first if first == id || self.many_actions => {
                     service("write", &format!("wrote {id}"), &format!("Wrote {id}")).tone(Tone::Good)
                 }
                 first => service(
@@ -279,6 +305,12 @@ impl Narrator {
             }
             Event::WrongEvidence => {
                 Line::fault(Service, "wrong ticket", "Returned a ticket that names another request")
+            }
+            Event::UpstreamAnswered(code) => {
+                service("upstream", &format!("answers {code}"), &format!("Answered {}", status_line(code)))
+            }
+            Event::UpstreamFailed => {
+                Line::fault(Service, "no answer", "Could not be reached, or did not answer")
             }
             other => Line::fault(Service, "fault", format!("{other:?}")),
         }

@@ -10,8 +10,10 @@ use super::phrase::{command, count, outcome_label, verdict_tone};
 use super::{JSON_FORMAT, Report};
 use crate::input::word;
 use crate::outcome::{Outcome, Tally, Verdict};
-use crate::scenario::{Comparison, Origin, Row, rule};
+use crate::scenario::{Comparison, Miss, Origin, Row, rule};
 use crate::trace::Run;
+
+pub(super) const TALLY_HEADER: [&str; 5] = ["Tickets written", "Calls", "Duplicates", "Outcome", "Verdict"];
 
 pub struct ScenarioReport {
     pub comparisons: Vec<Comparison>,
@@ -82,8 +84,10 @@ impl ScenarioReport {
     fn story(&self, document: &mut Document, comparison: &Comparison) {
         let Comparison { scenario, rows } = comparison;
         let table = |document: &mut Document| {
-            let header = ["Strategy", "Tickets written", "Calls", "Duplicates", "Outcome", "Verdict"];
-            document.table(header, rows.iter().map(|row| tally_cells(&row.strategy.label, &row.run.tally)));
+            document.table(
+                ["Strategy"].iter().chain(&TALLY_HEADER),
+                rows.iter().map(|row| tally_cells(&row.strategy.label, &row.run.tally)),
+            );
         };
         document.title(&scenario.title);
         scenario.story.iter().for_each(|story| document.paragraph(story));
@@ -163,15 +167,16 @@ impl ScenarioReport {
 }
 
 fn misses(row: &Row) -> String {
-    let misses = row
-        .misses
-        .iter()
-        .flatten()
-        .map(|miss| format!("expected {} = {}, got {}", miss.field, miss.expected, miss.actual));
+    miss_text(row.misses.as_deref().unwrap_or_default())
+}
+
+pub(super) fn miss_text(misses: &[Miss]) -> String {
+    let misses =
+        misses.iter().map(|miss| format!("expected {} = {}, got {}", miss.field, miss.expected, miss.actual));
     misses.collect::<Vec<_>>().join("; ")
 }
 
-pub(super) fn unmet_faults(Comparison { scenario, rows }: &Comparison) -> Vec<String> {
+fn unmet_faults(Comparison { scenario, rows }: &Comparison) -> Vec<String> {
     let notes = scenario.rules.iter().enumerate().filter_map(|(index, rule)| {
         let spared: Vec<&Row> = rows.iter().filter(|row| !row.run.script.has_fired(index)).collect();
         let who = match spared.len() {

@@ -10,6 +10,7 @@ use textwrap::core::display_width;
 use super::document::{Block, Document, Table, Tone};
 use super::narrate::Line;
 use super::phrase::{inert, instant};
+use crate::input::word::clip;
 use crate::profile::Receipt;
 
 const WIDTH: usize = 80;
@@ -47,6 +48,7 @@ pub fn pieces(document: &Document) -> Vec<Piece> {
                 push(led(&format!("{label}:"), style(*tone).bold(), text, "  "), false)
             }
             Block::Command(label, command) => push(self::command(label, command), false),
+            Block::Excerpt(label, output) => push(excerpt(label, output), false),
             Block::Table(content) => push(table(content), false),
             Block::Trace(lines) => steps(lines).for_each(|step| push(step, true)),
             Block::Receipt(content) => push(receipt(content), false),
@@ -56,13 +58,19 @@ pub fn pieces(document: &Document) -> Vec<Piece> {
 }
 
 fn follows_closely(previous: &Block, block: &Block) -> bool {
-    matches!(
-        (previous, block),
-        (Block::Title(_), Block::Paragraph(_))
-            | (Block::Heading(..), _)
-            | (Block::Trace(_), Block::Receipt(_) | Block::Command(..))
-            | (Block::Labelled(..) | Block::Command(..), Block::Command(..))
-    ) || matches!((previous, block), (Block::Labelled(before, ..), Block::Labelled(..)) if before != "Lesson")
+    let explains_trace = matches!((previous, block), (Block::Trace(_), Block::Labelled(label, ..)) if label == "Cause" || label == "Inconclusive");
+    explains_trace
+        || matches!(
+            (previous, block),
+            (Block::Title(_), Block::Paragraph(_))
+                | (Block::Heading(..), _)
+                | (Block::Trace(_), Block::Receipt(_) | Block::Command(..))
+                | (
+                    Block::Labelled(..) | Block::Command(..) | Block::Excerpt(..),
+                    Block::Command(..) | Block::Excerpt(..)
+                )
+        )
+        || matches!((previous, block), (Block::Labelled(before, ..), Block::Labelled(..)) if before != "Lesson")
 }
 
 fn style(tone: Tone) -> Style {
@@ -97,6 +105,14 @@ fn led(lead: &str, style: Style, rest: &str, indent: &str) -> String {
 fn command(label: &str, command: &str) -> String {
     let gap = if label.len() + 2 + display_width(command) <= WIDTH { " " } else { "\n  " };
     format!("{BOLD}{label}:{BOLD:#}{gap}{}\n", inert(command))
+}
+
+fn excerpt(label: &str, output: &str) -> String {
+    let lines: Vec<&str> = output.trim_end().lines().collect();
+    let last = lines[lines.len().saturating_sub(20)..]
+        .iter()
+        .map(|line| format!("  | {}\n", inert(&clip(line, 300))));
+    format!("{BOLD}{label}:{BOLD:#}\n{}", last.collect::<String>())
 }
 
 fn steps(lines: &[Line]) -> impl Iterator<Item = String> {

@@ -76,9 +76,10 @@ pub fn compare(scenarios: Vec<Scenario>, transport: Transport) -> Result<Vec<Com
     };
     let mut runs = runs.into_iter();
     let comparisons = scenarios.into_iter().map(|scenario| {
-        let rows = scenario.strategies.iter().zip(&mut runs).map(|(strategy, run)| {
-            let expect = scenario.expectations.iter().find(|expect| expect.strategy == strategy.name);
-            Row { strategy: strategy.clone(), misses: expect.map(|expect| expect.misses(&run.tally)), run }
+        let rows = scenario.strategies.iter().zip(&mut runs).map(|(strategy, run)| Row {
+            strategy: strategy.clone(),
+            misses: scenario.misses(&strategy.name, &run.tally),
+            run,
         });
         Comparison { rows: rows.collect(), scenario }
     });

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Expect, Origin, Scenario, rule};
+use super::{COMMAND, Expect, Origin, Scenario, rule};
 use crate::error::{Error, Result};
 use crate::input::{Node, Source};
 use crate::strategy::{Catalog, Strategy};
@@ -46,7 +46,7 @@ pub(super) fn read(
     }
 
     let known = catalog.all().iter().chain(&strategies).chain(selected);
-    let mut names: Vec<&str> = known.map(|strategy| &*strategy.name).collect();
+    let mut names: Vec<&str> = known.map(|strategy| &*strategy.name).chain([COMMAND]).collect();
     names.sort_unstable();
     names.dedup();
     let mut expectations: Vec<Expect> = Vec::new();

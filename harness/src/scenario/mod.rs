@@ -10,12 +10,16 @@ mod save;
 use std::path::PathBuf;
 
 pub use compare::{Comparison, Row, Transport, compare, simulate};
-pub use expect::Expect;
+pub use expect::{Expect, Miss};
 pub use find::{built_in, find, select};
-use retrylab_mock_service::Rule;
+use retrylab_mock_service::{FaultKind, Rule};
 pub use save::Saver;
 
+use crate::outcome::Tally;
 use crate::strategy::Strategy;
+
+/// The name under which `[expect]` speaks of the command that `check-client` runs.
+pub const COMMAND: &str = "command";
 
 #[derive(Clone, Debug, Default)]
 pub struct Scenario {
@@ -62,6 +66,15 @@ impl Scenario {
             origin: Origin::Rules,
             ..self
         }
+    }
+
+    /// `None` if it expects nothing of this strategy.
+    pub fn misses(&self, strategy: &str, tally: &Tally) -> Option<Vec<Miss>> {
+        self.expectations.iter().find(|expect| expect.strategy == strategy).map(|expect| expect.misses(tally))
+    }
+
+    pub fn has_crash(&self) -> bool {
+        self.rules.iter().any(|rule| rule.fault.kind == FaultKind::CrashClient)
     }
 
     /// The arguments of `retrylab scenario` that give it again.

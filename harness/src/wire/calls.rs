@@ -3,10 +3,11 @@
 use bytes::Bytes;
 use hyper::header::{ACCEPT, CONTENT_TYPE};
 use hyper::http::request::Builder;
-use hyper::{Request, Response, Uri};
+use hyper::{Request, Response};
 use retrylab_mock_service::{Micros, Progress};
 use serde_json::Value;
 
+use super::Endpoint;
 use super::http::{Connection, retry_after, within};
 use crate::profile::Route;
 use crate::strategy::Status;
@@ -15,12 +16,12 @@ use crate::trace::{Answer, Silence};
 const MAX_REPLY_BYTES: usize = 64 << 10;
 
 pub struct Caller {
-    origin: Uri,
+    origin: Endpoint,
     input: Bytes,
 }
 
 impl Caller {
-    pub fn new(origin: Uri, input: &Value) -> Self {
+    pub fn new(origin: Endpoint, input: &Value) -> Self {
         Self { origin, input: input.to_string().into() }
     }
 

@@ -1,17 +1,22 @@
-//! One HTTP exchange on a connection of its own. Nothing here retries or follows a redirect.
+//! An HTTP connection to a service. Nothing here retries or follows a redirect.
 
+use std::io;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::header::{HOST, HeaderValue, RETRY_AFTER};
-use hyper::{HeaderMap, Request, Response, Uri};
+use hyper::{HeaderMap, Request, Response};
 use hyper_util::rt::TokioIo;
 use retrylab_mock_service::{MILLISECOND, Micros, SECOND};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
+use super::{Endpoint, tls};
+use crate::error::{Error, Result};
 use crate::trace::Silence;
 
 /// Dropping it closes the socket.
@@ -22,15 +27,47 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(origin: &Uri) -> std::io::Result<Self> {
-        let authority = origin.authority().map_or("", |authority| authority.as_str());
-        let stream = TcpStream::connect(authority).await?;
-        stream.set_nodelay(true)?;
-        let (sender, connection) =
-            http1::handshake(TokioIo::new(stream)).await.map_err(std::io::Error::other)?;
+    pub async fn open(endpoint: &Endpoint) -> Result<Self> {
+        let connect = async {
+            let stream = TcpStream::connect((endpoint.host(), endpoint.port())).await?;
+            stream.set_nodelay(true)?;
+            if endpoint.is_tls() {
+                Self::over(tls::secure(endpoint.host(), stream).await?, endpoint).await
+            } else {
+                Self::over(stream, endpoint).await
+            }
+        };
+        connect.await.map_err(|cause| unreachable(endpoint, &cause.to_string()))
+    }
+
+    pub async fn open_within(endpoint: &Endpoint, timeout: Micros) -> Result<Self> {
+        let opened = tokio::time::timeout(Duration::from_micros(timeout), Self::open(endpoint)).await;
+        opened.unwrap_or_else(|_| Err(unreachable(endpoint, "timed out")))
+    }
+
+    async fn over(
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        endpoint: &Endpoint,
+    ) -> io::Result<Self> {
+        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
         let mut driver = JoinSet::new();
         driver.spawn(connection);
-        Ok(Self { sender, host: authority.parse().map_err(std::io::Error::other)?, _driver: driver })
+        Ok(Self { sender, host: endpoint.authority().parse().map_err(io::Error::other)?, _driver: driver })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.sender.is_ready()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    /// Sends a request, and returns when the head of its reply has come.
+    pub async fn begin(&mut self, request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
+        let mut request = request.map(Full::new);
+        request.headers_mut().entry(HOST).or_insert_with(|| self.host.clone());
+        self.sender.send_request(request).await
     }
 
     pub async fn send(
@@ -38,10 +75,7 @@ impl Connection {
         request: Request<Bytes>,
         max_reply_bytes: usize,
     ) -> Result<Response<Bytes>, Silence> {
-        let mut request = request.map(Full::new);
-        request.headers_mut().entry(HOST).or_insert(self.host);
-        let (head, mut body) =
-            self.sender.send_request(request).await.map_err(|_| Silence::Closed)?.into_parts();
+        let (head, mut body) = self.begin(request).await.map_err(|_| Silence::Closed)?.into_parts();
         let mut bytes = Vec::new();
         while let Some(frame) = body.frame().await {
             bytes.extend_from_slice(&frame.map_err(|_| Silence::Truncated)?.into_data().unwrap_or_default());
@@ -51,6 +85,15 @@ impl Connection {
         }
         Ok(Response::from_parts(head, bytes.into()))
     }
+}
+
+fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
+    let help = if cause.contains("certificate") {
+        "to trust your own authority, set SSL_CERT_FILE to its certificate"
+    } else {
+        "check that the server is running, and the URL's scheme and port"
+    };
+    Error::new(format!("cannot connect to {}: {cause}", endpoint.authority())).help(help).inconclusive()
 }
 
 /// Gives up on `exchange` after `timeout`.

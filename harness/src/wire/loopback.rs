@@ -1,19 +1,17 @@
 //! One strategy against a service of its own, over loopback TCP and on the real clock.
 
 use std::cell::Cell;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use hyper::Method;
-use retrylab_mock_service::http::{ApiOptions, Gateway, GatewayOptions, Sighting, Submits, TicketApi};
-use retrylab_mock_service::{CallCounter, CallKind, Micros, Rule, Script};
+use retrylab_mock_service::http::{Gateway, Sighting, Submits};
+use retrylab_mock_service::{CallCounter, CallKind, Micros, Rule};
 use serde_json::Value;
-use tokio::task::JoinSet;
 
 use super::calls::Caller;
-use super::{LOOPBACK, listen, unix_time};
-use crate::error::{Error, Result};
+use super::{Endpoint, LOOPBACK, Stage, StageOptions, unix_time};
+use crate::error::Result;
 use crate::outcome::Tally;
 use crate::profile::{Action, Receipt, Route, demo_input};
 use crate::random::{DEFAULT_SEED, Dice, Purpose};
@@ -44,26 +42,23 @@ pub async fn run(strategy: &Strategy, rules: &[Rule], repeatable: bool) -> Resul
 }
 
 async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
-    let (listener, origin) = listen(LOOPBACK).await?;
     let (steps, trace) = mpsc::channel();
     let unseen = steps.clone();
-    let mut options = GatewayOptions::default();
-    options.script = Script::new(rules);
-    options.submits = Submits::Only(Method::POST, "/tickets".to_owned());
-    options.observer = Some(Box::new(move |at, call, sighting| {
+    let observer = Box::new(move |at, call, sighting| {
         if let Sighting::Happened(event) = sighting {
             let _ = unseen.send((at, Step::Unseen(call, event)));
         }
-    }));
-    let (gateway, epoch) = (Gateway::new(options), unix_time());
-    let service = TicketApi::new(&origin, ApiOptions::default());
-    let mut server = JoinSet::new();
-    server.spawn(Arc::clone(&gateway).serve(listener, Arc::clone(&service)));
+    });
+    let options = StageOptions {
+        submits: Submits::Only(Method::POST, "/tickets".to_owned()),
+        ..StageOptions::default()
+    };
+    let (stage, epoch) = (Stage::start(LOOPBACK, rules, &options, Some(observer)).await?, unix_time());
+    let (gateway, origin) = (&*stage.gateway, stage.origin.clone());
 
-    let uri = origin.parse().map_err(|cause| Error::new(format!("cannot call {origin}: {cause}")))?;
-    let caller = Caller::new(uri, &demo_input());
+    let caller = Caller::new(Endpoint::parse("the service's address", &origin)?, &demo_input());
     let counter = CallCounter::default();
-    let mut client = WireClient { caller, gateway: &gateway, steps, counter, fresh_keys: 0, ledger: None };
+    let mut client = WireClient { caller, gateway, steps, counter, fresh_keys: 0, ledger: None };
     let ending = supervise(strategy, &mut client).await;
     gateway.idle().await;
 
@@ -71,7 +66,7 @@ async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
         Receipt::new(&Action { origin, ..action.clone() }, &entry.request_id, &ending, epoch)
     });
     let tally = Tally {
-        tickets: service.tickets_written(),
+        tickets: stage.tickets_written().unwrap_or(0),
         calls: client.counter.total(),
         outcome: ending.outcome(),
     };

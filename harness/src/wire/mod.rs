@@ -1,15 +1,22 @@
 //! Runs strategies over real sockets, with hyper on tokio.
 
 mod calls;
+mod endpoint;
 mod http;
 mod loopback;
+mod stage;
+mod tls;
+mod upstream;
 
 use std::net::SocketAddr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use endpoint::{Endpoint, parse_headers};
 pub use loopback::run;
 use retrylab_mock_service::Micros;
+pub use stage::{Stage, StageOptions};
 use tokio::net::TcpListener;
+pub use upstream::Upstream;
 
 use crate::error::{Error, Result};
 
@@ -30,8 +37,9 @@ pub const LOOPBACK: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(std::net::
 /// Returns the listener and its origin.
 pub async fn listen(address: SocketAddr) -> Result<(TcpListener, String)> {
     let bound = TcpListener::bind(address).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
-    let (address, listener) =
-        bound.map_err(|cause| Error::new(format!("cannot listen on {address}: {cause}")))?;
+    let (address, listener) = bound.map_err(|cause| {
+        Error::new(format!("cannot listen on {address}: {cause}")).help("--port 0 picks a free port")
+    })?;
     Ok((listener, format!("http://{address}")))
 }
 

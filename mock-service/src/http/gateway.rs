@@ -119,7 +119,8 @@ impl Visit<'_> {
         request::key(request.headers(), &self.gateway.options.key_header)
     }
 
-    pub(super) fn log(&self, event: Event) {
+    /// Tells the observer what happened to this call.
+    pub fn log(&self, event: Event) {
         self.report(|| Sighting::Happened(event));
     }
 

@@ -1,0 +1,7 @@
+//! Checks of the user's own programs, over real HTTP.
+
+pub mod client;
+mod effects;
+mod process;
+
+pub use effects::{Counter, Effects};

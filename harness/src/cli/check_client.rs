@@ -1,0 +1,194 @@
+//! `retrylab check-client`
+
+use std::path::PathBuf;
+
+use retrylab_mock_service::{Micros, Rule};
+
+use super::output::{Format, Output, offer, say};
+use super::progress::Progress;
+use super::service::{Counting, Service, repeatable_flags};
+use super::{interrupt, positive_duration, whole};
+use crate::check::client::{self, Check, DEFAULT_SCENARIOS, NAME, Trial};
+use crate::error::{Error, Exit, Result};
+use crate::explore::{Bounds, Harm, Menu};
+use crate::report::client::ClientReport;
+use crate::report::client_explore::ClientExploreReport;
+use crate::report::{Invocation, Report, text};
+use crate::scenario::{self, Saver, Scenario, rule};
+use crate::strategy::Catalog;
+use crate::wire::{StageOptions, Upstream};
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(Format::CHECKS)))]
+pub struct Arguments {
+    /// A name, file, folder, `default` or `all`; repeatable [default: eight network faults]
+    #[arg(long = "scenario", value_name = "SCENARIO", value_delimiter = ',')]
+    scenarios: Vec<String>,
+    /// A fault such as submit:1:lose-response, on its own or added to the scenarios; repeatable
+    #[arg(long = "fault", value_name = "ON:CALL:FAULT", value_parser = rule::parse)]
+    faults: Vec<Rule>,
+    /// Try every schedule of up to N faults instead of scenarios
+    #[arg(long, value_name = "N", value_parser = whole(0..=1_000), conflicts_with_all = ["scenarios", "faults"])]
+    explore: Option<u64>,
+    /// The faults for --explore
+    #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "explore")]
+    #[arg(default_value = "lose-request,lose-response,error-before-commit,error-after-commit")]
+    kinds: Vec<String>,
+    /// The most runs for --explore
+    #[arg(long, value_name = "N", default_value = "500", value_parser = whole(1..=100_000), requires = "explore")]
+    max_schedules: u64,
+    /// Write each counterexample of --explore into this folder as a scenario file
+    #[arg(long, value_name = "DIR", requires = "explore")]
+    save: Option<PathBuf>,
+    /// Exit 1 on any of these verdicts, or on `undone`
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = Harm::parse, default_value = "duplicate,false-success")]
+    fail_on: Vec<Harm>,
+    /// Kill a run that takes longer
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
+    timeout: Micros,
+    /// The longest that a slow or late call is held while the client waits
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = positive_duration)]
+    patience: Micros,
+    /// How many runs go on at once
+    #[arg(long, short, value_name = "N", default_value = "8", value_parser = whole(1..=64))]
+    jobs: u64,
+    /// Another environment variable that gets the service's URL; repeatable
+    #[arg(long = "url-env", value_name = "NAME", value_parser = variable)]
+    url_variables: Vec<String>,
+    /// Show the steps of the runs that went well too
+    #[arg(long)]
+    trace: bool,
+    #[command(flatten)]
+    service: Service,
+    #[command(flatten)]
+    counting: Counting,
+    #[command(flatten)]
+    output: Output,
+    /// Your client. It gets BASE_URL, INTENT_ID and STATE_DIR, which also replace {url}, {intent_id} and {state_dir}
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let catalog = Catalog::standard()?;
+        let scenarios = self.scenarios(&catalog)?;
+        let check = self.check(&scenarios)?;
+        let menu = Menu::parse(&self.kinds)?;
+        menu.faults.iter().filter(|_| check.effects.is_some()).try_for_each(Upstream::check)?;
+        let saver = self.save.as_deref().map(Saver::new).transpose()?;
+        interrupt::block_on(async {
+            let control = check.control().await?;
+            if control.doubt.is_some() {
+                let normal = scenario::find("normal", &catalog, &[])?;
+                return self.report(normal.into_iter().zip([control]).collect(), true);
+            }
+            let Some(faults) = self.explore else {
+                let trials = check.scenarios(scenarios, &control, &Progress::new()).await?;
+                return self.report(trials, false);
+            };
+            let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
+            let mut explored =
+                client::explore(&check, control, &menu, bounds, &self.fail_on, &Progress::new()).await?;
+            if let Some(mut saver) = saver {
+                for (found, _) in &mut explored.counterexamples {
+                    found.file = Some(saver.save(&found.scenario(NAME))?);
+                }
+            }
+            let report = ClientExploreReport {
+                explored,
+                menu,
+                bounds,
+                fail_on: self.fail_on.clone(),
+                invocation: self.invocation(),
+            };
+            self.output.print(&report).map(|()| report.exit())
+        })
+    }
+
+    fn scenarios(&self, catalog: &Catalog) -> Result<Vec<Scenario>> {
+        let given = if self.scenarios.is_empty() && self.faults.is_empty() {
+            &["default".to_owned()]
+        } else {
+            &self.scenarios[..]
+        };
+        let expand = |name: &String| {
+            if name == "default" {
+                DEFAULT_SCENARIOS.iter().map(|name| (*name).to_owned()).collect()
+            } else {
+                vec![name.clone()]
+            }
+        };
+        scenario::select(&given.iter().flat_map(expand).collect::<Vec<_>>(), &self.faults, catalog, &[])
+    }
+
+    fn check(&self, scenarios: &[Scenario]) -> Result<Check> {
+        let stage = StageOptions { patience: Some(self.patience), ..self.service.options(scenarios)? };
+        let uncounted = || {
+            Error::new("--upstream needs a way to count what your service writes")
+                .help("add --list-url or --count-cmd")
+        };
+        let effects = match &stage.upstream {
+            Some(upstream) => {
+                Some(self.counting.effects(upstream, self.service.allow_remote)?.ok_or_else(uncounted)?)
+            }
+            None if self.counting.is_given() => {
+                return Err(Error::new("--list-url, --count-cmd and --header go with --upstream"));
+            }
+            None => None,
+        };
+        Ok(Check {
+            command: self.command.clone(),
+            url_variables: self.url_variables.clone(),
+            timeout: self.timeout,
+            jobs: self.jobs as usize,
+            used_keys: Default::default(),
+            stage,
+            effects,
+        })
+    }
+
+    fn report(&self, trials: Vec<(Scenario, Trial)>, stopped: bool) -> Result<Exit> {
+        let is_text = self.output.format() == Format::Text;
+        let report = ClientReport {
+            trials,
+            invocation: self.invocation(),
+            fail_on: self.fail_on.clone(),
+            with_traces: self.trace || !is_text,
+            stopped,
+        };
+        if stopped {
+            say(&text::render(&report.document()));
+        }
+        if !(stopped && is_text) {
+            self.output.print(&report)?;
+        }
+        Ok(report.exit())
+    }
+
+    fn invocation(&self) -> Invocation {
+        let dropped = [
+            "--scenario",
+            "--fault",
+            "--explore",
+            "--kinds",
+            "--max-schedules",
+            "--save",
+            "--jobs",
+            "-j",
+            "--format",
+        ];
+        Invocation {
+            flags: repeatable_flags(&dropped, &["--json", "--trace"]),
+            command: self.command.clone(),
+        }
+    }
+}
+
+fn variable(text: &str) -> Result<String> {
+    if text.is_empty() || text.contains('=') {
+        Err(Error::new("give the variable's name alone"))
+    } else {
+        Ok(text.to_owned())
+    }
+}

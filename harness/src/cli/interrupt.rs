@@ -1,0 +1,31 @@
+//! Ctrl-C, and the other polite ways of being told to stop.
+
+use crate::error::{Error, Exit, Result};
+
+/// Listens from the call on, not only from the first poll, so that no early signal is missed.
+#[cfg(unix)]
+pub fn signal() -> impl Future<Output = ()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+    let mut listeners: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
+    std::future::poll_fn(move |context| {
+        let has_come = listeners.iter_mut().any(|listener| listener.poll_recv(context).is_ready());
+        if has_come { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
+    })
+}
+
+#[cfg(not(unix))]
+pub async fn signal() {
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+/// Runs `work`. On a signal it is dropped, which kills the processes that it started.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    crate::wire::block_on(async {
+        tokio::select! {
+            biased;
+            () = signal() => Err(Error { exit: Exit::Interrupted, ..Error::new("interrupted") }),
+            result = work => result,
+        }
+    })
+}

@@ -1,0 +1,112 @@
+//! `retrylab serve`
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use retrylab_mock_service::http::Observer;
+use retrylab_mock_service::{Micros, Rule};
+
+use super::interrupt;
+use super::output::{Format, Output, offer, print, print_styled, say};
+use super::service::{Address, Service};
+use crate::error::{Error, Exit, Result};
+use crate::report::inert;
+use crate::report::serve::LiveTrace;
+use crate::scenario::{self, rule};
+use crate::strategy::Catalog;
+use crate::trace::Step;
+use crate::wire::Stage;
+use crate::{serve, wire};
+
+/// Steps beyond this many are skipped, so that a slow terminal never holds up a request.
+const TRACE_BACKLOG: usize = 2_048;
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(&[Format::Text, Format::Json])))]
+pub struct Arguments {
+    /// The name or file of the scenario whose faults to apply [default: none]
+    scenario: Option<String>,
+    /// A fault such as submit:every:lose-response; repeatable
+    #[arg(long = "fault", value_name = "ON:CALL:FAULT", value_parser = rule::parse)]
+    faults: Vec<Rule>,
+    /// Show no live trace
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    address: Address,
+    #[command(flatten)]
+    service: Service,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let scenarios = scenario::select(self.scenario.as_slice(), &self.faults, &Catalog::standard()?, &[])?;
+        if scenarios.len() > 1 {
+            return Err(Error::new("a server has one scenario").help("name one; `retrylab list` shows them"));
+        }
+        let rules = scenarios.first().map_or(&[][..], |scenario| &scenario.rules);
+        let options = self.service.options(&scenarios)?;
+        let printer = (!self.quiet && self.output.format() == Format::Text).then(Printer::start);
+        let served = wire::block_on(async {
+            let stop = interrupt::signal();
+            let stage =
+                Stage::start(self.address.socket(), rules, &options, printer.as_ref().map(Printer::observer))
+                    .await?;
+            print(&format!("{}\n", stage.origin))?;
+            let faults = if rules.is_empty() { "no faults".to_owned() } else { rule::show_all(rules) };
+            let service = options
+                .upstream
+                .as_ref()
+                .map_or_else(|| "the ticket service".to_owned(), ToString::to_string);
+            say(&format!("Serving {} with {faults}. Ctrl-C shows the tally.\n", inert(&service)));
+            Ok(serve::until(&stage, stop).await)
+        })?;
+        printer.into_iter().for_each(Printer::finish);
+        self.output.print(&served)?;
+        Ok(Exit::Held)
+    }
+}
+
+/// Prints the live trace from a thread of its own. `None` on the channel ends it.
+struct Printer {
+    steps: SyncSender<Option<(Micros, Step)>>,
+    skipped: Arc<AtomicU64>,
+    thread: JoinHandle<()>,
+}
+
+impl Printer {
+    fn start() -> Self {
+        let (steps, backlog) = sync_channel(TRACE_BACKLOG);
+        let skipped = Arc::new(AtomicU64::new(0));
+        let missed = Arc::clone(&skipped);
+        let thread = std::thread::spawn(move || {
+            let mut trace = LiveTrace::new();
+            while let Ok(Some((at, step))) = backlog.recv() {
+                let gap = match missed.swap(0, Ordering::Relaxed) {
+                    0 => String::new(),
+                    steps => format!("({steps} steps came too fast to show)\n"),
+                };
+                let _ = print_styled(&(gap + &trace.line(at, &step)));
+            }
+        });
+        Self { steps, skipped, thread }
+    }
+
+    fn observer(&self) -> Observer {
+        let (steps, skipped) = (self.steps.clone(), Arc::clone(&self.skipped));
+        Box::new(move |at, call, sighting| {
+            if Step::sighted(call, sighting).is_some_and(|step| steps.try_send(Some((at, step))).is_err()) {
+                skipped.fetch_add(1, Ordering::Relaxed);
+            }
+        })
+    }
+
+    fn finish(self) {
+        let _ = self.steps.send(None);
+        let _ = self.thread.join();
+    }
+}

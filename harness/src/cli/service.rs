@@ -1,0 +1,162 @@
+//! The flags that say which service a command talks to, and how its effects are counted.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+use hyper::header::HeaderName;
+use hyper::{HeaderMap, Method};
+use retrylab_mock_service::http::Submits;
+
+use crate::check::{Counter, Effects};
+use crate::error::{Error, Result};
+use crate::input::Source;
+use crate::scenario::Scenario;
+use crate::wire::{Endpoint, StageOptions, Upstream, parse_headers};
+
+#[derive(clap::Args)]
+pub struct Service {
+    /// Which requests are submits, as in 'POST /orders' [default: every POST and PATCH]
+    #[arg(long, value_name = "'METHOD PATH'", value_parser = submits)]
+    submit: Option<Submits>,
+    /// The header that holds the idempotency key [default: Idempotency-Key]
+    #[arg(long, value_name = "NAME")]
+    key_header: Option<HeaderName>,
+    /// The body of a success, in place of the ticket; {id} in it becomes the ticket's ID
+    #[arg(long, value_name = "FILE", conflicts_with = "upstream")]
+    reply: Option<PathBuf>,
+    /// Put your own service behind the faults
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    /// Allow a host other than this machine
+    #[arg(long)]
+    pub allow_remote: bool,
+}
+
+impl Service {
+    pub fn options(&self, scenarios: &[Scenario]) -> Result<StageOptions> {
+        let upstream = self
+            .upstream
+            .as_ref()
+            .map(|url| Endpoint::parse("--upstream", url)?.guard(self.allow_remote))
+            .transpose()?;
+        for scenario in scenarios.iter().filter(|_| upstream.is_some()) {
+            let checked = scenario.rules.iter().try_for_each(|rule| Upstream::check(&rule.fault));
+            checked.map_err(|error| Error {
+                message: format!("{}: {}", scenario.name, error.message),
+                ..error
+            })?;
+        }
+        let mut options = StageOptions {
+            submits: self.submit.clone().unwrap_or_default(),
+            key_header: self.key_header.clone(),
+            upstream,
+            ..StageOptions::default()
+        };
+        options.api.answer_anything = true;
+        options.api.success_body = self
+            .reply
+            .as_ref()
+            .map(|path| Source::read(path, 1 << 20))
+            .transpose()?
+            .map(|source| source.text);
+        Ok(options)
+    }
+}
+
+fn submits(text: &str) -> Result<Submits> {
+    let (method, path) = text.trim().split_once(' ').unwrap_or(("POST", text));
+    match (method.to_uppercase().parse::<Method>(), path.trim()) {
+        (Ok(method), path) if path.starts_with('/') && !path.contains(['?', ' ']) => {
+            Ok(Submits::Only(method, path.to_owned()))
+        }
+        _ => Err(Error::new("give a method and a path without a query")
+            .help("as in 'POST /orders' or 'PUT /orders/*'")),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Counting {
+    /// A URL that lists your service's items as JSON
+    #[arg(long, value_name = "URL", conflicts_with = "count_cmd")]
+    list_url: Option<String>,
+    /// A shell command that prints how many there are
+    #[arg(long, value_name = "CMD")]
+    count_cmd: Option<String>,
+    /// A header for retrylab's own requests to your service, such as its credentials; repeatable
+    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    headers: Vec<String>,
+}
+
+impl Counting {
+    pub fn headers(&self) -> Result<HeaderMap> {
+        parse_headers("--header", &self.headers)
+    }
+
+    /// The headers go to the list only if it has the origin of `service`.
+    pub fn effects(&self, service: &Endpoint, allow_remote: bool) -> Result<Option<Effects>> {
+        Ok(match (&self.list_url, &self.count_cmd) {
+            (Some(url), _) => {
+                let url = Endpoint::parse("--list-url", url)?.guard(allow_remote)?;
+                let headers = if url.same_origin(service) { self.headers()? } else { HeaderMap::new() };
+                Some(Effects { counter: Counter::List(url), headers })
+            }
+            (None, Some(line)) => {
+                Some(Effects { counter: Counter::Command(line.clone()), headers: HeaderMap::new() })
+            }
+            (None, None) => None,
+        })
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.list_url.is_some() || self.count_cmd.is_some() || !self.headers.is_empty()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Address {
+    /// The address to listen on
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = ip)]
+    host: IpAddr,
+    /// The port; 0 picks a free one
+    #[arg(long, default_value = "8080")]
+    port: u16,
+}
+
+impl Address {
+    pub fn socket(&self) -> SocketAddr {
+        SocketAddr::new(self.host, self.port)
+    }
+}
+
+fn ip(text: &str) -> Result<IpAddr> {
+    let text = if text == "localhost" { "127.0.0.1" } else { text };
+    text.parse().map_err(|_| Error::new("give an IP address, such as 127.0.0.1"))
+}
+
+/// The flags of this invocation without the `dropped` options and `switches`, and without the
+/// values of headers.
+pub fn repeatable_flags(dropped: &[&str], switches: &[&str]) -> Vec<String> {
+    let mut words = std::env::args_os()
+        .skip(2)
+        .map(|word| word.to_string_lossy().into_owned())
+        .take_while(|word| word != "--");
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        let (flag, value) = match word.strip_prefix("-H") {
+            Some(value) => ("--header", Some(value).filter(|value| !value.is_empty())),
+            None => word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value))),
+        };
+        let mut value = || value.map(str::to_owned).or_else(|| words.next()).unwrap_or_default();
+        if flag.ends_with("header") && flag != "--key-header" {
+            kept.extend([
+                flag.to_owned(),
+                format!("{}: REDACTED", value().split(':').next().unwrap_or_default()),
+            ]);
+        } else if dropped.contains(&flag) {
+            value();
+        } else if !switches.contains(&flag) {
+            kept.push(word);
+        }
+    }
+    kept
+}

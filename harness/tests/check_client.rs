@@ -1,0 +1,166 @@
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::http::{Server, connect, interrupt, request, send, status};
+use crate::support::{Folder, ROOT, Ran, command, finish, items, retrylab};
+
+/// Not a test: the client that the tests below check. `CLIENT` lists its habits.
+#[test]
+#[ignore = "run by retrylab as the user's command"]
+fn client() {
+    let (Ok(habits), Ok(url)) = (std::env::var("CLIENT"), std::env::var("BASE_URL")) else { return };
+    let has = |habit| habits.split(' ').any(|it| it == habit);
+    if has("logs-in") {
+        send(&url, "POST /login", "", "");
+    }
+    if has("moody") && std::fs::create_dir(std::env::var("MOOD").unwrap()).is_ok() {
+        send(&url, "GET /requests/x", "", "");
+    }
+    for attempt in 0..3 {
+        let key = match () {
+            () if has("intent-key") => std::env::var("INTENT_ID").unwrap(),
+            () if has("fixed-key") => "fixed".to_owned(),
+            () if has("process-key") => format!("pid-{}", std::process::id()),
+            () if has("attempt-key") => format!("pid-{}-{attempt}", std::process::id()),
+            () => String::new(),
+        };
+        let body = if has("new-body") { attempt.to_string() } else { String::new() };
+        let mut stream = connect(&url);
+        stream
+            .write_all(request("POST /orders", &format!("Idempotency-Key: {key}"), &body).as_bytes())
+            .unwrap();
+        stream
+            .set_read_timeout(has("times-out").then_some(Duration::from_millis(300)).filter(|_| attempt == 0))
+            .unwrap();
+        let mut reply = String::new();
+        let _ = stream.read_to_string(&mut reply);
+        match status(&reply) {
+            200..=299 if reply.ends_with('}') => std::process::exit(0),
+            400..=428 => std::process::exit(1),
+            _ => {}
+        }
+    }
+    std::process::exit(75);
+}
+
+fn check(habits: &str, flags: &str) -> Ran {
+    let this = std::env::current_exe().unwrap();
+    let folder = Folder::new();
+    let mut command = command(
+        ROOT,
+        &format!("check-client {flags} -- '{}' --exact check_client::client --ignored", this.display()),
+    );
+    command.env("CLIENT", habits).env("MOOD", folder.0.path().join("mood"));
+    finish(command, "")
+}
+
+fn first(ran: &Ran) -> Value {
+    ran.json()["scenarios"][0]["results"][0].take()
+}
+
+#[test]
+fn each_mistake_gets_its_cause() {
+    for (habits, scenario, exit, cause) in [
+        ("", "response-lost", 1, "no-key"),
+        ("attempt-key", "error-after-commit", 1, "key-changed"),
+        ("process-key", "crash-resume", 1, "key-lost-in-crash"),
+        ("intent-key", "expired", 1, "key-forgotten"),
+        ("intent-key new-body", "truncated-response", 0, "body-changed"),
+        ("intent-key times-out", "slow-timeout", 0, "gave-up-on-conflict"),
+        ("intent-key", "pending", 1, "trusted-reply"),
+    ] {
+        assert_eq!(
+            first(&check(habits, &format!("--scenario {scenario} --json")).exits(exit))["cause"]["name"],
+            cause
+        );
+    }
+}
+
+#[test]
+fn a_safe_client_passes_with_notes_on_what_was_not_tested() {
+    let ran = check("intent-key", "--patience 100ms")
+        .exits(0)
+        .says("Passed: no duplicate or false-success in 8 scenarios");
+    ran.says("slow-timeout: it outwaited the hold").says("crash-resume was not tried");
+    assert_eq!(check("intent-key", "--scenario crash-resume --json").exits(0).rows(), ["1/2 reported ok"]);
+    check("intent-key", "--fault error-before-commit=429,retry_after=1h")
+        .exits(0)
+        .says("ignored Retry-After");
+}
+
+#[test]
+fn markdown_is_the_same_on_every_run() {
+    let run = || {
+        check("attempt-key", "--scenario response-lost,rate-limited,outage --format markdown")
+            .exits(1)
+            .says("new key key-2")
+            .stdout
+    };
+    let first = run();
+    assert!(!first.contains("127.0.0.1") && !first.contains("pid-"));
+    assert_eq!(first, run());
+}
+
+#[test]
+fn a_control_that_writes_twice_points_at_submit() {
+    check("logs-in intent-key", "").exits(3).says("--submit 'POST /orders'");
+    assert_eq!(
+        check("logs-in intent-key", "--scenario response-lost --submit 'POST /orders' --json")
+            .exits(0)
+            .rows(),
+        ["1/2 reported ok"]
+    );
+}
+
+#[test]
+fn nothing_passes_without_having_been_tested() {
+    retrylab("check-client -- sh -c 'echo broken >&2'").exits(3).says("made no call").says("| broken");
+    retrylab("check-client -- ./no-such-program").exits(2).says("cannot run `./no-such-program`");
+    let endless =
+        retrylab("check-client --timeout 300ms --json -- yes").exits(3).says("still running after 300ms");
+    assert_eq!(first(&endless)["verdict"], "inconclusive");
+}
+
+#[test]
+fn no_child_outlives_an_interrupt() {
+    let folder = Folder::new();
+    let pipe = folder.0.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let child = command(&folder.0, "check-client -- sh -c 'sleep 600 > pipe & wait'").spawn().unwrap();
+    // Opening returns once the grandchild has started, and reading ends only when it has died.
+    let reader = std::fs::File::open(pipe).unwrap();
+    interrupt(&child);
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "");
+}
+
+#[test]
+fn the_search_finds_and_saves_a_real_commands_shortest_failure() {
+    let folder = Folder::new();
+    let out = folder.0.path().display();
+    let found = check("attempt-key", &format!("--explore 2 --save {out} --json")).exits(1).json()["results"]
+        [0]
+    .take();
+    assert_eq!((&found["schedules"], &found["deterministic"]), (&(1 + 4 + 16).into(), &true.into()));
+    assert_eq!(items(&found["counterexamples"])[0]["schedule"][0], "submit:1:lose-response");
+    check("attempt-key", &format!("--scenario {out}/command-duplicate.toml")).exits(1);
+    check("intent-key", &format!("--scenario {out}/command-duplicate.toml")).exits(0);
+    check("intent-key", "--explore 2 --max-schedules 7").exits(3).says("complete only to 1 fault");
+    check("intent-key moody", "--explore 1").exits(3).says("does not behave the same way twice");
+}
+
+#[test]
+fn an_upstream_service_is_counted_by_its_own_list() {
+    let service = Server::start("serve --quiet");
+    let flags = format!(
+        "--scenario response-lost --upstream {0} --list-url {0}/tickets -H 'X-Pass: hush' --json",
+        service.url
+    );
+    let unsafe_client = check("", &flags).exits(1);
+    assert!(unsafe_client.rows() == ["2/2 reported duplicate"] && !unsafe_client.stdout.contains("hush"));
+    assert_eq!(check("intent-key", &flags).exits(0).rows(), ["1/2 reported ok"]);
+    check("fixed-key", &flags).exits(3).says("an earlier run used the same key");
+    check("", &format!("--upstream {}", service.url)).exits(2).says("--list-url or --count-cmd");
+}

@@ -1,0 +1,103 @@
+use std::io::{Read, Write};
+
+use crate::http::{Server, connect, raw, request, send, status};
+use crate::support::{Folder, retrylab};
+
+#[test]
+fn two_hundred_submits_at_once_under_one_key_write_one_ticket() {
+    let server = Server::start("serve --fault slow=1h");
+    let statuses: Vec<u16> = std::thread::scope(|scope| {
+        let mut first = connect(&server.url);
+        first.write_all(request("POST /tickets", "Idempotency-Key: k", "{}").as_bytes()).unwrap();
+        while !server.get("/requests/k").contains("pending") {}
+        let submits: Vec<_> =
+            (1..200).map(|_| scope.spawn(|| status(&server.submit("Idempotency-Key: k", "{}")))).collect();
+        submits.into_iter().map(|submit| submit.join().unwrap()).collect()
+    });
+    assert_eq!(statuses, [409; 199]);
+    server.interrupt().exits(0).says("Began a slow write").says("1 ticket written");
+}
+
+#[test]
+fn keys_are_quoted_or_bare_and_belong_to_their_caller() {
+    let server = Server::start("serve --quiet");
+    assert!(
+        server
+            .submit("Idempotency-Key: \"k\"", r#"{"subject": "a", "b": 1}"#)
+            .ends_with(r#"{"id":"T-0001","request_id":"k","subject":"a","status":"open"}"#)
+    );
+    assert!(
+        server.submit("Idempotency-Key: k", r#"{"b":1,"subject":"a"}"#).contains("idempotent-replayed: true")
+    );
+    let other_input = server.submit("Idempotency-Key: k", "{}");
+    assert!(status(&other_input) == 422 && other_input.contains("application/problem+json"));
+    assert!(
+        server
+            .submit("Idempotency-Key: k\nAuthorization: other", "subject=x+y")
+            .contains(r#""T-0002","request_id":"k","subject":"x y""#)
+    );
+    assert!(server.get("/agentic.json").contains(&server.url));
+    assert_eq!(server.tickets(), 2);
+    server.interrupt().says("2 tickets written, 4 calls, 0 faults");
+}
+
+#[test]
+fn it_takes_what_real_sdks_send() {
+    let folder = Folder::new().with("reply.json", r#"{"order": "{id}"}"#);
+    let server =
+        Server::start(&format!("serve --key-header X-Key --reply {}/reply.json", folder.0.path().display()));
+    let mut stream = connect(&server.url);
+    stream.write_all(b"PATCH /v1/a HTTP/1.1\r\nHost: t\r\nX-Key: k\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();
+    let mut interim = [0; 25];
+    stream.read_exact(&mut interim).unwrap();
+    assert_eq!(&interim, b"HTTP/1.1 100 Continue\r\n\r\n");
+    stream
+        .write_all(format!("3\r\na=1\r\n0\r\n\r\n{}", request("PATCH /v1/a", "X-Key: k", "a=1")).as_bytes())
+        .unwrap();
+    assert_eq!(std::io::read_to_string(stream).unwrap().matches(r#"{"order": "T-0001"}"#).count(), 2);
+
+    let multipart = |boundary| {
+        server.submit(
+            &format!("X-Key: m\nContent-Type: multipart/form-data; boundary={boundary}"),
+            &format!("--{boundary}--"),
+        )
+    };
+    assert_eq!([status(&multipart("abc")), status(&multipart("xyz"))], [201, 201]);
+    assert!(server.get("/v1/account").ends_with("{}"));
+}
+
+#[test]
+fn malformed_oversized_and_stalled_requests_do_not_stop_it() {
+    let server = Server::start("serve");
+    let mut stalled = connect(&server.url);
+    stalled.write_all(b"POST /tickets HTTP/1.1\r\nContent-Length: 9\r\n\r\n{").unwrap();
+    assert_eq!(status(&raw(&server.url, "\u{1}garbage\r\n\r\n")), 400);
+    assert_eq!(status(&server.submit("", &"x".repeat((1 << 20) + 1))), 413);
+    assert_eq!(status(&server.submit("", &"x".repeat(1 << 20))), 201);
+}
+
+#[test]
+fn the_proxy_loses_the_reply_only_after_the_service_has_written_and_keeps_secrets() {
+    let service = Server::start("serve --quiet");
+    let proxy = Server::start(&format!("serve response-lost --upstream {}", service.url));
+    assert_eq!(send(&proxy.url, "POST /tickets?token=hush", "Authorization: Bearer hush", "{}"), "");
+    assert_eq!(service.tickets(), 1);
+    assert!(proxy.submit("", "{}").contains("T-0002"));
+    drop(service);
+    assert_eq!(status(&proxy.submit("", "{}")), 502);
+    assert!(!proxy.interrupt().says("Lost the reply").says("3 calls").stdout.contains("hush"));
+}
+
+#[test]
+fn the_proxy_does_not_retry() {
+    let service = Server::start("serve --fault 2:lose-response");
+    let proxy = Server::start(&format!("serve --upstream {}", service.url));
+    assert_eq!([0; 2].map(|_| status(&proxy.submit("", "{}"))), [201, 502]);
+    assert_eq!(service.tickets(), 2);
+}
+
+#[test]
+fn an_upstream_rules_out_the_services_own_faults() {
+    retrylab("serve write-lost --upstream http://127.0.0.1:1").exits(2).says("needs the built-in service");
+    assert!(!retrylab("serve --upstream http://me:hush@127.0.0.1:1").exits(2).stderr.contains("hush"));
+}
