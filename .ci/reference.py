@@ -2,8 +2,11 @@
 
 import csv
 import json
+import os
+import socket
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -53,6 +56,41 @@ def clients() -> list[bool]:
     return [agrees(row, results[row["client"], row["scenario"]], "tickets calls verdict") for row in rows]
 
 
-checks = scenarios() + scenarios("--wire") + tools() + clients()
+def act() -> list[bool]:
+    client = ["act", "--profile", "{url}/agentic.json", "--input", '{"subject": "hi"}']
+    client += ["--request-id", "{intent_id}", "--ledger", "{state_dir}/ledger"]
+    ran = report("check-client", "--scenario", "all", "--json", "--", BINARY, *client)["scenarios"]
+    results = {it["name"]: it["results"][0] for it in ran}
+    # A real process cannot be made to sleep through a day.
+    rows = [row for row in table("expected-scenarios.tsv") if row["strategy"] == "agentic" and row["scenario"] != "expired"]
+    return [agrees(row, results[row["scenario"]], "tickets calls outcome verdict") for row in rows]
+
+
+def probe(app: str) -> dict[str, str]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    environment = {**os.environ, "PORT": str(port), "PYTHONDONTWRITEBYTECODE": "1"}
+    with subprocess.Popen([sys.executable, REFERENCE / "real-servers" / app], env=environment, stderr=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(600):
+                with socket.socket() as knock:
+                    if knock.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            url = f"http://127.0.0.1:{port}/tickets"
+            bodies = ["--body", '{"subject": "{marker}"}', "--crash-body", '{"subject": "crash-once {marker}"}']
+            probes = report("check-server", url, "--list-url", url, *bodies, "--json")["probes"]
+        finally:
+            server.kill()
+    return {it["name"]: "pass" if it["verdict"] == "warn" else it["verdict"] for it in probes}
+
+
+def servers() -> list[bool]:
+    rows = table("real-servers/truth.tsv")
+    verdicts = {app: probe(app) for app in {row["server"] for row in rows}}
+    return [agrees(row, {"verdict": verdicts[row["server"]][row["probe"]]}, "verdict") for row in rows]
+
+
+checks = scenarios() + scenarios("--wire") + tools() + clients() + act() + servers()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

@@ -12,6 +12,10 @@ pub enum Exit {
     Finding = 1,
     BadInput = 2,
     Inconclusive = 3,
+    /// `act` does not know yet: `EX_TEMPFAIL` of sysexits.h.
+    Unresolved = 75,
+    /// The adapter protocol's crash on request.
+    TestCrash = 86,
     Interrupted = 130,
 }
 

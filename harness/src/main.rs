@@ -4,17 +4,19 @@
 //!
 //! 1. [`cli`]
 //! 2. [`report`]
-//! 3. [`scenario`], [`explore`], [`lab`], [`lint`], [`check`], [`serve`]
+//! 3. [`scenario`], [`explore`], [`lab`], [`lint`], [`check`], [`serve`], [`act`]
 //! 4. [`sim`], [`wire`]
-//! 5. [`strategy`], [`profile`], [`trace`], [`outcome`]
+//! 5. [`strategy`], [`profile`], [`ledger`], [`trace`], [`outcome`]
 //! 6. [`input`], [`error`], [`random`], [`meter`]
 
+mod act;
 mod check;
 mod cli;
 mod error;
 mod explore;
 mod input;
 mod lab;
+mod ledger;
 mod lint;
 mod meter;
 mod outcome;

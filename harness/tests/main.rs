@@ -1,8 +1,10 @@
 //! Tests of the `retrylab` binary, as a user runs it. They form one program, which links faster.
 
+mod act;
 mod bad_input;
 #[cfg(unix)]
 mod check_client;
+mod check_server;
 mod docs;
 mod explore;
 mod formats;
@@ -15,5 +17,6 @@ mod scenario;
 mod serve;
 mod snapshots;
 mod strategies;
+mod stub;
 mod support;
 mod wire;

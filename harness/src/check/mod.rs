@@ -3,5 +3,6 @@
 pub mod client;
 mod effects;
 mod process;
+pub mod server;
 
 pub use effects::{Counter, Effects};

@@ -1,6 +1,8 @@
 //! Arguments in, a report and an exit status out.
 
+mod act;
 mod check_client;
+mod check_server;
 mod explore;
 mod interrupt;
 mod knobs;
@@ -53,6 +55,10 @@ enum Command {
     CheckClient(Box<check_client::Arguments>),
     /// Serve the ticket service, or a proxy to yours, with a scenario's faults
     Serve(serve::Arguments),
+    /// Probe your own service for idempotency faults
+    CheckServer(Box<check_server::Arguments>),
+    /// Run the Agentic client against a real service, with a durable ledger
+    Act(act::Arguments),
     /// Check agent tool definitions for unsafe retries
     Lint(lint::Arguments),
 }
@@ -79,6 +85,8 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
+        Command::CheckServer(arguments) => arguments.run(),
+        Command::Act(arguments) => arguments.run(),
         Command::CheckClient(arguments) => arguments.run(),
         Command::Serve(arguments) => arguments.run(),
         Command::Lab(arguments) => arguments.run(),

@@ -22,6 +22,14 @@ impl Source {
         Self::from_reader(&name, file, max_bytes)
     }
 
+    /// The text of a flag, or of the file that it names after an `@`.
+    pub fn inline_or_file(flag: &str, argument: &str, max_bytes: usize) -> Result<Self> {
+        match argument.strip_prefix('@') {
+            Some(path) => Self::read(Path::new(path), max_bytes),
+            None => Self::from_reader(flag, argument.as_bytes(), max_bytes),
+        }
+    }
+
     pub fn from_reader(name: &str, reader: impl Read, max_bytes: usize) -> Result<Self> {
         let mut bytes = Vec::new();
         let read = reader.take(max_bytes as u64 + 1).read_to_end(&mut bytes);

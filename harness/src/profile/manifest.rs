@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::evidence::Binding;
 use super::route::{PATH_RULE, is_plain_path};
-use super::{Action, Evidence, Recovery, openapi};
+use super::{Action, Evidence, Recovery, Route, openapi};
 use crate::error::Result;
 use crate::input::{Node, Source, Table, word};
 
@@ -22,6 +22,7 @@ pub struct Declared<'n> {
     version: &'n str,
     pub origin: &'n str,
     id: &'n str,
+    pub openapi: Route,
     /// The IDs of submit, status and verify.
     operations: [&'n Node<'n>; 3],
     /// The names of the path parameters of status and verify.
@@ -117,7 +118,8 @@ fn declared<'n>(node: &'n Node<'n>, version: &'n str, origin: &'n str) -> Result
     let parameters = [identifier(bindings, "statusRequestId")?, identifier(bindings, "verifyResourceId")?];
     let recovery = recovery(action)?;
     let (evidence, input_pointers) = evidence(action.require("evidence")?)?;
-    Ok(Declared { version, origin, id, operations, parameters, input_pointers, evidence, recovery })
+    let openapi = Route::around(openapi.text()?, "");
+    Ok(Declared { version, origin, id, openapi, operations, parameters, input_pointers, evidence, recovery })
 }
 
 fn recovery(action: Table<'_, '_>) -> Result<Recovery> {

@@ -20,6 +20,7 @@ mod phrase;
 mod redact;
 pub mod scenario;
 pub mod serve;
+pub mod server;
 pub mod text;
 
 pub use client_advice::Invocation;

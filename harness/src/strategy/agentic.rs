@@ -25,7 +25,7 @@ enum Check<Id> {
 }
 
 impl Agentic {
-    pub(super) async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+    pub async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
         let mut retry_after = None;
         let mut entry = if let Some(entry) = client.recall() {
             client.note(|| Step::Resumed { request_id: entry.request_id.to_string() });

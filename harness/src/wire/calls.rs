@@ -3,12 +3,13 @@
 use bytes::Bytes;
 use hyper::header::{ACCEPT, CONTENT_TYPE};
 use hyper::http::request::Builder;
-use hyper::{Request, Response};
+use hyper::{HeaderMap, Request, Response};
 use retrylab_mock_service::{Micros, Progress};
 use serde_json::Value;
 
 use super::Endpoint;
 use super::http::{Connection, retry_after, within};
+use crate::error::Result;
 use crate::profile::Route;
 use crate::strategy::Status;
 use crate::trace::{Answer, Silence};
@@ -18,11 +19,18 @@ const MAX_REPLY_BYTES: usize = 64 << 10;
 pub struct Caller {
     origin: Endpoint,
     input: Bytes,
+    headers: HeaderMap,
+    /// Opened ahead of the next call.
+    ready: Option<Connection>,
 }
 
 impl Caller {
-    pub fn new(origin: Endpoint, input: &Value) -> Self {
-        Self { origin, input: input.to_string().into() }
+    pub fn new(origin: Endpoint, input: Bytes, headers: HeaderMap) -> Self {
+        Self { origin, input, headers, ready: None }
+    }
+
+    pub async fn connect(&mut self, timeout: Micros) -> Result<()> {
+        Connection::open_within(&self.origin, timeout).await.map(|connection| self.ready = Some(connection))
     }
 
     pub async fn submit(&mut self, route: &Route, key: Option<&String>, timeout: Micros) -> Answer {
@@ -61,10 +69,16 @@ impl Caller {
         body: Bytes,
         timeout: Micros,
     ) -> Result<Response<Bytes>, Silence> {
-        let request =
+        let mut request =
             request.header(ACCEPT, "application/json").body(body).map_err(|_| Silence::Unreachable)?;
+        // The protocol's own headers go over the user's.
+        let own = std::mem::replace(request.headers_mut(), self.headers.clone());
+        request.headers_mut().extend(own);
         within(timeout, async {
-            let connection = Connection::open(&self.origin).await.map_err(|_| Silence::Unreachable)?;
+            let connection = match self.ready.take().filter(|connection| !connection.is_closed()) {
+                Some(connection) => connection,
+                None => Connection::open(&self.origin).await.map_err(|_| Silence::Unreachable)?,
+            };
             connection.send(request, MAX_REPLY_BYTES).await
         })
         .await

@@ -68,11 +68,14 @@ impl Endpoint {
             && (self.is_tls(), self.port()) == (other.is_tls(), other.port())
     }
 
+    pub fn is_loopback(&self) -> bool {
+        self.host().eq_ignore_ascii_case("localhost")
+            || self.host().parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+
     /// Refuses another machine unless the user has said that it may be written to.
     pub fn guard(self, allow_remote: bool) -> Result<Self> {
-        let is_loopback = self.host().eq_ignore_ascii_case("localhost")
-            || self.host().parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-        if is_loopback || allow_remote {
+        if self.is_loopback() || allow_remote {
             return Ok(self);
         }
         let error =

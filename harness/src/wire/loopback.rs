@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use hyper::Method;
+use hyper::{HeaderMap, Method};
 use retrylab_mock_service::http::{Gateway, Sighting, Submits};
 use retrylab_mock_service::{CallCounter, CallKind, Micros, Rule};
 use serde_json::Value;
@@ -56,7 +56,11 @@ async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
     let (stage, epoch) = (Stage::start(LOOPBACK, rules, &options, Some(observer)).await?, unix_time());
     let (gateway, origin) = (&*stage.gateway, stage.origin.clone());
 
-    let caller = Caller::new(Endpoint::parse("the service's address", &origin)?, &demo_input());
+    let caller = Caller::new(
+        Endpoint::parse("the service's address", &origin)?,
+        demo_input().to_string().into(),
+        HeaderMap::new(),
+    );
     let counter = CallCounter::default();
     let mut client = WireClient { caller, gateway, steps, counter, fresh_keys: 0, ledger: None };
     let ending = supervise(strategy, &mut client).await;

@@ -11,7 +11,9 @@ mod upstream;
 use std::net::SocketAddr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use calls::Caller;
 pub use endpoint::{Endpoint, parse_headers};
+pub use http::{Connection, within};
 pub use loopback::run;
 use retrylab_mock_service::Micros;
 pub use stage::{Stage, StageOptions};

@@ -13,15 +13,14 @@ use super::Check;
 use super::diagnose::{self, Cause, Remark};
 use super::record::Record;
 use crate::check::process::{self, Death};
-use crate::error::{Error, Result};
+use crate::error::{Error, Exit, Result};
 use crate::outcome::{Outcome, Reason, Tally, Verdict};
 use crate::random::unpredictable;
 use crate::strategy::MAX_RESTARTS;
 use crate::trace::{Run, Step};
 use crate::wire::{LOOPBACK, Stage};
 
-/// `EX_TEMPFAIL` of sysexits.h.
-const EXIT_UNKNOWN: i32 = 75;
+const EXIT_UNKNOWN: i32 = Exit::Unresolved as i32;
 
 #[derive(Clone, Debug)]
 pub struct Trial {

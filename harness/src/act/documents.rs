@@ -1,0 +1,80 @@
+//! Gets a service's profile and OpenAPI document, and binds them to the input.
+
+use hyper::HeaderMap;
+use serde_json::Value;
+
+use super::{Request, SETUP_TIMEOUT};
+use crate::error::{Error, Result};
+use crate::input::Source;
+use crate::ledger::Terms;
+use crate::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, Profile};
+use crate::wire::Endpoint;
+
+pub enum Location {
+    Given(Source),
+    Url(Endpoint),
+}
+
+/// `saved` stands in for a document that cannot be fetched, so that a known request can always be resumed.
+pub(super) async fn resolve(
+    request: &Request,
+    input: &Value,
+    saved: Option<&Terms>,
+) -> Result<(Action, Terms)> {
+    let profile = match &request.profile {
+        Location::Given(source) => source.clone(),
+        Location::Url(url) if !url.is_tls() && !url.is_loopback() => {
+            return Err(Error::new("a profile on another machine has to come over https"));
+        }
+        Location::Url(url) => {
+            let same_service = saved.filter(|terms| {
+                Endpoint::parse("", &terms.origin).is_ok_and(|origin| origin.same_origin(url))
+            });
+            // Its origin is not known yet, so this request gets no credentials.
+            fetch(url, &HeaderMap::new(), MAX_PROFILE_BYTES, same_service.map(|terms| &terms.profile)).await?
+        }
+    };
+    let root = profile.json()?;
+    let declared = Profile::read(&root)?.action(request.action.as_deref())?;
+    let origin = Endpoint::parse("the profile's origin", declared.origin)?;
+    if let Location::Url(url) = &request.profile
+        && !(url.same_origin(&origin) || url.is_loopback() && origin.is_loopback())
+    {
+        let error = Error::new(format!("the profile at {url} speaks for another origin, {origin}"));
+        return Err(error.help("if you trust it with your input and credentials, save it and pass the file"));
+    }
+    let openapi = match &request.openapi {
+        Some(source) => source.clone(),
+        None => {
+            let url = Endpoint::parse(
+                "the profile's `openapi`",
+                &format!("{}{}", declared.origin, declared.openapi.path("")),
+            )?;
+            fetch(&url, &request.headers, MAX_OPENAPI_BYTES, saved.map(|terms| &terms.openapi)).await?
+        }
+    };
+    let action = declared.bind(&openapi, input)?;
+    let terms = Terms {
+        origin: action.origin.clone(),
+        action_id: action.id.clone(),
+        profile: profile.text.clone(),
+        openapi: openapi.text,
+        input: request.input.text.clone(),
+    };
+    Ok((action, terms))
+}
+
+async fn fetch(
+    url: &Endpoint,
+    headers: &HeaderMap,
+    max_bytes: usize,
+    saved: Option<&String>,
+) -> Result<Source> {
+    match (url.fetch(headers, SETUP_TIMEOUT, max_bytes).await, saved) {
+        (Ok(bytes), _) => Source::decode(&url.to_string(), &bytes),
+        (Err(_), Some(text)) => {
+            Ok(Source { name: format!("the ledger's copy of {url}"), text: text.clone() })
+        }
+        (Err(error), None) => Err(error),
+    }
+}

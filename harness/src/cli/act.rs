@@ -1,0 +1,147 @@
+//! `retrylab act`
+
+use std::path::{Path, PathBuf};
+
+use retrylab_mock_service::Micros;
+use serde_json::value::RawValue;
+
+use super::output::{Format, Output, offer, print, say};
+use crate::act::{self, Location, MAX_INPUT_BYTES, Mode, Request, Witness};
+use crate::error::{Error, Exit, Result};
+use crate::input::Source;
+use crate::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
+use crate::report::serve::LiveTrace;
+use crate::trace::{Answer, Silence, Step};
+use crate::wire::{self, Endpoint, parse_headers};
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", |format| offer(&[Format::Json])(format.default_value("json"))))]
+pub struct Arguments {
+    /// The service's agentic.json
+    #[arg(long, value_name = "FILE|URL", required_unless_present = "adapter")]
+    profile: Option<String>,
+    /// Its OpenAPI document [default: fetched from the profile's origin]
+    #[arg(long, value_name = "FILE")]
+    openapi: Option<PathBuf>,
+    /// Which of the profile's actions to run [default: the first]
+    #[arg(long, value_name = "ID")]
+    action: Option<String>,
+    /// The body of the submit: a JSON object
+    #[arg(long, value_name = "JSON|@FILE", required_unless_present = "adapter")]
+    input: Option<String>,
+    /// Names this action for good. Run again with the same ID to resume, never to repeat
+    #[arg(long, value_name = "ID", required_unless_present = "adapter", allow_hyphen_values = true)]
+    request_id: Option<String>,
+    /// The SQLite file that remembers what was sent
+    #[arg(long, value_name = "FILE", default_value = "retrylab-ledger.sqlite3")]
+    ledger: PathBuf,
+    /// Credentials, sent to the profile's origin only; repeatable
+    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    headers: Vec<String>,
+    /// Show each step on stderr
+    #[arg(long)]
+    trace: bool,
+    /// Read the job from stdin, as the Agentic project's compatibility runner gives it
+    #[arg(long, conflicts_with_all = ["profile", "openapi", "action", "input", "request_id", "ledger"])]
+    adapter: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(serde::Deserialize)]
+struct AdapterJob {
+    profile: Box<RawValue>,
+    openapi: Box<RawValue>,
+    request_id: String,
+    input: Box<RawValue>,
+    ledger_path: PathBuf,
+    test_crash_after_submit: Option<bool>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let request = if self.adapter { self.adapter_request()? } else { self.request()? };
+        let mut terminal = Terminal {
+            trace: self.trace.then(LiveTrace::new),
+            started: wire::unix_time(),
+            has_warned: false,
+        };
+        let Some(receipt) = wire::block_on(act::act(request, &mut terminal))? else {
+            return Ok(Exit::TestCrash);
+        };
+        print(&if self.adapter { format!("{receipt}\n") } else { format!("{receipt:#}\n") })?;
+        Ok(match receipt["outcome"].as_str() {
+            _ if self.adapter => Exit::Held,
+            Some("succeeded") => Exit::Held,
+            Some("failed") => Exit::Finding,
+            _ => Exit::Unresolved,
+        })
+    }
+
+    fn request(&self) -> Result<Request> {
+        let [profile, input, request_id] =
+            [&self.profile, &self.input, &self.request_id].map(|flag| flag.as_deref().unwrap_or_default());
+        Ok(Request {
+            profile: if profile.contains("://") {
+                Location::Url(Endpoint::parse("--profile", profile)?)
+            } else {
+                Location::Given(Source::read(Path::new(profile), MAX_PROFILE_BYTES)?)
+            },
+            openapi: self.openapi.as_ref().map(|path| Source::read(path, MAX_OPENAPI_BYTES)).transpose()?,
+            action: self.action.clone(),
+            input: Source::inline_or_file("--input", input, MAX_INPUT_BYTES)?,
+            request_id: request_id.to_owned(),
+            ledger: self.ledger.clone(),
+            headers: parse_headers("--header", &self.headers)?,
+            mode: Mode::Careful,
+        })
+    }
+
+    fn adapter_request(&self) -> Result<Request> {
+        let stdin = Source::from_reader("stdin", std::io::stdin(), 1 << 20)?;
+        stdin.json_value()?;
+        let job: AdapterJob = serde_json::from_str(&stdin.text)
+            .map_err(|cause| Error::new(format!("stdin is not an adapter job: {cause}")))?;
+        let part =
+            |name, json: &RawValue, max_bytes| Source::from_reader(name, json.get().as_bytes(), max_bytes);
+        Ok(Request {
+            profile: Location::Given(part("`profile`", &job.profile, MAX_PROFILE_BYTES)?),
+            openapi: Some(part("`openapi`", &job.openapi, MAX_OPENAPI_BYTES)?),
+            action: None,
+            input: part("`input`", &job.input, MAX_INPUT_BYTES)?,
+            request_id: job.request_id,
+            ledger: job.ledger_path,
+            headers: parse_headers("--header", &self.headers)?,
+            mode: Mode::Adapter { crash_after_submit: job.test_crash_after_submit.unwrap_or(false) },
+        })
+    }
+}
+
+struct Terminal {
+    trace: Option<LiveTrace>,
+    started: Micros,
+    has_warned: bool,
+}
+
+impl Witness for Terminal {
+    fn waiting(&mut self) {
+        say("Waiting for another run that uses this ledger.\n");
+    }
+
+    fn step(&mut self, at: Micros, step: &Step) {
+        if let Some(trace) = &mut self.trace {
+            return say(&trace.line(at.saturating_sub(self.started), step));
+        }
+        // These are for the user to mend, and the receipt alone would not say so.
+        let warning = match step {
+            Step::Got(Answer::Nothing(Silence::Unreachable)) => "Cannot connect to the service.",
+            Step::Got(Answer::Status { code: 401 | 403, .. }) => {
+                "The service refuses the credentials; check --header."
+            }
+            _ => return,
+        };
+        if !std::mem::replace(&mut self.has_warned, true) {
+            say(&format!("{warning}\n"));
+        }
+    }
+}
