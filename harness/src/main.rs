@@ -2,7 +2,7 @@
 //!
 //! Imports point down this list, never up:
 //!
-//! 1. [`cli`]
+//! 1. [`cli`], [`ui`]
 //! 2. [`report`]
 //! 3. [`scenario`], [`explore`], [`lab`], [`lint`], [`check`], [`serve`], [`act`]
 //! 4. [`sim`], [`wire`]
@@ -28,6 +28,7 @@ mod serve;
 mod sim;
 mod strategy;
 mod trace;
+mod ui;
 mod wire;
 
 fn main() -> std::process::ExitCode {

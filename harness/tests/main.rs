@@ -19,4 +19,5 @@ mod snapshots;
 mod strategies;
 mod stub;
 mod support;
+mod ui;
 mod wire;

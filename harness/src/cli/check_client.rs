@@ -19,7 +19,7 @@ use crate::strategy::Catalog;
 use crate::wire::{StageOptions, Upstream};
 
 #[derive(clap::Args)]
-#[command(mut_arg("format", offer(Format::CHECKS)))]
+#[command(mut_arg("format", offer(Format::TRACES)))]
 pub struct Arguments {
     /// A name, file, folder, `default` or `all`; repeatable [default: eight network faults]
     #[arg(long = "scenario", value_name = "SCENARIO", value_delimiter = ',')]

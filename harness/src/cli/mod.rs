@@ -15,6 +15,7 @@ mod progress;
 mod scenario;
 mod serve;
 mod service;
+mod ui;
 
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
@@ -61,6 +62,8 @@ enum Command {
     Act(act::Arguments),
     /// Check agent tool definitions for unsafe retries
     Lint(lint::Arguments),
+    /// Serve the page for teaching: compare, lab and explore in a browser
+    Ui(ui::Arguments),
 }
 
 #[derive(Args)]
@@ -85,6 +88,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
+        Command::Ui(arguments) => arguments.run(),
         Command::CheckServer(arguments) => arguments.run(),
         Command::Act(arguments) => arguments.run(),
         Command::CheckClient(arguments) => arguments.run(),

@@ -7,7 +7,7 @@ use clap::{Arg, Args};
 
 use crate::error::{Error, Result};
 use crate::input::{Word, word, words};
-use crate::report::{Report, csv, junit, markdown, text};
+use crate::report::{Report, csv, html, junit, markdown, text};
 
 words! {
     Format "format" {
@@ -16,10 +16,13 @@ words! {
         Markdown = "markdown",
         Junit = "junit",
         Csv = "csv",
+        Html = "html",
     }
 }
 
 impl Format {
+    /// The formats of a command whose results are traces.
+    pub const TRACES: &[Self] = &[Self::Text, Self::Json, Self::Markdown, Self::Junit, Self::Html];
     /// The formats of a command that checks something.
     pub const CHECKS: &[Self] = &[Self::Text, Self::Json, Self::Markdown, Self::Junit];
 }
@@ -54,6 +57,7 @@ impl Output {
             Format::Json => format!("{:#}\n", report.json()),
             Format::Markdown => markdown::render(&report.document()),
             Format::Csv => csv::render(&report.records()).map_err(cannot_write)?,
+            Format::Html => html::file(&report.sections()),
             Format::Junit => junit::render(&report.suites()).map_err(cannot_write)?,
         };
         print(&content).map(drop)

@@ -17,7 +17,7 @@ use crate::strategy::{Approval, Catalog};
 use crate::trace::Pause;
 
 #[derive(clap::Args)]
-#[command(mut_arg("format", offer(Format::CHECKS)))]
+#[command(mut_arg("format", offer(Format::TRACES)))]
 pub struct Arguments {
     /// Names, files, folders or `all` [default: response-lost]
     #[arg(value_name = "SCENARIO")]

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::client_advice::{Invocation, add_json, advice, doubt_text, explain, remark_text};
 use super::document::{Block, Cell, Document, Tone};
+use super::html::{Card, Section};
 use super::junit::{Case, Problem, Suite};
 use super::phrase::count;
 use super::scenario::{TALLY_HEADER, miss_text, run_json, summary, tally_cells, tell};
@@ -74,6 +75,20 @@ impl ClientReport {
         trial.cause.is_some() || self.problem(scenario, trial).is_some()
     }
 
+    fn overview(&self) -> Document {
+        let mut document = Document { hides_times: true, ..Document::default() };
+        document.title(format!("Your client in {}", count(self.trials.len() as u64, "scenario")));
+        let row = |(scenario, trial): &(Scenario, Trial)| {
+            let mut cells = tally_cells(&scenario.name, &trial.run.tally);
+            if let Some(verdict) = cells.last_mut().filter(|_| trial.doubt.is_some()) {
+                *verdict = Cell::text("inconclusive").tone(Tone::Warning);
+            }
+            cells
+        };
+        document.table(["Scenario"].iter().chain(&TALLY_HEADER), self.trials.iter().map(row));
+        document
+    }
+
     fn notes(&self, document: &mut Document) {
         for (scenario, trial) in &self.trials {
             for (label, text) in trial.remarks.iter().copied().map(remark_text) {
@@ -130,16 +145,7 @@ impl ClientReport {
 
 impl Report for ClientReport {
     fn document(&self) -> Document {
-        let mut document = Document { hides_times: true, ..Document::default() };
-        document.title(format!("Your client in {}", count(self.trials.len() as u64, "scenario")));
-        let row = |(scenario, trial): &(Scenario, Trial)| {
-            let mut cells = tally_cells(&scenario.name, &trial.run.tally);
-            if let Some(verdict) = cells.last_mut().filter(|_| trial.doubt.is_some()) {
-                *verdict = Cell::text("inconclusive").tone(Tone::Warning);
-            }
-            cells
-        };
-        document.table(["Scenario"].iter().chain(&TALLY_HEADER), self.trials.iter().map(row));
+        let mut document = self.overview();
         for (scenario, trial) in self
             .trials
             .iter()
@@ -162,6 +168,19 @@ impl Report for ClientReport {
             json!({"name": scenario.name, "title": scenario.title, "results": [result]})
         });
         json!({"format": JSON_FORMAT, "scenarios": scenarios.collect::<Value>()})
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let mut before = self.overview();
+        self.notes(&mut before);
+        self.conclusion(&mut before);
+        let cards = self.trials.iter().map(|(scenario, trial)| {
+            let mut card = Card::new(&scenario.name, &scenario.title, &trial.run);
+            (card.verdict, card.receipt) = (trial.verdict(), trial.receipt.clone());
+            self.advise(&mut card.notes, scenario, trial);
+            card
+        });
+        vec![Section { before, cards: cards.collect(), ..Section::default() }]
     }
 
     fn suites(&self) -> Vec<Suite> {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::client_advice::{Invocation, explain};
 use super::document::{Block, Document, Tone};
 use super::explore::{cut_short, faults, harm_cases, headline, searched_json, show};
+use super::html::{Card, Section};
 use super::junit::Suite;
 use super::{JSON_FORMAT, Report};
 use crate::check::client::{Explored, NAME, Trial};
@@ -104,6 +105,15 @@ impl Report for ClientExploreReport {
         result["inconclusive_runs"] = json!(doubtful.len());
         let kinds: Value = self.menu.faults.iter().map(rule::show_fault).collect();
         json!({"format": JSON_FORMAT, "max_faults": self.bounds.faults, "kinds": kinds, "results": [result]})
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let cards = self
+            .explored
+            .counterexamples
+            .iter()
+            .map(|(found, _)| Card::new(found.harm.name(), &rule::show_all(&found.rules), &found.run));
+        vec![Section { before: self.document(), cards: cards.collect(), ..Section::default() }]
     }
 
     fn suites(&self) -> Vec<Suite> {

@@ -6,8 +6,10 @@ mod client_advice;
 pub mod client_explore;
 pub mod csv;
 pub mod diagnostic;
+mod diagram;
 mod document;
 pub mod explore;
+pub mod html;
 pub mod junit;
 pub mod lab;
 pub mod lint;
@@ -25,7 +27,7 @@ pub mod text;
 
 pub use client_advice::Invocation;
 pub use document::Document;
-pub use phrase::{inert, pause_reason};
+pub use phrase::{command, inert, pause_reason};
 
 /// The `format` of every JSON report. Fields are only ever added.
 const JSON_FORMAT: u32 = 1;
@@ -35,6 +37,11 @@ pub trait Report {
     fn document(&self) -> Document;
 
     fn json(&self) -> serde_json::Value;
+
+    /// For HTML.
+    fn sections(&self) -> Vec<html::Section<'_>> {
+        vec![html::Section { before: self.document(), ..html::Section::default() }]
+    }
 
     /// For CSV: rows that all have the same fields.
     fn records(&self) -> Vec<serde_json::Map<String, serde_json::Value>> {

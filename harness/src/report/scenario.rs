@@ -4,13 +4,14 @@ use retrylab_mock_service::MILLISECOND;
 use serde_json::{Value, json};
 
 use super::document::{Block, Cell, Document, Tone};
+use super::html::{Card, Section};
 use super::junit::{Case, Problem, Suite};
 use super::narrate::narrate;
 use super::phrase::{command, count, outcome_label, verdict_tone};
 use super::{JSON_FORMAT, Report};
 use crate::input::word;
 use crate::outcome::{Outcome, Tally, Verdict};
-use crate::scenario::{Comparison, Miss, Origin, Row, rule};
+use crate::scenario::{Comparison, Miss, Origin, Row, Scenario, rule};
 use crate::trace::Run;
 
 pub(super) const TALLY_HEADER: [&str; 5] = ["Tickets written", "Calls", "Duplicates", "Outcome", "Verdict"];
@@ -27,15 +28,16 @@ pub struct ScenarioReport {
 impl Report for ScenarioReport {
     fn document(&self) -> Document {
         let mut document = Document::default();
+        let hint = if self.with_traces { "" } else { " Add --trace for the steps." };
         let is_single = self.comparisons.len() == 1;
         if !is_single && !self.table_last {
-            self.matrix(&mut document);
+            self.matrix(&mut document, hint);
         }
         if is_single || self.with_traces {
             self.comparisons.iter().for_each(|comparison| self.story(&mut document, comparison));
         }
         if !is_single && self.table_last {
-            self.matrix(&mut document);
+            self.matrix(&mut document, hint);
         }
         self.expectations(&mut document);
         document
@@ -53,6 +55,27 @@ impl Report for ScenarioReport {
                    "results": rows.iter().map(result).collect::<Value>()})
         });
         json!({"format": JSON_FORMAT, "scenarios": scenarios.collect::<Value>()})
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let mut sections: Vec<Section<'_>> = Vec::new();
+        if self.comparisons.len() > 1 {
+            let mut overview = Section::default();
+            self.matrix(&mut overview.before, "");
+            sections.push(overview);
+        }
+        for comparison in &self.comparisons {
+            let cards = comparison
+                .rows
+                .iter()
+                .map(|row| Card::new(&row.strategy.label, &row.strategy.summary, &row.run));
+            let mut section = Section { cards: cards.collect(), ..Section::default() };
+            opening(&mut section.before, &comparison.scenario);
+            closing(&mut section.after, comparison);
+            comparison.rows.iter().for_each(|row| self.miss(&mut section.after, comparison, row));
+            sections.push(section);
+        }
+        sections
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -89,8 +112,7 @@ impl ScenarioReport {
                 rows.iter().map(|row| tally_cells(&row.strategy.label, &row.run.tally)),
             );
         };
-        document.title(&scenario.title);
-        scenario.story.iter().for_each(|story| document.paragraph(story));
+        opening(document, scenario);
         if !self.table_last {
             table(document);
         }
@@ -101,11 +123,10 @@ impl ScenarioReport {
         if self.table_last {
             table(document);
         }
-        unmet_faults(comparison).into_iter().for_each(|note| document.note(note));
-        scenario.lesson.iter().for_each(|lesson| document.labelled("Lesson", Tone::Plain, lesson));
+        closing(document, comparison);
     }
 
-    fn matrix(&self, document: &mut Document) {
+    fn matrix(&self, document: &mut Document, hint: &str) {
         let mut labels: Vec<&str> = Vec::new();
         for (_, row) in self.rows() {
             if !labels.contains(&&*row.strategy.label) {
@@ -120,7 +141,6 @@ impl ScenarioReport {
             [Cell::text(&comparison.scenario.name)].into_iter().chain(cells).collect()
         };
         document.title(count(self.comparisons.len() as u64, "scenario"));
-        let hint = if self.with_traces { "" } else { " Add --trace for the steps." };
         document.paragraph(format!("Each cell is tickets written/calls, then the verdict.{hint}"));
         document.table(["Scenario"].iter().chain(&labels), self.comparisons.iter().map(line));
     }
@@ -164,6 +184,16 @@ impl ScenarioReport {
         arguments.extend(self.wire.then(|| "--wire".to_owned()));
         document.push(Block::Command("Reproduce", command(arguments)));
     }
+}
+
+fn opening(document: &mut Document, scenario: &Scenario) {
+    document.title(&scenario.title);
+    scenario.story.iter().for_each(|story| document.paragraph(story));
+}
+
+fn closing(document: &mut Document, comparison: &Comparison) {
+    unmet_faults(comparison).into_iter().for_each(|note| document.note(note));
+    comparison.scenario.lesson.iter().for_each(|lesson| document.labelled("Lesson", Tone::Plain, lesson));
 }
 
 fn misses(row: &Row) -> String {

@@ -4,7 +4,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use retrylab_mock_service::{FaultKind, MINUTE, Micros, Rule, Script};
 
 use super::expect::Miss;
-use super::{Scenario, rule};
+use super::{Expect, Scenario, rule};
 use crate::error::{Error, Result};
 use crate::input::duration;
 use crate::profile::Receipt;
@@ -37,6 +37,14 @@ pub struct Row {
     pub run: Run,
     /// `None` if the scenario expects nothing of this strategy.
     pub misses: Option<Vec<Miss>>,
+}
+
+impl Comparison {
+    /// The scenario, expecting just what it gave.
+    pub fn as_scenario(&self) -> Scenario {
+        let expectations = self.rows.iter().map(|row| Expect::exactly(&row.strategy.name, &row.run.tally));
+        Scenario { expectations: expectations.collect(), ..self.scenario.clone() }
+    }
 }
 
 impl Row {

@@ -13,7 +13,7 @@ pub use compare::{Comparison, Row, Transport, compare, simulate};
 pub use expect::{Expect, Miss};
 pub use find::{built_in, find, select};
 use retrylab_mock_service::{FaultKind, Rule};
-pub use save::Saver;
+pub use save::{Saver, to_toml};
 
 use crate::outcome::Tally;
 use crate::strategy::Strategy;

@@ -1,0 +1,74 @@
+use std::io::Write;
+
+use crate::http::{Server, connect, raw, status};
+use crate::support::{Folder, ROOT};
+
+fn request(path: &str, headers: &str) -> String {
+    format!("GET {path} HTTP/1.1\r\nConnection: close\r\n{headers}\r\n\r\n")
+}
+
+#[test]
+fn bad_and_oversized_work_gets_a_400_and_no_file_is_read() {
+    let server = Server::start("ui");
+    for (path, words) in [
+        ("/api/lab?actions=1000001", "from 1 to 1000000"),
+        ("/api/lab?retries=99", "from 0 to 10"),
+        ("/api/lab?timeout=5", "has no unit"),
+        ("/api/lab?timeot=5s", "did you mean `timeout`"),
+        ("/api/lab?mission=bad-day&event=none", "sets `event` itself"),
+        ("/api/sweep?actions=600000&sweep=retries=1,2", "at most"),
+        ("/api/sweep?sweep=actions=99999999", "sweeps only"),
+        ("/api/explore?faults=5", "from 0 to 4"),
+        ("/api/compare?fault=read:1:reject", "cannot happen"),
+        ("/api/compare?scenario=scenarios/normal.toml", "unknown scenario"),
+        ("/api/compare?strategy=examples/strategies/patient.toml", "unknown strategy"),
+        ("/api/explore?strategy=examples/strategies/patient.toml", "unknown strategy"),
+        ("/api/lab?mission=scenarios/missions/bad-day.toml", "unknown mission"),
+    ] {
+        let reply = raw(&server.url, &request(path, "Host: localhost"));
+        assert!(status(&reply) == 400 && reply.contains(words), "{path}: {reply}");
+    }
+    assert_eq!(status(&raw(&server.url, &request("/../Cargo.toml", "Host: localhost"))), 404);
+}
+
+#[test]
+fn a_foreign_host_or_origin_is_refused() {
+    let server = Server::start("ui");
+    for (headers, expected) in [
+        ("Host: 127.0.0.1:1\r\nOrigin: http://127.0.0.1:1", 200),
+        ("Host: [::1]:1", 200),
+        ("Host: other.example", 403),
+        ("Host: localhost.other.example", 403),
+        ("Host: 127.0.0.1:1\r\nOrigin: http://127.0.0.1:2", 403),
+        ("Host: localhost\r\nOrigin: null", 403),
+        ("Host: localhost\r\nSec-Fetch-Site: cross-site", 403),
+    ] {
+        assert_eq!(status(&raw(&server.url, &request("/api/catalog", headers))), expected, "{headers}");
+    }
+}
+
+#[test]
+fn a_slow_request_does_not_block_the_others() {
+    let server = Server::start("ui");
+    let mut slow = connect(&server.url);
+    let heavy = "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all";
+    slow.write_all(request(heavy, "Host: localhost").as_bytes()).unwrap();
+    assert_eq!(
+        status(&raw(&server.url, &request("/api/sweep?actions=10&sweep=retries=1,2", "Host: localhost"))),
+        200
+    );
+    slow.set_nonblocking(true).unwrap();
+    assert!(slow.peek(&mut [0]).is_err());
+}
+
+#[test]
+fn an_html_report_is_one_file_with_a_diagram_for_each_strategy() {
+    let html = Folder::new()
+        .with("a.toml", "title = '<script>x'")
+        .run("scenario a.toml --format html")
+        .exits(0)
+        .says("&lt;script&gt;x")
+        .stdout;
+    assert_eq!(html.matches("<svg").count(), 3);
+    assert!(!html.contains("<script>x") && !html.contains(" src=") && !html.contains(ROOT));
+}

@@ -1,0 +1,56 @@
+// The Compare view: one scenario, and a card for each strategy.
+
+import { ask, only } from "./api.js";
+import { choices, element, field, select } from "./dom.js";
+import { faultEditor } from "./faults.js";
+import { addPlayer } from "./player.js";
+
+const MAIN_STRATEGIES = "blind,idempotent,agentic";
+
+/**
+ * @param {import("./app.js").Page} page
+ * @returns {import("./app.js").View}
+ */
+export function compareView({ catalog, state, record, change }) {
+  const scenarioName = () => (state.has("fault") ? "" : (state.get("scenario") ?? "response-lost"));
+  const rules = () => catalog.scenarios.find(({ name }) => name === scenarioName())?.faults ?? state.getAll("fault");
+
+  const editor = faultEditor(catalog.faults, (fault) => change({ scenario: fault.length ? null : "normal", fault, step: null }));
+  editor.show(rules());
+  const picker = select([["", "Your own faults"], ...catalog.scenarios.map(({ name, title }) => /** @type {[string, string]} */ ([name, title]))], "", (scenario) => {
+    change({ scenario, fault: null, step: null });
+    editor.show(rules());
+  });
+  picker.options[0].disabled = true;
+  const strategies = choices("Strategies", "at-least-one", catalog.strategies.map(({ name }) => [name, name]), (chosen) =>
+    change({ strategy: chosen.join(","), step: null }),
+  );
+  const download = element("a", { className: "button" }, "Download scenario");
+  const result = element("div");
+
+  return {
+    nodes: [
+      element(
+        "div",
+        { className: "panel stack" },
+        element("div", { className: "row wide" }, field("Scenario", picker), editor.node, download),
+        strategies.node,
+      ),
+      result,
+    ],
+    async refresh(signal) {
+      picker.value = scenarioName();
+      strategies.show((state.get("strategy") ?? MAIN_STRATEGIES).split(","));
+      const answer = await ask("compare", only(state, ["scenario", "fault", "strategy"]), signal);
+      // The engine draws the cards, for this page and for HTML reports, and escapes all text in them.
+      result.innerHTML = answer.html;
+      download.href = `data:application/toml,${encodeURIComponent(answer.file)}`;
+      download.download = `${answer.scenarios[0].name}.toml`;
+      const start = Number.parseInt(state.get("step") ?? "");
+      for (const cards of result.querySelectorAll(".cards")) {
+        addPlayer(cards, start >= 0 ? start : Infinity, (step) => record({ step: step === Infinity ? null : String(step) }));
+      }
+      return answer.command;
+    },
+  };
+}

@@ -1,0 +1,56 @@
+// Draws the lab's figures as tiles and as a chart.
+
+import { element } from "./dom.js";
+
+/** @typedef {import("./api.js").Tile} Tile */
+
+/** @type {Record<string, { scale?: number, decimals: number, unit?: string }>} */
+const DIFFERENCES = {
+  duplicates_per_1000: { decimals: 2 },
+  never_executed: { decimals: 0 },
+  p95_ms: { decimals: 0, unit: " ms" },
+  attempts_per_action: { decimals: 3 },
+  unknown_share: { scale: 100, decimals: 2, unit: " points" },
+  steady_state_keys: { decimals: 0 },
+};
+
+/** @param {Tile} now @param {Tile | undefined} before */
+function difference(now, before) {
+  if (!before) return element("p", { className: "change plain" }, "turn a knob to compare");
+  const { scale = 1, decimals, unit = "" } = DIFFERENCES[now.figure];
+  const size = Math.abs(scale * (now.value - before.value)).toLocaleString("en", { maximumFractionDigits: decimals });
+  if (size === "0") return element("p", { className: "change plain" }, "no change");
+  const [tone, sign, word] = now.value < before.value ? ["good", "▼", "better"] : ["bad", "▲", "worse"];
+  return element("p", { className: `change ${tone}` }, `${sign} ${size}${unit}, ${word}`);
+}
+
+/** @param {Tile} now @param {Tile | undefined} before The same figure under the last setting. */
+export function tile(now, before) {
+  const made = element("div", { className: "panel tile" }, element("h3", {}, now.label), element("p", { className: "value" }, now.text), difference(now, before));
+  made.dataset.figure = now.figure;
+  if (now.target) {
+    const { met, text } = now.target;
+    made.append(element("p", { className: `badge ${met ? "good" : "bad"}` }, `${met ? "Met" : "Missed"}: at most ${text}`));
+  }
+  return made;
+}
+
+/**
+ * A bar chart that is also a table: a row for each value of the knob, a column for each figure.
+ * @param {{ label: string, trade: string[] }} knob
+ * @param {{ value: string, tiles: Tile[] }[]} points
+ * @param {string} current
+ */
+export function chart({ label, trade }, points, current) {
+  const columns = trade.map((figure) => points.flatMap(({ tiles }) => tiles.filter((each) => each.figure === figure)));
+  const rows = points.map(({ value }, place) => {
+    const cells = columns.map((column) => {
+      const bar = element("span", { className: "bar" });
+      bar.style.setProperty("--share", String(column[place].value / Math.max(...column.map((each) => each.value)) || 0));
+      return element("td", {}, bar, column[place].text);
+    });
+    return element("tr", { ariaCurrent: value === current ? "true" : null }, element("th", { scope: "row" }, value), ...cells);
+  });
+  const header = [label, ...columns.map(([first]) => first.label)].map((text) => element("th", { scope: "col" }, text));
+  return element("table", { className: "chart" }, element("thead", {}, element("tr", {}, ...header)), element("tbody", {}, ...rows));
+}

@@ -1,0 +1,62 @@
+// The missions: they unlock in order, and the browser remembers which are done.
+
+import { element, storage } from "./dom.js";
+
+/** @typedef {import("./api.js").Mission} Mission */
+
+const done = () => storage.get("missions").split(",");
+
+/**
+ * @param {Mission[]} missions
+ * @param {(name: string | null) => void} onLoad Loads a mission's set-up, or with `null` the free lab's.
+ */
+export function missionPanel(missions, onLoad) {
+  /** @type {Mission | undefined} The one whose knobs are loaded. */
+  let active;
+  /** @type {Mission | undefined} The one whose story is showing. */
+  let chosen;
+  let passed = false;
+
+  /** @param {Mission} mission */
+  const isUnlocked = (mission) => missions.slice(0, missions.indexOf(mission)).every(({ name }) => done().includes(name));
+  /** @param {Mission | undefined} mission */
+  const choose = (mission) => {
+    chosen = mission;
+    draw();
+  };
+
+  const tabs = missions.map((mission) => element("button", { type: "button", onclick: () => choose(mission === chosen ? active : mission) }));
+  const [title, story, hintText] = [element("h3"), element("p"), element("p")];
+  const debrief = element("p", { className: "labelled good", role: "status" });
+  const hint = element("details", {}, element("summary", {}, "Hint"), hintText);
+  const load = element("button", { type: "button", className: "primary", onclick: () => onLoad(chosen?.name ?? null) }, "Load mission setup");
+  const leave = element("button", { type: "button", onclick: () => onLoad(null) }, "Leave the mission");
+  const brief = element("div", { className: "stack" }, element("div", {}, title, story), element("div", { className: "row wide" }, element("div", { className: "row" }, load, leave), hint), debrief);
+
+  function draw() {
+    missions.forEach((mission, place) => {
+      const status = done().includes(mission.name) ? "✓ Done" : isUnlocked(mission) ? "Open" : "Locked";
+      tabs[place].replaceChildren(element("small", {}, `Mission ${mission.level} · ${status}`), mission.name);
+      Object.assign(tabs[place], { disabled: !isUnlocked(mission) && mission !== active, ariaPressed: String(mission === chosen) });
+    });
+    brief.hidden = !chosen;
+    if (title.textContent !== chosen?.title) hint.open = false;
+    [title.textContent, story.textContent, hintText.textContent] = [chosen?.title ?? "", chosen?.story ?? "", chosen?.hint ?? ""];
+    leave.hidden = !active;
+    debrief.hidden = !passed || chosen !== active;
+    debrief.replaceChildren(element("b", {}, "Passed. "), active?.debrief ?? "");
+  }
+
+  return {
+    node: element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs), brief),
+    /** @param {string | null} name @param {boolean} hasPassed */
+    show(name, hasPassed) {
+      const now = missions.find((mission) => mission.name === name);
+      if (now !== active) chosen = now;
+      [active, passed] = [now, hasPassed];
+      // A link may show a mission that is still locked, but passing it there skips nothing.
+      if (now && passed && isUnlocked(now) && !done().includes(now.name)) storage.set("missions", [...done(), now.name].join(","));
+      draw();
+    },
+  };
+}
