@@ -75,6 +75,12 @@ onPage("the keyboard plays, pauses and steps", "#compare", async (page) => {
   assert.match(page.url(), /step=4/);
 });
 
+onPage("the step in hand scrolls into sight", "#compare?step=7", async (page) => {
+  await page.keyboard.press("ArrowRight");
+  const { y, height } = await page.locator(".diagram .current").first().boundingBox();
+  assert.ok(y > 0 && y + height < 720, `it is at ${y}`);
+}, { viewport: { width: 1280, height: 720 }, reducedMotion: "reduce" });
+
 onPage("the tiles equal the command's figures and show what changed", "#lab", async (page) => {
   await act(page, page.getByLabel("per-attempt").check());
   assert.match(await page.locator("[data-figure=duplicates_per_1000] .change").textContent(), /▲ .*worse/);
@@ -98,6 +104,32 @@ onPage("passing a mission unlocks the next, and that lasts", "#lab", async (page
   await page.goto(`${app.url}/#lab`);
   await act(page, page.reload());
   assert.deepEqual([await button(page, "Mission 2").isDisabled(), await button(page, "Mission 3").isDisabled()], [false, true]);
+});
+
+onPage("every mission can be won with the values that the knobs offer", "#lab", async (page) => {
+  const solutions = [
+    ["per-call", {}],
+    ["intent", { Retries: "3", Timeout: "4s", Backoff: "500ms" }],
+    ["per-call", { Retries: "4" }],
+    ["intent", { "Key retention": "25m" }],
+    ["intent", { Retries: "4", Timeout: "3s", "Key retention": "25m" }],
+  ];
+  for (const [place, [scope, sliders]] of solutions.entries()) {
+    await button(page, `Mission ${place + 1}`).click();
+    await act(page, button(page, "Load mission setup").click());
+    await act(page, page.getByLabel(scope).check());
+    for (const [name, value] of Object.entries(sliders)) {
+      const slider = page.getByRole("slider", { name });
+      await slider.evaluate((input, wanted) => {
+        for (input.value = 0; input.ariaValueText !== wanted && input.value !== input.max; ) {
+          input.stepUp();
+          input.dispatchEvent(new Event("input"));
+        }
+      }, value);
+      await settled(page);
+    }
+  }
+  assert.equal(await button(page, "Done").count(), JSON.parse(run("retrylab mission --json")).missions.length);
 });
 
 onPage("a result in Explore opens its counterexample", "#explore?faults=2", async (page) => {

@@ -87,7 +87,7 @@ byId("theme").onclick = () => {
 ask("catalog", new URLSearchParams()).then((catalog) => {
   addEventListener("hashchange", () => {
     open(catalog);
-    scrollTo(0, 0);
+    scrollTo({ top: 0, behavior: "instant" });
   });
   open(catalog);
 }, showError);

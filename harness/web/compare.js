@@ -33,8 +33,8 @@ export function compareView({ catalog, state, record, change }) {
       element(
         "div",
         { className: "panel stack" },
-        element("div", { className: "row wide" }, field("Scenario", picker), editor.node, download),
-        strategies.node,
+        element("div", { className: "row wide" }, field("Scenario", picker), editor.node),
+        element("div", { className: "row wide apart" }, strategies.node, download),
       ),
       result,
     ],

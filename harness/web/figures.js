@@ -16,7 +16,7 @@ const DIFFERENCES = {
 
 /** @param {Tile} now @param {Tile | undefined} before */
 function difference(now, before) {
-  if (!before) return element("p", { className: "change plain" }, "turn a knob to compare");
+  if (!before) return element("p", { className: "change plain" }, "first setting");
   const { scale = 1, decimals, unit = "" } = DIFFERENCES[now.figure];
   const size = Math.abs(scale * (now.value - before.value)).toLocaleString("en", { maximumFractionDigits: decimals });
   if (size === "0") return element("p", { className: "change plain" }, "no change");

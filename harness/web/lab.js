@@ -6,13 +6,13 @@ import { chart, tile } from "./figures.js";
 import { missionPanel } from "./missions.js";
 
 /**
- * For each knob: the values on offer, and the two figures that it trades against each other.
+ * For each knob: the values on offer, and the figures that it trades against each other.
  * @type {Record<string, { label: string, values: string[], trade: string[] }>}
  */
 const KNOBS = {
   "key-scope": { label: "Key scope", values: ["none", "per-attempt", "per-call", "intent"], trade: ["duplicates_per_1000", "steady_state_keys"] },
-  retries: { label: "Retries", values: ["0", "1", "2", "3", "4", "5", "6", "8"], trade: ["unknown_share", "attempts_per_action"] },
-  timeout: { label: "Timeout", values: ["250ms", "500ms", "1s", "1.5s", "2s", "3s", "4s", "5s", "10s"], trade: ["attempts_per_action", "p95_ms"] },
+  retries: { label: "Retries", values: ["0", "1", "2", "3", "4", "5", "6", "8"], trade: ["duplicates_per_1000", "unknown_share", "attempts_per_action"] },
+  timeout: { label: "Timeout", values: ["250ms", "500ms", "1s", "1.5s", "2s", "3s", "4s", "5s", "10s"], trade: ["duplicates_per_1000", "attempts_per_action", "p95_ms"] },
   backoff: { label: "Backoff", values: ["0s", "100ms", "250ms", "500ms", "1s", "2s", "4s"], trade: ["unknown_share", "p95_ms"] },
   retention: { label: "Key retention", values: ["10s", "1m", "5m", "10m", "20m", "25m", "30m", "1h", "24h"], trade: ["duplicates_per_1000", "steady_state_keys"] },
 };
@@ -65,10 +65,19 @@ export function labView({ catalog, state, change }) {
   /** @type {{ setting: string, tiles: import("./api.js").Tile[] }[]} The last two settings, the newest first. */
   let recent = [];
 
-  const controls = element("div", { className: "panel stack" }, element("h2", {}, "Knobs"), ...knobs.map(({ node }) => node), events.node, element("div", { className: "row" }, reseed, seed));
+  const fixedEvents = element("p", { className: "hint" }, "The mission sets the events.");
+  const controls = element(
+    "div",
+    { className: "panel stack knobs" },
+    element("h2", {}, "Knobs"),
+    ...knobs.map(({ node }) => node),
+    events.node,
+    fixedEvents,
+    element("div", { className: "row" }, reseed, seed),
+  );
   const tradeOff = element("div", { className: "panel stack" }, field("The trade-off of", charted), plot);
   return {
-    nodes: [missions.node, element("div", { className: "lab" }, controls, element("div", { className: "stack" }, tiles, tradeOff))],
+    nodes: [missions.node, element("div", { className: "lab" }, controls, tiles, element("div", { className: "stack" }, missions.debrief, tradeOff))],
     async refresh(signal) {
       const query = only(state, SETTINGS);
       const answer = await ask("lab", query, signal);
@@ -77,6 +86,7 @@ export function labView({ catalog, state, change }) {
       for (const { name, show } of knobs) show(answer.knobs[name]);
       events.show(answer.knobs.event.split("+"));
       events.node.disabled = state.has("mission");
+      fixedEvents.hidden = !state.has("mission");
       seed.textContent = `${Number(answer.knobs.actions).toLocaleString("en")} actions, seed ${answer.knobs.seed}`;
       missions.show(state.get("mission"), answer.passed ?? false);
 

@@ -27,11 +27,11 @@ export function missionPanel(missions, onLoad) {
 
   const tabs = missions.map((mission) => element("button", { type: "button", onclick: () => choose(mission === chosen ? active : mission) }));
   const [title, story, hintText] = [element("h3"), element("p"), element("p")];
-  const debrief = element("p", { className: "labelled good", role: "status" });
+  const debrief = element("p", { className: "labelled good", role: "status", hidden: true });
   const hint = element("details", {}, element("summary", {}, "Hint"), hintText);
   const load = element("button", { type: "button", className: "primary", onclick: () => onLoad(chosen?.name ?? null) }, "Load mission setup");
   const leave = element("button", { type: "button", onclick: () => onLoad(null) }, "Leave the mission");
-  const brief = element("div", { className: "stack" }, element("div", {}, title, story), element("div", { className: "row wide" }, element("div", { className: "row" }, load, leave), hint), debrief);
+  const brief = element("div", { className: "stack" }, element("div", {}, title, story), element("div", { className: "row wide" }, element("div", { className: "row" }, load, leave), hint));
 
   function draw() {
     missions.forEach((mission, place) => {
@@ -43,12 +43,14 @@ export function missionPanel(missions, onLoad) {
     if (title.textContent !== chosen?.title) hint.open = false;
     [title.textContent, story.textContent, hintText.textContent] = [chosen?.title ?? "", chosen?.story ?? "", chosen?.hint ?? ""];
     leave.hidden = !active;
-    debrief.hidden = !passed || chosen !== active;
+    debrief.hidden = !passed;
     debrief.replaceChildren(element("b", {}, "Passed. "), active?.debrief ?? "");
   }
 
   return {
     node: element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs), brief),
+    // Placed apart, so that passing does not move the knob in hand.
+    debrief,
     /** @param {string | null} name @param {boolean} hasPassed */
     show(name, hasPassed) {
       const now = missions.find((mission) => mission.name === name);

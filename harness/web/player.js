@@ -37,6 +37,13 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
     onStep(shown);
   }
 
+  /** Scrolls so that the step in hand is in sight, in the first card on screen that has it. */
+  function follow() {
+    const onScreen = [...cards.querySelectorAll(".card")].filter((card) => card.getBoundingClientRect().bottom > innerHeight / 3);
+    const row = onScreen.map((card) => card.querySelector(".diagram .current")).find(Boolean);
+    row?.scrollIntoView({ block: "nearest" });
+  }
+
   function pause() {
     clearInterval(timer);
     timer = 0;
@@ -47,6 +54,7 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
   function jump(step) {
     pause();
     show(step);
+    follow();
   }
 
   function back() {
@@ -63,6 +71,7 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
     toggle.textContent = "Pause";
     timer = setInterval(() => {
       if (bar.isConnected) show(shown + 1);
+      follow();
       if (shown === Infinity || !bar.isConnected) pause();
     }, STEP_MS);
   }

@@ -56,8 +56,9 @@ fn row(line: &Line) -> Markup {
     };
     let (start, end) = (lane(from), lane(to));
     let forward = (end - start).signum();
+    let clear_of_cross = if lost { 12 * forward } else { 0 };
     html! {
-        text.label.lost[lost] x=(centred((start + end) / 2)) y="17" { (label) }
+        text.label.lost[lost] x=(centred((start + end) / 2 - clear_of_cross)) y="17" { (label) }
         @if lost {
             line.message.lost x1=(start) x2=(end - 20 * forward) y1="26" y2="26" {}
             path.cross d={ "M" (end - 8) " 18l16 16m0 -16l-16 16" } {}

@@ -131,7 +131,7 @@ fn receipt(receipt: &Value) -> Markup {
     html! {
         details.receipt open {
             summary { "Receipt" }
-            pre { (text) }
+            pre tabindex="0" { (text) }
             a.button download="receipt.json" href={ "data:application/json," (utf8_percent_encode(&text, NON_ALPHANUMERIC)) } { "Download receipt" }
         }
     }

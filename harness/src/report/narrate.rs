@@ -250,7 +250,10 @@ impl Narrator {
         let service = |kind, label: &str, text: &str| Line::new(Service, kind, label, text);
         match event {
             Event::RequestStopped(fate) => self.stopped("request", fate).lost(Network, Service),
-            Event::ReplyStopped(fate) => self.stopped("reply", fate).lost(Service, Network),
+            Event::ReplyStopped(fate) => {
+                let lost_at = if matches!(fate, Fate::Crash { .. }) { Actor::Client } else { Network };
+                self.stopped("reply", fate).lost(Service, lost_at)
+            }
             Event::RequestHeld => Line::fault(Network, "request held", "Held the request back"),
             Event::RequestReleased => {
                 Line::fault(Network, "arrives late", "Delivered the held request").arrow(Network, Service)
