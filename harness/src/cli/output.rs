@@ -69,7 +69,7 @@ pub fn print(content: &str) -> Result<bool> {
     write(io::stdout().lock(), content)
 }
 
-/// Like [`print`], with the colours left out unless a terminal wants them.
+/// Like [`print()`], with the colours left out unless a terminal wants them.
 pub fn print_styled(content: &str) -> Result<bool> {
     write(AutoStream::new(io::stdout().lock(), colour(&io::stdout())), content)
 }
