@@ -65,14 +65,19 @@ fn it_verifies_against_a_service_that_is_not_ours() {
         ["GET /agentic.json ", "GET /openapi.json me", "POST /v2/orders me"]
     );
     assert_eq!(folder.run(&act(&url)).exits(0).json(), receipt);
-    assert_eq!(seen.lock().unwrap().iter().filter(|line| line.contains("/v2/")).count(), 3);
+    assert_eq!(seen.lock().unwrap()[5..], ["GET /agentic.json "]);
 }
 
 #[test]
 fn a_doubtful_reply_is_never_success() {
-    for flaw in ["redirect", "oversized", "stalled", "another request"] {
+    for (flaw, why) in [
+        ("redirect", "Got 302"),
+        ("oversized", "too large"),
+        ("stalled", "timed out"),
+        ("another request", "about another request"),
+    ] {
         let (url, seen) = foreign_service(flaw);
-        assert_eq!(Folder::new().run(&act(&url)).exits(75).json()["outcome"], "unknown", "{flaw}");
+        assert_eq!(Folder::new().run(&act(&url)).exits(75).says(why).json()["outcome"], "unknown", "{flaw}");
         assert!(!seen.lock().unwrap().iter().any(|line| line.contains("/moved")));
     }
 }

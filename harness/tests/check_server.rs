@@ -66,6 +66,54 @@ fn each_flaw_fails_its_own_probes() {
     }
 }
 
+/// Lists at most `page` items, each user's own. With `queued`, each look at the list lets one more write land.
+fn awkward_service(keys: &'static str, page: usize, queued: bool) -> String {
+    let state = Mutex::new((Vec::<(String, String, String)>::new(), 0));
+    stub::start(move |request| {
+        let (writes, landed) = &mut *state.lock().unwrap();
+        let (user, key) = (request.header("authorization"), request.header("idempotency-key"));
+        if request.line.starts_with("GET") {
+            let visible = writes[..*landed].iter().filter(|(owner, ..)| *owner == user).take(page);
+            let list = format!("{:?}", visible.map(|(.., body)| body).collect::<Vec<_>>());
+            *landed = writes.len().min(*landed + 1);
+            return (200, list);
+        }
+        let known = writes
+            .iter()
+            .position(|(owner, old, _)| *old == key && (keys == "shared" || keys == "own" && *owner == user));
+        let id = known.unwrap_or_else(|| {
+            writes.push((user, key, request.body.clone()));
+            writes.len() - 1
+        });
+        *landed = if queued { *landed } else { writes.len() };
+        (
+            202,
+            if page == usize::MAX {
+                "{}".to_owned()
+            } else {
+                format!(r#"{{"project_id": 7, "ticket_id": {id}}}"#)
+            },
+        )
+    })
+}
+
+#[test]
+fn a_list_that_lags_or_is_paged_or_private_does_not_mislead() {
+    for (keys, page, queued, probe, verdict) in [
+        ("none", usize::MAX, true, "repeat", "fail"),
+        ("own", usize::MAX, true, "two-keys", "pass"),
+        ("none", 2, false, "concurrent", "inconclusive"),
+        ("own", usize::MAX, false, "other-user", "pass"),
+        ("shared", usize::MAX, false, "other-user", "fail"),
+    ] {
+        let url = awkward_service(keys, page, queued);
+        let ran = retrylab(&format!(
+            "check-server {url} --list-url {url} {BODIES} --probe {probe} --patience 800ms --json"
+        ));
+        assert_eq!(with_verdict(&ran, verdict), probe, "{keys} keys, queued: {queued}");
+    }
+}
+
 #[test]
 fn our_own_service_fails_no_probe() {
     let server = Server::start("serve --quiet");
@@ -85,8 +133,8 @@ fn reply_ids_are_weaker_evidence_and_no_report_has_a_header_value() {
         ));
         assert!(!ran.exits(1).says("weaker evidence").stdout.contains("hush"));
     }
-    let echo = stub::start(|request| (401, format!("bad token {}", request.header("authorization"))));
-    retrylab(&format!("check-server {echo} {BODIES}")).exits(3).says("got 401: bad token REDACTED");
+    let echo = stub::start(|request| (400, format!("bad token {}", request.header("authorization"))));
+    retrylab(&format!("check-server {echo} {BODIES}")).exits(3).says("got 400: bad token REDACTED");
 }
 
 #[cfg(unix)]
@@ -96,7 +144,7 @@ fn nothing_is_probed_until_a_plain_request_is_counted() {
     let ran =
         retrylab(&format!("check-server {url} {BODIES} --json --count-cmd 'test -n \"$MARKER\" && echo 2'"))
             .exits(3)
-            .says("counted 2 times");
+            .says("never sent was counted 2 times");
     assert_eq!(with_verdict(&ran, "inconclusive").split(' ').count(), 7);
     retrylab(&format!("check-server {url} {BODIES} --count-cmd 'echo {{marker}}'"))
         .exits(3)
@@ -104,5 +152,11 @@ fn nothing_is_probed_until_a_plain_request_is_counted() {
     retrylab(&format!("check-server {} {BODIES}", stub::start(|_| (307, String::new()))))
         .exits(3)
         .says("redirects are not followed");
+    retrylab(&format!("check-server {url} {BODIES} --patience 1ms --count-cmd 'echo 0'"))
+        .exits(3)
+        .says("counted 0 times");
+    retrylab(&format!("check-server {url} --body a={{marker}} -H 'A: 1' --other-user-header 'a: 1'"))
+        .exits(2)
+        .says("is the same as");
     retrylab(&format!("check-server {url} --body a=1")).exits(2).says("has no {marker}");
 }

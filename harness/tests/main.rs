@@ -19,5 +19,6 @@ mod snapshots;
 mod strategies;
 mod stub;
 mod support;
+mod tls;
 mod ui;
 mod wire;

@@ -1,4 +1,5 @@
 use retrylab_mock_service::{OPENAPI, PROFILE};
+use serde_json::json;
 
 use crate::support::{Folder, Ran, retrylab};
 
@@ -69,5 +70,21 @@ fn a_bad_profile_names_the_member_at_fault() {
         ("3.1.0", "3.0.3", "OpenAPI 3.1"),
     ] {
         edited(from, to, "").exits(2).says(words);
+    }
+}
+
+#[test]
+fn references_within_the_openapi_document_are_followed() {
+    let mut document: serde_json::Value = serde_json::from_str(OPENAPI).unwrap();
+    let submit = &mut document["paths"]["/tickets"]["post"];
+    let shared = json!({"a/key": submit["parameters"][0], "body": submit["requestBody"], "loop": {"$ref": "#/x-shared/loop"}});
+    submit["requestBody"] = json!({"$ref": "#/x-shared/body"});
+    submit["parameters"] = json!([{"$ref": "tracing.json#/id"}, {"$ref": "#/x-shared/a~1key"}]);
+    document["x-shared"] = shared;
+    for (target, code, words) in
+        [("a~1key", 0, "Verified"), ("loop", 2, "in a circle"), ("gone", 2, "must point at a member")]
+    {
+        let folder = Folder::new().with("o.json", document.to_string().replace("a~1key", target));
+        folder.run("scenario normal --openapi o.json").exits(code).says(words);
     }
 }

@@ -3,7 +3,7 @@
 use hyper::HeaderMap;
 use serde_json::Value;
 
-use super::{Request, SETUP_TIMEOUT};
+use super::{Request, SETUP_TIMEOUT, same_document};
 use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::ledger::Terms;
@@ -15,7 +15,8 @@ pub enum Location {
     Url(Endpoint),
 }
 
-/// `saved` stands in for a document that cannot be fetched, so that a known request can always be resumed.
+/// A known request keeps the OpenAPI document that it began with, and its profile if that cannot be
+/// fetched, so that neither a deploy nor an outage strands it.
 pub(super) async fn resolve(
     request: &Request,
     input: &Value,
@@ -31,7 +32,12 @@ pub(super) async fn resolve(
                 Endpoint::parse("", &terms.origin).is_ok_and(|origin| origin.same_origin(url))
             });
             // Its origin is not known yet, so this request gets no credentials.
-            fetch(url, &HeaderMap::new(), MAX_PROFILE_BYTES, same_service.map(|terms| &terms.profile)).await?
+            match (fetch(url, &HeaderMap::new(), MAX_PROFILE_BYTES).await, same_service) {
+                (Ok(source), _) => source,
+                (Err(_), Some(terms)) => from_ledger("profile", &terms.profile),
+                (Err(error), None) if error.help.is_some() => return Err(error),
+                (Err(error), None) => return Err(error.help("check the URL. It is fetched without --header, so if it needs credentials, save it and pass the file")),
+            }
         }
     };
     let root = profile.json()?;
@@ -43,14 +49,16 @@ pub(super) async fn resolve(
         let error = Error::new(format!("the profile at {url} speaks for another origin, {origin}"));
         return Err(error.help("if you trust it with your input and credentials, save it and pass the file"));
     }
-    let openapi = match &request.openapi {
-        Some(source) => source.clone(),
-        None => {
+    let openapi = match (&request.openapi, saved.filter(|terms| same_document(&terms.profile, &profile.text)))
+    {
+        (Some(source), _) => source.clone(),
+        (None, Some(terms)) => from_ledger("OpenAPI document", &terms.openapi),
+        (None, None) => {
             let url = Endpoint::parse(
                 "the profile's `openapi`",
                 &format!("{}{}", declared.origin, declared.openapi.path("")),
             )?;
-            fetch(&url, &request.headers, MAX_OPENAPI_BYTES, saved.map(|terms| &terms.openapi)).await?
+            fetch(&url, &request.headers, MAX_OPENAPI_BYTES).await?
         }
     };
     let action = declared.bind(&openapi, input)?;
@@ -64,17 +72,10 @@ pub(super) async fn resolve(
     Ok((action, terms))
 }
 
-async fn fetch(
-    url: &Endpoint,
-    headers: &HeaderMap,
-    max_bytes: usize,
-    saved: Option<&String>,
-) -> Result<Source> {
-    match (url.fetch(headers, SETUP_TIMEOUT, max_bytes).await, saved) {
-        (Ok(bytes), _) => Source::decode(&url.to_string(), &bytes),
-        (Err(_), Some(text)) => {
-            Ok(Source { name: format!("the ledger's copy of {url}"), text: text.clone() })
-        }
-        (Err(error), None) => Err(error),
-    }
+async fn fetch(url: &Endpoint, headers: &HeaderMap, max_bytes: usize) -> Result<Source> {
+    Source::decode(&url.to_string(), &url.fetch(headers, SETUP_TIMEOUT, max_bytes).await?)
+}
+
+fn from_ledger(what: &str, text: &str) -> Source {
+    Source { name: format!("the ledger's {what}"), text: text.to_owned() }
 }

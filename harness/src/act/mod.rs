@@ -112,22 +112,23 @@ fn check(request: &Request) -> Result<Value> {
         .ok_or_else(|| Error::new("the input must be a JSON object"))
 }
 
+fn same_document(left: &str, right: &str) -> bool {
+    serde_json::from_str(left)
+        .and_then(|left| Ok(same_json(&left, &serde_json::from_str(right)?)))
+        .unwrap_or(false)
+}
+
 fn check_same(request_id: &str, saved: &Terms, now: &Terms) -> Result<()> {
-    let same = |left: &str, right: &str| {
-        serde_json::from_str(left)
-            .and_then(|left| Ok(same_json(&left, &serde_json::from_str(right)?)))
-            .unwrap_or(false)
-    };
     let parts = [
         ("another origin", saved.origin == now.origin),
         ("another action", saved.action_id == now.action_id),
-        ("other input", same(&saved.input, &now.input)),
-        ("another profile", same(&saved.profile, &now.profile)),
-        ("another OpenAPI document", same(&saved.openapi, &now.openapi)),
+        ("other input", same_document(&saved.input, &now.input)),
+        ("another profile", same_document(&saved.profile, &now.profile)),
+        ("another OpenAPI document", same_document(&saved.openapi, &now.openapi)),
     ];
     let Some((what, _)) = parts.iter().find(|(_, is_same)| !is_same) else { return Ok(()) };
     let error = Error::new(format!("the request ID {request_id} was already used with {what}"));
-    Err(error.help("to resume that request, give the same as before; for a new action, use a new ID"))
+    Err(error.help("to resume that request, give the same as before; the ledger has copies. A new ID submits again, so keep that for a new action"))
 }
 
 /// A saved receipt that no further check can change.

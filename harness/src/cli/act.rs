@@ -11,7 +11,7 @@ use crate::error::{Error, Exit, Result};
 use crate::input::Source;
 use crate::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
 use crate::report::serve::LiveTrace;
-use crate::trace::{Answer, Silence, Step};
+use crate::trace::{Answer, Step};
 use crate::wire::{self, Endpoint, parse_headers};
 
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Credentials, sent to the profile's origin only; repeatable
     #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
     headers: Vec<String>,
-    /// Show each step on stderr
+    /// Show each step on stderr, and not only when the outcome is unknown
     #[arg(long)]
     trace: bool,
     /// Read the job from stdin, as the Agentic project's compatibility runner gives it
@@ -62,13 +62,18 @@ impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let request = if self.adapter { self.adapter_request()? } else { self.request()? };
         let mut terminal = Terminal {
-            trace: self.trace.then(LiveTrace::new),
+            trace: LiveTrace::new(),
             started: wire::unix_time(),
-            has_warned: false,
+            is_live: self.trace,
+            held_back: String::new(),
+            was_turned_away: false,
         };
         let Some(receipt) = wire::block_on(act::act(request, &mut terminal))? else {
             return Ok(Exit::TestCrash);
         };
+        if receipt["outcome"] == "unknown" {
+            terminal.explain();
+        }
         print(&if self.adapter { format!("{receipt}\n") } else { format!("{receipt:#}\n") })?;
         Ok(match receipt["outcome"].as_str() {
             _ if self.adapter => Exit::Held,
@@ -118,9 +123,24 @@ impl Arguments {
 }
 
 struct Terminal {
-    trace: Option<LiveTrace>,
+    trace: LiveTrace,
     started: Micros,
-    has_warned: bool,
+    is_live: bool,
+    /// The steps that were not shown.
+    held_back: String,
+    was_turned_away: bool,
+}
+
+impl Terminal {
+    /// The receipt alone does not say why a request is unknown.
+    fn explain(&self) {
+        say(&self.held_back);
+        if self.was_turned_away {
+            say(
+                "The service refuses the credentials; check --header. Even a refused submit is never sent again under its ID.\n",
+            );
+        }
+    }
 }
 
 impl Witness for Terminal {
@@ -129,19 +149,8 @@ impl Witness for Terminal {
     }
 
     fn step(&mut self, at: Micros, step: &Step) {
-        if let Some(trace) = &mut self.trace {
-            return say(&trace.line(at.saturating_sub(self.started), step));
-        }
-        // These are for the user to mend, and the receipt alone would not say so.
-        let warning = match step {
-            Step::Got(Answer::Nothing(Silence::Unreachable)) => "Cannot connect to the service.",
-            Step::Got(Answer::Status { code: 401 | 403, .. }) => {
-                "The service refuses the credentials; check --header."
-            }
-            _ => return,
-        };
-        if !std::mem::replace(&mut self.has_warned, true) {
-            say(&format!("{warning}\n"));
-        }
+        self.was_turned_away |= matches!(step, Step::Got(Answer::Status { code: 401 | 403, .. }));
+        let line = self.trace.line(at.saturating_sub(self.started), step);
+        if self.is_live { say(&line) } else { self.held_back += &line }
     }
 }

@@ -42,7 +42,7 @@ pub struct Arguments {
     /// How long to wait for each reply
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = positive_duration)]
     timeout: Micros,
-    /// How long a busy key is given to come free
+    /// How long a busy key is given to come free, and a write to be counted
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = positive_duration)]
     patience: Micros,
     /// Allow a host other than this machine
@@ -55,11 +55,18 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let url = Endpoint::parse("the URL", &self.url)?.guard(self.allow_remote)?;
+        let headers = self.counting.headers()?;
+        let other_user = parse_headers("--other-user-header", &self.other_user_header)?;
+        if !other_user.is_empty() && other_user.iter().all(|(name, value)| headers.get(name) == Some(value)) {
+            return Err(Error::new("--other-user-header is the same as --header")
+                .help("give the credentials of a second user"));
+        }
         let target = Target {
             body: template("--body", &self.body)?,
             crash_body: self.crash_body.as_ref().map(|text| template("--crash-body", text)).transpose()?,
-            headers: self.counting.headers()?,
-            other_user: parse_headers("--other-user-header", &self.other_user_header)?,
+            other_user_effects: self.counting.effects_as(&other_user, &url, self.allow_remote)?,
+            headers,
+            other_user,
             effects: self.counting.effects(&url, self.allow_remote)?,
             method: self.method,
             key_header: self.key_header,
@@ -72,10 +79,14 @@ impl Arguments {
             .copied()
             .filter(|probe| self.probes.is_empty() || self.probes.contains(probe))
             .collect();
+        let hide = |flag: String| match &self.counting.count_cmd {
+            Some(line) => flag.replace(line, &target.without_secrets(line)),
+            None => flag,
+        };
         let report = |probed| ServerReport {
             url: target.url.to_string(),
             counted: target.effects.is_some(),
-            flags: repeatable_flags(&["--probe", "--format"], &["--json"]),
+            flags: repeatable_flags(&["--probe", "--format"], &["--json"]).into_iter().map(hide).collect(),
             probed,
         };
         match interrupt::block_on(server::check(&target, &probes, &Progress::new())) {

@@ -81,7 +81,7 @@ pub struct Counting {
     list_url: Option<String>,
     /// A shell command that prints how many there are
     #[arg(long, value_name = "CMD")]
-    count_cmd: Option<String>,
+    pub count_cmd: Option<String>,
     /// A header for retrylab's own requests to your service, such as its credentials; repeatable
     #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
     headers: Vec<String>,
@@ -90,6 +90,21 @@ pub struct Counting {
 impl Counting {
     pub fn headers(&self) -> Result<HeaderMap> {
         parse_headers("--header", &self.headers)
+    }
+
+    /// The list with `other_user` in place of the headers of those names.
+    pub fn effects_as(
+        &self,
+        other_user: &HeaderMap,
+        service: &Endpoint,
+        allow_remote: bool,
+    ) -> Result<Option<Effects>> {
+        let own_list =
+            |effects: &Effects| matches!(&effects.counter, Counter::List(url) if url.same_origin(service));
+        Ok(self.effects(service, allow_remote)?.filter(own_list).map(|mut effects| {
+            effects.headers.extend(other_user.clone());
+            effects
+        }))
     }
 
     /// The headers go to the list only if it has the origin of `service`.

@@ -6,12 +6,14 @@ use crate::error::{Error, Result};
 use crate::input::{Member, Node, Source, Table, word};
 
 const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+const MAX_REFERENCES: usize = 32;
 
 struct Operation<'n> {
     id: &'n str,
     path: &'n Member<'n>,
     method: &'n Member<'n>,
     table: Table<'n, 'n>,
+    document: Table<'n, 'n>,
 }
 
 /// The routes of submit, status and verify. `ids` and `parameters` are members of the profile.
@@ -37,7 +39,7 @@ fn operations<'n>(document: Table<'n, 'n>) -> Result<Vec<Operation<'n>>> {
         {
             let table = method.node.open_table()?;
             if let Some(id) = table.optional("operationId", Node::text)? {
-                operations.push(Operation { id, path, method, table });
+                operations.push(Operation { id, path, method, table, document });
             }
         }
     }
@@ -63,7 +65,7 @@ fn find<'a, 'n>(operations: &'a [Operation<'n>], id: &Node<'_>, file: &str) -> R
 fn refuse(table: Table<'_, '_>, key: &str) -> Result<()> {
     let help = match key {
         "servers" => "every call goes to the profile's origin",
-        _ => "write each parameter out, inside its operation",
+        _ => "move each parameter into its operation",
     };
     table.get(key).map_or(Ok(()), |node| Err(node.must("be left out").help(help)))
 }
@@ -79,9 +81,9 @@ impl<'n> Operation<'n> {
         if !self.parameters("header")?.iter().any(is_key) {
             return Err(self.must("have a required `Idempotency-Key` header parameter"));
         }
-        self.table
-            .require("requestBody")?
-            .open_table()?
+        let body = self.table.require("requestBody")?;
+        self.resolved(body)?
+            .ok_or_else(|| body.must("be in this document"))?
             .require("content")?
             .open_table()?
             .require("application/json")?;
@@ -123,14 +125,27 @@ impl<'n> Operation<'n> {
         for parameter in
             self.table.optional("parameters", |list| list.list(0..=usize::MAX))?.unwrap_or_default()
         {
-            let parameter = parameter.open_table()?;
-            refuse(parameter, "$ref")?;
+            let Some(parameter) = self.resolved(parameter)? else { continue };
             if parameter.require("in")?.text()? == place {
                 let required = parameter.optional("required", Node::flag)?.unwrap_or(false);
                 found.push((parameter.require("name")?.text()?, required));
             }
         }
         Ok(found)
+    }
+
+    /// Follows `$ref` within the document. `None` is a reference to another one, which is never fetched.
+    fn resolved(&self, mut node: &'n Node<'n>) -> Result<Option<Table<'n, 'n>>> {
+        for _ in 0..MAX_REFERENCES {
+            let table = node.open_table()?;
+            let Some(reference) = table.get("$ref") else { return Ok(Some(table)) };
+            let Some(pointer) = reference.text()?.strip_prefix("#/") else { return Ok(None) };
+            let mut keys = pointer.split('/').map(|key| key.replace("~1", "/").replace("~0", "~"));
+            node = keys
+                .try_fold(self.document.node, |node, key| node.open_table().ok()?.get(&key))
+                .ok_or_else(|| reference.must("point at a member of this document"))?;
+        }
+        Err(node.must("not refer in a circle"))
     }
 
     fn must(&self, rule: impl std::fmt::Display) -> Error {

@@ -82,6 +82,10 @@ fn advice(finding: &Finding) -> Option<(String, &'static str)> {
             "the request that was hung up on has no ID, so a second write would not show.",
             "Add --list-url or --count-cmd.",
         ),
+        Finding::OtherWriteUnseen => (
+            "the other user's reply has another ID, but no write of theirs was counted.",
+            "Count the items of both users, or check by hand that the reply is their own.",
+        ),
         Finding::KeysSharedByUsers => (
             "no reply leaked, but the other user was refused.",
             "Check that this user may write, and look keys up together with the caller's identity.",

@@ -88,8 +88,10 @@ impl Connection {
 }
 
 fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
-    let help = if cause.contains("certificate") {
+    let help = if ["UnknownIssuer", "BadSignature", "no trusted"].iter().any(|sign| cause.contains(sign)) {
         "to trust your own authority, set SSL_CERT_FILE to its certificate"
+    } else if cause.contains("certificate") {
+        "check the certificate, and the host's name in the URL"
     } else {
         "check that the server is running, and the URL's scheme and port"
     };

@@ -1,5 +1,6 @@
 //! `check-server`: probes the user's own service for idempotency faults.
 
+mod identity;
 mod probes;
 mod session;
 
@@ -57,6 +58,7 @@ pub enum Finding {
     NoOverlap,
     FirstWriteUnseen,
     KeysSharedByUsers,
+    OtherWriteUnseen,
     /// The flag that it needs.
     NotAsked(&'static str),
     /// Why the probe shows nothing.
@@ -71,7 +73,7 @@ impl Finding {
             WroteAgain | RacedIntoDuplicates | RanOtherBody | ReplayedForOtherBody | KeyStuck
             | SecondKeyIgnored | ReplayedToOtherUser | RanAgainAfterFailure => Grade::Fail,
             RepeatNotReplayed | RefusedWithout422 | ErrorsUnderLoad | NoOverlap | FirstWriteUnseen
-            | KeysSharedByUsers => Grade::Warn,
+            | KeysSharedByUsers | OtherWriteUnseen => Grade::Warn,
             NotAsked(_) => Grade::Skipped,
             Untested(_) => Grade::Inconclusive,
         }
@@ -90,9 +92,31 @@ pub struct Target {
     pub key_header: HeaderName,
     /// Without it, effects are judged by the IDs in the replies.
     pub effects: Option<Effects>,
+    /// The list as the other user sees it.
+    pub other_user_effects: Option<Effects>,
     pub timeout: Micros,
-    /// How long a busy key is given to come free.
+    /// How long a busy key is given to come free, and a write to be counted.
     pub patience: Micros,
+}
+
+impl Target {
+    /// A service or a counting command may echo the headers.
+    pub fn without_secrets(&self, text: &str) -> String {
+        let values = self.headers.values().chain(self.other_user.values());
+        values.fold(text.to_owned(), |text, value| {
+            let value = String::from_utf8_lossy(value.as_bytes());
+            // A very short word would be found in IDs by chance.
+            let parts = value.split([' ', ';', '=', ',', '"']).filter(|part| part.len() >= 4);
+            let spellings = parts.flat_map(|part| {
+                [
+                    part.to_owned(),
+                    part.replace('/', "\\/"),
+                    form_urlencoded::byte_serialize(part.as_bytes()).collect(),
+                ]
+            });
+            spellings.fold(text, |text, spelling| text.replace(&spelling, "REDACTED"))
+        })
+    }
 }
 
 pub struct Probed {

@@ -35,9 +35,14 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<Findi
 
 /// The effects of writes that have to have made at least one.
 async fn count(session: &mut Session<'_>, writes: &[&Write]) -> Result<u64> {
-    Some(session.count(writes).await?)
-        .filter(|effects| *effects > 0)
-        .ok_or_else(|| Error::new("no effect was counted"))
+    Some(session.count(writes).await?).filter(|effects| *effects > 0).ok_or_else(|| nothing_counted(session))
+}
+
+fn nothing_counted(session: &Session<'_>) -> Error {
+    match session.target.effects {
+        Some(_) => Error::new("no effect was counted"),
+        None => Error::new("no reply had the ID of a new item").help("add --list-url or --count-cmd"),
+    }
 }
 
 /// Fails if the service gave no verdict on the request at all.
@@ -62,12 +67,13 @@ async fn repeat(session: &mut Session<'_>, write: &Write) -> Result<Finding> {
 async fn concurrent(session: &mut Session<'_>, write: &Write) -> Result<Finding> {
     let replies = session.send_at_once(AT_ONCE, write).await?;
     let overlapped = replies.iter().any(Exchange::is_busy)
-        || replies.iter().all(|reply| reply.took >= LONG_ENOUGH_TO_OVERLAP);
+        || replies.iter().filter(|reply| reply.succeeded()).all(|reply| reply.took >= LONG_ENOUGH_TO_OVERLAP);
     Ok(match count(session, &[write]).await? {
         2.. => Finding::RacedIntoDuplicates,
         _ if replies.iter().any(|reply| matches!(reply.status(), None | Some(500..))) => {
             Finding::ErrorsUnderLoad
         }
+        _ if session.different_ids() > 1 => Finding::RepeatNotReplayed,
         _ if overlapped => Finding::Held,
         _ => Finding::NoOverlap,
     })
@@ -98,7 +104,7 @@ async fn disconnect(session: &mut Session<'_>, write: &Write) -> Result<Finding>
         2.. => Finding::WroteAgain,
         _ if is_stuck(&later) && !at_once.succeeded() => Finding::KeyStuck,
         _ if !later.succeeded() => Finding::RepeatNotReplayed,
-        0 => return Err(Error::new("no effect was counted")),
+        0 => return Err(nothing_counted(session)),
         _ if hung_up && at_once.is_busy() => Finding::Held,
         _ if !hung_up || session.write_time < LONG_ENOUGH_TO_OVERLAP => Finding::NoOverlap,
         _ if session.target.effects.is_none() => Finding::FirstWriteUnseen,
@@ -119,14 +125,19 @@ async fn two_keys(session: &mut Session<'_>, write: &Write) -> Result<Finding> {
 }
 
 async fn other_user(session: &mut Session<'_>, write: &Write) -> Result<Finding> {
-    let first = session.first(write).await?;
+    session.first(write).await?;
+    count(session, &[write]).await?;
+    // A list may show each user only their own items.
+    let theirs_before = session.count_as_other_user(write).await;
     let second = answered(session.send(Sent::OtherUser, write).await?)?;
     let effects = count(session, &[write]).await?;
-    // The first user's list need not show the second user's item, so the replies count too.
-    let is_same_reply = if first.id.is_some() { first.id == second.id } else { first.body == second.body };
+    let theirs = theirs_before.zip(session.count_as_other_user(write).await);
     Ok(match second.status() {
-        Some(200..=299) if effects == 1 && is_same_reply => Finding::ReplayedToOtherUser,
-        Some(200..=299) => Finding::Held,
+        Some(200..=299) if effects > 1 || theirs.is_some_and(|(before, after)| after > before) => {
+            Finding::Held
+        }
+        Some(200..=299) if session.different_ids() > 1 => Finding::OtherWriteUnseen,
+        Some(200..=299) => Finding::ReplayedToOtherUser,
         Some(401) => return Err(Error::new("the other user got 401").help("check --other-user-header")),
         _ => Finding::KeysSharedByUsers,
     })
@@ -143,9 +154,10 @@ async fn crash_after_write(session: &mut Session<'_>, write: &Write) -> Result<F
     }
     let at_once = session.send(Sent::Again, write).await?;
     let later = retry_later(session, write).await?;
+    let is_replayed = later.status().is_some() && later.status() == first.status();
     Ok(match session.count(&[write]).await? {
         2.. => Finding::RanAgainAfterFailure,
-        _ if is_stuck(&later) && !at_once.succeeded() => Finding::KeyStuck,
+        _ if is_stuck(&later) && !is_replayed && !at_once.succeeded() => Finding::KeyStuck,
         _ if is_counted => Finding::Held,
         _ => {
             return Err(Error::new("a failed request has no ID, so its write cannot be seen")

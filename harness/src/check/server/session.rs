@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::{join_all, try_join_all};
-use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
+use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Request, Response};
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
+use super::identity::item_id;
 use super::{MARKER, Target};
+use crate::check::Effects;
 use crate::error::{Error, Result};
 use crate::input::word::clip;
 use crate::random::unpredictable;
@@ -18,8 +19,10 @@ use crate::trace::{Answer, Silence};
 use crate::wire::{Connection, within};
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
-/// The pauses between looks for the first effect, in a service that writes in the background.
-const LAGS_MS: [u64; 6] = [0, 100, 200, 400, 800, 1_600];
+/// Before the second look for an effect. It doubles from there.
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+/// For an earlier write that a later one has overtaken.
+const LONGEST_GRACE: Duration = Duration::from_secs(1);
 
 /// One request, in words that hold no key and no header value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +43,7 @@ pub struct Exchange {
     pub answer: Answer,
     /// The ID of the item in a successful reply.
     pub id: Option<String>,
-    pub(super) body: Bytes,
+    body: Bytes,
     pub(super) took: Duration,
 }
 
@@ -81,8 +84,10 @@ pub(super) struct Session<'a> {
     pub target: &'a Target,
     /// The quickest that a write was seen to be.
     pub write_time: Duration,
-    /// How long an effect may take to show after its reply.
+    /// The longest that an effect was seen to take to show after its reply.
     lag: Duration,
+    /// The ID in the very first reply. If it comes again, it names something other than the item.
+    opening_id: Option<String>,
     effects: Option<u64>,
     exchanges: Vec<Exchange>,
 }
@@ -93,33 +98,43 @@ impl<'a> Session<'a> {
             target,
             write_time: Duration::MAX,
             lag: Duration::ZERO,
+            opening_id: None,
             effects: None,
             exchanges: Vec::new(),
         };
         let write = Write::new(&target.body);
-        let reply =
-            session.first(&write).await.map_err(|error| error.help("check the URL, --body and --header"))?;
-        let mut effects = 0;
-        for lag in LAGS_MS.map(Duration::from_millis) {
-            session.lag = lag;
-            effects = session.count(&[&write]).await?;
-            if effects > 0 || target.effects.is_none() {
-                break;
-            }
+        // An error here is left for later: a log that is counted may not exist before the first write.
+        if let Some(effects) = &target.effects
+            && let Ok(count @ 1..) = effects.count(&write.marker).await
+        {
+            return Err(miscounted(&format!("a marker that was never sent was counted {count} times")));
         }
-        session.lag *= 3;
-        session.take_record();
-        let (problem, help) = match effects {
-            1 => return Ok(session),
-            0 if reply.id.is_none() && target.effects.is_none() => {
-                ("has no ID in its reply".to_owned(), "count effects with --list-url or --count-cmd")
+        session.opening_id = session.plain_write(&write).await?.id;
+        if target.effects.is_none() && session.opening_id.is_none() {
+            let error = Error::new("one plain request has no ID in its reply");
+            return Err(error.help("count effects with --list-url or --count-cmd").inconclusive());
+        }
+        Ok(session)
+    }
+
+    /// Sends a write that belongs to no probe, and waits until it has been counted once.
+    async fn plain_write(&mut self, write: &Write) -> Result<Exchange> {
+        let reply = self.first(write).await?;
+        self.exchanges.pop();
+        let Some(effects) = &self.target.effects else { return Ok(reply) };
+        let (patience, mut waited) = (Duration::from_micros(self.target.patience), Duration::ZERO);
+        loop {
+            match effects.count(&write.marker).await? {
+                1 => break,
+                0 if waited < patience => {}
+                count => return Err(miscounted(&format!("one plain request was counted {count} times"))),
             }
-            _ => (
-                format!("was counted {effects} times"),
-                "the count has to find exactly the items that hold the marker, on one page",
-            ),
-        };
-        Err(Error::new(format!("one plain request {problem}")).help(help).inconclusive())
+            let pause = waited.max(FIRST_PAUSE).min(patience - waited);
+            sleep(pause).await;
+            waited += pause;
+        }
+        self.lag = self.lag.max(waited);
+        Ok(reply)
     }
 
     /// A new write, which has to succeed for the probe to mean anything.
@@ -129,15 +144,20 @@ impl<'a> Session<'a> {
             self.write_time = self.write_time.min(reply.took);
             return Ok(reply);
         }
-        let got = reply.status().map_or_else(|| "no answer".to_owned(), |status| status.to_string());
-        let detail = match reply.status() {
-            Some(300..=399) => ", and redirects are not followed".to_owned(),
-            _ if reply.body.is_empty() => String::new(),
-            _ => {
-                format!(": {}", clip(&self.without_secrets(String::from_utf8_lossy(&reply.body).trim()), 200))
+        let body = clip(&self.target.without_secrets(String::from_utf8_lossy(&reply.body).trim()), 200);
+        let (got, help) = match reply.status() {
+            None => ("no answer".to_owned(), "if the service is just slow, raise --timeout"),
+            Some(code @ 300..=399) => {
+                (format!("{code}, and redirects are not followed"), "give the final URL")
             }
+            // Such a reply is the likeliest to quote the credentials, in a form that cannot be foreseen.
+            Some(code @ (401 | 403)) => (code.to_string(), "give the credentials with --header"),
+            Some(code) => (
+                format!("{code}{}{body}", if body.is_empty() { "" } else { ": " }),
+                "check the URL, --body and --header",
+            ),
         };
-        Err(Error::new(format!("a plain request got {got}{detail}")).inconclusive())
+        Err(Error::new(format!("a plain request got {got}")).help(help).inconclusive())
     }
 
     pub async fn send(&mut self, sent: Sent, write: &Write) -> Result<Exchange> {
@@ -165,22 +185,30 @@ impl<'a> Session<'a> {
 
     /// The effects of these writes: counted, or else the different IDs in this probe's replies.
     pub async fn count(&mut self, writes: &[&Write]) -> Result<u64> {
-        let mut total = 0;
+        let mut total = self.different_ids();
         if let Some(effects) = &self.target.effects {
-            sleep(self.lag).await;
-            for write in writes {
-                total += effects.count(&write.marker).await?;
+            let expected = total.clamp(1, 2);
+            total = count_all(effects, writes).await?;
+            // A low count is believed only once a later write shows: the service may write in the
+            // background, or the list may have filled its page.
+            if total < expected || !self.lag.is_zero() {
+                let lag = self.lag;
+                self.plain_write(&Write::new(&self.target.body)).await?;
+                sleep(lag.min(LONGEST_GRACE)).await;
+                total = count_all(effects, writes).await?;
             }
-        } else {
-            total = self
-                .exchanges
-                .iter()
-                .filter_map(|exchange| exchange.id.as_ref())
-                .collect::<HashSet<_>>()
-                .len() as u64;
         }
         self.effects = Some(total);
         Ok(total)
+    }
+
+    /// The effects that the other user sees, where that can be asked.
+    pub async fn count_as_other_user(&self, write: &Write) -> Option<u64> {
+        self.target.other_user_effects.as_ref()?.count(&write.marker).await.ok()
+    }
+
+    pub fn different_ids(&self) -> u64 {
+        self.exchanges.iter().filter_map(|exchange| exchange.id.as_ref()).collect::<HashSet<_>>().len() as u64
     }
 
     /// The last count and the exchanges since this was last called.
@@ -205,7 +233,11 @@ impl<'a> Session<'a> {
         let started = Instant::now();
         let reply = within(timeout, connection.send(request, MAX_REPLY_BYTES)).await;
         let took = started.elapsed();
-        let id = reply.as_ref().ok().filter(|reply| reply.status().is_success()).and_then(item_id);
+        let id = reply
+            .as_ref()
+            .ok()
+            .filter(|reply| reply.status().is_success())
+            .and_then(|reply| item_id(reply, &write.marker));
         let answer = reply.as_ref().map_or_else(
             |silence: &Silence| Answer::Nothing(*silence),
             |reply| Answer::status(reply.status().as_u16()),
@@ -213,7 +245,9 @@ impl<'a> Session<'a> {
         Ok(Exchange {
             sent,
             answer,
-            id: id.map(|id| self.without_secrets(&id)),
+            id: id
+                .map(|id| self.target.without_secrets(&id))
+                .filter(|id| Some(id) != self.opening_id.as_ref()),
             body: reply.map(Response::into_body).unwrap_or_default(),
             took,
         })
@@ -237,46 +271,17 @@ impl<'a> Session<'a> {
         all.insert(key_header, write.key.parse()?);
         Ok(request)
     }
-
-    /// A service may echo what it was sent.
-    fn without_secrets(&self, text: &str) -> String {
-        let values = self
-            .target
-            .headers
-            .values()
-            .chain(self.target.other_user.values())
-            .map(|value| String::from_utf8_lossy(value.as_bytes()));
-        values.fold(text.to_owned(), |text, value| {
-            // A very short word would be found in IDs by chance.
-            value
-                .split([' ', ';', '='])
-                .filter(|part| part.len() >= 4)
-                .fold(text, |text, part| text.replace(part, "REDACTED"))
-        })
-    }
 }
 
-/// `id` in the reply or in what it wraps, else its `Location`, else a member such as `order_id`.
-fn item_id(reply: &Response<Bytes>) -> Option<String> {
-    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
-    let find = |wanted: fn(&str) -> bool| {
-        let objects = body
-            .as_object()
-            .into_iter()
-            .flat_map(|top| [top].into_iter().chain(top.values().filter_map(Value::as_object)));
-        objects.flatten().filter(|(name, _)| wanted(name)).find_map(|(_, value)| match value {
-            Value::String(text) => Some(text.clone()),
-            other => other.as_number().map(ToString::to_string),
-        })
-    };
-    let names_own_id = |name: &str| {
-        let is_foreign = ["request", "trace", "correlation", "user", "customer", "account"]
-            .iter()
-            .any(|word| name.starts_with(word));
-        (name.ends_with("_id") || name.ends_with("Id")) && !is_foreign
-    };
-    let location = || Some(reply.headers().get(LOCATION)?.to_str().ok()?.to_owned());
-    find(|name| ["id", "_id", "uuid"].contains(&&*name.to_lowercase()))
-        .or_else(location)
-        .or_else(|| find(names_own_id))
+async fn count_all(effects: &Effects, writes: &[&Write]) -> Result<u64> {
+    Ok(try_join_all(writes.iter().map(|write| effects.count(&write.marker)))
+        .await?
+        .into_iter()
+        .fold(0, u64::saturating_add))
+}
+
+fn miscounted(problem: &str) -> Error {
+    let help =
+        "the count has to find exactly the items that hold the marker, on one page and within --patience";
+    Error::new(problem).help(help).inconclusive()
 }

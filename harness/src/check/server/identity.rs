@@ -1,0 +1,75 @@
+//! Finds the ID of the new item in a reply of unknown shape.
+
+use bytes::Bytes;
+use hyper::Response;
+use hyper::header::LOCATION;
+use serde_json::{Map, Value};
+
+type Object = Map<String, Value>;
+
+/// These change with every reply, a replayed one too.
+const PER_REQUEST: &[&str] = &["request", "trace", "span", "correlation"];
+
+/// The surest source that has one. Where several members may be the item's own ID, all of them together
+/// stand for it, since they differ whenever that one does.
+pub(super) fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
+    let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+    let all = objects(&body);
+    let holds_marker =
+        |object: &&Object| object.values().filter_map(Value::as_str).any(|text| text.contains(marker));
+    let item: Vec<&Object> = all.iter().copied().filter(holds_marker).take(1).collect();
+    let location = || Some(reply.headers().get(LOCATION)?.to_str().ok()?.to_owned());
+    joined(&item, is_plain_id)
+        .or_else(|| joined(body.as_object().as_slice(), is_plain_id))
+        .or_else(|| joined(&all, |name| is_plain_id(name) || is_named_id(name)))
+        .or_else(location)
+}
+
+/// The outermost first.
+fn objects(value: &Value) -> Vec<&Object> {
+    match value {
+        Value::Object(members) => {
+            std::iter::once(members).chain(members.values().flat_map(objects)).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(objects).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn joined(objects: &[&Object], wanted: fn(&str) -> bool) -> Option<String> {
+    let members = objects.iter().copied().flatten().filter(|(name, _)| wanted(name));
+    let ids: Vec<String> = members
+        .filter_map(|(_, value)| {
+            value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
+        })
+        .collect();
+    (!ids.is_empty()).then(|| ids.join("/"))
+}
+
+fn is_plain_id(name: &str) -> bool {
+    ["id", "_id", "uuid"].iter().any(|plain| name.eq_ignore_ascii_case(plain))
+}
+
+fn is_named_id(name: &str) -> bool {
+    ["_id", "Id", "ID"].iter().any(|ending| name.ends_with(ending))
+        && !PER_REQUEST.iter().any(|word| name.to_lowercase().starts_with(word))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_item_is_told_from_its_envelope_and_its_neighbours() {
+        for (body, id) in [
+            (r#"{"id": "reply-9", "result": {"id": "T1", "subject": "a MARK"}}"#, "T1"),
+            (r#"{"customer": {"id": 7}, "order": {"id": "T1", "subject": "MARK"}}"#, "T1"),
+            (r#"{"id": 1, "owner": {"id": 7}}"#, "1"),
+            (r#"{"project_id": 7, "ticketId": "T1", "request_id": "r"}"#, "7/T1"),
+            (r#"{"data": [{"uuid": "T1"}]}"#, "T1"),
+            ("created", "/tickets/1"),
+        ] {
+            let reply =
+                hyper::Response::builder().header("location", "/tickets/1").body(body.into()).unwrap();
+            assert_eq!(super::item_id(&reply, "MARK").as_deref(), Some(id));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio_rustls::rustls::{ServerConfig, crypto};
+
+use crate::http::Server;
+use crate::support::{Folder, command, finish};
+
+/// Puts TLS in front of `backend`, with a certificate like that of `openssl req -x509`. Returns its URL and the certificate.
+#[allow(deprecated, reason = "ring is the provider that retrylab is built with")]
+fn front(backend: &str, name: &str, last_year: i32) -> (String, String) {
+    let (key, mut params) =
+        (KeyPair::generate().unwrap(), CertificateParams::new([name.to_owned()]).unwrap());
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.not_after = date_time_ymd(last_year, 1, 1);
+    let certificate = params.self_signed(&key).unwrap();
+    let config = ServerConfig::builder_with_provider(crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![certificate.der().clone()],
+            PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
+        );
+    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let (url, backend) =
+        (format!("https://{}", listener.local_addr().unwrap()), backend.replace("http://", ""));
+    std::thread::spawn(move || {
+        runtime.block_on(async {
+            while let Ok((stream, _)) = listener.accept().await {
+                let (handshake, backend) = (acceptor.accept(stream), backend.clone());
+                tokio::spawn(async move {
+                    tokio::io::copy_bidirectional(
+                        &mut handshake.await?,
+                        &mut TcpStream::connect(backend).await?,
+                    )
+                    .await
+                });
+            }
+        })
+    });
+    (url, certificate.pem())
+}
+
+#[test]
+fn a_certificate_has_to_be_trusted_in_date_and_for_this_host() {
+    let server = Server::start("serve --quiet");
+    let stranger = front(&server.url, "127.0.0.1", 4000).1;
+    for (name, last_year, trusted, code, words) in [
+        ("127.0.0.1", 4000, "own.pem", 0, "Passed"),
+        ("127.0.0.1", 4000, "stranger.pem", 3, "set SSL_CERT_FILE"),
+        ("127.0.0.1", 4000, "missing.pem", 3, "SSL_CERT_FILE names missing.pem"),
+        ("127.0.0.1", 2000, "own.pem", 3, "expired"),
+        ("other.example", 4000, "own.pem", 3, "not valid for name"),
+    ] {
+        let (url, certificate) = front(&server.url, name, last_year);
+        let folder = Folder::new().with("own.pem", certificate).with("stranger.pem", &stranger);
+        let mut check = command(
+            &folder.0,
+            &format!("check-server {url}/tickets --body subject={{marker}} --probe repeat"),
+        );
+        check.env("SSL_CERT_FILE", trusted).env_remove("SSL_CERT_DIR");
+        finish(check, "").exits(code).says(words);
+    }
+}
