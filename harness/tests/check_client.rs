@@ -4,6 +4,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::http::{Server, connect, interrupt, request, send, status};
+use crate::stub;
 use crate::support::{Folder, ROOT, Ran, command, finish, items, retrylab};
 
 /// Not a test: the client that the tests below check. `CLIENT` lists its habits.
@@ -117,6 +118,8 @@ fn a_control_that_writes_twice_points_at_submit() {
 #[test]
 fn nothing_passes_without_having_been_tested() {
     retrylab("check-client -- sh -c 'echo broken >&2'").exits(3).says("made no call").says("| broken");
+    check("", "--submit 'PUT /orders'").exits(3).says("say so with --submit");
+    check("", "--explore 1 --kinds stale-read").exits(3).says("no call that these faults can hit");
     retrylab("check-client -- ./no-such-program").exits(2).says("cannot run `./no-such-program`");
     let endless =
         retrylab("check-client --timeout 300ms --json -- yes").exits(3).says("still running after 300ms");
@@ -134,6 +137,28 @@ fn no_child_outlives_an_interrupt() {
     interrupt(&child);
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
     assert_eq!(std::io::read_to_string(reader).unwrap(), "");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_child_that_hides_from_its_group_and_its_environment_dies_too() {
+    let folder = Folder::new();
+    let script =
+        "mkfifo up; setsid env -i sh -c \"echo \\$\\$ > up; exec sleep 600\" > /dev/null 2>&1 & cat up > pid";
+    folder.run(&format!("check-client -- sh -c '{script}'")).exits(3);
+    let pid = std::fs::read_to_string(folder.0.path().join("pid")).unwrap();
+    assert!(!std::path::Path::new(&format!("/proc/{}", pid.trim().parse::<u32>().unwrap())).exists());
+}
+
+#[test]
+fn faults_that_would_miss_an_upstream_write_are_no_pass() {
+    let upstream = |url: &str| format!("--upstream {url} --count-cmd 'echo 0'");
+    check("logs-in", &upstream(&stub::start(|_| (200, "{}".to_owned()))))
+        .exits(3)
+        .says("submits to several paths");
+    check("", &upstream(&stub::start(|_| (307, "{}".to_owned())))).exits(3).says("redirects the submit");
+    let plain = Server::start("serve");
+    check("", &upstream(&plain.url.replace("http:", "https:"))).exits(3).says("cannot connect");
 }
 
 #[test]

@@ -77,6 +77,21 @@ fn malformed_oversized_and_stalled_requests_do_not_stop_it() {
 }
 
 #[test]
+fn readers_that_stall_use_up_only_the_room_for_large_replies() {
+    let server = Server::start("serve --quiet");
+    server.submit("", &format!("subject={}", "x".repeat(1_000_000)));
+    let mut stalled = Vec::new();
+    while status(&server.get("/tickets/T-0001")) == 200 {
+        // Many at once, since the system's buffers take the first few.
+        let mut reader = connect(&server.url);
+        reader.write_all("GET /tickets/T-0001 HTTP/1.1\r\nHost: t\r\n\r\n".repeat(20).as_bytes()).unwrap();
+        stalled.push(reader);
+        assert!(stalled.len() < 200, "nothing bounds the replies");
+    }
+    assert_eq!(status(&server.submit("", "{}")), 201);
+}
+
+#[test]
 fn the_proxy_loses_the_reply_only_after_the_service_has_written_and_keeps_secrets() {
     let service = Server::start("serve --quiet");
     let proxy = Server::start(&format!("serve response-lost --upstream {}", service.url));

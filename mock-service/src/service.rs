@@ -27,7 +27,7 @@ impl Default for Limits {
             ticket_retention: Micros::MAX,
             max_keys: 100_000,
             max_tickets: 100_000,
-            max_store_bytes: 64 << 20,
+            max_store_bytes: 48 << 20,
         }
     }
 }

@@ -2,7 +2,9 @@
 
 pub mod client;
 mod effects;
+mod orphans;
 mod process;
 pub mod server;
 
 pub use effects::{Counter, Effects};
+pub use orphans::Orphans;

@@ -95,14 +95,19 @@ impl Drop for Family {
         }
         // `timeout`, `setsid` and daemons make groups of their own. Where there is a /proc, the tag finds them.
         let mark = format!("{TAG}={}", self.tag);
-        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-            if let Some(process) =
-                entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?))
-                && let Ok(environment) = std::fs::read(entry.path().join("environ"))
-                && environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes())
-            {
+        for (process, environment) in all_processes("environ") {
+            if environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes()) {
                 let _ = kill_process(process, Signal::KILL);
             }
         }
     }
+}
+
+/// Each process, with the content of one of its files in /proc.
+#[cfg(unix)]
+pub(super) fn all_processes(file: &'static str) -> impl Iterator<Item = (rustix::process::Pid, Vec<u8>)> {
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
+        let process = rustix::process::Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        Some((process, std::fs::read(entry.path().join(file)).ok()?))
+    })
 }

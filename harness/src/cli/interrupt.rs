@@ -1,5 +1,6 @@
 //! Ctrl-C, and the other polite ways of being told to stop.
 
+use crate::check::Orphans;
 use crate::error::{Error, Exit, Result};
 
 /// Listens from the call on, not only from the first poll, so that no early signal is missed.
@@ -19,8 +20,9 @@ pub async fn signal() {
     let _ = tokio::signal::ctrl_c().await;
 }
 
-/// Runs `work`. On a signal it is dropped, which kills the processes that it started.
+/// Runs `work`. On a signal it is dropped. Either way, no process that it started is left.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let _orphans = Orphans::default();
     crate::wire::block_on(async {
         tokio::select! {
             biased;

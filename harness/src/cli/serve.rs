@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use retrylab_mock_service::http::Observer;
 use retrylab_mock_service::{Micros, Rule};
@@ -22,6 +23,7 @@ use crate::{serve, wire};
 
 /// Steps beyond this many are skipped, so that a slow terminal never holds up a request.
 const TRACE_BACKLOG: usize = 2_048;
+const LAST_OUTPUT: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json])))]
@@ -65,6 +67,11 @@ impl Arguments {
             say(&format!("Serving {} with {faults}. Ctrl-C shows the tally.\n", inert(&service)));
             Ok(serve::until(&stage, stop).await)
         })?;
+        // A full pipe that nobody reads would block the rest for ever, deaf to further signals.
+        std::thread::spawn(|| {
+            std::thread::sleep(LAST_OUTPUT);
+            std::process::exit(Exit::Interrupted as i32);
+        });
         printer.into_iter().for_each(Printer::finish);
         self.output.print(&served)?;
         Ok(Exit::Held)

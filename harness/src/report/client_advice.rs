@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::document::{Block, Document, Tone};
 use super::phrase::command;
-use super::redact::redact;
+use super::redact::{redact, redact_log};
 use crate::check::client::{Cause, Doubt, Remark, Trial};
 use crate::input::duration::show;
 use crate::scenario::{Origin, Scenario};
@@ -83,10 +83,12 @@ pub(super) fn doubt_text(doubt: Doubt) -> String {
     match doubt {
         Doubt::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env.",
         Doubt::TimedOut(timeout) => return format!("the command was still running after {}. Give it a timeout of its own, or raise --timeout.", show(timeout)),
-        Doubt::NoSubmit => "the command sent no submit. If it writes with another method or path, say so with --submit.",
+        Doubt::NoSubmit => "the command made no call that counts as a submit. If it writes with another method or path, say so with --submit.",
         Doubt::KeyUsedBefore => "an earlier run used the same key, so the service replayed that one. Put INTENT_ID in the key.",
-        Doubt::ControlFailed => "the command does not succeed even without faults. If it needs a particular reply, give one with --reply.",
+        Doubt::ControlFailed => "the command does not succeed even without faults. If it needs a particular reply from the built-in service, give one with --reply.",
         Doubt::ControlWroteNothing => "without faults the command reports success, but no effect was counted. Check --list-url or --count-cmd.",
+        Doubt::ControlSubmitsElsewhere => "without faults the command submits to several paths, so a fault could miss the write. Name it, as in --submit 'POST /orders'.",
+        Doubt::ControlRedirected => "the service redirects the submit, so the write could go around the faults. Have the command use the final path.",
         Doubt::ControlWroteMany => "without faults the command wrote more than one ticket. If only one of its calls is the write, name it, as in --submit 'POST /orders'.",
     }
     .to_owned()
@@ -117,7 +119,7 @@ pub(super) fn explain(document: &mut Document, trial: &Trial) {
     if let Some(doubt) = trial.doubt {
         document.labelled("Inconclusive", Tone::Warning, doubt_text(doubt));
         if !trial.stderr.trim().is_empty() {
-            document.push(Block::Excerpt("The end of its stderr", trial.stderr.clone()));
+            document.push(Block::Excerpt("The end of its stderr", redact_log(&trial.stderr)));
         }
     }
 }

@@ -48,7 +48,7 @@ impl ClientExploreReport {
 
     /// Why the search is not complete.
     fn gap(&self) -> Option<String> {
-        let Explored { searched, doubtful, unsteady, .. } = &self.explored;
+        let Explored { searched, doubtful, unsteady, met_no_fault, .. } = &self.explored;
         Some(match (unsteady, doubtful.first()) {
             (Some(rules), _) => {
                 let faults = if rules.is_empty() { "no fault".to_owned() } else { rule::show_all(rules) };
@@ -58,6 +58,9 @@ impl ClientExploreReport {
             }
             (None, Some((rules, _))) => {
                 format!("the run under {} tested nothing, so the search stopped.", rule::show_all(rules))
+            }
+            (None, None) if *met_no_fault => {
+                "the command makes no call that these faults can hit. Pick other --kinds.".to_owned()
             }
             (None, None) if searched.complete => return None,
             (None, None) => cut_short("the search", searched),
@@ -95,7 +98,7 @@ impl Report for ClientExploreReport {
     }
 
     fn json(&self) -> Value {
-        let Explored { searched, counterexamples, doubtful, unsteady } = &self.explored;
+        let Explored { searched, counterexamples, doubtful, unsteady, .. } = &self.explored;
         let mut result = searched_json(
             NAME,
             searched,

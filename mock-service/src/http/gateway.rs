@@ -1,5 +1,6 @@
 //! The faulty network between a real client and a backend.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ use crate::{CallCounter, CallId, Event, Fate, MILLISECOND, Micros, Plan, SECOND,
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 const MAX_HELD_REPLY_BYTES: usize = 16 << 20;
 /// Bounds the requests that are being held or handled, whose clients may be long gone.
-const MAX_WORK_BYTES: usize = 48 << 20;
+const MAX_WORK_BYTES: usize = 24 << 20;
 const WORK_OVERHEAD_BYTES: usize = 8 << 10;
 
 /// The service behind a [`Gateway`].
@@ -78,6 +79,7 @@ struct Traffic {
 pub struct Gateway {
     clock: Clock,
     calls: Mutex<(CallCounter, Script)>,
+    other_requests: AtomicU64,
     traffic: watch::Sender<Traffic>,
     options: GatewayOptions,
 }
@@ -231,7 +233,13 @@ impl Gateway {
     /// A gateway that has seen no call. Its clock starts now.
     pub fn new(mut options: GatewayOptions) -> Arc<Self> {
         let calls = Mutex::new((CallCounter::default(), std::mem::take(&mut options.script)));
-        Arc::new(Self { clock: Clock::start(), calls, traffic: watch::Sender::default(), options })
+        Arc::new(Self {
+            clock: Clock::start(),
+            calls,
+            other_requests: AtomicU64::new(0),
+            traffic: watch::Sender::default(),
+            options,
+        })
     }
 
     /// Serves `backend` until the future is dropped.
@@ -247,6 +255,11 @@ impl Gateway {
     /// How many calls have arrived.
     pub fn calls(&self) -> u64 {
         lock(&self.calls).0.total()
+    }
+
+    /// How many requests have arrived that are not counted as calls.
+    pub fn other_requests(&self) -> u64 {
+        self.other_requests.load(Ordering::Relaxed)
     }
 
     /// The script, with what has fired so far.
@@ -319,6 +332,7 @@ impl Gateway {
 
     fn number(&self, request: &Request<Bytes>) -> (Option<CallId>, u64, Plan) {
         let Some(kind) = self.options.submits.classify(request.method(), request.uri().path()) else {
+            self.other_requests.fetch_add(1, Ordering::Relaxed);
             return (None, 0, Plan::HEALTHY);
         };
         let (counter, script) = &mut *lock(&self.calls);

@@ -24,7 +24,7 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const BODY_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Request bodies being read, by all servers of this process together.
-static BODY_BYTES: Semaphore = Semaphore::const_new(64 << 20);
+static BODY_BYTES: Semaphore = Semaphore::const_new(32 << 20);
 
 /// Returned by a handler to close the connection without a reply.
 #[derive(Debug)]
@@ -61,6 +61,9 @@ where
             continue;
         };
         let _ = stream.set_nodelay(true);
+        // A client that never reads would otherwise hold its reply, and its place, for ever.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIMEOUT));
         let handler = Arc::clone(&handler);
         let service = service_fn(move |request| handler(request));
         connections.spawn(http.serve_connection(TokioIo::new(stream), service));

@@ -9,6 +9,7 @@ use hyper::{Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 
+use super::body::{NO_ROOM, within_room};
 use super::ticket_json::{ScopedKey, SharedService, Subject, TicketList, ticket_json};
 use super::{Backend, Body, Visit, full, lock, problem, request, respond};
 use crate::{Begun, Call, CallKind, Event, Limits, Progress, Reply, Service, Ticket, TicketId};
@@ -75,6 +76,7 @@ impl TicketApi {
             Reply::OtherInput => return problem(status, "This key was used with other input."),
             Reply::NotFound => return problem(status, "There is no such ticket."),
         };
+        let Some(body) = within_room(body) else { return problem(503, NO_ROOM) };
         let mut response = respond(status, JSON, full(body));
         if matches!(reply, Reply::Replayed(_)) {
             response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));

@@ -10,6 +10,7 @@ use hyper::body::Frame;
 use hyper::header::AUTHORIZATION;
 use serde_json::json;
 
+use super::body::{NO_ROOM, SMALL_REPLY_BYTES, within_room};
 use super::request::{Content, digest};
 use super::{BodyError, lock};
 use crate::{Input, Key, Service, Ticket, TicketId};
@@ -90,7 +91,7 @@ impl hyper::body::Body for TicketList {
         self: Pin<&mut Self>,
         _: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
-        const PIECE_BYTES: usize = 16 << 10;
+        const PIECE_BYTES: usize = SMALL_REPLY_BYTES / 2;
         let list = self.get_mut();
         if list.closed {
             return Poll::Ready(None);
@@ -108,6 +109,6 @@ impl hyper::body::Body for TicketList {
             list.closed = true;
             piece += if list.separator == "[" { "[]" } else { "]" };
         }
-        Poll::Ready(Some(Ok(Frame::data(piece.into()))))
+        Poll::Ready(Some(within_room(piece).map(Frame::data).ok_or_else(|| NO_ROOM.into())))
     }
 }

@@ -16,6 +16,8 @@ pub struct Explored {
     pub doubtful: Vec<(Vec<Rule>, Trial)>,
     /// The first schedule under which the command did not behave as it had before.
     pub unsteady: Option<Vec<Rule>>,
+    /// None of the faults applies to a call that the command makes.
+    pub met_no_fault: bool,
 }
 
 type Node = (Vec<Choice>, Trial);
@@ -28,6 +30,7 @@ pub async fn explore(
     also: &[Harm],
     meter: &impl Meter,
 ) -> Result<Explored> {
+    let met_no_fault = bounds.faults > 0 && menu.extensions(&[], &control.calls).next().is_none();
     let mut found = Found::default();
     found.add(&[], &control.run.tally);
     let mut nodes: Vec<Node> = vec![(Vec::new(), control)];
@@ -87,7 +90,13 @@ pub async fn explore(
     });
     let counterexamples = counterexamples.collect();
     // The tree is only whole if the command always takes the same way through it.
-    let complete = complete_to == bounds.faults && unsteady.is_none();
+    let complete = complete_to == bounds.faults && unsteady.is_none() && !met_no_fault;
     let complete_to = if unsteady.is_some() { 0 } else { complete_to };
-    Ok(Explored { searched: Searched { found, complete_to, complete }, counterexamples, doubtful, unsteady })
+    Ok(Explored {
+        searched: Searched { found, complete_to, complete },
+        counterexamples,
+        doubtful,
+        unsteady,
+        met_no_fault,
+    })
 }

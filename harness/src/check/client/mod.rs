@@ -8,14 +8,15 @@ mod trial;
 pub use diagnose::{Cause, Remark};
 pub use explore::{Explored, explore};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use retrylab_mock_service::{Micros, Rule};
+use retrylab_mock_service::{Event, Micros, Rule};
 pub use trial::{Doubt, Trial};
 
 use super::Effects;
 use crate::error::Result;
 use crate::meter::Meter;
 use crate::scenario::Scenario;
-use crate::wire::StageOptions;
+use crate::trace::Step;
+use crate::wire::{Connection, StageOptions};
 
 /// What a user's command is called in results, in place of a strategy's name.
 pub const NAME: &str = crate::scenario::COMMAND;
@@ -48,7 +49,18 @@ pub struct Check {
 impl Check {
     /// The run without faults, which has to work before any other means anything.
     pub async fn control(&self) -> Result<Trial> {
-        Ok(self.trial(&[]).await?.into_control())
+        let control = self.trial(&[]).await?.into_control();
+        // The trace does not say why a service cannot be reached, and the client is not to blame.
+        if let Some(upstream) = &self.stage.upstream
+            && control
+                .run
+                .trace
+                .iter()
+                .any(|(_, step)| matches!(step, Step::Unseen(_, Event::UpstreamFailed)))
+        {
+            Connection::open_within(upstream, self.timeout).await?;
+        }
+        Ok(control)
     }
 
     /// A trial for each scenario. Those without faults get `control`.

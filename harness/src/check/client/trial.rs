@@ -1,5 +1,6 @@
 //! One run of the user's command against a fresh service.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -44,6 +45,9 @@ pub enum Doubt {
     ControlFailed,
     ControlWroteNothing,
     ControlWroteMany,
+    /// The faults would hit a call that is not the write.
+    ControlSubmitsElsewhere,
+    ControlRedirected,
 }
 
 impl Trial {
@@ -52,9 +56,20 @@ impl Trial {
     }
 
     pub(super) fn into_control(self) -> Self {
+        let steps = || self.run.trace.iter().map(|(_, step)| step);
+        let submit_paths: HashSet<&String> = steps()
+            .filter_map(|step| match step {
+                Step::Sent { call, path, .. } if call.kind == CallKind::Submit => Some(path),
+                _ => None,
+            })
+            .collect();
+        // After these the write is sent again, to the service's own address. 302 and 303 follow a write.
+        let is_redirect = |step: &Step| matches!(step, Step::Answered { call, code: 301 | 307 | 308, .. } if call.kind == CallKind::Submit);
         let doubt = match (self.run.tally.tickets, self.run.tally.outcome) {
             _ if self.calls.iter().all(|call| call.kind != CallKind::Submit) => Some(Doubt::NoSubmit),
             (2.., _) => Some(Doubt::ControlWroteMany),
+            _ if steps().any(is_redirect) => Some(Doubt::ControlRedirected),
+            _ if submit_paths.len() > 1 => Some(Doubt::ControlSubmitsElsewhere),
             (1, Outcome::Verified | Outcome::Reported) => None,
             (0, Outcome::Verified | Outcome::Reported) => Some(Doubt::ControlWroteNothing),
             _ => Some(Doubt::ControlFailed),
@@ -130,6 +145,7 @@ impl Check {
         let reused_keys = record.keys.iter().filter(|key| !is_new(key)).count();
         let doubt = match ended.death {
             Err(Stop::Timeout) => Some(Doubt::TimedOut(self.timeout)),
+            _ if tally.calls == 0 && gateway.other_requests() > 0 => Some(Doubt::NoSubmit),
             _ if tally.calls == 0 => Some(Doubt::NoCall),
             _ if record.submits.is_empty() && rules.iter().any(|rule| rule.covers(first_submit)) => {
                 Some(Doubt::NoSubmit)
