@@ -75,6 +75,31 @@ onPage("the keyboard plays, pauses and steps", "#compare", async (page) => {
   assert.match(page.url(), /step=4/);
 });
 
+onPage("after a click on a control, the keys still go to the player", "#compare", async (page) => {
+  await act(page, page.getByLabel("no-key").click());
+  await page.keyboard.press("Space");
+  await page.keyboard.press("Space");
+  assert.ok(await page.getByLabel("no-key").isChecked());
+  assert.match(await page.locator(".caption:visible").first().textContent(), /^Blind retry \w+/);
+});
+
+onPage("typing a fault shows its result at once", "#compare?fault=slow=2s&strategy=ALL", async (page) => {
+  assert.equal(await page.locator(".chip :checked").count(), await page.locator(".card").count());
+  await act(page, page.getByLabel("Options").fill("500ms"));
+  assert.equal(await page.locator("[data-figure=tickets]").first().textContent(), "1");
+});
+
+onPage("a drag is compared with the setting where it began", "#lab?event=slow-downstream", async (page) => {
+  const duplicates = page.locator("[data-figure=duplicates_per_1000]");
+  const before = Number(await duplicates.locator(".value").textContent());
+  const { x, y, width, height } = await page.getByRole("slider", { name: "Timeout" }).boundingBox();
+  await page.mouse.move(x + width / 4, y + height / 2);
+  await page.mouse.down();
+  for (const share of [0.5, 0.75, 1]) await act(page, page.mouse.move(x + width * share, y + height / 2));
+  await page.mouse.up();
+  assert.deepEqual(await duplicates.locator("p").allTextContents(), ["0.0", `▼ ${before}, better`]);
+});
+
 onPage("the step in hand scrolls into sight", "#compare?step=7", async (page) => {
   await page.keyboard.press("ArrowRight");
   const { y, height } = await page.locator(".diagram .current").first().boundingBox();
@@ -101,6 +126,9 @@ onPage("passing a mission unlocks the next, and that lasts", "#lab", async (page
   assert.ok(await button(page, "Mission 2").isDisabled());
   await act(page, page.getByLabel("per-call").check());
   assert.equal((await cliResult(page)).passed, true);
+  assert.ok(await page.getByText("Passed.").isVisible());
+  await button(page, "Mission 2").click();
+  assert.ok(await page.getByText("Passed.").isHidden());
   await page.goto(`${app.url}/#lab`);
   await act(page, page.reload());
   assert.deepEqual([await button(page, "Mission 2").isDisabled(), await button(page, "Mission 3").isDisabled()], [false, true]);
@@ -179,6 +207,9 @@ onPage("a stale answer never replaces a newer one", "#compare", async (page) => 
 test("a bad link gets its reason, as text", async () => {
   const { page } = await app.open("#compare?scenario=<img src=x>");
   assert.match(await page.getByRole("alert").textContent(), /unknown scenario `<img src=x>`/);
+  await page.getByRole("link", { name: "Start over" }).click();
+  await page.locator(".card").first().waitFor();
+  assert.ok(await page.getByRole("alert").isHidden());
   await page.context().close();
 });
 

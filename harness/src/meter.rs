@@ -5,6 +5,11 @@ pub trait Meter: Sync {
     fn begin(&self, _label: &str, _total: u64) {}
 
     fn advance(&self, _units: u64) {}
+
+    /// Nobody will read the result, so the work may stop and return anything.
+    fn is_abandoned(&self) -> bool {
+        false
+    }
 }
 
 /// For work that nobody watches.

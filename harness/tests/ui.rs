@@ -62,6 +62,21 @@ fn a_slow_request_does_not_block_the_others() {
 }
 
 #[test]
+fn abandoned_work_gives_up_its_place() {
+    let server = Server::start("ui");
+    let heavy = request(
+        "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all",
+        "Host: localhost",
+    );
+    // Run to their ends, these would take many minutes.
+    let crowd: Vec<_> = (0..100).map(|_| connect(&server.url)).collect();
+    crowd.iter().for_each(|mut stream| stream.write_all(heavy.as_bytes()).unwrap());
+    assert_eq!(status(&raw(&server.url, &request("/api/catalog", "Host: localhost"))), 200);
+    drop(crowd);
+    assert_eq!(status(&raw(&server.url, &request("/api/lab?actions=50001", "Host: localhost"))), 200);
+}
+
+#[test]
 fn an_html_report_is_one_file_with_a_diagram_for_each_strategy() {
     let html = Folder::new()
         .with("a.toml", "title = '<script>x'")

@@ -15,8 +15,8 @@
  *
  * @typedef {object} Answers
  * @property {Catalog} catalog
- * @property {{ html: string, file: string, command: string, scenarios: { name: string }[] }} compare
- * @property {{ tiles: Tile[], knobs: Record<string, string>, command: string, passed?: boolean }} lab
+ * @property {{ html: string, file: string, faults: string[], command: string, scenarios: { name: string, results: { strategy: string }[] }[] }} compare
+ * @property {{ tiles: Tile[], knobs: Record<string, string>, command: string, mission?: Mission, passed?: boolean }} lab
  * @property {{ points: { value: string, tiles: Tile[] }[] }} sweep
  * @property {{ results: Search[], max_faults: number, command: string }} explore
  */

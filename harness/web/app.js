@@ -28,7 +28,7 @@ let latest = new AbortController();
 /** @param {unknown} error */
 function showError(error) {
   byId("error").hidden = !error;
-  byId("error").textContent = error instanceof Error ? error.message : "";
+  byId("reason").textContent = error instanceof Error ? error.message : "";
 }
 
 /** @param {View} view */
@@ -40,7 +40,7 @@ async function refresh(view) {
   if (signal.aborted) return;
   byId("view").ariaBusy = "false";
   showError(outcome instanceof Error && outcome);
-  if (typeof outcome === "string") byId("command").textContent = outcome;
+  byId("command").textContent = typeof outcome === "string" ? outcome : "";
 }
 
 /** @param {import("./api.js").Catalog} catalog */
@@ -51,6 +51,7 @@ function open(catalog) {
   const tabs = [...document.querySelectorAll("nav a")];
   const tab = tabs.find((link) => link.getAttribute("href")?.startsWith(`#${name}`));
   for (const link of tabs) link.ariaCurrent = link === tab ? "page" : null;
+  byId("reset").setAttribute("href", `#${name}`);
   document.title = `${tab?.textContent} · retrylab`;
 
   /** @param {Changes} changes */
@@ -77,6 +78,9 @@ function open(catalog) {
   change({});
 }
 
+// Where the address stays the same, no hashchange would try again.
+byId("reset").addEventListener("click", () => location.hash === byId("reset").getAttribute("href") && location.reload());
+
 const root = document.documentElement;
 root.dataset.theme = storage.get("theme");
 byId("theme").onclick = () => {
@@ -87,6 +91,7 @@ byId("theme").onclick = () => {
 ask("catalog", new URLSearchParams()).then((catalog) => {
   addEventListener("hashchange", () => {
     open(catalog);
+    if (document.activeElement === document.body) byId("view").focus({ preventScroll: true });
     scrollTo({ top: 0, behavior: "instant" });
   });
   open(catalog);

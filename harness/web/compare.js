@@ -15,7 +15,11 @@ export function compareView({ catalog, state, record, change }) {
   const scenarioName = () => (state.has("fault") ? "" : (state.get("scenario") ?? "response-lost"));
   const rules = () => catalog.scenarios.find(({ name }) => name === scenarioName())?.faults ?? state.getAll("fault");
 
-  const editor = faultEditor(catalog.faults, (fault) => change({ scenario: fault.length ? null : "normal", fault, step: null }));
+  let isEdited = false;
+  const editor = faultEditor(catalog.faults, (fault) => {
+    isEdited = true;
+    change({ scenario: fault.length ? null : "normal", fault, step: null });
+  });
   editor.show(rules());
   const picker = select([["", "Your own faults"], ...catalog.scenarios.map(({ name, title }) => /** @type {[string, string]} */ ([name, title]))], "", (scenario) => {
     change({ scenario, fault: null, step: null });
@@ -26,7 +30,7 @@ export function compareView({ catalog, state, record, change }) {
     change({ strategy: chosen.join(","), step: null }),
   );
   const download = element("a", { className: "button" }, "Download scenario");
-  const result = element("div");
+  const result = element("div", { className: "result" });
 
   return {
     nodes: [
@@ -41,11 +45,17 @@ export function compareView({ catalog, state, record, change }) {
     async refresh(signal) {
       picker.value = scenarioName();
       strategies.show((state.get("strategy") ?? MAIN_STRATEGIES).split(","));
+      download.removeAttribute("href");
       const answer = await ask("compare", only(state, ["scenario", "fault", "strategy"]), signal);
+      // A link may spell things in any way that the command line takes. The controls need the engine's way.
+      const [{ name, results }] = answer.scenarios;
+      picker.value = state.has("fault") ? "" : name;
+      strategies.show(results.map(({ strategy }) => strategy));
+      if (!isEdited && String(answer.faults) !== String(rules())) editor.show(answer.faults);
       // The engine draws the cards, for this page and for HTML reports, and escapes all text in them.
       result.innerHTML = answer.html;
       download.href = `data:application/toml,${encodeURIComponent(answer.file)}`;
-      download.download = `${answer.scenarios[0].name}.toml`;
+      download.download = `${name}.toml`;
       const start = Number.parseInt(state.get("step") ?? "");
       for (const cards of result.querySelectorAll(".cards")) {
         addPlayer(cards, start >= 0 ? start : Infinity, (step) => record({ step: step === Infinity ? null : String(step) }));

@@ -3,7 +3,12 @@
 import { ask, only } from "./api.js";
 import { choices, element } from "./dom.js";
 
-const HARMS = [["duplicate", "Duplicate"], ["false-success", "False success"], ["false-failure", "False failure"], ["undone", "Left undone"]];
+const HARMS = [
+  ["duplicate", "Duplicate", "more than one ticket"],
+  ["false-success", "False success", "success is claimed, and there is no ticket"],
+  ["false-failure", "False failure", "failure is claimed, and there is a ticket"],
+  ["undone", "Left undone", "no ticket, whatever is claimed"],
+];
 
 /** @param {number} number */
 const faults = (number) => `${number} ${number === 1 ? "fault" : "faults"}`;
@@ -60,13 +65,16 @@ export function exploreView({ catalog, state, change }) {
       element("div", { className: "panel row wide" }, bound.node, kinds.node),
       element("div", { className: "panel scroll" }, element("table", { className: "verdicts" }, element("thead", {}, element("tr", {}, ...header)), rows)),
       status,
+      element("p", { className: "hint" }, ...HARMS.flatMap(([, label, meaning]) => [element("b", {}, label), `: ${meaning}. `])),
     ],
     async refresh(signal) {
       bound.show([state.get("faults") ?? "3"]);
       kinds.show((state.get("kinds") ?? "network,crash").split(","));
       rows.replaceChildren();
       status.textContent = "Searching…";
-      const answer = await ask("explore", only(state, ["faults", "kinds"]), signal);
+      const answer = await ask("explore", only(state, ["faults", "kinds"]), signal).finally(() => {
+        if (!signal.aborted) status.textContent = "";
+      });
       rows.replaceChildren(...answer.results.map((search) => row(search, answer.max_faults)));
       status.textContent = `“None” holds within ${faults(answer.max_faults)} of these kinds, in this model. It is no proof about production, and the counts are not probabilities.`;
       return answer.command;

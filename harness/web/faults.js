@@ -49,7 +49,7 @@ export function faultEditor(kinds, onChange) {
     /** @param {"call" | "options"} part @param {string} ariaLabel */
     const text = (part, ariaLabel) => {
       const input = element("input", { type: "text", className: part, value: rule[part], ariaLabel, title: ariaLabel });
-      input.onchange = () => {
+      input.oninput = () => {
         rule[part] = input.value.trim();
         report();
       };

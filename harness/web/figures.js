@@ -4,23 +4,17 @@ import { element } from "./dom.js";
 
 /** @typedef {import("./api.js").Tile} Tile */
 
-/** @type {Record<string, { scale?: number, decimals: number, unit?: string }>} */
-const DIFFERENCES = {
-  duplicates_per_1000: { decimals: 2 },
-  never_executed: { decimals: 0 },
-  p95_ms: { decimals: 0, unit: " ms" },
-  attempts_per_action: { decimals: 3 },
-  unknown_share: { scale: 100, decimals: 2, unit: " points" },
-  steady_state_keys: { decimals: 0 },
-};
+/** @param {Tile} tile */
+const asShown = ({ text }) => Number(text.replace(/[^\d.]/g, ""));
 
-/** @param {Tile} now @param {Tile | undefined} before */
+/** It is taken between the figures as they are shown, so that a learner can check it. @param {Tile} now @param {Tile | undefined} before */
 function difference(now, before) {
   if (!before) return element("p", { className: "change plain" }, "first setting");
-  const { scale = 1, decimals, unit = "" } = DIFFERENCES[now.figure];
-  const size = Math.abs(scale * (now.value - before.value)).toLocaleString("en", { maximumFractionDigits: decimals });
-  if (size === "0") return element("p", { className: "change plain" }, "no change");
-  const [tone, sign, word] = now.value < before.value ? ["good", "▼", "better"] : ["bad", "▲", "worse"];
+  const change = asShown(now) - asShown(before);
+  if (change === 0) return element("p", { className: "change plain" }, "no change");
+  const size = Math.abs(change).toLocaleString("en", { maximumFractionDigits: 6 });
+  const unit = now.text.replace(/[\d.,]/g, "").replace("%", " points");
+  const [tone, sign, word] = change < 0 ? ["good", "▼", "better"] : ["bad", "▲", "worse"];
   return element("p", { className: `change ${tone}` }, `${sign} ${size}${unit}, ${word}`);
 }
 

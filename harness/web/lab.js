@@ -18,6 +18,12 @@ const KNOBS = {
 };
 const SETTINGS = [...Object.keys(KNOBS), "event", "actions", "seed", "mission"];
 
+/** @type {Record<string, number>} */
+const SECONDS = { ms: 0.001, m: 60, h: 3600, d: 86400 };
+
+/** Only for placing a slider's thumb. @param {string} value A count or a duration. */
+const magnitude = (value) => Number.parseFloat(value) * (SECONDS[value.match(/[a-z]+/)?.[0] ?? ""] ?? 1);
+
 /**
  * @param {string} name
  * @param {(value: string) => void} onChange
@@ -33,7 +39,8 @@ function knob(name, onChange) {
   /** @param {string} value A link may hold one that is not on offer. */
   function show(value) {
     shown.textContent = slider.ariaValueText = value;
-    if (values.includes(value)) slider.valueAsNumber = values.indexOf(value);
+    const next = values.findIndex((offered) => magnitude(offered) >= magnitude(value));
+    slider.valueAsNumber = next < 0 ? values.length - 1 : next;
   }
   slider.oninput = () => {
     show(values[slider.valueAsNumber]);
@@ -59,13 +66,15 @@ export function labView({ catalog, state, change }) {
   const reseed = element("button", { type: "button", onclick: () => change({ seed: String(Math.floor(Math.random() * 1e6)) }) }, "New random seed");
   const missions = missionPanel(catalog.missions, (mission) => change({ ...Object.fromEntries(SETTINGS.map((name) => [name, null])), mission }));
   const charted = select(Object.entries(KNOBS).map(([name, { label }]) => [name, label]), inHand(), (name) => change({ chart: name }));
-  const tiles = element("div", { className: "tiles" });
-  const plot = element("div");
+  const tiles = element("div", { className: "tiles result" });
+  const plot = element("div", { className: "result" });
 
   /** @type {{ setting: string, tiles: import("./api.js").Tile[] }[]} The last two settings, the newest first. */
   let recent = [];
+  /** @type {typeof recent | undefined} Where a drag began. The notches that it passes are no settings to compare with. */
+  let beforeDrag;
 
-  const fixedEvents = element("p", { className: "hint" }, "The mission sets the events.");
+  const fixedEvents = element("p", { className: "hint", hidden: true }, "The mission sets the events.");
   const controls = element(
     "div",
     { className: "panel stack knobs" },
@@ -75,20 +84,22 @@ export function labView({ catalog, state, change }) {
     fixedEvents,
     element("div", { className: "row" }, reseed, seed),
   );
+  controls.onpointerdown = () => void (beforeDrag = recent.slice(0, 1));
+  controls.onkeydown = missions.node.onclick = () => void (beforeDrag = undefined);
   const tradeOff = element("div", { className: "panel stack" }, field("The trade-off of", charted), plot);
   return {
     nodes: [missions.node, element("div", { className: "lab" }, controls, tiles, element("div", { className: "stack" }, missions.debrief, tradeOff))],
     async refresh(signal) {
       const query = only(state, SETTINGS);
       const answer = await ask("lab", query, signal);
-      if (recent[0]?.setting !== answer.command) recent = [{ setting: answer.command, tiles: answer.tiles }, ...recent.slice(0, 1)];
+      if (recent[0]?.setting !== answer.command) recent = [{ setting: answer.command, tiles: answer.tiles }, ...(beforeDrag ?? recent.slice(0, 1))];
       tiles.replaceChildren(...answer.tiles.map((figure, place) => tile(figure, recent[1]?.tiles[place])));
       for (const { name, show } of knobs) show(answer.knobs[name]);
       events.show(answer.knobs.event.split("+"));
       events.node.disabled = state.has("mission");
       fixedEvents.hidden = !state.has("mission");
       seed.textContent = `${Number(answer.knobs.actions).toLocaleString("en")} actions, seed ${answer.knobs.seed}`;
-      missions.show(state.get("mission"), answer.passed ?? false);
+      missions.show(answer.mission?.name, answer.passed ?? false);
 
       const name = (charted.value = inHand());
       query.set("sweep", `${name}=${KNOBS[name].values}`);

@@ -29,9 +29,15 @@ export function missionPanel(missions, onLoad) {
   const [title, story, hintText] = [element("h3"), element("p"), element("p")];
   const debrief = element("p", { className: "labelled good", role: "status", hidden: true });
   const hint = element("details", {}, element("summary", {}, "Hint"), hintText);
-  const load = element("button", { type: "button", className: "primary", onclick: () => onLoad(chosen?.name ?? null) }, "Load mission setup");
-  const leave = element("button", { type: "button", onclick: () => onLoad(null) }, "Leave the mission");
-  const brief = element("div", { className: "stack" }, element("div", {}, title, story), element("div", { className: "row wide" }, element("div", { className: "row" }, load, leave), hint));
+  const load = element("button", { type: "button", onclick: () => onLoad(chosen?.name ?? null) }, "Load mission setup");
+  const leave = element("button", { type: "button" }, "Leave the mission");
+  leave.onclick = () => {
+    tabs[0].focus();
+    onLoad(null);
+  };
+  const notLoaded = element("b", {}, "Not loaded yet");
+  const brief = element("div", { className: "stack" }, element("div", {}, title, story), element("div", { className: "row wide" }, element("div", { className: "row" }, load, leave, notLoaded), hint));
+  const node = element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs), brief);
 
   function draw() {
     missions.forEach((mission, place) => {
@@ -43,15 +49,20 @@ export function missionPanel(missions, onLoad) {
     if (title.textContent !== chosen?.title) hint.open = false;
     [title.textContent, story.textContent, hintText.textContent] = [chosen?.title ?? "", chosen?.story ?? "", chosen?.hint ?? ""];
     leave.hidden = !active;
-    debrief.hidden = !passed;
-    debrief.replaceChildren(element("b", {}, "Passed. "), active?.debrief ?? "");
+    notLoaded.hidden = chosen === active;
+    load.classList.toggle("primary", chosen !== active);
+    node.classList.toggle("previewing", chosen !== active);
+    debrief.hidden = !passed || chosen !== active;
+    const verdict = active && isUnlocked(active) ? "Passed. " : "Passed, but it counts only after the missions before it. ";
+    debrief.replaceChildren(element("b", {}, verdict), active?.debrief ?? "");
   }
+  draw();
 
   return {
-    node: element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs), brief),
+    node,
     // Placed apart, so that passing does not move the knob in hand.
     debrief,
-    /** @param {string | null} name @param {boolean} hasPassed */
+    /** @param {string | undefined} name @param {boolean} hasPassed */
     show(name, hasPassed) {
       const now = missions.find((mission) => mission.name === name);
       if (now !== active) chosen = now;

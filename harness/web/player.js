@@ -2,6 +2,11 @@
 
 const STEP_MS = 1100;
 
+// A control keeps its own keys for someone who tabbed to it, not for someone who clicked it and now wants to play.
+let isFocusFromPointer = false;
+addEventListener("pointerdown", () => (isFocusFromPointer = true));
+addEventListener("keydown", (event) => (isFocusFromPointer &&= event.key !== "Tab"));
+
 /**
  * Puts the controls above `cards`.
  * @param {Element} cards
@@ -33,7 +38,8 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
       node.classList.toggle("ahead", number > shown);
       node.classList.toggle("current", number === shown);
     }
-    position.textContent = shown === Infinity ? `All ${last} steps` : `Step ${shown} of ${last}`;
+    for (const card of cards.children) narrate(card, shown);
+    position.textContent = shown === Infinity ? `All ${last} ${last === 1 ? "step" : "steps"}` : `Step ${shown} of ${last}`;
     onStep(shown);
   }
 
@@ -81,14 +87,22 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
   /** @param {KeyboardEvent} event */
   function onKey(event) {
     if (!bar.isConnected) return removeEventListener("keydown", onKey);
-    const target = /** @type {Element} */ (event.target);
-    const hasOwnUse = target.closest(event.key === " " ? "input, select, button, summary" : "input[type=text], select");
+    const target = /** @type {HTMLElement} */ (event.target);
+    const hasOwnUse = target.closest("input[type=text]") || (!isFocusFromPointer && target.closest(event.key === " " ? "input, select, button, summary" : "select"));
     if (!keys[event.key] || hasOwnUse || event.altKey || event.ctrlKey || event.metaKey || cardsInView() !== cards) return;
     event.preventDefault();
+    if (isFocusFromPointer) target.blur();
     keys[event.key]();
   }
   addEventListener("keydown", onKey);
   show(start);
+}
+
+/** Puts the words of the latest step above a card's diagram. @param {Element} card @param {number} shown */
+function narrate(card, shown) {
+  const caption = card.querySelector(".caption");
+  caption?.toggleAttribute("hidden", shown === Infinity);
+  caption?.lastElementChild?.replaceChildren([...card.querySelectorAll("li:not(.ahead) .what")].at(-1)?.textContent ?? "");
 }
 
 /** In a report of several scenarios, the keys go to the row in the middle of the window. */

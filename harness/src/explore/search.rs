@@ -143,8 +143,9 @@ impl<B: Behaviour + Sync, M: Meter> Round<'_, B, M> {
     }
 
     fn descend(&self, schedule: &mut Vec<Choice>, calls_by_depth: &mut [Vec<CallId>], found: &mut Found) {
-        let Some((calls, deeper)) =
-            calls_by_depth.split_first_mut().filter(|_| found.schedules < self.budget)
+        let Some((calls, deeper)) = calls_by_depth
+            .split_first_mut()
+            .filter(|_| found.schedules < self.budget && !self.meter.is_abandoned())
         else {
             return;
         };

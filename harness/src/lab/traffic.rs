@@ -70,6 +70,9 @@ impl Traffic<'_> {
                     meter.advance(METER_STEP.into());
                     self.check_size(agents.len())?;
                 }
+                if meter.is_abandoned() {
+                    return Err(Error::new("the run was abandoned"));
+                }
             }
             if resume(agents[slot as usize].as_mut()).is_some() {
                 idle_slots.push(slot);

@@ -13,6 +13,7 @@ const WIDTH: i32 = 420;
 const GUTTER: i32 = 26;
 const HEAD: i32 = 40;
 const ROW: i32 = 36;
+const SHORT_OF_SERVICE: i32 = 40;
 /// Wide enough for the usual system fonts at the size that cards.css gives a label.
 const LETTER: i32 = 9;
 
@@ -56,9 +57,11 @@ fn row(line: &Line) -> Markup {
     };
     let (start, end) = (lane(from), lane(to));
     let forward = (end - start).signum();
-    let clear_of_cross = if lost { 12 * forward } else { 0 };
+    // On the service's own line, a lost request would seem to have arrived.
+    let end = if lost && to == Actor::Service { end - SHORT_OF_SERVICE } else { end };
+    let middle = if lost { end - forward * (width / 2 + 4) } else { (start + end) / 2 };
     html! {
-        text.label.lost[lost] x=(centred((start + end) / 2 - clear_of_cross)) y="17" { (label) }
+        text.label.lost[lost] x=(centred(middle)) y="17" { (label) }
         @if lost {
             line.message.lost x1=(start) x2=(end - 20 * forward) y1="26" y2="26" {}
             path.cross d={ "M" (end - 8) " 18l16 16m0 -16l-16 16" } {}

@@ -110,7 +110,11 @@ fn card(card: &Card<'_>) -> Markup {
                 div { dt { "Duplicates" } dd data-figure="duplicates" { (tally.duplicates()) } }
                 div { dt { "The client says" } dd.verified[tally.outcome == Outcome::Verified] { (outcome_label(tally.outcome)) } }
             }
-            (diagram(&lines, &card.title))
+            div {
+                // The player shows this, and fills in the step in hand.
+                p.caption hidden { b { (inert(&card.title)) } " " span {} }
+                (diagram(&lines, &card.title))
+            }
             div.account {
                 (blocks(&card.notes))
                 ol.steps {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::jobs::{Interest, Size};
 use super::query::Query;
 use crate::error::{Error, Result};
 use crate::explore::{self, Bounds, Menu};
@@ -21,6 +22,7 @@ use crate::strategy::{Catalog, Strategy};
 
 const MAX_RULES: usize = 50;
 const MAX_ACTIONS: u64 = 1_000_000;
+const MAX_ORDINARY_ACTIONS: u64 = 50_000;
 const MAX_RETRIES: u64 = 10;
 const MAX_SWEEP_VALUES: usize = 16;
 const MAX_FAULTS: u64 = 4;
@@ -38,13 +40,17 @@ const KNOBS: &[Knob] = &[
     Knob::Seed,
 ];
 
-pub(super) fn route(path: &str) -> Option<fn(&Query) -> Result<Value>> {
+type Handler = fn(&Query, &Interest) -> Result<Value>;
+
+pub(super) fn route(path: &str, query: &Query) -> Option<(Handler, Size)> {
+    let actions = query.get("actions").and_then(|text| word::whole("", text, 0..=MAX_ACTIONS).ok());
+    let lab_size = if actions > Some(MAX_ORDINARY_ACTIONS) { Size::Large } else { Size::Ordinary };
     Some(match path {
-        "/api/catalog" => catalog,
-        "/api/compare" => compare,
-        "/api/lab" => lab,
-        "/api/sweep" => sweep,
-        "/api/explore" => explore,
+        "/api/catalog" => (|query, _| catalog(query), Size::Instant),
+        "/api/compare" => (|query, _| compare(query), Size::Instant),
+        "/api/lab" => (lab, lab_size),
+        "/api/sweep" => (sweep, lab_size),
+        "/api/explore" => (explore, Size::Ordinary),
         _ => return None,
     })
 }
@@ -97,6 +103,7 @@ fn compare(query: &Query) -> Result<Value> {
     let command =
         command([vec!["scenario".to_owned()], scenario.arguments(), selection.unwrap_or_default()].concat());
 
+    let faults: Value = scenario.rules.iter().map(rule::show).collect();
     let report = ScenarioReport {
         comparisons: scenario::compare(vec![scenario], Transport::Simulated)?,
         with_traces: true,
@@ -107,7 +114,7 @@ fn compare(query: &Query) -> Result<Value> {
         report.comparisons.iter().map(|it| scenario::to_toml(&it.as_scenario(), Path::new(""))).collect();
     Ok(with(
         report.json(),
-        json!({"html": html::fragment(&report.sections()), "file": file, "command": command}),
+        json!({"html": html::fragment(&report.sections()), "file": file, "faults": faults, "command": command}),
     ))
 }
 
@@ -151,9 +158,9 @@ fn tiles(trial: &Trial, mission: Option<&Mission>) -> Value {
     Figure::ALL.iter().map(tile).collect()
 }
 
-fn lab(query: &Query) -> Result<Value> {
+fn lab(query: &Query, interest: &Interest) -> Result<Value> {
     let (settings, mission) = settings(query, "mission")?;
-    let trial = Trial::run(&settings, None, &())?;
+    let trial = Trial::run(&settings, None, interest)?;
     let knobs: Value = KNOBS.iter().map(|knob| (knob.name(), settings.show(*knob))).collect();
     let tiles = tiles(&trial, mission.as_ref());
     let (command, json) = match mission {
@@ -169,7 +176,7 @@ fn lab(query: &Query) -> Result<Value> {
     Ok(with(json, json!({"tiles": tiles, "knobs": knobs, "command": command})))
 }
 
-fn sweep(query: &Query) -> Result<Value> {
+fn sweep(query: &Query, interest: &Interest) -> Result<Value> {
     let (settings, _) = settings(query, "sweep")?;
     let sweep = Sweep::parse(query.get("sweep").unwrap_or_default())?;
     if !Knob::DESIGN.contains(&sweep.knob) {
@@ -181,14 +188,14 @@ fn sweep(query: &Query) -> Result<Value> {
         return Err(too_much(&format!("{MAX_SWEEP_VALUES} values and {MAX_ACTIONS} actions in a sweep")));
     }
     sweep.values.iter().try_for_each(|value| check_size(sweep.knob, value))?;
-    let trials = lab::run_all(&settings, &[], std::slice::from_ref(&sweep), &())?;
+    let trials = lab::run_all(&settings, &[], std::slice::from_ref(&sweep), interest)?;
     let points = trials
         .iter()
         .map(|trial| json!({"value": trial.settings.show(sweep.knob), "tiles": tiles(trial, None)}));
     Ok(json!({"format": 1, "points": points.collect::<Value>()}))
 }
 
-fn explore(query: &Query) -> Result<Value> {
+fn explore(query: &Query, interest: &Interest) -> Result<Value> {
     query.allow(&["strategy", "faults", "kinds"])?;
     let faults = word::whole("on the page, `faults`", query.get("faults").unwrap_or("3"), 0..=MAX_FAULTS)?;
     let (names, kinds) = (query.list("strategy", "all"), query.list("kinds", "network,crash"));
@@ -199,7 +206,7 @@ fn explore(query: &Query) -> Result<Value> {
     let bounds = Bounds { faults: faults as usize, schedules: MAX_SCHEDULES };
     let explorations = strategies(&Catalog::standard()?, &names)?
         .into_iter()
-        .map(|strategy| explore::explore(strategy, &menu, bounds, &[], &()));
+        .map(|strategy| explore::explore(strategy, &menu, bounds, &[], interest));
     let report = ExploreReport { explorations: explorations.collect(), menu, bounds, fail_on: Vec::new() };
     let command = command([
         "explore",

@@ -2,22 +2,20 @@
 
 mod api;
 mod guard;
+mod jobs;
 mod query;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_SECURITY_POLICY, HeaderValue, X_CONTENT_TYPE_OPTIONS};
 use hyper::http::request::Parts;
 use hyper::{Method, Response};
 use retrylab_mock_service::http::{Body, accept, full, problem, respond};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 
 use self::query::Query;
 use crate::report::html;
 
-const MAX_JOBS: usize = 24;
 const POLICY: &str =
     "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -42,26 +40,22 @@ const ASSETS: &[(&str, &str, &str)] = &[
 
 /// Serves for ever. `bound` is the address that the listener was asked for.
 pub async fn serve(listener: TcpListener, bound: SocketAddr) {
-    let jobs = Arc::new(Semaphore::new(MAX_JOBS));
-    accept(listener, move |request| {
-        let jobs = Arc::clone(&jobs);
-        async move {
-            let mut response = answer(request.into_parts().0, bound, jobs).await;
-            for (name, value) in [
-                (CONTENT_SECURITY_POLICY, POLICY),
-                (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-                (CACHE_CONTROL, "no-store"),
-                (ALLOW, "GET, HEAD"),
-            ] {
-                response.headers_mut().insert(name, HeaderValue::from_static(value));
-            }
-            Ok(response)
+    accept(listener, move |request| async move {
+        let mut response = answer(request.into_parts().0, bound).await;
+        for (name, value) in [
+            (CONTENT_SECURITY_POLICY, POLICY),
+            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (CACHE_CONTROL, "no-store"),
+            (ALLOW, "GET, HEAD"),
+        ] {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
+        Ok(response)
     })
     .await;
 }
 
-async fn answer(request: Parts, bound: SocketAddr, jobs: Arc<Semaphore>) -> Response<Body> {
+async fn answer(request: Parts, bound: SocketAddr) -> Response<Body> {
     let path = request.uri.path();
     if let Some(why) = guard::refusal(&request, bound.ip()) {
         return problem(403, why);
@@ -72,22 +66,13 @@ async fn answer(request: Parts, bound: SocketAddr, jobs: Arc<Semaphore>) -> Resp
     if let Some((_, media_type, content)) = ASSETS.iter().find(|(known, ..)| *known == path) {
         return respond(200, media_type, full(*content));
     }
-    let Some(handler) = api::route(path) else { return problem(404, "There is nothing at this path.") };
-    let Ok(permit) = jobs.try_acquire_owned() else {
-        return problem(429, "Too much is being worked out at once. Try again in a moment.");
-    };
     let query = Query::parse(request.uri.query().unwrap_or_default());
-    // Each job has threads of its own, so that a slow one holds up no other.
-    let job = tokio::task::spawn_blocking(move || {
-        let _permit = permit;
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(2)
-            .build()
-            .map(|threads| threads.install(|| handler(&query)))
-    });
-    match job.await {
-        Ok(Ok(Ok(json))) => respond(200, "application/json", full(json.to_string())),
-        Ok(Ok(Err(error))) => problem(400, &error.to_string()),
-        _ => problem(500, "The work could not be done."),
+    let Some((handler, size)) = api::route(path, &query) else {
+        return problem(404, "There is nothing at this path.");
+    };
+    match jobs::run(size, move |interest| handler(&query, interest)).await {
+        Some(Ok(json)) => respond(200, "application/json", full(json.to_string())),
+        Some(Err(error)) => problem(400, &error.to_string()),
+        None => problem(500, "The work could not be done."),
     }
 }
