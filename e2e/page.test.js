@@ -137,7 +137,7 @@ onPage("passing a mission unlocks the next, and that lasts", "#lab", async (page
 onPage("every mission can be won with the values that the knobs offer", "#lab", async (page) => {
   const solutions = [
     ["per-call", {}],
-    ["intent", { Retries: "3", Timeout: "4s", Backoff: "500ms" }],
+    ["intent", { Timeout: "4s" }],
     ["per-call", { Retries: "4" }],
     ["intent", { "Key retention": "25m" }],
     ["intent", { Retries: "4", Timeout: "3s", "Key retention": "25m" }],

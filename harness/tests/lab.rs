@@ -103,6 +103,17 @@ fn a_grid_has_a_row_for_each_point_and_strategy() {
 }
 
 #[test]
+fn a_sweeps_heading_holds_only_what_all_rows_share() {
+    let ran = retrylab("lab --actions 50 --sigma 1 --sweep event=crashes,none").exits(0).says("sigma 1");
+    assert!(!ran.stdout.contains("crash-share"));
+}
+
+#[test]
+fn a_timeout_without_end_does_not_win_the_mission_about_timeouts() {
+    retrylab("mission slow-downstream --timeout 1m").exits(1);
+}
+
+#[test]
 fn bad_values_get_the_valid_range() {
     for (arguments, words) in [
         ("--timeout 49ms", "from 50ms to 365d"),
@@ -113,6 +124,10 @@ fn bad_values_get_the_valid_range() {
         ("--sweep timeout=1s,5", "has no unit"),
         ("--sweep timeot=1s", "did you mean `timeout`"),
         ("--actions 100000000 --sweep retries=0,1,2,3,4,5 --sweep seed=1,2", "too large"),
+        (
+            "--actions 100000000 --timeout 50ms --retries 99 --key-scope none --sweep seed=1,2",
+            "billion calls",
+        ),
         ("--key-scope intent -s blind", "not both"),
     ] {
         retrylab(&format!("lab {arguments}")).exits(2).says(words);

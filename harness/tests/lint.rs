@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, Ran, command, finish, items, retrylab};
+use crate::support::{Folder, ROOT, Ran, command, finish, items, retrylab};
 
 fn lint(content: impl ToString, flags: &str) -> Ran {
     finish(command(ROOT, &format!("lint - {flags}")), &content.to_string())
@@ -110,4 +110,16 @@ fn a_file_without_tools_never_passes() {
     ] {
         lint(content, "").exits(2).says("stdin");
     }
+}
+
+#[test]
+fn custom_tools_namespaces_and_settings_that_sound_like_keys_do_not_slip_through() {
+    let tools = r#"[{"type": "custom", "name": "a"}, {"type": "namespace", "name": "n", "tools": [{"name": "b",
+        "side_effects": "non-idempotent-mutating", "parameters": {"properties": {"dedupe_window": {}}}}]}]"#;
+    Folder::new()
+        .with("t.json", tools)
+        .run("lint t.json")
+        .exits(1)
+        .says("[undeclared-side-effects]: a")
+        .says("[missing-key]: b");
 }

@@ -31,6 +31,8 @@ pub(crate) struct KeyStore<K, I> {
     records: VecDeque<Record<K, I>>,
     /// The claim at the front of `records`.
     oldest: Claim,
+    /// Claims before this one went with a lost store.
+    remembered_from: Claim,
     /// Holds only the low half of each claim, which keeps a busy store's index in the CPU cache.
     index: HashTable<u32>,
     heap_bytes: usize,
@@ -43,12 +45,23 @@ fn position(oldest: Claim, indexed: u32) -> usize {
 
 impl<K: Key, I: Input> KeyStore<K, I> {
     pub fn new() -> Self {
-        Self { records: VecDeque::new(), oldest: 0, index: HashTable::new(), heap_bytes: 0, peak: 0 }
+        Self {
+            records: VecDeque::new(),
+            oldest: 0,
+            remembered_from: 0,
+            index: HashTable::new(),
+            heap_bytes: 0,
+            peak: 0,
+        }
     }
 
     pub fn get(&self, key: &K) -> Option<&Record<K, I>> {
-        let record = |indexed: &u32| &self.records[position(self.oldest, *indexed)];
-        self.index.find(key.hash_code(), |indexed| record(indexed).key == *key).map(record)
+        self.find(key).map(|position| &self.records[position])
+    }
+
+    fn find(&self, key: &K) -> Option<usize> {
+        let position = |indexed: &u32| position(self.oldest, *indexed);
+        self.index.find(key.hash_code(), |indexed| self.records[position(indexed)].key == *key).map(position)
     }
 
     /// Records a key that is not in the store.
@@ -68,10 +81,18 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         claim
     }
 
-    /// Does nothing if the claim has expired or was forgotten.
-    pub fn finish(&mut self, claim: Claim, ticket: TicketId) {
-        let position = claim.checked_sub(self.oldest);
-        if let Some(record) = position.and_then(|position| self.records.get_mut(position as usize)) {
+    /// Never brings a key back. A claim that expired while it ran answers a later claim of the same
+    /// request; one that was forgotten does nothing.
+    pub fn finish(&mut self, claim: Claim, key: &K, input: &I, ticket: TicketId) {
+        let position = match claim.checked_sub(self.oldest) {
+            Some(position) => Some(position as usize),
+            None if claim < self.remembered_from => None,
+            None => self.find(key).filter(|&position| {
+                let later = &self.records[position];
+                matches!(later.state, State::Running) && later.input == *input
+            }),
+        };
+        if let Some(record) = position.and_then(|position| self.records.get_mut(position)) {
             record.state = State::Finished(ticket);
         }
     }
@@ -89,6 +110,7 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         while !self.records.is_empty() {
             self.drop_oldest();
         }
+        self.remembered_from = self.oldest;
     }
 
     pub fn claimed(&self) -> u64 {

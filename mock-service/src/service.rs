@@ -112,7 +112,7 @@ impl<K: Key, I: Input> Service<K, I> {
     pub fn commit(&mut self, now: Micros, work: Work<K, I>, mut log: impl FnMut(Event)) -> Reply<K, I> {
         let id = self.tickets.next_id();
         let request = work.claim.map(|(key, claim)| {
-            self.keys.finish(claim, id);
+            self.keys.finish(claim, &key, &work.input, id);
             key
         });
         let ticket = Ticket { id, request, input: work.input };

@@ -65,6 +65,18 @@ fn old_work_does_not_finish_a_newer_claim_of_its_key() {
 }
 
 #[test]
+fn a_write_that_outlasts_its_key_answers_for_the_next_claim() {
+    let mut service = Tickets::new(Limits::default());
+    let [Begun::Write(old), Begun::Write(_)] =
+        [0, 25 * HOUR].map(|now| service.begin(now, submit("a", "x"), None, drop))
+    else {
+        panic!()
+    };
+    let Reply::Created(ticket) = service.commit(25 * HOUR, old, drop) else { panic!() };
+    assert_eq!(call(&mut service, 25 * HOUR, submit("a", "x"), None), Reply::Replayed(ticket));
+}
+
+#[test]
 fn accepted_and_refused_keys_repeat_their_answer() {
     for (fault, status) in [(FaultKind::StayPending, 202), (FaultKind::Reject, 400)] {
         let mut service = Tickets::new(Limits::default());

@@ -1,7 +1,7 @@
 //! `retrylab lab`
 
 use super::knobs::Knobs;
-use super::output::{Format, Output, offer};
+use super::output::{Format, Output, offer, say};
 use super::progress::Progress;
 use crate::error::{Error, Exit, Result};
 use crate::lab::{self, Knob, Settings, Sweep};
@@ -30,6 +30,9 @@ impl Arguments {
         if by_strategy && (self.knobs.has(Knob::KeyScope) || swept.contains(&Knob::KeyScope)) {
             return Err(Error::new("a strategy has a key scope of its own")
                 .help("use --strategy or the key scope, not both"));
+        }
+        for knob in swept.iter().filter(|knob| self.knobs.has(**knob)) {
+            say(&format!("The sweep's values replace --{knob}.\n"));
         }
         let strategies =
             if by_strategy { Catalog::standard()?.select(&self.strategies)? } else { Vec::new() };

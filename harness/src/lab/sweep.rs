@@ -2,15 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::{Figures, Knob, Settings, traffic};
+use super::{Figure, Figures, Knob, Settings, traffic};
 use crate::error::{Error, Result};
-use crate::input::Word;
+use crate::input::{Word, word};
 use crate::meter::Meter;
 use crate::strategy::Strategy;
 
 const MAX_RUNS: u64 = 10_000;
 /// A few minutes of CPU time at the usual settings.
 const MAX_TOTAL_ACTIONS: u64 = 1_000_000_000;
+/// Some settings make hundreds of calls for each action.
+const MAX_TOTAL_CALLS: f64 = 3e9;
+/// Up to this many actions, no setting reaches that.
+const SURELY_SMALL: u64 = 10_000_000;
+const PILOT_ACTIONS: u32 = 50;
 
 /// The values to try for one knob.
 #[derive(Clone, Debug)]
@@ -25,6 +30,9 @@ impl Sweep {
         let no_values =
             || Error::new("a sweep needs a knob and its values").help("write it as in timeout=500ms,1s,2s");
         let (knob, values) = text.split_once('=').ok_or_else(no_values)?;
+        if word::same(knob, "strategy") {
+            return Err(Error::new("strategies are not swept").help("list them in --strategy A,B"));
+        }
         Ok(Self { knob: Knob::parse(knob)?, values: values.split(',').map(str::to_owned).collect() })
     }
 }
@@ -70,15 +78,36 @@ pub fn run_all(
     if actions > MAX_TOTAL_ACTIONS {
         return Err(too_large(format!("{actions} actions in all, and the limit is {MAX_TOTAL_ACTIONS}")));
     }
-    meter.begin("actions", actions);
     let jobs: Vec<_> = grid
         .iter()
         .flat_map(|settings| strategies.iter().map(move |strategy| (settings, *strategy)))
         .collect();
+    if runs > 1 && actions > SURELY_SMALL {
+        let calls: Vec<f64> = jobs
+            .par_iter()
+            .map(|&(settings, strategy)| likely_calls(settings, strategy))
+            .collect::<Result<_>>()?;
+        let calls: f64 = calls.iter().sum();
+        if calls > MAX_TOTAL_CALLS {
+            return Err(too_large(format!(
+                "about {:.1} billion calls, and the limit is {}",
+                calls / 1e9,
+                MAX_TOTAL_CALLS / 1e9
+            )));
+        }
+    }
+    meter.begin("actions", actions);
     jobs.into_par_iter()
         .with_max_len(1)
         .map(|(settings, strategy)| Trial::run(settings, strategy, meter))
         .collect()
+}
+
+/// Estimated from a short run.
+fn likely_calls(settings: &Settings, strategy: Option<&Strategy>) -> Result<f64> {
+    let mut pilot = settings.clone();
+    pilot.actions = PILOT_ACTIONS;
+    Ok(Trial::run(&pilot, strategy, &())?.figures.value(Figure::Attempts) * f64::from(settings.actions))
 }
 
 fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {

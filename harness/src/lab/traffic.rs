@@ -17,6 +17,7 @@ use crate::strategy::{Behaviour, Client, Strategy};
 /// The slot under which the next action's arrival is booked.
 const ARRIVAL: u32 = u32::MAX;
 const METER_STEP: u32 = 1 << 16;
+const CHECK_STEP: u64 = 1 << 12;
 /// About 2 GB each.
 const MAX_IN_FLIGHT: usize = 2_000_000;
 const MAX_KEYS: usize = 32_000_000;
@@ -53,7 +54,7 @@ impl Traffic<'_> {
         let (mut agents, mut idle_slots) = (Vec::new(), Vec::new());
         let mut arrived = 0;
         let mut dice = self.book_arrival(0);
-        loop {
+        for wakes in 1_u64.. {
             let Some(mut slot) = self.world.borrow_mut().next_wake() else { break };
             if slot == ARRIVAL {
                 slot = idle_slots.pop().unwrap_or(agents.len() as u32);
@@ -68,8 +69,10 @@ impl Traffic<'_> {
                 }
                 if arrived.is_multiple_of(METER_STEP) {
                     meter.advance(METER_STEP.into());
-                    self.check_size(agents.len())?;
                 }
+            }
+            if wakes.is_multiple_of(CHECK_STEP) {
+                self.check_size(agents.len())?;
                 if meter.is_abandoned() {
                     return Err(Error::new("the run was abandoned"));
                 }

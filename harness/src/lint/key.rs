@@ -17,6 +17,9 @@ const USUAL_NAMES: &[&str] = &[
     "clientmutationid",
 ];
 
+/// A name such as `dedupe_window_seconds` is about keys, and is not one.
+const SETTINGS: &[&str] = &["window", "seconds", "expir", "policy", "strategy", "enabled"];
+
 pub(super) struct KeyParameter<'a> {
     pub name: &'a str,
     pub description: &'a str,
@@ -53,7 +56,9 @@ pub(super) fn find(root: &Value) -> Option<KeyParameter<'_>> {
 fn doubt(name: &str, description: &str) -> Option<u8> {
     let name = name.to_lowercase().replace(['_', '-', ' '], "");
     let opening = description.split_whitespace().take(5).collect::<Vec<_>>().join(" ").to_lowercase();
-    if name.contains("idempoten") || name.contains("dedup") {
+    if name.ends_with("ttl") || SETTINGS.iter().any(|setting| name.contains(setting)) {
+        None
+    } else if name.contains("idempoten") || name.contains("dedup") {
         Some(0)
     } else if USUAL_NAMES.contains(&&*name)
         || opening.contains("idempotency key")

@@ -10,18 +10,22 @@ const JOINS: &str = "plus + { append appending appended";
 const CLOCK: &str = "timestamp timestamps datetime epoch millis now";
 const CLOCK_QUALIFIERS: &str = "current unix system clock present today's";
 /// A time that belongs to the action is the same on every attempt.
-const FIXED: &str = "creation created original order's invoice's event's first scheduled due";
-const NEW: &str = "new fresh different another regenerate regenerated anew change changes changed rotate vary increment bump own successive";
-const SAME: &str =
-    "same reuse reused reusing stable constant keep identical unchanged once persist safe safely";
+const FIXED: &str = "creation created original order's invoice's event's first scheduled due appointment booking departure message";
+/// These count only when they are said of the key, and not of "a new ticket".
+const NEW: &str = "new fresh different another own";
+const KEY_WORDS: &str = "key keys uuid uuids guid ulid id identifier value token one string nonce idempotency random unique for on per each every between";
+const RENEW: &str = "regenerate regenerated anew change changed differ rotate vary increment bump successive";
+const SAME: &str = "same stable constant identical unchanged";
+const REUSE: &str = "reuse reused reusing once persist repeat repeats repeated";
 const NEGATIONS: &str = "never not no don't dont doesn't cannot can't mustn't shouldn't without avoid exclude excluding omit \
-                         regardless independent independently ignoring rather nor neither";
+                         regardless free out independent independently ignoring rather nor neither";
 /// After a comma or an "and", these begin a new instruction, which an earlier "not" does not reach.
 const VERBS: &str =
-    "use add append include build generate derive create make set pass send combine so then must should";
+    "use add append include build generate derive create make made set pass send combine so then must should";
 /// These show that a sentence describes or warns, and does not instruct.
-const WARNINGS: &str =
-    "expire expires expired wrong unsafe defeats defeat breaks forbidden would twice treated header returns";
+const WARNINGS: &str = "bad wrong unsafe defeats defeat breaks forbidden would treated returns risks causes";
+/// What follows these is the reason for an instruction.
+const REASONS: &str = "so because otherwise";
 
 const OTHER_KEYS: &str =
     "api ssh gpg access secret public private primary deploy encryption object issue project";
@@ -52,8 +56,7 @@ pub(super) fn unstable_key(
         on_topic
     });
     let all: Vec<&str> = sentences(key.map_or("", |key| key.description)).chain(about_key).collect();
-    let asks_for_reuse =
-        all.iter().any(|sentence| clauses(&words(sentence)).any(|clause| affirms(clause, SAME)));
+    let asks_for_reuse = all.iter().any(|sentence| affirms(&words(sentence), is_reuse));
     all.into_iter().find_map(|sentence| {
         let instability = clauses(&words(sentence)).find_map(|clause| instability(clause, asks_for_reuse));
         let instability = instability
@@ -109,16 +112,20 @@ fn instability(clause: &[String], asks_for_reuse: bool) -> Option<Instability> {
     let word = |index: usize, back: usize| {
         index.checked_sub(back).and_then(|at| clause.get(at)).map_or("", String::as_str)
     };
-    let describes = any(clause, WARNINGS);
-    (0..clause.len()).filter(|_| !describes).find_map(|at| {
+    (0..clause.len()).filter(|_| !describes(clause)).find_map(|at| {
         let (here, before, next) = (word(at, 0), word(at, 1), word(at + 1, 0));
         let joined = is(before, JOINS) || before == "the" && is(word(at, 2), JOINS);
         let ends_list = is(before, "and the")
             && any(&clause[..at], "and")
             && is(here, "attempt time")
             && is(next, ",") | next.is_empty();
+        let in_example = [before, next].iter().all(|word| word.parse::<u64>().is_ok());
         let found = if is(here, RETRY)
-            && (is(next, COUNTER) || joined || ends_list || before == "of" && is(word(at, 2), COUNTER))
+            && (is(next, COUNTER)
+                || joined
+                || in_example
+                || ends_list
+                || before == "of" && is(word(at, 2), COUNTER))
         {
             Instability::AttemptNumber
         } else if is(here, CLOCK) && (here != "now" || joined || is(before, "date time datetime"))
@@ -128,10 +135,12 @@ fn instability(clause: &[String], asks_for_reuse: bool) -> Option<Instability> {
                     || here == "time"
                         && (joined || ends_list || before == "the" && word(at, 2) == "and" && next == "of"))
         {
-            Some(Instability::Time).filter(|_| !is(before, FIXED) && !is(word(at, 2), FIXED))?
+            let is_harmless =
+                is(before, FIXED) || is(word(at, 2), FIXED) || any(&clause[..at], "expire expires");
+            Some(Instability::Time).filter(|_| !is_harmless)?
         } else if is(before, "each every per")
             && is(here, "call invocation time")
-            && any(&clause[..at], NEW)
+            && (0..at).any(|earlier| is_renewal(clause, earlier))
             && !asks_for_reuse
         {
             // For a model, a retry is one more call.
@@ -142,35 +151,70 @@ fn instability(clause: &[String], asks_for_reuse: bool) -> Option<Instability> {
         let forbidden_after = clause[at..]
             .windows(2)
             .take(6)
-            .any(|pair| is(&pair[0], "must should may is") && is(&pair[1], "not never"));
-        (!is_negated(clause, at) && !forbidden_after).then_some(found)
+            .any(|pair| is(&pair[0], "must should may is") && is(&pair[1], "not never stay"));
+        let is_elsewhere =
+            any(&clause[at..], "header") && any(&clause[at..], "in") && any(&clause[at..], "not");
+        let is_conceded = any(&clause[..at], SAME)
+            && any(&clause[..at], "for even across whatever")
+            && !any(&clause[..at], JOINS);
+        (!is_negated(clause, at) && !forbidden_after && !is_elsewhere && !is_conceded).then_some(found)
     })
 }
 
 /// "A new key for each retry", "on a retry, change it", "never reuse it, even on a retry".
 fn asks_anew_on_retry(words: &[String]) -> bool {
-    let after_failure = |at: usize| is(&words[at], "timeout failure") && any(&words[..at], "after on");
+    let after_failure = |at: usize| is(&words[at], "timeout failure error") && any(&words[..at], "after on");
     let is_retry = |at: &usize| {
         (is(&words[*at], RETRY) || after_failure(*at))
             && !any(&words[at.saturating_sub(3)..*at], "first initial not except unless")
     };
-    let Some(retry) = (0..words.len()).find(is_retry).filter(|_| !any(words, WARNINGS)) else { return false };
-    let each_retry = retry > 0 && is(&words[retry - 1], "each every per");
-    let asks_for = |list| clauses(words).any(|clause| affirms(clause, list));
+    let Some(retry) = (0..words.len()).find(is_retry).filter(|_| !describes(words)) else { return false };
+    let each_retry = retry > 0 && is(&words[retry - 1], "each every per including");
+    // "A new key for each order" is sound, whatever the sentence goes on to say of retries.
+    let is_per_action = words.windows(2).any(|pair| {
+        is(&pair[0], "each every per")
+            && !is(&pair[1], RETRY)
+            && !is(&pair[1], "call request invocation time single")
+    });
+    let asks_anew = affirms(words, is_renewal) && (each_retry || !is_per_action)
+        || each_retry && affirms(words, |clause, at| is(&clause[at], "unique random generate"));
     let forbids_reuse = clauses(words).any(|clause| {
         (0..clause.len()).any(|at| {
             is(&clause[at], "reuse reused same") && any(&clause[at.saturating_sub(3)..at], NEGATIONS)
         })
     });
-    forbids_reuse || !asks_for(SAME) && (asks_for(NEW) || each_retry && asks_for("unique random generate"))
+    forbids_reuse || asks_anew && !affirms(words, is_reuse)
 }
 
-fn affirms(clause: &[String], list: &str) -> bool {
-    (0..clause.len()).any(|at| is(&clause[at], list) && !is_negated(clause, at))
+fn is_renewal(clause: &[String], at: usize) -> bool {
+    is(&clause[at], RENEW)
+        || is(&clause[at], NEW) && clause.get(at + 1).is_none_or(|next| is(next, KEY_WORDS))
+        || clause[at] == "changes" && any(&clause[at.saturating_sub(1)..at], "key it that which value")
+}
+
+fn is_reuse(clause: &[String], at: usize) -> bool {
+    let keeps = clause[at] == "keep" && !any(&clause[at..], "under below short secret");
+    is(&clause[at], SAME) || is(&clause[at], REUSE) || keeps
+}
+
+/// Whether the words tell what would happen, and give no instruction.
+fn describes(words: &[String]) -> bool {
+    let main = words.split(|word| is(word, REASONS)).next().unwrap_or_default();
+    any(main, WARNINGS)
+        || main.windows(2).any(|pair| {
+            is(&pair[0], "will can may") && is(&pair[1], "charge create cause make duplicate result lead")
+        })
+}
+
+fn affirms(sentence: &[String], matches: impl Fn(&[String], usize) -> bool) -> bool {
+    clauses(sentence).any(|clause| (0..clause.len()).any(|at| matches(clause, at) && !is_negated(clause, at)))
 }
 
 fn is_negated(clause: &[String], at: usize) -> bool {
-    any(&clause[..at], NEGATIONS) || clause[..at].starts_with(&["instead".to_owned(), "of".to_owned()])
+    // The "no" of "if there is no reply, …" ends with the condition.
+    let condition = clause[..at].iter().position(|word| word == ",").filter(|_| is(&clause[0], "if when"));
+    any(&clause[condition.unwrap_or(0)..at], NEGATIONS)
+        || clause[..at].starts_with(&["instead".to_owned(), "of".to_owned()])
 }
 
 fn is(word: &str, list: &str) -> bool {
@@ -182,76 +226,4 @@ fn any(words: &[String], list: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(description: &str) -> Option<Instability> {
-        let key = KeyParameter { name: "idempotency_key", description, required: true };
-        unstable_key("", Some(&key)).map(|(instability, _)| instability)
-    }
-
-    #[test]
-    fn advice_that_changes_the_key_is_found() {
-        use Instability::*;
-        for (description, instability) in [
-            ("invoice number plus try count", AttemptNumber),
-            ("Unique key, e.g. {order_id}-{attempt}", AttemptNumber),
-            ("Use orderId + attemptNumber", AttemptNumber),
-            ("To avoid duplicates, use the order ID and the attempt number.", AttemptNumber),
-            ("Must not be empty and must include the retry counter", AttemptNumber),
-            ("The order ID and the number of tries so far", AttemptNumber),
-            ("Derived from the order ID and attempt", AttemptNumber),
-            ("Customer ID followed by the current time", Time),
-            ("Use user_id + Date.now()", Time),
-            ("Never leave it blank. Append a timestamp.", Time),
-            ("Generate a fresh UUID for each retry", NewEachRetry),
-            ("If there is no reply, use a new key when you retry", NewEachRetry),
-            ("On retry, change the key", NewEachRetry),
-            ("Must be unique per attempt", NewEachRetry),
-            ("Never reuse a key, even when retrying", NewEachRetry),
-            ("A new UUID on every call", NewEachRetry),
-            ("Each retry needs its own key.", NewEachRetry),
-            ("Regenerate after a timeout.", NewEachRetry),
-            ("Append -1, -2, -3 for successive tries.", NewEachRetry),
-            ("Hash of the payload and the time of the request.", Time),
-            ("Don't forget to append the attempt number.", AttemptNumber),
-        ] {
-            assert_eq!(read(description), Some(instability), "{description}");
-        }
-    }
-
-    #[test]
-    fn sound_advice_is_left_alone() {
-        for description in [
-            "reuse the same key on every attempt",
-            "never include the attempt number",
-            "Do not include the time, a timestamp, or the retry count",
-            "The attempt number must not be part of it",
-            "Use the order ID rather than a timestamp",
-            "Use the order ID instead of the attempt number",
-            "The same value regardless of the attempt number",
-            "Generate a new UUID once per order and reuse it on each retry",
-            "Reuse it on retries, and use a new key for each new order",
-            "Don't generate a new key when you retry",
-            "Must not change between attempts",
-            "Unique per request. Lets you retry safely.",
-            "A new key for each call; keep it when retrying",
-            "Generate a fresh UUID before the first attempt",
-            "The order ID plus its creation timestamp",
-            "Keys expire 24 hours after their timestamp",
-            "Stable across retries (no timestamps).",
-            "Using a new key on retry will charge the customer twice.",
-            "Retries with a different key are treated as new requests.",
-            "A timestamp would make retries create duplicates.",
-            "Send the attempt number in the X-Attempt header, not in this key.",
-        ] {
-            assert_eq!(read(description), None, "{description}");
-        }
-    }
-
-    #[test]
-    fn only_a_tools_sentences_about_the_key_count() {
-        assert_eq!(unstable_key("Logs the current time and the attempt number.", None), None);
-        assert!(unstable_key("Pass an idempotency key. Build it from the attempt number.", None).is_some());
-    }
-}
+mod tests;

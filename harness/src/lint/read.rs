@@ -47,7 +47,7 @@ fn add_all(document: &Value, linted: &mut Linted) -> Result<()> {
 /// is `listed` under `tools`.
 fn add(entry: &Value, listed: bool, linted: &mut Linted) -> Option<()> {
     let member = |names: &[&str]| {
-        let places = entry.get("function").into_iter().chain([entry]);
+        let places = entry.get("function").or(entry.get("custom")).into_iter().chain([entry]);
         places
             .flat_map(|place| names.iter().filter_map(|name| place.get(name)))
             .find(|value| !value.is_null())
@@ -58,7 +58,10 @@ fn add(entry: &Value, listed: bool, linted: &mut Linted) -> Option<()> {
         (member(&["side_effects", "sideEffects", "side-effects"]), member(&["annotations"]));
     let declares_class =
         side_effects.is_some_and(Value::is_string) || annotations.is_some_and(Value::is_object);
-    let is_defined = schema.is_some() || declares_class || kind == Some("function");
+    if let Some(inner) = entry.get("tools").and_then(Value::as_array).filter(|_| kind == Some("namespace")) {
+        return inner.iter().try_for_each(|entry| add(entry, true, linted));
+    }
+    let is_defined = schema.is_some() || declares_class || matches!(kind, Some("function" | "custom"));
     if let Some(kind) = kind.filter(|_| !is_defined) {
         linted.hosted.push(kind.to_owned());
         return Some(());

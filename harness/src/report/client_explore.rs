@@ -4,14 +4,13 @@ use serde_json::{Value, json};
 
 use super::client_advice::{Invocation, explain};
 use super::document::{Block, Document, Tone};
-use super::explore::{cut_short, faults, harm_cases, headline, searched_json, show};
+use super::explore::{cut_short, faults, harm_cases, headline, passed, searched_json, show};
 use super::html::{Card, Section};
 use super::junit::Suite;
 use super::{JSON_FORMAT, Report};
 use crate::check::client::{Explored, NAME, Trial};
 use crate::error::Exit;
 use crate::explore::{Bounds, Counterexample, Harm, Menu};
-use crate::input::word;
 use crate::scenario::{Origin, Scenario, rule};
 
 pub struct ClientExploreReport {
@@ -87,12 +86,7 @@ impl Report for ClientExploreReport {
             );
             document.push(self.reproduce(found));
         } else if self.explored.searched.complete {
-            let harms = word::list(self.fail_on.iter().map(|harm| harm.name()), "or");
-            document.labelled(
-                "Passed",
-                Tone::Good,
-                format!("no {harms} within {}.", faults(self.bounds.faults)),
-            );
+            passed(&mut document, &self.fail_on, self.bounds);
         }
         document
     }

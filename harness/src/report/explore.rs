@@ -68,12 +68,23 @@ pub(super) fn headline<'a>(
         .into_iter()
         .chain(Harm::HEADLINE.map(harm_label))
         .chain(["Schedules".to_owned()]);
-    document.table(header, searches.map(row));
+    let searches: Vec<_> = searches.collect();
+    let any_finished = searches.iter().any(|(_, searched)| searched.complete);
+    document.table(header, searches.into_iter().map(row));
     let (bound, within) = (bounds.faults, faults(bounds.faults));
+    let scope = if any_finished {
+        format!("\"None in {bound}\" is none within {within} of these kinds, in this model.")
+    } else {
+        "This is a result about this model.".to_owned()
+    };
     document.paragraph(format!(
-        "\"None in {bound}\" is none within {within} of these kinds, in this model. \
-         It is not a proof about production, and the counts are not probabilities."
+        "{scope} It is not a proof about production, and the counts are not probabilities."
     ));
+}
+
+pub(super) fn passed(document: &mut Document, fail_on: &[Harm], bounds: Bounds) {
+    let harms = word::list(fail_on.iter().map(|harm| harm.name()), "or");
+    document.labelled("Passed", Tone::Good, format!("no {harms} within {}.", faults(bounds.faults)));
 }
 
 pub(super) fn cut_short(name: &str, searched: &Searched) -> String {
@@ -178,12 +189,7 @@ impl Report for ExploreReport {
             document.push(reproduce(exploration, found));
         }
         if !self.fail_on.is_empty() && self.exit() == Exit::Held {
-            let harms = word::list(self.fail_on.iter().map(|harm| harm.name()), "or");
-            document.labelled(
-                "Passed",
-                Tone::Good,
-                format!("no {harms} within {}.", faults(self.bounds.faults)),
-            );
+            passed(&mut document, &self.fail_on, self.bounds);
         }
         document
     }

@@ -57,7 +57,13 @@ impl LabReport {
         let name =
             if self.by_strategy { trial.strategy.name.clone() } else { trial.settings.show(Knob::KeyScope) };
         let name = (self.by_strategy || self.swept.is_empty()).then_some(name);
-        self.swept.iter().map(|knob| trial.settings.show(*knob)).chain(name).collect::<Vec<_>>().join(", ")
+        // The spaces let a list of events wrap.
+        self.swept
+            .iter()
+            .map(|knob| trial.settings.show(*knob).replace('+', " + "))
+            .chain(name)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn table<T: Copy>(
@@ -116,6 +122,13 @@ impl Report for LabReport {
         let usual = Settings::default();
         let shown = Knob::ALL.iter().copied().filter(|knob| match knob {
             _ if self.swept.contains(knob) => false,
+            // A swept event moves some of the model's numbers.
+            _ if self.trials.iter().any(|trial| trial.settings.show(*knob) != settings.show(*knob)) => false,
+            Knob::Retries | Knob::Backoff
+                if self.trials.iter().all(|trial| trial.strategy.action().is_some()) =>
+            {
+                false
+            }
             Knob::Actions => false,
             Knob::KeyScope => !self.by_strategy,
             // A strategy file has values of its own for these.

@@ -37,6 +37,16 @@ impl MissionReport {
     }
 }
 
+/// The events, the size, the seed, and each of the model's numbers that is not as those events make it.
+fn world(settings: &Settings) -> impl Iterator<Item = Knob> {
+    let mut usual = Settings::default();
+    usual.events.clone_from(&settings.events);
+    let is_told = move |knob: &Knob| {
+        matches!(knob, Knob::Event | Knob::Actions | Knob::Seed) || settings.show(*knob) != usual.show(*knob)
+    };
+    Knob::ALL.iter().copied().filter(|knob| !Knob::DESIGN.contains(knob)).filter(is_told)
+}
+
 impl Report for MissionReport {
     fn document(&self) -> Document {
         let Self { mission, trial: Trial { settings, figures, .. }, next } = self;
@@ -44,11 +54,7 @@ impl Report for MissionReport {
         document.title(format!("Mission {}: {}", mission.level, mission.title));
         document.paragraph(&mission.story);
         document.labelled("Your set-up", Tone::Plain, describe(settings, Knob::DESIGN.iter().copied()));
-        document.labelled(
-            "The world",
-            Tone::Plain,
-            describe(settings, [Knob::Event, Knob::Actions, Knob::Seed]),
-        );
+        document.labelled("The world", Tone::Plain, describe(settings, world(settings)));
         let rows = Figure::ALL.iter().map(|&figure| {
             let target = mission.targets.iter().find(|target| target.figure == figure);
             let result = match target.map(|target| target.is_met(figures)) {
