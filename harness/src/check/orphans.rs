@@ -1,11 +1,17 @@
 //! Catches the processes that have slipped out of both their group and their tag.
 
 /// While it lives, this process adopts its orphaned descendants. Dropping it kills them. Linux only.
-#[cfg_attr(not(target_os = "linux"), derive(Default))]
 pub struct Orphans {
     /// A shell that became this process may have left children of its own, such as the user's server.
     #[cfg(target_os = "linux")]
     inherited: Vec<rustix::process::Pid>,
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Orphans {
+    pub fn adopt() -> Self {
+        Self {}
+    }
 }
 
 #[cfg(target_os = "linux")]
@@ -18,8 +24,8 @@ mod linux {
     /// Each round reaches one generation further down.
     const MAX_ROUNDS: usize = 100;
 
-    impl Default for Orphans {
-        fn default() -> Self {
+    impl Orphans {
+        pub fn adopt() -> Self {
             let _ = set_child_subreaper(Some(getpid()));
             Self { inherited: children().collect() }
         }

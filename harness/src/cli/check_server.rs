@@ -64,7 +64,6 @@ impl Arguments {
         let target = Target {
             body: template("--body", &self.body)?,
             crash_body: self.crash_body.as_ref().map(|text| template("--crash-body", text)).transpose()?,
-            other_user_effects: self.counting.effects_as(&other_user, &url, self.allow_remote)?,
             headers,
             other_user,
             effects: self.counting.effects(&url, self.allow_remote)?,

@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "3", value_parser = whole(0..=1_000), allow_negative_numbers = true)]
     faults: u64,
     /// Fault names, or the groups network, crash, expiry and service
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "network,crash")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = Menu::DEFAULT_KINDS)]
     kinds: Vec<String>,
     /// Write each counterexample into this folder as a scenario file
     #[arg(long, value_name = "DIR")]

@@ -22,7 +22,7 @@ pub async fn signal() {
 
 /// Runs `work`. On a signal it is dropped. Either way, no process that it started is left.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let _orphans = Orphans::default();
+    let _orphans = Orphans::adopt();
     crate::wire::block_on(async {
         tokio::select! {
             biased;

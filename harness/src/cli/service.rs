@@ -92,21 +92,6 @@ impl Counting {
         parse_headers("--header", &self.headers)
     }
 
-    /// The list with `other_user` in place of the headers of those names.
-    pub fn effects_as(
-        &self,
-        other_user: &HeaderMap,
-        service: &Endpoint,
-        allow_remote: bool,
-    ) -> Result<Option<Effects>> {
-        let own_list =
-            |effects: &Effects| matches!(&effects.counter, Counter::List(url) if url.same_origin(service));
-        Ok(self.effects(service, allow_remote)?.filter(own_list).map(|mut effects| {
-            effects.headers.extend(other_user.clone());
-            effects
-        }))
-    }
-
     /// The headers go to the list only if it has the origin of `service`.
     pub fn effects(&self, service: &Endpoint, allow_remote: bool) -> Result<Option<Effects>> {
         Ok(match (&self.list_url, &self.count_cmd) {

@@ -74,6 +74,9 @@ pub struct Menu {
 }
 
 impl Menu {
+    /// What a search tries unless it is told otherwise.
+    pub const DEFAULT_KINDS: &str = "network,crash";
+
     /// `kinds` holds groups, fault names, and faults with a value such as `slow=500ms`.
     pub fn parse(kinds: &[String]) -> Result<Self> {
         let mut faults = Vec::new();

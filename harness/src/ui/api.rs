@@ -28,7 +28,6 @@ const MAX_SWEEP_VALUES: usize = 16;
 const MAX_FAULTS: u64 = 4;
 const MAX_KINDS: usize = 16;
 const MAX_SCHEDULES: u64 = 1_000_000;
-const MAIN_STRATEGIES: &str = "blind,idempotent,agentic";
 const KNOBS: &[Knob] = &[
     Knob::KeyScope,
     Knob::Retries,
@@ -95,10 +94,11 @@ fn compare(query: &Query) -> Result<Value> {
             .clone()
         }
     };
-    let names = query.list("strategy", MAIN_STRATEGIES);
+    let main = catalog.select(&[])?.iter().map(Strategy::argument).collect::<Vec<_>>().join(",");
+    let names = query.list("strategy", &main);
     scenario.strategies = strategies(&catalog, &names)?;
     let selection = Some(names.join(","))
-        .filter(|names| names != MAIN_STRATEGIES)
+        .filter(|names| *names != main)
         .map(|names| vec!["--strategy".to_owned(), names]);
     let command =
         command([vec!["scenario".to_owned()], scenario.arguments(), selection.unwrap_or_default()].concat());
@@ -121,12 +121,10 @@ fn compare(query: &Query) -> Result<Value> {
 /// The settings that a request asks for, and its mission, which fixes the world.
 fn settings(query: &Query, also: &str) -> Result<(Settings, Option<Mission>)> {
     query.allow(&KNOBS.iter().map(|knob| knob.name()).chain(["mission", also]).collect::<Vec<_>>())?;
-    let missions = mission::built_in()?;
-    let mission = query
-        .get("mission")
-        .map(|name| word::pick("mission", name, missions.iter().map(|it| (&*it.name, it))))
-        .transpose()?;
-    let mut settings = mission.map(|mission| mission.setup.clone()).unwrap_or_default();
+    let by_name =
+        |name| word::pick("mission", name, mission::built_in()?.iter().map(|it| (&*it.name, it))).cloned();
+    let mission = query.get("mission").map(by_name).transpose()?;
+    let mut settings = mission.as_ref().map(|mission| mission.setup.clone()).unwrap_or_default();
     for (knob, value) in KNOBS.iter().filter_map(|knob| Some((*knob, query.get(knob.name())?))) {
         if mission.is_some() && matches!(knob, Knob::Event | Knob::Actions) {
             return Err(Error::new(format!("a mission sets `{knob}` itself")));
@@ -134,7 +132,7 @@ fn settings(query: &Query, also: &str) -> Result<(Settings, Option<Mission>)> {
         check_size(knob, value)?;
         settings.set(knob, value)?;
     }
-    Ok((settings, mission.cloned()))
+    Ok((settings, mission))
 }
 
 fn check_size(knob: Knob, value: &str) -> Result<()> {
@@ -198,7 +196,7 @@ fn sweep(query: &Query, interest: &Interest) -> Result<Value> {
 fn explore(query: &Query, interest: &Interest) -> Result<Value> {
     query.allow(&["strategy", "faults", "kinds"])?;
     let faults = word::whole("on the page, `faults`", query.get("faults").unwrap_or("3"), 0..=MAX_FAULTS)?;
-    let (names, kinds) = (query.list("strategy", "all"), query.list("kinds", "network,crash"));
+    let (names, kinds) = (query.list("strategy", "all"), query.list("kinds", Menu::DEFAULT_KINDS));
     let menu = Menu::parse(&kinds)?;
     if menu.faults.len() > MAX_KINDS {
         return Err(too_much(&format!("{MAX_KINDS} kinds of fault")));

@@ -92,8 +92,6 @@ pub struct Target {
     pub key_header: HeaderName,
     /// Without it, effects are judged by the IDs in the replies.
     pub effects: Option<Effects>,
-    /// The list as the other user sees it.
-    pub other_user_effects: Option<Effects>,
     pub timeout: Micros,
     /// How long a busy key is given to come free, and a write to be counted.
     pub patience: Micros,

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use super::identity::item_id;
 use super::{MARKER, Target};
-use crate::check::Effects;
+use crate::check::{Counter, Effects};
 use crate::error::{Error, Result};
 use crate::input::word::clip;
 use crate::random::unpredictable;
@@ -204,7 +204,13 @@ impl<'a> Session<'a> {
 
     /// The effects that the other user sees, where that can be asked.
     pub async fn count_as_other_user(&self, write: &Write) -> Option<u64> {
-        self.target.other_user_effects.as_ref()?.count(&write.marker).await.ok()
+        let Target { url, effects, other_user, .. } = self.target;
+        // Credentials go to the service's own origin only.
+        let is_own_list =
+            |effects: &Effects| matches!(&effects.counter, Counter::List(list) if list.same_origin(url));
+        let mut theirs = effects.clone().filter(is_own_list)?;
+        theirs.headers.extend(other_user.clone());
+        theirs.count(&write.marker).await.ok()
     }
 
     pub fn different_ids(&self) -> u64 {
