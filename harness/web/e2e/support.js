@@ -6,9 +6,11 @@ import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
-const BINARY = resolve(process.env.RETRYLAB ?? "target/debug/retrylab");
+const WEB = fileURLToPath(new URL("..", import.meta.url));
+const BINARY = resolve(process.env.RETRYLAB ?? join(WEB, "../../target/debug/retrylab"));
 
 /** Runs a command line as the page shows it, and returns its stdout. */
 export function run(line) {
@@ -51,7 +53,7 @@ export function settled(page) {
 }
 
 export async function seriousAxeFindings(page) {
-  await page.evaluate(readFileSync("node_modules/axe-core/axe.min.js", "utf8"));
+  await page.evaluate(readFileSync(join(WEB, "node_modules/axe-core/axe.min.js"), "utf8"));
   const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
   return violations.filter(({ impact }) => ["serious", "critical"].includes(impact)).map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
 }
