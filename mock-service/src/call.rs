@@ -1,4 +1,4 @@
-//! Calls and replies as typed values. They become HTTP only in [`crate::http`].
+//! Calls and replies as typed values. They become HTTP only in the `http` module.
 
 use std::fmt;
 

@@ -1,27 +1,31 @@
 //! The ticket service that retrylab's clients talk to, and the faults that come between them.
 //!
-//! [`Service`] is synchronous and is handed the time. A [`Script`] picks a [`Fault`] for a call,
-//! the fault becomes a [`Plan`], and a transport acts the plan out: retrylab's simulator on a
-//! virtual clock, or [`http`] on real sockets.
+//! [`Service`] is synchronous and is handed the time. A [`Script`] picks a [`Fault`] for a call, and
+//! the fault becomes a [`Plan`]. One interpreter acts the plan out, whichever transport drives it:
+//! retrylab's simulator on a virtual clock, or the `http` module on real sockets.
+//!
+//! Only `http` does I/O. It is behind the default feature of that name, and without it the crate
+//! builds for WebAssembly.
 #![warn(missing_docs)]
 
 mod call;
+// retrylab's simulator needs this module, but it is no part of the stable API.
+#[doc(hidden)]
+pub mod delivery;
 mod event;
 mod fault;
+#[cfg(feature = "http")]
 pub mod http;
-mod keys;
 mod plan;
 mod script;
-mod service;
-mod tickets;
+mod server;
 
 pub use call::{Call, CallCounter, CallId, CallKind, Input, Key, Progress, Reply};
 pub use event::Event;
 pub use fault::{Fault, FaultKind};
 pub use plan::{Fate, Plan};
 pub use script::{Calls, Rule, Script};
-pub use service::{Begun, Limits, Service, Work};
-pub use tickets::{Ticket, TicketId};
+pub use server::{Begun, Limits, Service, Ticket, TicketId, Work};
 
 /// An instant or a span of time, in microseconds.
 pub type Micros = u64;

@@ -99,3 +99,13 @@ fn a_full_store_drops_its_oldest_entries_and_keeps_counting() {
         assert_eq!((found, service.tickets_written(), service.peak_keys()), ([404, 200, 200], 3, 2));
     }
 }
+
+#[test]
+fn a_reset_service_is_as_new() {
+    let mut service = Tickets::new(Limits::default());
+    let first = call(&mut service, HOUR, submit("a", "x"), Some(FaultKind::ForgetKeys));
+    call(&mut service, HOUR, submit("b", "x"), None);
+    service.reset();
+    assert_eq!(call(&mut service, 0, submit("a", "x"), None), first);
+    assert_eq!((service.tickets_written(), service.keys_claimed(), service.peak_keys()), (1, 1, 1));
+}

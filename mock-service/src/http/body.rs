@@ -93,7 +93,8 @@ impl hyper::body::Body for Truncated {
             return Poll::Ready(Some(Ok(Frame::data(half))));
         }
         // hyper discards what it has buffered when a body fails, so give it a turn to write.
-        if !std::mem::replace(&mut self.flushed, true) {
+        if !self.flushed {
+            self.flushed = true;
             context.waker().wake_by_ref();
             return Poll::Pending;
         }

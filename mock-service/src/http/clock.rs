@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use crate::Micros;
 
 #[derive(Debug, Default)]
-struct State {
+struct ClockState {
     skipped: Micros,
     alarms: Vec<Micros>,
 }
@@ -16,7 +16,7 @@ struct State {
 #[derive(Debug)]
 pub struct Clock {
     started: Instant,
-    state: watch::Sender<State>,
+    state: watch::Sender<ClockState>,
 }
 
 /// Takes its alarm off the clock when the sleeper wakes or is dropped.

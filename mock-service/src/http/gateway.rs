@@ -1,25 +1,22 @@
-//! The faulty network between a real client and a backend.
+//! The faulty network between a real client and a backend: it numbers the calls, picks their
+//! faults, and keeps track of the work that is still going on.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::{HeaderName, RETRY_AFTER};
+use hyper::header::HeaderName;
 use hyper::{Request, Response};
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
 
-use super::body::truncate;
-use super::{Arrival, Body, Clock, Hangup, Observer, Sighting, Submits};
-use super::{accept, lock, problem, read_body, request};
-use crate::{CallCounter, CallId, Event, Fate, MILLISECOND, Micros, Plan, SECOND, Script};
+use super::{Body, Clock, Hangup, Observer, Submits, Visit, accept, lock, problem, read_body};
+use crate::{CallCounter, CallId, Fate, Micros, Plan, Script};
 
 /// A client with no timeout is let go in the end, so that it cannot hold a connection for ever.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
-const MAX_HELD_REPLY_BYTES: usize = 16 << 20;
 /// Bounds the requests that are being held or handled, whose clients may be long gone.
 const MAX_WORK_BYTES: usize = 24 << 20;
 const WORK_OVERHEAD_BYTES: usize = 8 << 10;
@@ -65,13 +62,16 @@ impl Default for GatewayOptions {
     }
 }
 
+/// The state that waiting tasks watch.
 #[derive(Debug, Default)]
-struct Traffic {
+struct Activity {
+    /// The size of the requests that are being held or handled.
     work_bytes: usize,
     /// The latest call, counting all kinds together, that has been dealt with.
     last_done: u64,
     /// Calls up to this one belong to a client that has left.
     abandoned: u64,
+    /// The downtime of a crash that a fault has asked for, until the client has left.
     crash: Option<Micros>,
 }
 
@@ -80,153 +80,8 @@ pub struct Gateway {
     clock: Clock,
     calls: Mutex<(CallCounter, Script)>,
     other_requests: AtomicU64,
-    traffic: watch::Sender<Traffic>,
-    options: GatewayOptions,
-}
-
-/// One request on its way through a [`Gateway`].
-pub struct Visit<'a> {
-    gateway: &'a Gateway,
-    pub(super) call: Option<CallId>,
-    /// The call's place among those of all kinds.
-    order: u64,
-    pub(super) plan: Plan,
-}
-
-impl Visit<'_> {
-    /// The plan for this call.
-    pub fn plan(&self) -> &Plan {
-        &self.plan
-    }
-
-    /// Logs `event` and waits, unless `span` is zero.
-    pub async fn pause(&self, span: Micros, event: Event) {
-        if span == 0 {
-            return;
-        }
-        self.log(event);
-        let Some(patience) = self.gateway.options.patience else {
-            return self.gateway.clock.sleep(span).await;
-        };
-        let order = self.order;
-        let released = self.gateway.until(|traffic| traffic.last_done > order || traffic.abandoned >= order);
-        let _ = tokio::time::timeout(Duration::from_micros(patience), released).await;
-    }
-
-    pub(super) fn now(&self) -> Micros {
-        self.gateway.clock.now()
-    }
-
-    pub(super) fn key(&self, request: &Request<Bytes>) -> Option<String> {
-        request::key(request.headers(), &self.gateway.options.key_header)
-    }
-
-    /// Tells the observer what happened to this call.
-    pub fn log(&self, event: Event) {
-        self.report(|| Sighting::Happened(event));
-    }
-
-    fn report(&self, sighting: impl FnOnce() -> Sighting) {
-        if let (Some(observer), Some(call)) = (&self.gateway.options.observer, self.call) {
-            observer(self.now(), call, sighting());
-        }
-    }
-
-    /// Takes the request to the backend as often as the plan says, and returns the first reply.
-    async fn deliver(&self, backend: &impl Backend, request: Request<Bytes>) -> Option<Response<Body>> {
-        if self.plan.deliveries == 0 {
-            self.log(Event::RequestStopped(self.plan.fate));
-            return None;
-        }
-        if self.plan.transit_time > 0 {
-            self.pause(self.plan.transit_time, Event::RequestHeld).await;
-            self.log(Event::RequestReleased);
-        }
-        let copy = (self.plan.deliveries > 1).then(|| request.clone());
-        let response = backend.handle(request, self).await;
-        if let Some(copy) = copy {
-            self.log(Event::RequestRepeated);
-            read_reply(backend.handle(copy, self).await).await;
-        }
-        Some(response)
-    }
-
-    /// What the client gets: a reply, or `None` for no answer.
-    async fn apply_fate(&self, response: Option<Response<Body>>) -> Option<Response<Body>> {
-        let fate = self.plan.fate;
-        if fate == Fate::Answered {
-            return response;
-        }
-        let mut whole = None;
-        if let Some(response) = response {
-            whole = read_reply(response).await;
-            self.log(Event::ReplyStopped(fate));
-        }
-        match fate {
-            Fate::Truncated => whole.filter(|whole| !whole.body().is_empty()).map(truncate),
-            Fate::Error { status, retry_after } => Some(injected_error(status, retry_after)),
-            Fate::Crash { downtime } => {
-                self.gateway.traffic.send_modify(|traffic| traffic.crash = Some(downtime));
-                None
-            }
-            Fate::Answered | Fate::Closed | Fate::Silent => None,
-        }
-    }
-
-    async fn run(
-        self,
-        backend: &impl Backend,
-        request: Request<Bytes>,
-        client: oneshot::Sender<Response<Body>>,
-    ) {
-        self.report(|| {
-            Sighting::Arrived(Arrival {
-                method: request.method().to_string(),
-                path: request.uri().path().to_owned(),
-                key: self.key(&request),
-                fingerprint: request::content(&request).fingerprint,
-            })
-        });
-        let response = self.deliver(backend, request).await;
-        let Some(response) = self.apply_fate(response).await else { return };
-        let status = response.status().as_u16();
-        match (client.send(response), self.plan.fate) {
-            (Err(unsent), _) => {
-                read_reply(unsent).await;
-                self.log(Event::ReplyTooLate);
-            }
-            (Ok(()), Fate::Truncated) => {}
-            (Ok(()), Fate::Error { retry_after, .. }) => {
-                self.report(|| Sighting::Answered(status, retry_after))
-            }
-            (Ok(()), _) => self.report(|| Sighting::Answered(status, None)),
-        }
-    }
-}
-
-/// Lets the backend finish a reply that will not be passed on as it is.
-async fn read_reply(response: Response<Body>) -> Option<Response<Bytes>> {
-    let (head, mut body) = response.into_parts();
-    let mut whole = Vec::new();
-    while let Some(frame) = body.frame().await {
-        whole.extend_from_slice(&frame.ok()?.into_data().unwrap_or_default());
-        if whole.len() > MAX_HELD_REPLY_BYTES {
-            return None;
-        }
-    }
-    Some(Response::from_parts(head, whole.into()))
-}
-
-fn injected_error(status: u16, retry_after: Option<Micros>) -> Response<Body> {
-    let mut response = problem(status, "retrylab injected this error.");
-    if let Some(span) = retry_after {
-        response.headers_mut().insert(RETRY_AFTER, span.div_ceil(SECOND).into());
-        // The standard header has whole seconds only.
-        if span % SECOND != 0 {
-            response.headers_mut().insert("retry-after-ms", span.div_ceil(MILLISECOND).into());
-        }
-    }
-    response
+    activity: watch::Sender<Activity>,
+    pub(super) options: GatewayOptions,
 }
 
 impl Gateway {
@@ -237,7 +92,7 @@ impl Gateway {
             clock: Clock::start(),
             calls,
             other_requests: AtomicU64::new(0),
-            traffic: watch::Sender::default(),
+            activity: watch::Sender::default(),
             options,
         })
     }
@@ -270,14 +125,17 @@ impl Gateway {
     /// Waits until a fault wants the client dead, and returns its downtime. Kill the client, then
     /// call [`client_left`](Self::client_left).
     pub async fn crash(&self) -> Micros {
-        self.until(|traffic| traffic.crash.is_some()).await;
-        self.traffic.borrow().crash.unwrap_or_default()
+        self.until(|activity| activity.crash.is_some()).await;
+        self.activity.borrow().crash.unwrap_or_default()
     }
 
     /// Ends the holds that were waiting on the client, and moves the clock on by `downtime`.
     pub async fn client_left(&self, downtime: Micros) {
         let calls = self.calls();
-        self.traffic.send_modify(|traffic| (traffic.abandoned, traffic.crash) = (calls, None));
+        self.activity.send_modify(|activity| {
+            activity.abandoned = calls;
+            activity.crash = None;
+        });
         if self.options.patience.is_some() {
             self.idle().await;
         }
@@ -286,11 +144,20 @@ impl Gateway {
 
     /// Waits until all late work has landed.
     pub async fn idle(&self) {
-        self.until(|traffic| traffic.work_bytes == 0).await;
+        self.until(|activity| activity.work_bytes == 0).await;
     }
 
-    async fn until(&self, condition: impl FnMut(&Traffic) -> bool) {
-        let _ = self.traffic.subscribe().wait_for(condition).await;
+    /// Waits until a call after the one at `order` has been dealt with, or its client has left.
+    pub(super) async fn until_client_moves_on(&self, order: u64) {
+        self.until(|activity| activity.last_done > order || activity.abandoned >= order).await;
+    }
+
+    pub(super) fn ask_for_crash(&self, downtime: Micros) {
+        self.activity.send_modify(|activity| activity.crash = Some(downtime));
+    }
+
+    async fn until(&self, condition: impl FnMut(&Activity) -> bool) {
+        let _ = self.activity.subscribe().wait_for(condition).await;
     }
 
     async fn pass(
@@ -305,31 +172,34 @@ impl Gateway {
         };
         let header_bytes: usize = request.headers().values().map(|value| value.len()).sum();
         let work_bytes = request.body().len() + header_bytes + WORK_OVERHEAD_BYTES;
-        if self.traffic.borrow().work_bytes > MAX_WORK_BYTES {
+        if self.activity.borrow().work_bytes > MAX_WORK_BYTES {
             return Ok(problem(503, "Too much work is being held already."));
         }
         let (call, order, plan) = self.number(&request);
-        self.traffic.send_modify(|traffic| traffic.work_bytes += work_bytes);
+        self.activity.send_modify(|activity| activity.work_bytes += work_bytes);
         let (client, reply) = oneshot::channel();
         let gateway = Arc::clone(&self);
+        // hyper drops this future when the client hangs up, and the work has to land all the same.
         tokio::spawn(async move {
             Visit { gateway: &gateway, call, order, plan }.run(&*backend, request, client).await;
-            gateway.traffic.send_modify(|traffic| {
-                traffic.work_bytes -= work_bytes;
-                traffic.last_done = traffic.last_done.max(order);
+            gateway.activity.send_modify(|activity| {
+                activity.work_bytes -= work_bytes;
+                activity.last_done = activity.last_done.max(order);
             });
         });
         if let Ok(response) = reply.await {
             return Ok(response);
         }
+        // There is no reply, and these two fates keep the connection open.
         match plan.fate {
             Fate::Silent => tokio::time::sleep(LONGEST_SILENCE).await,
-            Fate::Crash { .. } => self.until(|traffic| traffic.abandoned >= order).await,
+            Fate::Crash { .. } => self.until(|activity| activity.abandoned >= order).await,
             _ => {}
         }
         Err(Hangup)
     }
 
+    /// Returns the call, its place among those of all kinds, and its plan.
     fn number(&self, request: &Request<Bytes>) -> (Option<CallId>, u64, Plan) {
         let Some(kind) = self.options.submits.classify(request.method(), request.uri().path()) else {
             self.other_requests.fetch_add(1, Ordering::Relaxed);

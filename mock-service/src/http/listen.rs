@@ -11,7 +11,7 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -56,7 +56,7 @@ where
             connections.join_next().await;
         }
         let Ok((stream, _)) = listener.accept().await else {
-            // Out of file descriptors, most likely. They come back as connections end.
+            // The process has most likely run out of file descriptors, which come back as connections end.
             sleep(Duration::from_millis(20)).await;
             continue;
         };
@@ -75,36 +75,65 @@ pub async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, Box<Re
     if body.is_end_stream() {
         return Ok(Bytes::new());
     }
-    let too_large = || problem(413, &format!("The body is over the limit of {limit} bytes."));
-    let read = async {
-        let mut bytes = Vec::new();
-        let mut refusal = (body.size_hint().lower() > limit as u64).then(too_large);
-        let mut reserved = BODY_BYTES.try_acquire_many(0).ok();
-        let mut seen = 0;
-        // A refused body is still drained for a while: closing on unread data would reset the
-        // connection, and the client would never see why.
-        while seen <= limit.saturating_mul(16)
-            && let Some(frame) = body.frame().await
-        {
-            let frame = frame.map_err(|_| problem(400, "The body is malformed or cut short."));
-            let Ok(data) = frame.map_err(Box::new)?.into_data() else { continue };
-            seen += data.len();
-            match (&mut reserved, BODY_BYTES.try_acquire_many(data.len() as u32)) {
-                _ if refusal.is_some() => (bytes, reserved) = (Vec::new(), None),
-                _ if seen > limit => refusal = Some(too_large()),
-                (Some(reserved), Ok(more)) => {
-                    reserved.merge(more);
-                    bytes.extend_from_slice(&data);
-                }
-                _ => refusal = Some(problem(503, "Too many large requests are arriving at once.")),
-            }
+    match timeout(BODY_TIMEOUT, read_within_limit(&mut body, limit)).await {
+        Ok(result) => result,
+        Err(_) if is_declared_over(&body, limit) => Err(too_large(limit)),
+        Err(_) => Err(Box::new(problem(408, "The body did not arrive in time."))),
+    }
+}
+
+async fn read_within_limit(body: &mut Incoming, limit: usize) -> Result<Bytes, Box<Response<Body>>> {
+    if is_declared_over(body, limit) {
+        drain(body, limit).await?;
+        return Err(too_large(limit));
+    }
+    let mut bytes = Vec::new();
+    let mut reserved: Option<SemaphorePermit<'_>> = None;
+    let refusal = loop {
+        let Some(data) = next_data(body).await? else { return Ok(bytes.into()) };
+        if bytes.len() + data.len() > limit {
+            break too_large(limit);
         }
-        refusal.map_or_else(|| Ok(bytes.into()), |refusal| Err(Box::new(refusal)))
+        let Ok(room) = BODY_BYTES.try_acquire_many(data.len() as u32) else {
+            break Box::new(problem(503, "Too many large requests are arriving at once."));
+        };
+        match &mut reserved {
+            Some(reserved) => reserved.merge(room),
+            None => reserved = Some(room),
+        }
+        bytes.extend_from_slice(&data);
     };
-    let outcome = timeout(BODY_TIMEOUT, read).await;
-    outcome.unwrap_or_else(|_| {
-        let declared_too_large = body.size_hint().lower() > limit as u64;
-        let stalled = || problem(408, "The body did not arrive in time.");
-        Err(Box::new(if declared_too_large { too_large() } else { stalled() }))
-    })
+    // Other requests can have the room while this one is drained.
+    drop((bytes, reserved));
+    drain(body, limit).await?;
+    Err(refusal)
+}
+
+/// Reads a refused body for a while, because closing on unread data would reset the connection, and
+/// the client would never see why.
+async fn drain(body: &mut Incoming, limit: usize) -> Result<(), Box<Response<Body>>> {
+    let mut seen = 0;
+    while seen <= limit.saturating_mul(16)
+        && let Some(data) = next_data(body).await?
+    {
+        seen += data.len();
+    }
+    Ok(())
+}
+
+async fn next_data(body: &mut Incoming) -> Result<Option<Bytes>, Box<Response<Body>>> {
+    match body.frame().await {
+        None => Ok(None),
+        // A frame that is not data holds trailers, which count for nothing.
+        Some(Ok(frame)) => Ok(Some(frame.into_data().unwrap_or_default())),
+        Some(Err(_)) => Err(Box::new(problem(400, "The body is malformed or cut short."))),
+    }
+}
+
+fn is_declared_over(body: &Incoming, limit: usize) -> bool {
+    body.size_hint().lower() > limit as u64
+}
+
+fn too_large(limit: usize) -> Box<Response<Body>> {
+    Box::new(problem(413, &format!("The body is over the limit of {limit} bytes.")))
 }

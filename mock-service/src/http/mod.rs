@@ -11,14 +11,18 @@ mod observe;
 mod request;
 mod ticket_api;
 mod ticket_json;
+mod visit;
 
 pub use body::{Body, BodyError, full, problem, respond};
 pub use clock::Clock;
-pub use gateway::{Backend, Gateway, GatewayOptions, Visit};
+pub use gateway::{Backend, Gateway, GatewayOptions};
 pub use listen::{Hangup, accept, read_body};
-pub use observe::{Arrival, Observer, Sighting};
+/// Another name for [`Observation`], which programs written against the first release use.
+pub use observe::Observation as Sighting;
+pub use observe::{Arrival, Observation, Observer};
 pub use request::Submits;
 pub use ticket_api::{ApiOptions, TicketApi};
+pub use visit::Visit;
 
 /// Nothing here leaves its state half changed, so a poisoned lock is still good to use.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

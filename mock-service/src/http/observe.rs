@@ -2,13 +2,13 @@
 
 use crate::{CallId, Event, Micros};
 
-/// Receives each sighting with its time and its call, as it happens.
-pub type Observer = Box<dyn Fn(Micros, CallId, Sighting) + Send + Sync>;
+/// Receives each observation with its time and its call, as it happens.
+pub type Observer = Box<dyn Fn(Micros, CallId, Observation) + Send + Sync>;
 
 /// Something that the gateway saw.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Sighting {
+pub enum Observation {
     /// A client sent a call.
     Arrived(Arrival),
     /// The network or the service did something with it.

@@ -28,11 +28,14 @@ impl Submits {
             Self::Any => method == Method::POST || method == Method::PATCH,
             Self::Only(only, pattern) => method == only && path_matches(pattern, path),
         };
-        match *method {
-            _ if is_submit => Some(CallKind::Submit),
-            Method::GET if path_matches("/requests/*", path) => Some(CallKind::Status),
-            Method::GET if path_matches("/tickets/*", path) => Some(CallKind::Read),
-            _ => None,
+        if is_submit {
+            Some(CallKind::Submit)
+        } else if method == Method::GET && path_matches("/requests/*", path) {
+            Some(CallKind::Status)
+        } else if method == Method::GET && path_matches("/tickets/*", path) {
+            Some(CallKind::Read)
+        } else {
+            None
         }
     }
 }
@@ -94,10 +97,12 @@ fn boundary(headers: &HeaderMap) -> Option<&str> {
 fn without(mut bytes: &[u8], unwanted: &[u8]) -> Vec<u8> {
     let mut kept = Vec::with_capacity(bytes.len());
     while let Some((first, rest)) = bytes.split_first() {
-        bytes = bytes.strip_prefix(unwanted).unwrap_or_else(|| {
+        if let Some(after) = bytes.strip_prefix(unwanted) {
+            bytes = after;
+        } else {
             kept.push(*first);
-            rest
-        });
+            bytes = rest;
+        }
     }
     kept
 }

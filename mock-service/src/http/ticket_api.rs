@@ -12,7 +12,8 @@ use serde_json::json;
 use super::body::{NO_ROOM, within_room};
 use super::ticket_json::{ScopedKey, SharedService, Subject, TicketList, ticket_json};
 use super::{Backend, Body, Visit, full, lock, problem, request, respond};
-use crate::{Begun, Call, CallKind, Event, Limits, Progress, Reply, Service, Ticket, TicketId};
+use crate::delivery::{Handled, Handler};
+use crate::{Call, CallKind, Limits, Progress, Reply, Service, Ticket, TicketId};
 
 const JSON: &str = "application/json";
 
@@ -110,18 +111,17 @@ impl Backend for TicketApi {
         let Some(id) = visit.call else { return self.uncounted(&request) };
         let key = visit.key(&request);
         let call = typed_call(id.kind, &request, key.as_deref());
-        let log = |event| visit.log(event);
-        let begun = lock(&self.service).begin(visit.now(), call, visit.plan.internal, log);
-        let reply = match begun {
-            Begun::Answer(reply) => {
-                visit.pause(visit.plan.answer_time, Event::ReplyHeld).await;
-                reply
+        let mut handler = Handler::new(call);
+        loop {
+            let handled =
+                handler.advance(&visit.plan, visit.now(), &mut lock(&self.service), |event| visit.log(event));
+            match handled {
+                Handled::Wait(span, rest) => {
+                    visit.wait(span).await;
+                    handler = rest;
+                }
+                Handled::Replied(reply) => return self.response(&reply, key),
             }
-            Begun::Write(work) => {
-                visit.pause(visit.plan.write_time, Event::WriteStarted).await;
-                lock(&self.service).commit(visit.now(), work, log)
-            }
-        };
-        self.response(&reply, key)
+        }
     }
 }

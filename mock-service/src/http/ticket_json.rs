@@ -101,7 +101,8 @@ impl hyper::body::Body for TicketList {
             if piece.len() >= PIECE_BYTES || !list.remaining.contains(&ticket.id) {
                 break;
             }
-            piece += std::mem::replace(&mut list.separator, ",");
+            piece += list.separator;
+            list.separator = ",";
             piece += &ticket_json(ticket);
             list.remaining.start = TicketId(ticket.id.0 + 1);
         }

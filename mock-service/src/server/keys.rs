@@ -1,4 +1,4 @@
-//! The idempotency key store.
+//! The key store: which idempotency keys the service knows, and what became of each.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use crate::{Input, Key, Limits, Micros, TicketId};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum State {
+pub(crate) enum KeyState {
     Running,
     Accepted,
     Failed,
@@ -15,11 +15,11 @@ pub(crate) enum State {
 }
 
 #[derive(Debug)]
-pub(crate) struct Record<K, I> {
+pub(crate) struct KeyRecord<K, I> {
     key: K,
     expires_at: Micros,
     pub input: I,
-    pub state: State,
+    pub state: KeyState,
 }
 
 /// Names one claim of a key. The same key claimed again, after it was lost, gets another.
@@ -28,7 +28,7 @@ pub(crate) type Claim = u64;
 /// Keys expire in the order they were claimed, so the records form a queue.
 #[derive(Debug)]
 pub(crate) struct KeyStore<K, I> {
-    records: VecDeque<Record<K, I>>,
+    records: VecDeque<KeyRecord<K, I>>,
     /// The claim at the front of `records`.
     oldest: Claim,
     /// Claims before this one went with a lost store.
@@ -39,6 +39,7 @@ pub(crate) struct KeyStore<K, I> {
     peak: usize,
 }
 
+/// The place in `records` of the claim whose low half is `indexed`.
 fn position(oldest: Claim, indexed: u32) -> usize {
     indexed.wrapping_sub(oldest as u32) as usize
 }
@@ -55,7 +56,16 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         }
     }
 
-    pub fn get(&self, key: &K) -> Option<&Record<K, I>> {
+    pub fn reset(&mut self) {
+        self.records.clear();
+        self.index.clear();
+        self.oldest = 0;
+        self.remembered_from = 0;
+        self.heap_bytes = 0;
+        self.peak = 0;
+    }
+
+    pub fn get(&self, key: &K) -> Option<&KeyRecord<K, I>> {
         self.find(key).map(|position| &self.records[position])
     }
 
@@ -65,12 +75,12 @@ impl<K: Key, I: Input> KeyStore<K, I> {
     }
 
     /// Records a key that is not in the store.
-    pub fn claim(&mut self, now: Micros, key: K, input: I, state: State, limits: &Limits) -> Claim {
+    pub fn claim(&mut self, now: Micros, key: K, input: I, state: KeyState, limits: &Limits) -> Claim {
         let claim = self.claimed();
         let hash = key.hash_code();
         self.heap_bytes += key.heap_bytes() + input.heap_bytes();
         let expires_at = now.saturating_add(limits.key_retention);
-        self.records.push_back(Record { key, expires_at, input, state });
+        self.records.push_back(KeyRecord { key, expires_at, input, state });
         self.index.insert_unique(hash, claim as u32, |indexed| {
             self.records[position(self.oldest, *indexed)].key.hash_code()
         });
@@ -81,19 +91,23 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         claim
     }
 
-    /// Never brings a key back. A claim that expired while it ran answers a later claim of the same
-    /// request; one that was forgotten does nothing.
+    /// Records the ticket that the write under `claim` made. A key that is gone is not brought back.
     pub fn finish(&mut self, claim: Claim, key: &K, input: &I, ticket: TicketId) {
-        let position = match claim.checked_sub(self.oldest) {
-            Some(position) => Some(position as usize),
-            None if claim < self.remembered_from => None,
-            None => self.find(key).filter(|&position| {
-                let later = &self.records[position];
-                matches!(later.state, State::Running) && later.input == *input
-            }),
-        };
-        if let Some(record) = position.and_then(|position| self.records.get_mut(position)) {
-            record.state = State::Finished(ticket);
+        if claim >= self.oldest {
+            if let Some(record) = self.records.get_mut((claim - self.oldest) as usize) {
+                record.state = KeyState::Finished(ticket);
+            }
+            return;
+        }
+        if claim < self.remembered_from {
+            return;
+        }
+        // The claim expired while its write ran. If a retry has claimed the key again since, this
+        // ticket answers that retry.
+        let Some(position) = self.find(key) else { return };
+        let later = &mut self.records[position];
+        if matches!(later.state, KeyState::Running) && later.input == *input {
+            later.state = KeyState::Finished(ticket);
         }
     }
 
@@ -122,7 +136,7 @@ impl<K: Key, I: Input> KeyStore<K, I> {
     }
 
     fn drop_oldest(&mut self) {
-        let Some(Record { key, input, .. }) = self.records.pop_front() else { return };
+        let Some(KeyRecord { key, input, .. }) = self.records.pop_front() else { return };
         let indexed = self.oldest as u32;
         if let Ok(entry) = self.index.find_entry(key.hash_code(), |other| *other == indexed) {
             entry.remove();

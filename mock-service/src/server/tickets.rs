@@ -10,6 +10,7 @@ use crate::{Input, Key, Limits, Micros};
 pub struct TicketId(pub(crate) u64);
 
 impl TicketId {
+    #[cfg(feature = "http")]
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let id = Self(text.strip_prefix("T-")?.parse().ok()?);
         (id.to_string() == text).then_some(id)
@@ -55,11 +56,18 @@ impl<K: Key, I: Input> TicketStore<K, I> {
         Self { slots: VecDeque::new(), issued: 0, written: 0, heap_bytes: 0 }
     }
 
+    pub fn reset(&mut self) {
+        self.slots.clear();
+        self.issued = 0;
+        self.written = 0;
+        self.heap_bytes = 0;
+    }
+
     pub fn next_id(&self) -> TicketId {
         TicketId(self.issued + 1)
     }
 
-    /// Uses up [`Self::next_id`], on a ticket or on nothing.
+    /// Stores the ticket that has [`Self::next_id`]. `None` is a lost write, which uses the ID up too.
     pub fn push(&mut self, now: Micros, ticket: Option<&Ticket<K, I>>, limits: &Limits) {
         self.issued += 1;
         self.written += u64::from(ticket.is_some());
@@ -84,6 +92,7 @@ impl<K: Key, I: Input> TicketStore<K, I> {
     }
 
     /// The kept tickets from `first` on, oldest first.
+    #[cfg(feature = "http")]
     pub fn since(&self, first: TicketId) -> impl Iterator<Item = &Ticket<K, I>> {
         let skipped = first.0.saturating_sub(self.oldest()) as usize;
         self.slots.iter().skip(skipped).filter_map(|(_, ticket)| ticket.as_ref())

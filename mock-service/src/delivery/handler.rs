@@ -1,0 +1,78 @@
+//! The server's work on one copy of a request, in steps: look up, claim, write, record, reply.
+
+use crate::server::{Lookup, NewSubmit, Written};
+use crate::{Begun, Call, Event, Input, Key, Micros, Plan, Reply, Service, Work};
+
+/// A request that the server is working on.
+///
+/// Call [`advance`](Self::advance) on its arrival, and again after each wait that it asks for.
+/// Other requests may be served during a wait, but never between two steps that have none.
+#[derive(Debug)]
+pub struct Handler<K, I> {
+    next: ServerStep<K, I>,
+}
+
+/// Each step holds all that it needs from the steps before it.
+#[derive(Debug)]
+enum ServerStep<K, I> {
+    LookUp(Call<K, I>),
+    Claim(NewSubmit<K, I>),
+    Write(Work<K, I>),
+    Record(Written<K, I>),
+    Reply(Reply<K, I>),
+}
+
+/// How far a [`Handler`] got.
+#[derive(Debug)]
+#[must_use]
+pub enum Handled<K, I> {
+    /// Let this much time pass, and then advance the rest of the work.
+    Wait(Micros, Handler<K, I>),
+    /// The work is done.
+    Replied(Reply<K, I>),
+}
+
+impl<K: Key, I: Input> Handler<K, I> {
+    /// A request that has just reached the server.
+    pub fn new(call: Call<K, I>) -> Self {
+        Self { next: ServerStep::LookUp(call) }
+    }
+
+    /// Whether the request has been taken in as new work, and its ticket is still to be written.
+    pub fn is_writing(&self) -> bool {
+        matches!(self.next, ServerStep::Write(_))
+    }
+
+    /// Takes every step up to the next wait, and tells `log` what the server does.
+    #[inline]
+    pub fn advance(
+        self,
+        plan: &Plan,
+        now: Micros,
+        service: &mut Service<K, I>,
+        mut log: impl FnMut(Event),
+    ) -> Handled<K, I> {
+        let mut step = self.next;
+        loop {
+            let (wait, next) = match step {
+                ServerStep::LookUp(call) => match service.look_up(now, call, plan.internal, &mut log) {
+                    Lookup::Answer(reply) => (plan.answer_time, ServerStep::Reply(reply)),
+                    Lookup::New(submit) => (0, ServerStep::Claim(submit)),
+                },
+                ServerStep::Claim(submit) => match service.claim(now, submit, plan.internal, &mut log) {
+                    Begun::Answer(reply) => (plan.answer_time, ServerStep::Reply(reply)),
+                    Begun::Write(work) => (plan.write_time, ServerStep::Write(work)),
+                },
+                ServerStep::Write(work) => (0, ServerStep::Record(service.write(now, work, &mut log))),
+                ServerStep::Record(written) => (0, ServerStep::Reply(service.record(written))),
+                ServerStep::Reply(reply) => return Handled::Replied(reply),
+            };
+            if wait > 0 {
+                let rest = Self { next };
+                log(if rest.is_writing() { Event::WriteStarted } else { Event::ReplyHeld });
+                return Handled::Wait(wait, rest);
+            }
+            step = next;
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Drives the [`Delivery`] of one request on the real clock, and turns its fate into HTTP.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::header::RETRY_AFTER;
+use hyper::{Request, Response};
+use tokio::sync::oneshot;
+
+use super::body::truncate;
+use super::{Arrival, Backend, Body, Gateway, Observation, problem, request};
+use crate::delivery::{Delivery, Next};
+use crate::{CallId, Event, Fate, MILLISECOND, Micros, Plan, SECOND};
+
+const MAX_HELD_REPLY_BYTES: usize = 16 << 20;
+
+/// One request on its way through a [`Gateway`].
+pub struct Visit<'a> {
+    pub(super) gateway: &'a Gateway,
+    /// `None` for a request that is not counted as a call.
+    pub(super) call: Option<CallId>,
+    /// The call's place among those of all kinds.
+    pub(super) order: u64,
+    pub(super) plan: Plan,
+}
+
+impl Visit<'_> {
+    /// The plan for this call.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Logs `event` and waits, unless `span` is zero.
+    pub async fn pause(&self, span: Micros, event: Event) {
+        if span > 0 {
+            self.log(event);
+            self.wait(span).await;
+        }
+    }
+
+    /// Tells the observer what happened to this call.
+    pub fn log(&self, event: Event) {
+        self.report(|| Observation::Happened(event));
+    }
+
+    pub(super) async fn wait(&self, span: Micros) {
+        match self.gateway.options.patience {
+            None => self.gateway.clock().sleep(span).await,
+            Some(patience) => {
+                let moved_on = self.gateway.until_client_moves_on(self.order);
+                let _ = tokio::time::timeout(Duration::from_micros(patience), moved_on).await;
+            }
+        }
+    }
+
+    pub(super) fn now(&self) -> Micros {
+        self.gateway.clock().now()
+    }
+
+    pub(super) fn key(&self, request: &Request<Bytes>) -> Option<String> {
+        request::key(request.headers(), &self.gateway.options.key_header)
+    }
+
+    /// Acts the plan out. Unless `client` is sent a reply, the client gets no answer.
+    pub(super) async fn run(
+        self,
+        backend: &impl Backend,
+        request: Request<Bytes>,
+        client: oneshot::Sender<Response<Body>>,
+    ) {
+        self.report(|| Observation::Arrived(self.arrival(&request)));
+        let mut delivery = Delivery::new();
+        let (fate, reply) = self.deliver(&mut delivery, backend, request).await;
+        let Some(response) = self.response(fate, reply).await else { return };
+        let status = response.status().as_u16();
+        if let Err(unsent) = client.send(response) {
+            read_reply(unsent).await;
+            delivery.client_was_gone(&self.plan, |event| self.log(event));
+            return;
+        }
+        match fate {
+            Fate::Truncated => {}
+            Fate::Error { retry_after, .. } => self.report(|| Observation::Answered(status, retry_after)),
+            _ => self.report(|| Observation::Answered(status, None)),
+        }
+    }
+
+    /// Returns how the call ends, and the backend's reply if the request got that far.
+    async fn deliver(
+        &self,
+        delivery: &mut Delivery,
+        backend: &impl Backend,
+        mut request: Request<Bytes>,
+    ) -> (Fate, Option<Response<Body>>) {
+        let mut reply = None;
+        loop {
+            let next = delivery.advance(&self.plan, |event| self.log(event));
+            match next {
+                Next::Wait(span) => self.wait(span).await,
+                Next::Serve | Next::ServeRepeat => {
+                    // Copying the headers of every request would slow the proxy down.
+                    let will_repeat = delivery.will_repeat(&self.plan);
+                    let copy = if will_repeat { request.clone() } else { std::mem::take(&mut request) };
+                    let response = backend.handle(copy, self).await;
+                    if next == Next::Serve {
+                        reply = Some(response);
+                    } else {
+                        read_reply(response).await;
+                    }
+                }
+                Next::End(fate) => return (fate, reply),
+            }
+        }
+    }
+
+    /// What the client gets: a reply, or `None` for no answer.
+    async fn response(&self, fate: Fate, reply: Option<Response<Body>>) -> Option<Response<Body>> {
+        if fate == Fate::Answered {
+            return reply;
+        }
+        let whole = match reply {
+            Some(reply) => read_reply(reply).await,
+            None => None,
+        };
+        match fate {
+            Fate::Truncated => whole.filter(|whole| !whole.body().is_empty()).map(truncate),
+            Fate::Error { status, retry_after } => Some(injected_error(status, retry_after)),
+            Fate::Crash { downtime } => {
+                self.gateway.ask_for_crash(downtime);
+                None
+            }
+            Fate::Answered | Fate::Closed | Fate::Silent => None,
+        }
+    }
+
+    fn arrival(&self, request: &Request<Bytes>) -> Arrival {
+        Arrival {
+            method: request.method().to_string(),
+            path: request.uri().path().to_owned(),
+            key: self.key(request),
+            fingerprint: request::content(request).fingerprint,
+        }
+    }
+
+    /// The closure runs only if somebody is watching.
+    fn report(&self, observation: impl FnOnce() -> Observation) {
+        if let (Some(observer), Some(call)) = (&self.gateway.options.observer, self.call) {
+            observer(self.now(), call, observation());
+        }
+    }
+}
+
+/// Lets the backend finish a reply that will not be passed on as it is.
+async fn read_reply(response: Response<Body>) -> Option<Response<Bytes>> {
+    let (head, mut body) = response.into_parts();
+    let mut whole = Vec::new();
+    while let Some(frame) = body.frame().await {
+        whole.extend_from_slice(&frame.ok()?.into_data().unwrap_or_default());
+        if whole.len() > MAX_HELD_REPLY_BYTES {
+            return None;
+        }
+    }
+    Some(Response::from_parts(head, whole.into()))
+}
+
+fn injected_error(status: u16, retry_after: Option<Micros>) -> Response<Body> {
+    let mut response = problem(status, "retrylab injected this error.");
+    if let Some(span) = retry_after {
+        response.headers_mut().insert(RETRY_AFTER, span.div_ceil(SECOND).into());
+        // The standard header has whole seconds only.
+        if span % SECOND != 0 {
+            response.headers_mut().insert("retry-after-ms", span.div_ceil(MILLISECOND).into());
+        }
+    }
+    response
+}
