@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The exit status of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Held = 0,
+    Success = 0,
     Finding = 1,
     BadInput = 2,
     Inconclusive = 3,
@@ -25,7 +25,7 @@ impl Exit {
         match (finding, inconclusive) {
             (true, _) => Self::Finding,
             (false, true) => Self::Inconclusive,
-            (false, false) => Self::Held,
+            (false, false) => Self::Success,
         }
     }
 }

@@ -6,13 +6,13 @@ use retrylab_mock_service::Micros;
 use serde_json::value::RawValue;
 
 use super::output::{Format, Output, offer, print, say};
-use crate::act::{self, Location, MAX_INPUT_BYTES, Mode, Request, Witness};
 use crate::error::{Error, Exit, Result};
 use crate::input::Source;
-use crate::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
-use crate::report::serve::LiveTrace;
-use crate::trace::{Answer, Step};
-use crate::wire::{self, Endpoint, parse_headers};
+use crate::live::act::{self, Location, MAX_INPUT_BYTES, Mode, Request, Watcher};
+use crate::live::http::{self, Endpoint, parse_headers};
+use crate::model::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
+use crate::model::trace::{Answer, Step};
+use crate::report::views::serve::LiveTrace;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| offer(&[Format::Json])(format.default_value("json"))))]
@@ -63,12 +63,12 @@ impl Arguments {
         let request = if self.adapter { self.adapter_request()? } else { self.request()? };
         let mut terminal = Terminal {
             trace: LiveTrace::new(),
-            started: wire::unix_time(),
+            started: http::unix_time(),
             is_live: self.trace,
             held_back: String::new(),
             was_turned_away: false,
         };
-        let Some(receipt) = wire::block_on(act::act(request, &mut terminal))? else {
+        let Some(receipt) = http::block_on(act::act(request, &mut terminal))? else {
             return Ok(Exit::TestCrash);
         };
         if receipt["outcome"] == "unknown" {
@@ -76,8 +76,8 @@ impl Arguments {
         }
         print(&if self.adapter { format!("{receipt}\n") } else { format!("{receipt:#}\n") })?;
         Ok(match receipt["outcome"].as_str() {
-            _ if self.adapter => Exit::Held,
-            Some("succeeded") => Exit::Held,
+            _ if self.adapter => Exit::Success,
+            Some("succeeded") => Exit::Success,
             Some("failed") => Exit::Finding,
             _ => Exit::Unresolved,
         })
@@ -143,7 +143,7 @@ impl Terminal {
     }
 }
 
-impl Witness for Terminal {
+impl Watcher for Terminal {
     fn waiting(&mut self) {
         say("Waiting for another run that uses this ledger.\n");
     }

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use retrylab_mock_service::{Micros, Rule};
 
 use super::output::{Format, Output, offer, say};
-use super::progress::Progress;
-use super::service::{Counting, Service, repeatable_flags};
+use super::progress::TerminalMeter;
+use super::service::{Counting, ServiceFlags, repeatable_flags};
 use super::{interrupt, positive_duration, whole};
-use crate::check::client::{self, Check, DEFAULT_SCENARIOS, NAME, Trial};
 use crate::error::{Error, Exit, Result};
-use crate::explore::{Bounds, Harm, Menu};
-use crate::report::client::ClientReport;
-use crate::report::client_explore::ClientExploreReport;
-use crate::report::{Invocation, Report, text};
-use crate::scenario::{self, Saver, Scenario, rule};
+use crate::live::check::client::{self, ClientCheck, DEFAULT_SCENARIOS, NAME, Trial};
+use crate::live::http::{FaultyServiceOptions, Upstream};
+use crate::report::views::client::ClientReport;
+use crate::report::views::client_explore::ClientExploreReport;
+use crate::report::{Report, formats::text, views::client_advice::Invocation};
 use crate::strategy::Catalog;
-use crate::wire::{StageOptions, Upstream};
+use crate::study::explore::{Bounds, Harm, Menu};
+use crate::study::scenario::{self, Saver, Scenario, rule};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
@@ -59,7 +59,7 @@ pub struct Arguments {
     #[arg(long)]
     trace: bool,
     #[command(flatten)]
-    service: Service,
+    service: ServiceFlags,
     #[command(flatten)]
     counting: Counting,
     #[command(flatten)]
@@ -84,12 +84,12 @@ impl Arguments {
                 return self.report(normal.into_iter().zip([control]).collect(), true);
             }
             let Some(faults) = self.explore else {
-                let trials = check.scenarios(scenarios, &control, &Progress::new()).await?;
+                let trials = check.scenarios(scenarios, &control, &TerminalMeter::new()).await?;
                 return self.report(trials, false);
             };
             let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
             let mut explored =
-                client::explore(&check, control, &menu, bounds, &self.fail_on, &Progress::new()).await?;
+                client::explore(&check, control, &menu, bounds, &self.fail_on, &TerminalMeter::new()).await?;
             if let Some(mut saver) = saver {
                 for (found, _) in &mut explored.counterexamples {
                     found.file = Some(saver.save(&found.scenario(NAME))?);
@@ -122,13 +122,14 @@ impl Arguments {
         scenario::select(&given.iter().flat_map(expand).collect::<Vec<_>>(), &self.faults, catalog, &[])
     }
 
-    fn check(&self, scenarios: &[Scenario]) -> Result<Check> {
-        let stage = StageOptions { patience: Some(self.patience), ..self.service.options(scenarios)? };
+    fn check(&self, scenarios: &[Scenario]) -> Result<ClientCheck> {
+        let service =
+            FaultyServiceOptions { patience: Some(self.patience), ..self.service.options(scenarios)? };
         let uncounted = || {
             Error::new("--upstream needs a way to count what your service writes")
                 .help("add --list-url or --count-cmd")
         };
-        let effects = match &stage.upstream {
+        let effects = match &service.upstream {
             Some(upstream) => {
                 Some(self.counting.effects(upstream, self.service.allow_remote)?.ok_or_else(uncounted)?)
             }
@@ -137,13 +138,13 @@ impl Arguments {
             }
             None => None,
         };
-        Ok(Check {
+        Ok(ClientCheck {
             command: self.command.clone(),
             url_variables: self.url_variables.clone(),
             timeout: self.timeout,
             jobs: self.jobs as usize,
             used_keys: Default::default(),
-            stage,
+            service,
             effects,
         })
     }

@@ -5,14 +5,14 @@ use hyper::header::HeaderName;
 use retrylab_mock_service::Micros;
 
 use super::output::{Format, Output, offer};
-use super::progress::Progress;
+use super::progress::TerminalMeter;
 use super::service::{Counting, repeatable_flags};
 use super::{interrupt, positive_duration};
-use crate::check::server::{self, Finding, MARKER, Probe, Probed, Target};
 use crate::error::{Error, Exit, Result};
 use crate::input::{Source, Word, word};
-use crate::report::server::ServerReport;
-use crate::wire::{Endpoint, parse_headers};
+use crate::live::check::server::{self, MARKER, Probe, ProbeFinding, Probed, ServerUnderTest};
+use crate::live::http::{Endpoint, parse_headers};
+use crate::report::views::server::ServerReport;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]
@@ -61,7 +61,7 @@ impl Arguments {
             return Err(Error::new("--other-user-header is the same as --header")
                 .help("give the credentials of a second user"));
         }
-        let target = Target {
+        let target = ServerUnderTest {
             body: template("--body", &self.body)?,
             crash_body: self.crash_body.as_ref().map(|text| template("--crash-body", text)).transpose()?,
             headers,
@@ -88,7 +88,7 @@ impl Arguments {
             flags: repeatable_flags(&["--probe", "--format"], &["--json"]).into_iter().map(hide).collect(),
             probed,
         };
-        match interrupt::block_on(server::check(&target, &probes, &Progress::new())) {
+        match interrupt::block_on(server::check(&target, &probes, &TerminalMeter::new())) {
             Ok(probed) => {
                 let report = report(probed);
                 self.output.print(&report).map(|()| report.exit())
@@ -97,7 +97,7 @@ impl Arguments {
             Err(error) if error.exit == Exit::Inconclusive && self.output.format() != Format::Text => {
                 let untested = |probe| Probed {
                     probe,
-                    finding: Finding::Untested(error.to_string()),
+                    finding: ProbeFinding::Untested(error.to_string()),
                     effects: None,
                     exchanges: Vec::new(),
                 };

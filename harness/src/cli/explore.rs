@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::output::{Format, Output, offer};
-use super::progress::Progress;
+use super::progress::TerminalMeter;
 use super::{Strategies, whole};
 use crate::error::{Exit, Result};
-use crate::explore::{self, Bounds, Harm, Menu};
-use crate::report::explore::ExploreReport;
-use crate::scenario::Saver;
+use crate::report::views::explore::ExploreReport;
 use crate::strategy::Catalog;
+use crate::study::explore::{self, Bounds, Harm, Menu};
+use crate::study::scenario::Saver;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]
@@ -43,7 +43,7 @@ impl Arguments {
         // A folder that cannot be made should not cost the search.
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
         let mut explorations: Vec<_> = {
-            let progress = Progress::new();
+            let progress = TerminalMeter::new();
             strategies
                 .into_iter()
                 .map(|strategy| explore::explore(strategy, &menu, bounds, &self.fail_on, &progress))

@@ -1,7 +1,7 @@
 //! Ctrl-C, and the other polite ways of being told to stop.
 
-use crate::check::Orphans;
 use crate::error::{Error, Exit, Result};
+use crate::live::check::Orphans;
 
 /// Listens from the call on, not only from the first poll, so that no early signal is missed.
 #[cfg(unix)]
@@ -23,7 +23,7 @@ pub async fn signal() {
 /// Runs `work`. On a signal it is dropped. Either way, no process that it started is left.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let _orphans = Orphans::adopt();
-    crate::wire::block_on(async {
+    crate::live::http::block_on(async {
         tokio::select! {
             biased;
             () = signal() => Err(Error { exit: Exit::Interrupted, ..Error::new("interrupted") }),

@@ -5,7 +5,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use super::output::say;
 use crate::error::Result;
 use crate::input::{Word, word};
-use crate::lab::{Knob, Settings};
+use crate::study::lab::{Knob, Settings};
 
 /// The knobs that were turned. Without `WORLD`, only the design and the seed can be.
 pub struct Knobs<const WORLD: bool>(Vec<(Knob, String)>);

@@ -2,11 +2,11 @@
 
 use super::knobs::Knobs;
 use super::output::{Format, Output, offer, say};
-use super::progress::Progress;
+use super::progress::TerminalMeter;
 use crate::error::{Error, Exit, Result};
-use crate::lab::{self, Knob, Settings, Sweep};
-use crate::report::lab::LabReport;
+use crate::report::views::lab::LabReport;
 use crate::strategy::Catalog;
+use crate::study::lab::{self, Knob, Settings, Sweep};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Csv, Format::Markdown])))]
@@ -36,13 +36,13 @@ impl Arguments {
         }
         let strategies =
             if by_strategy { Catalog::standard()?.select(&self.strategies)? } else { Vec::new() };
-        let trials = lab::run_all(
+        let runs = lab::run_all(
             &self.knobs.apply(Settings::default())?,
             &strategies,
             &self.sweeps,
-            &Progress::new(),
+            &TerminalMeter::new(),
         )?;
-        self.output.print(&LabReport { trials, swept, by_strategy })?;
-        Ok(Exit::Held)
+        self.output.print(&LabReport { runs, swept, by_strategy })?;
+        Ok(Exit::Success)
     }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::output::{Format, Output, offer};
 use crate::error::{Exit, Result};
 use crate::input::Source;
-use crate::lint::{self, MAX_BYTES};
-use crate::report::lint::LintReport;
+use crate::report::views::lint::LintReport;
+use crate::study::lint::{self, MAX_BYTES};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]

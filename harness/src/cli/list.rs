@@ -2,11 +2,11 @@
 
 use super::output::{Format, Output, offer};
 use crate::error::{Exit, Result};
-use crate::lab::mission;
-use crate::report::list::ListReport;
-use crate::report::mission::MissionList;
-use crate::scenario;
+use crate::report::views::list::ListReport;
+use crate::report::views::mission::MissionList;
 use crate::strategy::Catalog;
+use crate::study::lab::mission;
+use crate::study::scenario;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]
@@ -23,6 +23,6 @@ impl Arguments {
             strategies: catalog.all(),
             missions: MissionList(mission::built_in()?),
         })?;
-        Ok(Exit::Held)
+        Ok(Exit::Success)
     }
 }

@@ -3,8 +3,8 @@
 use super::knobs::Knobs;
 use super::output::{Format, Output, offer};
 use crate::error::{Exit, Result};
-use crate::lab::{Trial, mission};
-use crate::report::mission::{MissionList, MissionReport};
+use crate::report::views::mission::{MissionList, MissionReport};
+use crate::study::lab::{LabRun, mission};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]
@@ -21,13 +21,13 @@ impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let built_in = mission::built_in()?;
         let Some(argument) = &self.mission else {
-            return self.output.print(&MissionList(built_in)).map(|()| Exit::Held);
+            return self.output.print(&MissionList(built_in)).map(|()| Exit::Success);
         };
         let mission = mission::find(argument)?;
-        let trial = Trial::run(&self.knobs.apply(mission.setup.clone())?, None, &())?;
-        let exit = Exit::of(!mission.is_passed(&trial.figures), false);
+        let run = LabRun::run(&self.knobs.apply(mission.setup.clone())?, None, &())?;
+        let exit = Exit::of(!mission.is_passed(&run.figures), false);
         let next = built_in.into_iter().skip_while(|known| known.argument != mission.argument).nth(1);
-        self.output.print(&MissionReport { mission, trial, next })?;
+        self.output.print(&MissionReport { mission, run, next })?;
         Ok(exit)
     }
 }

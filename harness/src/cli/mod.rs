@@ -11,6 +11,7 @@ mod lint;
 mod list;
 mod mission;
 mod output;
+mod page_server;
 mod progress;
 mod scenario;
 mod serve;
@@ -25,7 +26,7 @@ use retrylab_mock_service::Micros;
 
 use crate::error::{Error, Result};
 use crate::input::{duration, word};
-use crate::report::diagnostic;
+use crate::report::formats::diagnostic;
 
 /// Run one failure through several retry strategies, and see which of them write twice.
 #[derive(Parser)]

@@ -7,7 +7,8 @@ use clap::{Arg, Args};
 
 use crate::error::{Error, Result};
 use crate::input::{Word, word, words};
-use crate::report::{Report, csv, html, junit, markdown, text};
+use crate::report::Report;
+use crate::report::formats::{csv, html, junit, markdown, text};
 
 words! {
     Format "format" {

@@ -5,18 +5,18 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::meter::Meter;
+use crate::study::meter::Meter;
 
 const QUIET_START: Duration = Duration::from_millis(300);
 
 /// Dropping it clears the bar.
-pub struct Progress {
+pub struct TerminalMeter {
     bar: ProgressBar,
     started: Instant,
     shown: Once,
 }
 
-impl Progress {
+impl TerminalMeter {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}, {eta} left");
         let bar = ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
@@ -24,11 +24,11 @@ impl Progress {
     }
 }
 
-impl Meter for Progress {
+impl Meter for TerminalMeter {
     fn begin(&self, label: &str, total: u64) {
         self.bar.reset();
         self.bar.set_length(total);
-        self.bar.set_message(crate::report::inert(label));
+        self.bar.set_message(crate::report::views::phrase::printable(label));
     }
 
     fn advance(&self, units: u64) {

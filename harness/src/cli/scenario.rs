@@ -9,12 +9,17 @@ use super::Strategies;
 use super::output::{Format, Output, offer, print_styled, say};
 use crate::error::{Error, Exit, Result};
 use crate::input::{Source, word};
-use crate::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
-use crate::report::scenario::ScenarioReport;
-use crate::report::{Document, Report, inert, pause_reason, text};
-use crate::scenario::{self, Row, Scenario, Transport, rule};
+use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
+use crate::model::trace::Pause;
+use crate::report::views::scenario::ScenarioReport;
+use crate::report::{
+    Report,
+    document::Document,
+    formats::text,
+    views::phrase::{pause_reason, printable},
+};
 use crate::strategy::{Approval, Catalog};
-use crate::trace::Pause;
+use crate::study::scenario::{self, Row, Scenario, Transport, rule};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
@@ -106,7 +111,7 @@ fn approval(text: &str) -> Result<Approval> {
 }
 
 fn ask(strategy: &str, pause: Pause) -> bool {
-    say(&format!("{} needs approval: {}. Retry? [y/N] ", inert(strategy), pause_reason(pause)));
+    say(&format!("{} needs approval: {}. Retry? [y/N] ", printable(strategy), pause_reason(pause)));
     let answer = read_line().unwrap_or_default();
     if !io::stdin().is_terminal() {
         say("\n");

@@ -11,15 +11,15 @@ use retrylab_mock_service::{Micros, Rule};
 
 use super::interrupt;
 use super::output::{Format, Output, offer, print, print_styled, say};
-use super::service::{Address, Service};
+use super::service::{Address, ServiceFlags};
 use crate::error::{Error, Exit, Result};
-use crate::report::inert;
-use crate::report::serve::LiveTrace;
-use crate::scenario::{self, rule};
+use crate::live::http::FaultyService;
+use crate::live::{http, serve};
+use crate::model::trace::Step;
+use crate::report::views::phrase::printable;
+use crate::report::views::serve::LiveTrace;
 use crate::strategy::Catalog;
-use crate::trace::Step;
-use crate::wire::Stage;
-use crate::{serve, wire};
+use crate::study::scenario::{self, rule};
 
 /// Steps beyond this many are skipped, so that a slow terminal never holds up a request.
 const TRACE_BACKLOG: usize = 2_048;
@@ -39,7 +39,7 @@ pub struct Arguments {
     #[command(flatten)]
     address: Address,
     #[command(flatten)]
-    service: Service,
+    service: ServiceFlags,
     #[command(flatten)]
     output: Output,
 }
@@ -53,19 +53,23 @@ impl Arguments {
         let rules = scenarios.first().map_or(&[][..], |scenario| &scenario.rules);
         let options = self.service.options(&scenarios)?;
         let printer = (!self.quiet && self.output.format() == Format::Text).then(Printer::start);
-        let served = wire::block_on(async {
+        let served = http::block_on(async {
             let stop = interrupt::signal();
-            let stage =
-                Stage::start(self.address.socket(), rules, &options, printer.as_ref().map(Printer::observer))
-                    .await?;
-            print(&format!("{}\n", stage.origin))?;
+            let service = FaultyService::start(
+                self.address.socket(),
+                rules,
+                &options,
+                printer.as_ref().map(Printer::observer),
+            )
+            .await?;
+            print(&format!("{}\n", service.origin))?;
             let faults = if rules.is_empty() { "no faults".to_owned() } else { rule::show_all(rules) };
-            let service = options
+            let backend = options
                 .upstream
                 .as_ref()
                 .map_or_else(|| "the ticket service".to_owned(), ToString::to_string);
-            say(&format!("Serving {} with {faults}. Ctrl-C shows the tally.\n", inert(&service)));
-            Ok(serve::until(&stage, stop).await)
+            say(&format!("Serving {} with {faults}. Ctrl-C shows the tally.\n", printable(&backend)));
+            Ok(serve::until(&service, stop).await)
         })?;
         // A full pipe that nobody reads would block the rest for ever, deaf to further signals.
         std::thread::spawn(|| {
@@ -74,7 +78,7 @@ impl Arguments {
         });
         printer.into_iter().for_each(Printer::finish);
         self.output.print(&served)?;
-        Ok(Exit::Held)
+        Ok(Exit::Success)
     }
 }
 
@@ -105,8 +109,9 @@ impl Printer {
 
     fn observer(&self) -> Observer {
         let (steps, skipped) = (self.steps.clone(), Arc::clone(&self.skipped));
-        Box::new(move |at, call, sighting| {
-            if Step::sighted(call, sighting).is_some_and(|step| steps.try_send(Some((at, step))).is_err()) {
+        Box::new(move |at, call, observation| {
+            if Step::sighted(call, observation).is_some_and(|step| steps.try_send(Some((at, step))).is_err())
+            {
                 skipped.fetch_add(1, Ordering::Relaxed);
             }
         })

@@ -7,14 +7,14 @@ use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
 use retrylab_mock_service::http::Submits;
 
-use crate::check::{Counter, Effects};
 use crate::error::{Error, Result};
 use crate::input::Source;
-use crate::scenario::Scenario;
-use crate::wire::{Endpoint, StageOptions, Upstream, parse_headers};
+use crate::live::check::{Counter, Effects};
+use crate::live::http::{Endpoint, FaultyServiceOptions, Upstream, parse_headers};
+use crate::study::scenario::Scenario;
 
 #[derive(clap::Args)]
-pub struct Service {
+pub struct ServiceFlags {
     /// Which requests are submits, as in 'POST /orders' [default: every POST and PATCH]
     #[arg(long, value_name = "'METHOD PATH'", value_parser = submits)]
     submit: Option<Submits>,
@@ -32,8 +32,8 @@ pub struct Service {
     pub allow_remote: bool,
 }
 
-impl Service {
-    pub fn options(&self, scenarios: &[Scenario]) -> Result<StageOptions> {
+impl ServiceFlags {
+    pub fn options(&self, scenarios: &[Scenario]) -> Result<FaultyServiceOptions> {
         let upstream = self
             .upstream
             .as_ref()
@@ -46,11 +46,11 @@ impl Service {
                 ..error
             })?;
         }
-        let mut options = StageOptions {
+        let mut options = FaultyServiceOptions {
             submits: self.submit.clone().unwrap_or_default(),
             key_header: self.key_header.clone(),
             upstream,
-            ..StageOptions::default()
+            ..FaultyServiceOptions::default()
         };
         options.api.answer_anything = true;
         options.api.success_body = self

@@ -2,9 +2,10 @@
 
 use super::interrupt;
 use super::output::{print, say};
+use super::page_server;
 use super::service::Address;
 use crate::error::{Exit, Result};
-use crate::{ui, wire};
+use crate::live::http;
 
 #[derive(clap::Args)]
 #[command(mut_arg("port", |port| port.default_value("8700")))]
@@ -15,17 +16,17 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        wire::block_on(async {
+        http::block_on(async {
             let stop = interrupt::signal();
-            let (listener, origin) = wire::listen(self.address.socket()).await?;
+            let (listener, origin) = http::listen(self.address.socket()).await?;
             print(&format!("{origin}\n"))?;
             say("Open this address in a browser. Ctrl-C stops the server.\n");
             tokio::select! {
                 biased;
                 () = stop => {}
-                () = ui::serve(listener, self.address.socket()) => {}
+                () = page_server::serve(listener, self.address.socket()) => {}
             }
-            Ok(Exit::Held)
+            Ok(Exit::Success)
         })
     }
 }

@@ -7,7 +7,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Source;
-use super::node::{Member, Node, Value};
+use super::node::{Member, Node, NodeValue};
 use crate::error::{Error, Result};
 
 impl Source {
@@ -46,16 +46,16 @@ impl Source {
                 let node = self.json_node(super::word::clip(&format!("{path}{dot}{key}"), 120), raw)?;
                 Ok(Member { key, key_span: self.span_of(raw_key), node })
             });
-            Value::Table { members: members.collect::<serde_json::Result<_>>()?, lenient: false }
+            NodeValue::Table { members: members.collect::<serde_json::Result<_>>()?, lenient: false }
         } else if text.starts_with('[') {
             let items = serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter().enumerate();
             let nodes = items.map(|(index, raw)| self.json_node(format!("{path}[{index}]"), raw));
-            Value::List(nodes.collect::<serde_json::Result<_>>()?)
+            NodeValue::List(nodes.collect::<serde_json::Result<_>>()?)
         } else {
             match serde_json::from_str(text)? {
-                serde_json::Value::String(text) => Value::Text(text),
-                serde_json::Value::Bool(flag) => Value::Flag(flag),
-                other => other.as_f64().map_or(Value::Other, Value::Number),
+                serde_json::Value::String(text) => NodeValue::Text(text),
+                serde_json::Value::Bool(flag) => NodeValue::Flag(flag),
+                other => other.as_f64().map_or(NodeValue::Other, NodeValue::Number),
             }
         };
         Ok(Node { source: self, span: self.span_of(raw), path, value })

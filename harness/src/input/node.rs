@@ -14,11 +14,11 @@ pub struct Node<'s> {
     pub(super) span: Range<usize>,
     /// What to call it in a message.
     pub(super) path: String,
-    pub(super) value: Value<'s>,
+    pub(super) value: NodeValue<'s>,
 }
 
 #[derive(Debug)]
-pub(super) enum Value<'s> {
+pub(super) enum NodeValue<'s> {
     /// TOML keys are `lenient`: they match as names do. JSON members match exactly.
     Table {
         members: Vec<Member<'s>>,
@@ -56,7 +56,7 @@ impl<'s> Node<'s> {
     }
 
     pub fn as_text(&self) -> Option<&str> {
-        if let Value::Text(text) = &self.value { Some(text) } else { None }
+        if let NodeValue::Text(text) = &self.value { Some(text) } else { None }
     }
 
     pub fn text(&self) -> Result<&str> {
@@ -64,7 +64,7 @@ impl<'s> Node<'s> {
     }
 
     pub fn flag(&self) -> Result<bool> {
-        if let Value::Flag(flag) = self.value {
+        if let NodeValue::Flag(flag) = self.value {
             Ok(flag)
         } else {
             Err(self.must("be true or false, without quotes"))
@@ -73,12 +73,12 @@ impl<'s> Node<'s> {
 
     pub fn whole(&self, range: RangeInclusive<u64>) -> Result<u64> {
         match self.value {
-            Value::Number(number)
+            NodeValue::Number(number)
                 if number >= 0.0 && number.fract() == 0.0 && range.contains(&(number as u64)) =>
             {
                 Ok(number as u64)
             }
-            Value::Text(_) => Err(self.must("be a number, without quotes")),
+            NodeValue::Text(_) => Err(self.must("be a number, without quotes")),
             _ => Err(self.must(format!("be a whole number from {} to {}", range.start(), range.end()))),
         }
     }
@@ -86,9 +86,9 @@ impl<'s> Node<'s> {
     /// A single value, read as the same setting is on the command line.
     pub fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
         let parsed = match &self.value {
-            Value::Number(number) => parse(&number.to_string()),
-            Value::Flag(flag) => parse(&flag.to_string()),
-            Value::Text(text) => parse(text),
+            NodeValue::Number(number) => parse(&number.to_string()),
+            NodeValue::Flag(flag) => parse(&flag.to_string()),
+            NodeValue::Text(text) => parse(text),
             _ => return Err(self.must("be a single value")),
         };
         parsed.map_err(|error| self.locate(error))
@@ -104,8 +104,8 @@ impl<'s> Node<'s> {
 
     pub fn list(&self, length: RangeInclusive<usize>) -> Result<&[Self]> {
         match &self.value {
-            Value::List(items) if length.contains(&items.len()) => Ok(items),
-            Value::List(items) => Err(self.must(format!(
+            NodeValue::List(items) if length.contains(&items.len()) => Ok(items),
+            NodeValue::List(items) => Err(self.must(format!(
                 "have {} to {} entries, not {}",
                 length.start(),
                 length.end(),
@@ -117,13 +117,13 @@ impl<'s> Node<'s> {
 
     /// The items of a list, or a single value as a list of one.
     pub fn one_or_many(&self) -> &[Self] {
-        if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
+        if let NodeValue::List(items) = &self.value { items } else { std::slice::from_ref(self) }
     }
 
     /// A table that may have any keys.
     pub fn open_table(&self) -> Result<Table<'_, 's>> {
         match &self.value {
-            Value::Table { members, lenient } => Ok(Table { node: self, members, lenient: *lenient }),
+            NodeValue::Table { members, lenient } => Ok(Table { node: self, members, lenient: *lenient }),
             _ => Err(self.must("be a table of keys and values")),
         }
     }

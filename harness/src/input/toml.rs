@@ -4,7 +4,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Source;
-use super::node::{Member, Node, Value};
+use super::node::{Member, Node, NodeValue};
 use crate::error::{Error, Result};
 
 /// The newest `format` of scenario, strategy and mission files.
@@ -36,14 +36,14 @@ impl Source {
     fn toml_node(&self, path: &str, spanned: Spanned<DeValue<'_>>) -> Node<'_> {
         let span = spanned.span();
         let value = match spanned.into_inner() {
-            DeValue::String(text) => Value::Text(text.into_owned()),
+            DeValue::String(text) => NodeValue::Text(text.into_owned()),
             DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
-                .map_or(Value::Number(f64::INFINITY), |number| Value::Number(number as f64)),
-            DeValue::Float(number) => number.as_str().parse().map_or(Value::Other, Value::Number),
-            DeValue::Boolean(flag) => Value::Flag(flag),
-            DeValue::Datetime(_) => Value::Other,
+                .map_or(NodeValue::Number(f64::INFINITY), |number| NodeValue::Number(number as f64)),
+            DeValue::Float(number) => number.as_str().parse().map_or(NodeValue::Other, NodeValue::Number),
+            DeValue::Boolean(flag) => NodeValue::Flag(flag),
+            DeValue::Datetime(_) => NodeValue::Other,
             DeValue::Array(items) => {
-                Value::List(items.into_iter().map(|item| self.toml_node(path, item)).collect())
+                NodeValue::List(items.into_iter().map(|item| self.toml_node(path, item)).collect())
             }
             DeValue::Table(table) => {
                 let members = table.into_iter().map(|(key, value)| Member {
@@ -51,7 +51,7 @@ impl Source {
                     key_span: key.span(),
                     key: key.into_inner().into_owned(),
                 });
-                Value::Table { members: members.collect(), lenient: true }
+                NodeValue::Table { members: members.collect(), lenient: true }
             }
         };
         Node { source: self, span, path: path.to_owned(), value }

@@ -11,10 +11,10 @@ use retrylab_mock_service::{
 use super::ids::{SimKey, SimTicket};
 use super::world::{Late, SimCall, SimReply};
 use super::{Faults, SimId, World};
-use crate::profile::Route;
-use crate::random::{Dice, Purpose};
-use crate::strategy::{Client, Crash, DemoKey, Entry, Fetched, Recipe, Status};
-use crate::trace::{Answer, Silence, Step};
+use crate::model::profile::Route;
+use crate::model::random::{Dice, Purpose};
+use crate::model::trace::{Answer, NoAnswer, Step};
+use crate::strategy::{Client, Crash, DemoKey, Entry, Fetched, KeySource, Status};
 
 pub struct SimClient<'w, F> {
     world: &'w RefCell<World>,
@@ -82,11 +82,11 @@ impl<'w, F: Faults> SimClient<'w, F> {
             (Fate::Answered, Some(reply)) => return Ok(Ok(reply)),
             (Fate::Crash { downtime }, _) => return Err(Crash { downtime }),
             (Fate::Error { status, retry_after }, _) => Answer::Status { code: status, retry_after },
-            (Fate::Closed, _) => Answer::Nothing(Silence::Closed),
-            (Fate::Truncated, _) => Answer::Nothing(Silence::Truncated),
+            (Fate::Closed, _) => Answer::Nothing(NoAnswer::Closed),
+            (Fate::Truncated, _) => Answer::Nothing(NoAnswer::Truncated),
             (Fate::Answered | Fate::Silent, _) => {
                 self.sleep_until(deadline).await;
-                Answer::Nothing(Silence::TimedOut)
+                Answer::Nothing(NoAnswer::TimedOut)
             }
         }))
     }
@@ -177,8 +177,8 @@ impl<F: Faults> Client for SimClient<'_, F> {
         self.sleep_until(self.now() + span).await;
     }
 
-    fn key(&mut self, recipe: Recipe) -> SimId {
-        SimId::Request(SimKey { action: self.action, key: DemoKey::make(recipe, &mut self.fresh_keys) })
+    fn key(&mut self, source: KeySource) -> SimId {
+        SimId::Request(SimKey { action: self.action, key: DemoKey::make(source, &mut self.fresh_keys) })
     }
 
     fn random(&self) -> f64 {

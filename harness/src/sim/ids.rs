@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use retrylab_mock_service::{Key, Ticket, TicketId};
 use serde_json::Value;
 
-use crate::profile::{DEMO_SUBJECT, Resource};
+use crate::model::profile::{DEMO_SUBJECT, Resource};
 use crate::strategy::DemoKey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

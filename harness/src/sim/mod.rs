@@ -19,10 +19,10 @@ pub use ids::{SimId, SimKey};
 use retrylab_mock_service::{CallId, Limits, Micros, Plan, SECOND, Script};
 pub use world::World;
 
-use crate::outcome::{Ending, Tally};
-use crate::random::{DEFAULT_SEED, Dice};
+use crate::model::outcome::{Ending, Tally};
+use crate::model::random::{DEFAULT_SEED, Dice};
+use crate::model::trace::Trace;
 use crate::strategy::{Behaviour, Client, supervise};
-use crate::trace::Trace;
 
 /// The Unix time at which virtual time starts: 2026-01-01T00:00:00Z.
 pub const EPOCH: Micros = 1_767_225_600 * SECOND;

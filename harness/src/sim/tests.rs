@@ -6,9 +6,9 @@ use proptest::test_runner::RngSeed;
 use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, HOUR, MILLISECOND, Rule, Script};
 
 use super::{Finished, run};
-use crate::outcome::{Outcome, Verdict};
+use crate::model::outcome::{Outcome, Verdict};
+use crate::model::trace::Step;
 use crate::strategy::{Catalog, MAX_RESTARTS};
-use crate::trace::Step;
 
 fn rule() -> impl Strategy<Value = Rule> {
     let calls = prop_oneof![1 => Just(Calls::Every), 4 => prop::collection::vec(1..4_u64, 1..3).prop_map(Calls::Numbered)];

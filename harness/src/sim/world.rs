@@ -4,7 +4,7 @@ use retrylab_mock_service::{Begun, Call, CallId, Event, FaultKind, Limits, Micro
 
 use super::agenda::Agenda;
 use super::ids::SimKey;
-use crate::trace::{Step, Trace};
+use crate::model::trace::{Step, Trace};
 
 pub(super) type SimCall = Call<SimKey, ()>;
 pub(super) type SimReply = Reply<SimKey, ()>;

@@ -3,10 +3,10 @@
 use retrylab_mock_service::{Micros, Progress};
 
 use super::policy::Backoff;
-use super::{Client, Entry, Recipe};
-use crate::outcome::{Ending, Outcome, Proof, Reason};
-use crate::profile::{Action, Mismatch};
-use crate::trace::{Before, Step};
+use super::{Client, Entry, KeySource};
+use crate::model::outcome::{Ending, Outcome, Proof, Reason};
+use crate::model::profile::{Action, Mismatch};
+use crate::model::trace::{Before, Step};
 
 #[derive(Clone, Debug)]
 pub struct Agentic {
@@ -31,7 +31,7 @@ impl Agentic {
             client.note(|| Step::Resumed { request_id: entry.request_id.to_string() });
             entry
         } else {
-            let request_id = client.key(Recipe::Fresh);
+            let request_id = client.key(KeySource::Fresh);
             let mut entry = Entry { request_id, saved_at: client.now(), submits: 0, ending: None };
             retry_after = self.submit(client, &mut entry).await?;
             entry

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::policy::{KeyScope, SideEffects};
-use super::{Agentic, Approval, Body, Policy, Strategy, file};
+use super::{Agentic, Algorithm, Approval, Policy, Strategy, file};
 use crate::error::{Error, Result};
 use crate::input::{Source, word};
-use crate::profile::Action;
+use crate::model::profile::Action;
 
 /// How many of the built-in strategies run when none is asked for.
 const MAIN_STRATEGIES: usize = 3;
@@ -14,7 +14,8 @@ const MAIN_STRATEGIES: usize = 3;
 impl Strategy {
     /// The plain retrying strategy that has this key scope.
     pub fn with_key(key: KeyScope) -> Result<Self> {
-        let has_key = |strategy: &Self| matches!(&strategy.body, Body::Retry(policy) if policy.key == key);
+        let has_key =
+            |strategy: &Self| matches!(&strategy.algorithm, Algorithm::Retry(policy) if policy.key == key);
         let found = Catalog::standard()?.built_in.into_iter().find(has_key);
         found.ok_or_else(|| Error::new(format!("no strategy has the key scope {key}")))
     }
@@ -33,8 +34,9 @@ impl Catalog {
 
     pub fn new(action: &Action, approval: Approval) -> Self {
         let policy = |key| Policy { approval, ..Policy::new(key) };
-        let retry = |key| Body::Retry(policy(key));
-        let agentic = |max_submits| Body::Agentic(Box::new(Agentic { action: action.clone(), max_submits }));
+        let retry = |key| Algorithm::Retry(policy(key));
+        let agentic =
+            |max_submits| Algorithm::Agentic(Box::new(Agentic { action: action.clone(), max_submits }));
         let guardrail =
             Policy { side_effects: Some(SideEffects::NonIdempotentMutating), ..policy(KeyScope::None) };
         let breaker = Policy { breaker: Some(2), ..policy(KeyScope::Intent) };
@@ -69,13 +71,13 @@ impl Catalog {
                 "guardrail",
                 "Guardrail",
                 "no retry of a non-idempotent tool without approval",
-                Body::Retry(guardrail),
+                Algorithm::Retry(guardrail),
             ),
             (
                 "breaker",
                 "Circuit breaker",
                 "an intent key, and a pause after 2 failures in a row",
-                Body::Retry(breaker),
+                Algorithm::Retry(breaker),
             ),
             (
                 "verified-retry",
@@ -84,12 +86,12 @@ impl Catalog {
                 agentic(3),
             ),
         ];
-        let built_in = rows.map(|(name, label, summary, body)| Strategy {
+        let built_in = rows.map(|(name, label, summary, algorithm)| Strategy {
             name: name.to_owned(),
             label: label.to_owned(),
             summary: summary.to_owned(),
             file: None,
-            body,
+            algorithm,
         });
         Self { built_in: built_in.into(), approval }
     }

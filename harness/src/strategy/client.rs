@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 
 use retrylab_mock_service::{Micros, Progress};
 
-use crate::outcome::Ending;
-use crate::profile::{Resource, Route};
-use crate::trace::{Answer, Step};
+use crate::model::outcome::Ending;
+use crate::model::profile::{Resource, Route};
+use crate::model::trace::{Answer, Step};
 
 pub trait Client {
     /// A request ID or a resource ID.
@@ -46,7 +46,7 @@ pub trait Client {
         self.sleep(downtime).await;
     }
 
-    fn key(&mut self, recipe: Recipe) -> Self::Id;
+    fn key(&mut self, source: KeySource) -> Self::Id;
 
     /// A seeded number between 0 and 1, new after each call.
     fn random(&self) -> f64;
@@ -81,7 +81,7 @@ pub struct Entry<Id> {
 
 /// How a key is made.
 #[derive(Clone, Copy, Debug)]
-pub enum Recipe {
+pub enum KeySource {
     /// One that has never been used, as a UUID would be.
     Fresh,
     /// From the order and the attempt number.
@@ -102,14 +102,14 @@ pub enum DemoKey {
 
 impl DemoKey {
     /// `fresh_keys` counts those made so far, across restarts.
-    pub fn make(recipe: Recipe, fresh_keys: &mut u16) -> Self {
-        match recipe {
-            Recipe::Fresh => {
+    pub fn make(source: KeySource, fresh_keys: &mut u16) -> Self {
+        match source {
+            KeySource::Fresh => {
                 *fresh_keys += 1;
                 Self::Fresh(*fresh_keys)
             }
-            Recipe::Numbered(attempt) => Self::Numbered(attempt),
-            Recipe::Intent => Self::Intent,
+            KeySource::Numbered(attempt) => Self::Numbered(attempt),
+            KeySource::Intent => Self::Intent,
         }
     }
 }

@@ -3,7 +3,7 @@
 use retrylab_mock_service::SECOND;
 
 use super::policy::{Backoff, Jitter, KeyScope, SideEffects};
-use super::{Approval, Body, Policy, Strategy};
+use super::{Algorithm, Approval, Policy, Strategy};
 use crate::error::{Error, Result};
 use crate::input::{Node, Source, duration, word};
 
@@ -53,7 +53,7 @@ pub(super) fn read(source: &Source, taken: &[&str], approval: Approval) -> Resul
         name,
         summary: summary(&policy),
         file: None,
-        body: Body::Retry(policy),
+        algorithm: Algorithm::Retry(policy),
     })
 }
 

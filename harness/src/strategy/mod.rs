@@ -9,13 +9,13 @@ mod retry;
 
 pub use agentic::Agentic;
 pub use catalog::Catalog;
-pub use client::{Client, DemoKey, Entry, Fetched, Recipe, Status};
+pub use client::{Client, DemoKey, Entry, Fetched, KeySource, Status};
 pub use policy::{Approval, KeyScope, Policy, SideEffects};
 use retrylab_mock_service::Micros;
 
-use crate::outcome::{Ending, Reason};
-use crate::profile::Action;
-use crate::trace::Step;
+use crate::model::outcome::{Ending, Reason};
+use crate::model::profile::Action;
+use crate::model::trace::Step;
 
 pub const MAX_RESTARTS: u32 = 10;
 
@@ -34,11 +34,11 @@ pub struct Strategy {
     pub summary: String,
     /// Where it was read from, unless it is built in.
     pub file: Option<std::path::PathBuf>,
-    pub body: Body,
+    pub algorithm: Algorithm,
 }
 
 #[derive(Clone, Debug)]
-pub enum Body {
+pub enum Algorithm {
     Retry(Policy),
     Agentic(Box<Agentic>),
 }
@@ -51,17 +51,17 @@ impl Strategy {
 
     /// The profile's action, for the strategies that leave a receipt.
     pub fn action(&self) -> Option<&Action> {
-        match &self.body {
-            Body::Retry(_) => None,
-            Body::Agentic(agentic) => Some(&agentic.action),
+        match &self.algorithm {
+            Algorithm::Retry(_) => None,
+            Algorithm::Agentic(agentic) => Some(&agentic.action),
         }
     }
 
     /// The longest that it waits at a stretch of its own accord.
     pub fn longest_wait(&self) -> Micros {
-        match &self.body {
-            Body::Retry(policy) => policy.timeout.max(policy.backoff.longest(policy.attempts)),
-            Body::Agentic(agentic) => {
+        match &self.algorithm {
+            Algorithm::Retry(policy) => policy.timeout.max(policy.backoff.longest(policy.attempts)),
+            Algorithm::Agentic(agentic) => {
                 agentic.action.recovery.timeout.max(agentic.action.recovery.check_delay)
             }
         }
@@ -70,11 +70,11 @@ impl Strategy {
 
 impl Behaviour for Strategy {
     async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
-        match &self.body {
-            Body::Retry(policy) => {
+        match &self.algorithm {
+            Algorithm::Retry(policy) => {
                 Ok(Ending::unproven(retry::run(&self.name, policy, client).await?, client.now()))
             }
-            Body::Agentic(agentic) => agentic.run(client).await,
+            Algorithm::Agentic(agentic) => agentic.run(client).await,
         }
     }
 }

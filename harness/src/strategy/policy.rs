@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use retrylab_mock_service::{MILLISECOND, Micros, SECOND};
 
 use crate::input::{duration, words};
-use crate::trace::{Answer, Pause};
+use crate::model::trace::{Answer, Pause};
 
 words! {
     /// Which submits share an idempotency key.

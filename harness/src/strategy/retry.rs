@@ -1,10 +1,10 @@
 //! Every retrying strategy: one loop, and a policy.
 
 use super::policy::{KeyScope, Policy};
-use super::{Client, Recipe};
-use crate::outcome::Reason;
-use crate::profile::Route;
-use crate::trace::{Answer, Before, Step};
+use super::{Client, KeySource};
+use crate::model::outcome::Reason;
+use crate::model::profile::Route;
+use crate::model::trace::{Answer, Before, Step};
 
 static TICKETS: Route = Route::fixed("/tickets");
 
@@ -16,10 +16,10 @@ pub(super) async fn run<C: Client>(name: &str, policy: &Policy, client: &mut C) 
         attempt += 1;
         key = match policy.key {
             KeyScope::None => None,
-            KeyScope::PerAttempt => Some(client.key(Recipe::Fresh)),
-            KeyScope::Numbered => Some(client.key(Recipe::Numbered(attempt))),
-            KeyScope::PerCall => key.or_else(|| Some(client.key(Recipe::Fresh))),
-            KeyScope::Intent => Some(client.key(Recipe::Intent)),
+            KeyScope::PerAttempt => Some(client.key(KeySource::Fresh)),
+            KeyScope::Numbered => Some(client.key(KeySource::Numbered(attempt))),
+            KeyScope::PerCall => key.or_else(|| Some(client.key(KeySource::Fresh))),
+            KeyScope::Intent => Some(client.key(KeySource::Intent)),
         };
         let answer = client.submit(&TICKETS, key.as_ref(), policy.timeout).await?;
         client.note(|| Step::Got(answer));

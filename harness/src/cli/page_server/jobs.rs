@@ -1,0 +1,56 @@
+//! Runs the API's work so that a slow request holds up no quick one, and unwanted work stops.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::sync::Semaphore;
+
+use crate::api::Workload;
+use crate::study::meter::Meter;
+
+// Each workload has its own places, so a job waits only for other jobs of the same workload.
+static INSTANT_PLACES: Semaphore = Semaphore::const_new(8);
+static ORDINARY_PLACES: Semaphore = Semaphore::const_new(16);
+static LARGE_PLACES: Semaphore = Semaphore::const_new(2);
+
+/// Tells a running job whether its request has been dropped.
+#[derive(Clone, Default)]
+struct Cancellation(Arc<AtomicBool>);
+
+impl Meter for Cancellation {
+    fn is_abandoned(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// hyper drops a request's future when its client hangs up, and this guard goes with it.
+struct CancelOnDrop(Cancellation);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        let Cancellation(is_cancelled) = &self.0;
+        is_cancelled.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Returns `None` if the system would not run the work.
+pub(super) async fn run<T: Send + 'static>(
+    workload: Workload,
+    work: impl FnOnce(&dyn Meter) -> T + Send + 'static,
+) -> Option<T> {
+    let places = match workload {
+        Workload::Instant => &INSTANT_PLACES,
+        Workload::Ordinary => &ORDINARY_PLACES,
+        Workload::Large => &LARGE_PLACES,
+    };
+    let place = places.acquire().await.ok()?;
+    let cancellation = Cancellation::default();
+    let _guard = CancelOnDrop(cancellation.clone());
+    let job = tokio::task::spawn_blocking(move || {
+        let _place = place;
+        // In rayon's shared pool, a long search would make the others wait.
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(2).build().ok()?;
+        Some(threads.install(|| work(&cancellation)))
+    });
+    job.await.ok()?
+}

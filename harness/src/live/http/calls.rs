@@ -1,0 +1,102 @@
+//! The three calls of the profile, as HTTP.
+
+use bytes::Bytes;
+use hyper::header::{ACCEPT, CONTENT_TYPE};
+use hyper::http::request::Builder;
+use hyper::{HeaderMap, Request, Response};
+use retrylab_mock_service::{Micros, Progress};
+use serde_json::Value;
+
+use super::Endpoint;
+use super::connection::{Connection, retry_after, within};
+use crate::error::Result;
+use crate::model::profile::Route;
+use crate::model::trace::{Answer, NoAnswer};
+use crate::strategy::Status;
+
+const MAX_REPLY_BYTES: usize = 64 << 10;
+
+pub struct Caller {
+    origin: Endpoint,
+    input: Bytes,
+    headers: HeaderMap,
+    /// Opened ahead of the next call.
+    ready: Option<Connection>,
+}
+
+impl Caller {
+    pub fn new(origin: Endpoint, input: Bytes, headers: HeaderMap) -> Self {
+        Self { origin, input, headers, ready: None }
+    }
+
+    pub async fn connect(&mut self, timeout: Micros) -> Result<()> {
+        Connection::open_within(&self.origin, timeout).await.map(|connection| self.ready = Some(connection))
+    }
+
+    pub async fn submit(&mut self, route: &Route, key: Option<&String>, timeout: Micros) -> Answer {
+        let mut request = Request::post(route.path("")).header(CONTENT_TYPE, "application/json");
+        if let Some(key) = key {
+            request = request.header("idempotency-key", key);
+        }
+        self.exchange(request, self.input.clone(), timeout)
+            .await
+            .map_or_else(Answer::Nothing, |reply| answer(&reply))
+    }
+
+    pub async fn status(
+        &mut self,
+        route: &Route,
+        id: &str,
+        timeout: Micros,
+    ) -> Result<Status<String>, Answer> {
+        status(&self.read(route, id, timeout).await?).ok_or(Answer::status(200))
+    }
+
+    pub async fn read(&mut self, route: &Route, id: &str, timeout: Micros) -> Result<Value, Answer> {
+        let reply = self
+            .exchange(Request::get(route.path(id)), Bytes::new(), timeout)
+            .await
+            .map_err(Answer::Nothing)?;
+        serde_json::from_slice(reply.body())
+            .ok()
+            .filter(|_| reply.status() == 200)
+            .ok_or_else(|| answer(&reply))
+    }
+
+    async fn exchange(
+        &mut self,
+        request: Builder,
+        body: Bytes,
+        timeout: Micros,
+    ) -> Result<Response<Bytes>, NoAnswer> {
+        let mut request =
+            request.header(ACCEPT, "application/json").body(body).map_err(|_| NoAnswer::Unreachable)?;
+        // The protocol's own headers go over the user's.
+        let own = std::mem::replace(request.headers_mut(), self.headers.clone());
+        request.headers_mut().extend(own);
+        within(timeout, async {
+            let connection = match self.ready.take().filter(|connection| !connection.is_closed()) {
+                Some(connection) => connection,
+                None => Connection::open(&self.origin).await.map_err(|_| NoAnswer::Unreachable)?,
+            };
+            connection.send(request, MAX_REPLY_BYTES).await
+        })
+        .await
+    }
+}
+
+fn answer(reply: &Response<Bytes>) -> Answer {
+    Answer::Status { code: reply.status().as_u16(), retry_after: retry_after(reply.headers()) }
+}
+
+fn status(document: &Value) -> Option<Status<String>> {
+    let text = |member: &str| document.get(member)?.as_str().filter(|text| !text.is_empty());
+    let progress = match text("status")? {
+        "succeeded" => Progress::Succeeded(text("resource_id")?.to_owned()),
+        "pending" => Progress::Pending,
+        "failed" => Progress::Failed,
+        "unknown" => Progress::Unknown,
+        _ => return None,
+    };
+    Some(Status { request_id: text("request_id")?.to_owned(), progress })
+}

@@ -1,0 +1,117 @@
+//! An HTTP connection to a service. Nothing here retries or follows a redirect.
+
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper::header::{HOST, HeaderValue, RETRY_AFTER};
+use hyper::{HeaderMap, Request, Response};
+use hyper_util::rt::TokioIo;
+use retrylab_mock_service::{MILLISECOND, Micros, SECOND};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio::task::JoinSet;
+
+use super::{Endpoint, tls};
+use crate::error::{Error, Result};
+use crate::model::trace::NoAnswer;
+
+/// Dropping it closes the socket.
+pub struct Connection {
+    sender: SendRequest<Full<Bytes>>,
+    host: HeaderValue,
+    _driver: JoinSet<hyper::Result<()>>,
+}
+
+impl Connection {
+    pub async fn open(endpoint: &Endpoint) -> Result<Self> {
+        let connect = async {
+            let stream = TcpStream::connect((endpoint.host(), endpoint.port())).await?;
+            stream.set_nodelay(true)?;
+            if endpoint.is_tls() {
+                Self::over(tls::secure(endpoint.host(), stream).await?, endpoint).await
+            } else {
+                Self::over(stream, endpoint).await
+            }
+        };
+        connect.await.map_err(|cause| unreachable(endpoint, &cause.to_string()))
+    }
+
+    pub async fn open_within(endpoint: &Endpoint, timeout: Micros) -> Result<Self> {
+        let opened = tokio::time::timeout(Duration::from_micros(timeout), Self::open(endpoint)).await;
+        opened.unwrap_or_else(|_| Err(unreachable(endpoint, "timed out")))
+    }
+
+    async fn over(
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        endpoint: &Endpoint,
+    ) -> io::Result<Self> {
+        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+        let mut driver = JoinSet::new();
+        driver.spawn(connection);
+        Ok(Self { sender, host: endpoint.authority().parse().map_err(io::Error::other)?, _driver: driver })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.sender.is_ready()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    /// Sends a request, and returns when the head of its reply has come.
+    pub async fn begin(&mut self, request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
+        let mut request = request.map(Full::new);
+        request.headers_mut().entry(HOST).or_insert_with(|| self.host.clone());
+        self.sender.send_request(request).await
+    }
+
+    pub async fn send(
+        mut self,
+        request: Request<Bytes>,
+        max_reply_bytes: usize,
+    ) -> Result<Response<Bytes>, NoAnswer> {
+        let (head, mut body) = self.begin(request).await.map_err(|_| NoAnswer::Closed)?.into_parts();
+        let mut bytes = Vec::new();
+        while let Some(frame) = body.frame().await {
+            bytes.extend_from_slice(&frame.map_err(|_| NoAnswer::Truncated)?.into_data().unwrap_or_default());
+            if bytes.len() > max_reply_bytes {
+                return Err(NoAnswer::Oversized);
+            }
+        }
+        Ok(Response::from_parts(head, bytes.into()))
+    }
+}
+
+fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
+    let help = if ["UnknownIssuer", "BadSignature", "no trusted"].iter().any(|sign| cause.contains(sign)) {
+        "to trust your own authority, set SSL_CERT_FILE to its certificate"
+    } else if cause.contains("certificate") {
+        "check the certificate, and the host's name in the URL"
+    } else {
+        "check that the server is running, and the URL's scheme and port"
+    };
+    Error::new(format!("cannot connect to {}: {cause}", endpoint.authority())).help(help).inconclusive()
+}
+
+/// Gives up on `exchange` after `timeout`.
+pub async fn within<T>(
+    timeout: Micros,
+    exchange: impl Future<Output = Result<T, NoAnswer>>,
+) -> Result<T, NoAnswer> {
+    tokio::time::timeout(Duration::from_micros(timeout), exchange).await.unwrap_or(Err(NoAnswer::TimedOut))
+}
+
+/// `Retry-After` as seconds or as a date, or the finer `Retry-After-Ms`.
+pub fn retry_after(headers: &HeaderMap) -> Option<Micros> {
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let scaled = |name, unit: Micros| Some(text(name)?.parse::<Micros>().ok()?.saturating_mul(unit));
+    scaled("retry-after-ms", MILLISECOND).or_else(|| scaled(RETRY_AFTER.as_str(), SECOND)).or_else(|| {
+        let date = httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_micros() as Micros)
+    })
+}

@@ -1,0 +1,168 @@
+//! One strategy against a service of its own, over loopback TCP and on the real clock.
+
+use std::cell::Cell;
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+
+use hyper::{HeaderMap, Method};
+use retrylab_mock_service::http::{Gateway, Observation, Submits};
+use retrylab_mock_service::{CallCounter, CallKind, Micros, Rule};
+use serde_json::Value;
+
+use super::http::{Caller, Endpoint, FaultyService, FaultyServiceOptions, LOOPBACK, unix_time};
+use crate::error::Result;
+use crate::model::outcome::Tally;
+use crate::model::profile::{Action, Receipt, Route, demo_input};
+use crate::model::random::{DEFAULT_SEED, Dice, Purpose};
+use crate::model::trace::{Answer, Run, Step};
+use crate::strategy::{Client, Crash, DemoKey, Entry, Fetched, KeySource, Status, Strategy, supervise};
+
+/// A pause of the whole process that is long enough to swap events or fake a timeout.
+const STALL: Duration = Duration::from_millis(200);
+const MAX_TRIES: u32 = 5;
+
+/// A run that a busy machine stalled says nothing about the strategy, so it is made again,
+/// unless `repeatable` is false because a person takes part.
+pub async fn run(strategy: &Strategy, rules: &[Rule], repeatable: bool) -> Result<Run> {
+    for _ in 1..if repeatable { MAX_TRIES } else { 1 } {
+        let last_tick = Cell::new(Instant::now());
+        let stall = async {
+            while last_tick.replace(Instant::now()).elapsed() < STALL {
+                tokio::time::sleep(STALL / 10).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = stall => {}
+            run = run_once(strategy, rules) => return run,
+        }
+    }
+    run_once(strategy, rules).await
+}
+
+async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
+    let (steps, trace) = mpsc::channel();
+    let unseen = steps.clone();
+    let observer = Box::new(move |at, call, observation| {
+        if let Observation::Happened(event) = observation {
+            let _ = unseen.send((at, Step::Unseen(call, event)));
+        }
+    });
+    let options = FaultyServiceOptions {
+        submits: Submits::Only(Method::POST, "/tickets".to_owned()),
+        ..FaultyServiceOptions::default()
+    };
+    let (service, epoch) =
+        (FaultyService::start(LOOPBACK, rules, &options, Some(observer)).await?, unix_time());
+    let (gateway, origin) = (&*service.gateway, service.origin.clone());
+
+    let caller = Caller::new(
+        Endpoint::parse("the service's address", &origin)?,
+        demo_input().to_string().into(),
+        HeaderMap::new(),
+    );
+    let counter = CallCounter::default();
+    let mut client = WireClient { caller, gateway, steps, counter, fresh_keys: 0, ledger: None };
+    let ending = supervise(strategy, &mut client).await;
+    gateway.idle().await;
+
+    let receipt = strategy.action().zip(client.ledger).map(|(action, entry)| {
+        Receipt::new(&Action { origin, ..action.clone() }, &entry.request_id, &ending, epoch)
+    });
+    let tally = Tally {
+        tickets: service.tickets_written().unwrap_or(0),
+        calls: client.counter.total(),
+        outcome: ending.outcome(),
+    };
+    Ok(Run { tally, trace: trace.try_iter().collect(), receipt, script: gateway.script() })
+}
+
+struct WireClient<'g> {
+    caller: Caller,
+    gateway: &'g Gateway,
+    steps: Sender<(Micros, Step)>,
+    counter: CallCounter,
+    fresh_keys: u16,
+    ledger: Option<Entry<String>>,
+}
+
+impl WireClient<'_> {
+    /// A crash drops the call, and with it the connection.
+    async fn call<T>(
+        &mut self,
+        kind: CallKind,
+        route: &Route,
+        id: Option<&String>,
+        send: impl AsyncFnOnce(&mut Caller) -> T,
+    ) -> Result<T, Crash> {
+        let call = self.counter.count(kind);
+        self.note(|| Step::sent(call, route, id));
+        tokio::select! {
+            biased;
+            downtime = self.gateway.crash() => Err(Crash { downtime }),
+            answer = send(&mut self.caller) => Ok(answer),
+        }
+    }
+}
+
+impl Client for WireClient<'_> {
+    type Id = String;
+    type Resource = Value;
+    type Halt = Crash;
+
+    async fn submit(
+        &mut self,
+        route: &Route,
+        key: Option<&String>,
+        timeout: Micros,
+    ) -> Result<Answer, Crash> {
+        self.call(CallKind::Submit, route, key, async |caller| caller.submit(route, key, timeout).await).await
+    }
+
+    async fn status(
+        &mut self,
+        route: &Route,
+        id: &String,
+        timeout: Micros,
+    ) -> Fetched<Status<String>, Crash> {
+        self.call(CallKind::Status, route, Some(id), async |caller| caller.status(route, id, timeout).await)
+            .await
+    }
+
+    async fn read(&mut self, route: &Route, id: &String, timeout: Micros) -> Fetched<Value, Crash> {
+        self.call(CallKind::Read, route, Some(id), async |caller| caller.read(route, id, timeout).await).await
+    }
+
+    fn now(&self) -> Micros {
+        self.gateway.clock().now()
+    }
+
+    async fn sleep(&mut self, span: Micros) {
+        self.gateway.clock().sleep(span).await;
+    }
+
+    async fn stay_down(&mut self, downtime: Micros) {
+        self.gateway.client_left(downtime).await;
+    }
+
+    fn key(&mut self, source: KeySource) -> String {
+        DemoKey::make(source, &mut self.fresh_keys).to_string()
+    }
+
+    fn random(&self) -> f64 {
+        Dice::new(DEFAULT_SEED, 0).roll(self.counter.total(), Purpose::Jitter)
+    }
+
+    fn recall(&self) -> Option<Entry<String>> {
+        self.ledger.clone()
+    }
+
+    fn save(&mut self, entry: &Entry<String>) -> Result<(), Crash> {
+        self.ledger = Some(entry.clone());
+        Ok(())
+    }
+
+    fn note(&mut self, step: impl FnOnce() -> Step) {
+        let _ = self.steps.send((self.now(), step()));
+    }
+}

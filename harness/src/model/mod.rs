@@ -1,0 +1,7 @@
+//! The words that every layer above shares: what a client claims, what happened step by step, and
+//! the Agentic profile. It holds data and the rules about that data, and runs nothing.
+
+pub mod outcome;
+pub mod profile;
+pub mod random;
+pub mod trace;

@@ -1,0 +1,136 @@
+//! What happened in a run, step by step, as data. Only `report` puts it into words.
+
+use retrylab_mock_service::http::{Arrival, Observation};
+use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script};
+
+use crate::model::outcome::{Outcome, Reason, Tally};
+use crate::model::profile::{Mismatch, Receipt, Route};
+
+/// One client against one service, on either transport.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub tally: Tally,
+    pub trace: Trace,
+    pub receipt: Option<Receipt>,
+    /// The faults, and which of them fired.
+    pub script: Script,
+}
+
+pub type Trace = Vec<(Micros, Step)>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// The network or the service acted on a call, out of the client's sight.
+    Unseen(CallId, Event),
+    Sent {
+        call: CallId,
+        method: String,
+        path: String,
+        key: Option<String>,
+    },
+    Got(Answer),
+    GotStatus(Progress<String>),
+    /// A status reply was about some other request.
+    GotForeignStatus,
+    GotResource(Option<Mismatch>),
+    Waited(Micros, Before),
+    Saved {
+        request_id: String,
+        submits: u16,
+    },
+    Paused {
+        pause: Pause,
+        approved: bool,
+    },
+    Resumed {
+        request_id: String,
+    },
+    Restarted {
+        downtime: Micros,
+    },
+    Ended(Reason),
+    /// A reply left for a user's client, of which nothing more is known.
+    Answered {
+        call: CallId,
+        code: u16,
+        retry_after: Option<Micros>,
+    },
+    /// A user's command ended, with no code if a signal ended it.
+    Exited {
+        code: Option<i32>,
+        outcome: Outcome,
+    },
+    /// A user's command ran out of time.
+    Killed,
+}
+
+impl Step {
+    /// What a gateway saw of a client that keeps no trace of its own.
+    pub fn sighted(call: CallId, observation: Observation) -> Option<Self> {
+        match observation {
+            Observation::Arrived(Arrival { method, path, key, .. }) => {
+                Some(Self::Sent { call, method, path, key })
+            }
+            Observation::Happened(event) => Some(Self::Unseen(call, event)),
+            Observation::Answered(code, retry_after) => Some(Self::Answered { call, code, retry_after }),
+            _ => None,
+        }
+    }
+
+    /// A submit with `id` as its key, or another call with `id` in its path.
+    pub fn sent(call: CallId, route: &Route, id: Option<&impl ToString>) -> Self {
+        let id = id.map(ToString::to_string);
+        match call.kind {
+            CallKind::Submit => Self::Sent { call, method: "POST".to_owned(), path: route.path(""), key: id },
+            CallKind::Status | CallKind::Read => Self::Sent {
+                call,
+                method: "GET".to_owned(),
+                path: route.path(&id.unwrap_or_default()),
+                key: None,
+            },
+        }
+    }
+}
+
+/// What a call came to, when its body does not matter or is of no use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Status { code: u16, retry_after: Option<Micros> },
+    Nothing(NoAnswer),
+}
+
+impl Answer {
+    pub fn status(code: u16) -> Self {
+        Self::Status { code, retry_after: None }
+    }
+
+    pub fn retry_after(self) -> Option<Micros> {
+        if let Self::Status { retry_after, .. } = self { retry_after } else { None }
+    }
+}
+
+/// The ways of getting no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoAnswer {
+    TimedOut,
+    Closed,
+    Truncated,
+    Oversized,
+    Unreachable,
+}
+
+/// What a wait comes before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Before {
+    Attempt,
+    Check,
+    Resubmit,
+}
+
+/// Why a retry needs a person's approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Guardrail,
+    /// This many failures in a row.
+    Breaker(u16),
+}

@@ -1,0 +1,107 @@
+//! A report for people to read, before it has a format. All its strings are plain text.
+
+use crate::model::profile::Receipt;
+use crate::report::views::narrate::Line;
+
+/// Colour adds to what the words say; it never says anything alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Good,
+    Warning,
+    Bad,
+}
+
+#[derive(Debug)]
+pub enum Block {
+    Title(String),
+    /// A name, and a few words about it.
+    Heading(String, String),
+    Paragraph(String),
+    /// A paragraph that starts with a word such as "Lesson".
+    Labelled(String, Tone, String),
+    /// A label and a shell command. It is never wrapped, so that it can be copied.
+    Command(&'static str, String),
+    /// The last lines of a program's output. They change from run to run, so only text shows them.
+    Excerpt(&'static str, String),
+    Table(Table),
+    Trace(Vec<Line>),
+    Receipt(Box<Receipt>),
+}
+
+#[derive(Debug, Default)]
+pub struct Document {
+    pub blocks: Vec<Block>,
+    /// Its times are from a real clock, so a format that gets committed leaves them out.
+    pub hides_times: bool,
+}
+
+impl Document {
+    pub fn push(&mut self, block: Block) {
+        self.blocks.push(block);
+    }
+
+    pub fn title(&mut self, text: impl Into<String>) {
+        self.push(Block::Title(text.into()));
+    }
+
+    pub fn heading(&mut self, name: impl Into<String>, about: impl Into<String>) {
+        self.push(Block::Heading(name.into(), about.into()));
+    }
+
+    pub fn paragraph(&mut self, text: impl Into<String>) {
+        self.push(Block::Paragraph(text.into()));
+    }
+
+    pub fn labelled(&mut self, label: impl Into<String>, tone: Tone, text: impl Into<String>) {
+        self.push(Block::Labelled(label.into(), tone, text.into()));
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.labelled("Note", Tone::Plain, text);
+    }
+
+    pub fn table(
+        &mut self,
+        header: impl IntoIterator<Item = impl ToString>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) {
+        let header = header.into_iter().map(|name| name.to_string()).collect();
+        self.push(Block::Table(Table { header, rows: rows.into_iter().collect() }));
+    }
+}
+
+/// The first column names the rows.
+#[derive(Debug)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    pub fn is_numeric(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row[column].is_number)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cell {
+    pub text: String,
+    pub tone: Tone,
+    is_number: bool,
+}
+
+impl Cell {
+    pub fn text(text: impl ToString) -> Self {
+        Self { text: text.to_string(), ..Self::default() }
+    }
+
+    pub fn number(number: impl ToString) -> Self {
+        Self { is_number: true, ..Self::text(number) }
+    }
+
+    pub fn tone(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
+}

@@ -1,0 +1,178 @@
+//! Results as cards: a fragment for the page, or one self-contained file.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::svg::diagram;
+use crate::model::outcome::{Outcome, Verdict};
+use crate::model::trace::Run;
+use crate::report::document::{Block, Document, Table, Tone};
+use crate::report::views::narrate::narrate;
+use crate::report::views::phrase::{instant, outcome_label, printable, verdict_tone};
+
+pub const THEME: &str = include_str!("../../../web/theme.css");
+pub const CARDS: &str = include_str!("../../../web/cards.css");
+pub const PLAYER: &str = include_str!("../../../web/player.js");
+
+/// A row of cards that play together, with words before and after.
+#[derive(Default)]
+pub struct Section<'a> {
+    pub before: Document,
+    pub cards: Vec<Card<'a>>,
+    pub after: Document,
+}
+
+pub struct Card<'a> {
+    pub title: String,
+    pub about: String,
+    pub run: &'a Run,
+    /// `None` if the run tested nothing.
+    pub verdict: Option<Verdict>,
+    pub receipt: Option<Value>,
+    pub notes: Document,
+}
+
+impl<'a> Card<'a> {
+    pub fn new(title: &str, about: &str, run: &'a Run) -> Self {
+        let receipt = run.receipt.as_ref().map(|receipt| json!(receipt));
+        Self {
+            title: title.to_owned(),
+            about: about.to_owned(),
+            run,
+            verdict: Some(run.tally.verdict()),
+            receipt,
+            notes: Document::default(),
+        }
+    }
+}
+
+pub fn file(sections: &[Section<'_>]) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "retrylab report" }
+                link rel="icon" href="data:,";
+                style { (PreEscaped(THEME)) (PreEscaped(CARDS)) }
+            }
+            body {
+                header.masthead { h1 { "retrylab" } }
+                main { (PreEscaped(fragment(sections))) }
+                script type="module" { (PreEscaped(PLAYER)) (PreEscaped("playAll(document);")) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+pub fn fragment(sections: &[Section<'_>]) -> String {
+    let fragment = html! {
+        @for section in sections {
+            section.comparison {
+                (blocks(&section.before))
+                @if !section.cards.is_empty() {
+                    div.cards { @for content in &section.cards { (card(content)) } }
+                }
+                (blocks(&section.after))
+            }
+        }
+    };
+    fragment.into_string()
+}
+
+pub(super) fn tone_class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain => "plain",
+        Tone::Good => "good",
+        Tone::Warning => "warning",
+        Tone::Bad => "bad",
+    }
+}
+
+fn card(card: &Card<'_>) -> Markup {
+    let (tally, lines) = (&card.run.tally, narrate(&card.run.trace));
+    let tone = card.verdict.map_or(Tone::Warning, verdict_tone);
+    html! {
+        article class={ "card " (tone_class(tone)) } {
+            header {
+                h3 { (printable(&card.title)) }
+                p.about { (printable(&card.about)) }
+            }
+            div.score {
+                p.tickets { b data-figure="tickets" { (tally.tickets) } " " span { @if tally.tickets == 1 { "ticket" } @else { "tickets" } " written" } }
+                p.badge data-figure="verdict" { @if let Some(verdict) = card.verdict { (verdict) } @else { "inconclusive" } }
+            }
+            dl.facts {
+                div { dt { "Calls" } dd data-figure="calls" { (tally.calls) } }
+                div { dt { "Duplicates" } dd data-figure="duplicates" { (tally.duplicates()) } }
+                div { dt { "The client says" } dd.verified[tally.outcome == Outcome::Verified] { (outcome_label(tally.outcome)) } }
+            }
+            div {
+                // The player shows this, and fills in the step in hand.
+                p.caption hidden { b { (printable(&card.title)) } " " span {} }
+                (diagram(&lines, &card.title))
+            }
+            div.account {
+                (blocks(&card.notes))
+                ol.steps {
+                    @for (line, number) in lines.iter().zip(1..) {
+                        li class=(tone_class(line.tone)) data-step=(number) {
+                            span.when { (instant(line.at)) " " (line.actor) } " " span.what { (printable(&line.text)) }
+                        }
+                    }
+                }
+                @if let Some(content) = &card.receipt { (receipt(content)) }
+            }
+        }
+    }
+}
+
+fn receipt(receipt: &Value) -> Markup {
+    let text = format!("{receipt:#}\n");
+    html! {
+        details.receipt open {
+            summary { "Receipt" }
+            pre tabindex="0" { (text) }
+            a.button download="receipt.json" href={ "data:application/json," (utf8_percent_encode(&text, NON_ALPHANUMERIC)) } { "Download receipt" }
+        }
+    }
+}
+
+fn blocks(document: &Document) -> Markup {
+    html! {
+        @for block in &document.blocks {
+            @match block {
+                Block::Title(title) => h2 { (printable(title)) },
+                Block::Heading(name, about) => h3 { (printable(name)) " " (printable(about)) },
+                Block::Paragraph(text) => p.prose { (printable(text)) },
+                Block::Labelled(label, tone, text) => p class={ "labelled " (tone_class(*tone)) } { b { (printable(label)) ": " } (printable(text)) },
+                Block::Command(label, command) => p.command { b { (label) ": " } code { (printable(command)) } },
+                Block::Table(content) => (table(content)),
+                // Cards show the first two, and the third may hold what should not be handed out.
+                Block::Trace(_) | Block::Receipt(_) | Block::Excerpt(..) => {},
+            }
+        }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    html! {
+        div.scroll tabindex="0" {
+            table {
+                thead { tr { @for (column, name) in table.header.iter().enumerate() { th.numeric[table.is_numeric(column)] { (printable(name)) } } } }
+                tbody {
+                    @for row in &table.rows {
+                        tr {
+                            @for (column, cell) in row.iter().enumerate() {
+                                td.numeric[table.is_numeric(column)] { span class=(tone_class(cell.tone)) { (printable(&cell.text)) } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! What to say about each command's result. A view chooses the words and knows no format.
+
+pub mod client;
+pub mod client_advice;
+pub mod client_explore;
+pub mod explore;
+pub mod lab;
+pub mod lint;
+pub mod list;
+pub mod mission;
+pub mod narrate;
+pub mod phrase;
+mod redact;
+pub mod scenario;
+pub mod serve;
+pub mod server;

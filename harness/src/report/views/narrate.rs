@@ -1,0 +1,351 @@
+//! Tells a trace as lines that text, JSON and diagrams all share.
+
+use std::collections::VecDeque;
+
+use hyper::StatusCode;
+use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
+
+use super::phrase::{capitalised, outcome_label, pause_reason};
+use crate::input::duration::show;
+use crate::input::word::clip;
+use crate::input::words;
+use crate::model::outcome::Outcome;
+use crate::model::profile::{Mismatch, Part};
+use crate::model::trace::{Answer, Before, NoAnswer, Step};
+use crate::report::document::Tone;
+
+words! {
+    Actor "actor" {
+        Client = "client",
+        Network = "network",
+        Service = "service",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub at: Micros,
+    pub actor: Actor,
+    /// A stable word for programs.
+    pub kind: &'static str,
+    pub text: String,
+    /// A few words for a diagram.
+    pub label: String,
+    /// Without one, a diagram shows a note on the actor.
+    pub arrow: Option<Arrow>,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arrow {
+    pub from: Actor,
+    pub to: Actor,
+    pub lost: bool,
+}
+
+impl Line {
+    fn new(actor: Actor, kind: &'static str, label: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { at: 0, actor, kind, text: text.into(), label: label.into(), arrow: None, tone: Tone::Plain }
+    }
+
+    fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::new(actor, "fault", label, text).tone(Tone::Warning)
+    }
+
+    /// Names the call, unless it is the one that the client is waiting for.
+    fn about(self, call: CallId, open_call: Option<CallId>) -> Self {
+        if open_call == Some(call) { self } else { Self { text: format!("{} ({call})", self.text), ..self } }
+    }
+
+    fn tone(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
+
+    fn arrow(self, from: Actor, to: Actor) -> Self {
+        Self { arrow: Some(Arrow { from, to, lost: false }), ..self }
+    }
+
+    fn lost(self, from: Actor, to: Actor) -> Self {
+        Self { arrow: Some(Arrow { from, to, lost: true }), ..self }
+    }
+}
+
+pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
+    let mut narrator = Narrator::default();
+    let lines = trace.iter().enumerate().map(|(index, (at, step))| {
+        let mut line = narrator.tell(*at, step);
+        // A request that the network stops or holds gets no further for now.
+        if let (
+            Step::Sent { .. },
+            Some((_, Step::Unseen(_, Event::RequestStopped(_) | Event::RequestHeld))),
+        ) = (step, trace.get(index + 1))
+        {
+            line = line.arrow(Actor::Client, Actor::Network);
+        }
+        line
+    });
+    lines.collect()
+}
+
+/// Remembers enough of a run to say "the same key" and "a duplicate".
+#[derive(Default)]
+pub struct Narrator {
+    keys: VecDeque<String>,
+    /// Then a second ticket need not be a duplicate.
+    many_actions: bool,
+    first_ticket: Option<TicketId>,
+    /// The call that the client is waiting for.
+    open_call: Option<CallId>,
+    error_injected: bool,
+}
+
+impl Narrator {
+    const KEYS_REMEMBERED: usize = 2_000;
+
+    pub fn for_many_actions() -> Self {
+        Self { many_actions: true, ..Self::default() }
+    }
+
+    pub fn tell(&mut self, at: Micros, step: &Step) -> Line {
+        let client = |kind, label: &str, text: String| Line::new(Actor::Client, kind, label, text);
+        let line = match step {
+            Step::Unseen(call, event) => self.unseen(*event).about(*call, self.open_call),
+            Step::Answered { call, code, retry_after } => {
+                let open_call = self.open_call.take();
+                let line = self
+                    .got(Answer::Status { code: *code, retry_after: *retry_after })
+                    .about(*call, open_call);
+                self.open_call = open_call.filter(|open| open != call);
+                line
+            }
+            Step::Exited { code, outcome } => {
+                self.open_call = None;
+                let how =
+                    code.map_or_else(|| "ended by a signal".to_owned(), |code| format!("exit status {code}"));
+                client("end", outcome_label(*outcome), format!("{}: {how}", outcome_label(*outcome)))
+            }
+            Step::Killed => client("end", "killed", "Was killed at the time limit".to_owned()),
+            Step::Sent { call, method, path, key } => {
+                self.sent(*call, &format!("{method} {}", clip(path, 200)), key.as_deref())
+            }
+            Step::Got(answer) => self.got(*answer),
+            Step::GotStatus(progress) => {
+                let detail = match progress {
+                    Progress::Succeeded(id) => format!(", as {}", clip(id, 200)),
+                    Progress::Unknown => ", so no record of the request".to_owned(),
+                    Progress::Pending | Progress::Failed => String::new(),
+                };
+                self.reply(
+                    format!("200 {}", progress.name()),
+                    format!("Got 200: {}{detail}", progress.name()),
+                )
+            }
+            Step::GotForeignStatus => self.reply("200 other request", "Got 200, but about another request"),
+            Step::GotResource(None) => {
+                self.reply("200 matches", "Got 200: ID, request ID, state and input all match")
+            }
+            Step::GotResource(Some(Mismatch { part, pointer })) => {
+                let wanted = match part {
+                    Part::ResourceId => "the ID that the status gave",
+                    Part::RequestId => "this request's ID",
+                    Part::State => "a success state",
+                    Part::Input => "what was submitted",
+                };
+                self.reply("200 no match", format!("Got 200, but {pointer} is not {wanted}"))
+                    .tone(Tone::Warning)
+            }
+            Step::Waited(span, before) => {
+                let next = match before {
+                    Before::Attempt => "the next attempt",
+                    Before::Check => "the next check",
+                    Before::Resubmit => "submitting again",
+                };
+                client(
+                    "wait",
+                    &format!("waits {}", show(*span)),
+                    format!("Waiting {} before {next}", show(*span)),
+                )
+            }
+            Step::Saved { request_id, submits: 1 } => {
+                client("save", "saves its key", format!("Saved {request_id} in its ledger"))
+            }
+            Step::Saved { submits, .. } => {
+                client("save", "counts the submit", format!("Counted submit {submits} in its ledger"))
+            }
+            Step::Resumed { request_id } => {
+                client("resume", "finds its key", format!("Found {request_id} in its ledger"))
+            }
+            Step::Paused { pause, approved } => {
+                let (label, answer) = if *approved {
+                    ("approved", "Got approval")
+                } else {
+                    ("asks a person", "Needs approval")
+                };
+                client("approval", label, format!("{answer} to retry: {}", pause_reason(*pause)))
+            }
+            Step::Restarted { downtime } => client(
+                "restart",
+                "starts again",
+                format!("Started again after {}, with its memory gone", show(*downtime)),
+            ),
+            Step::Ended(reason) => {
+                let label = outcome_label(reason.outcome());
+                let tone = if reason.outcome() == Outcome::Verified { Tone::Good } else { Tone::Plain };
+                client("end", label, format!("{label}: {}", reason.text())).tone(tone)
+            }
+        };
+        Line { at, ..line }
+    }
+
+    fn sent(&mut self, call: CallId, request: &str, key: Option<&str>) -> Line {
+        (self.open_call, self.error_injected) = (Some(call), false);
+        let (mut label, mut text) =
+            (request.to_owned(), format!("{}: {request}", capitalised(&call.to_string())));
+        match key {
+            _ if call.kind != CallKind::Submit => {
+                label = format!("GET {}", if call.kind == CallKind::Read { "ticket" } else { "status" })
+            }
+            None => (label, text) = (label + ", no key", text + " with no key"),
+            Some(key) => {
+                let key = clip(key, 300);
+                let is_known = self.keys.contains(&key);
+                let which = if is_known { "same" } else { "new" };
+                (label, text) =
+                    (format!("{label}, {which} key"), format!("{text} with {which} key {}", clip(&key, 80)));
+                self.keys.extend((!is_known).then_some(key));
+                self.keys.drain(..self.keys.len().saturating_sub(Self::KEYS_REMEMBERED));
+            }
+        }
+        Line::new(Actor::Client, call.kind.name(), label, text).arrow(Actor::Client, Actor::Service)
+    }
+
+    fn got(&mut self, answer: Answer) -> Line {
+        let (label, cause) = match answer {
+            Answer::Status { code, retry_after } => {
+                let wait =
+                    retry_after.map(|span| format!(", Retry-After {}", show(span))).unwrap_or_default();
+                let is_useless =
+                    code == 200 && self.open_call.is_some_and(|call| call.kind != CallKind::Submit);
+                let detail = if is_useless { ", but not the document it needs" } else { &wait };
+                return self.reply(code.to_string(), format!("Got {}{detail}", status_line(code)));
+            }
+            Answer::Nothing(NoAnswer::TimedOut) => ("timed out", "timed out"),
+            Answer::Nothing(NoAnswer::Closed) => ("no answer", "the connection closed"),
+            Answer::Nothing(NoAnswer::Truncated) => ("no answer", "the reply broke off"),
+            Answer::Nothing(NoAnswer::Oversized) => ("no answer", "the reply is too large to read"),
+            Answer::Nothing(NoAnswer::Unreachable) => ("no answer", "could not connect"),
+        };
+        self.open_call = None;
+        Line::new(Actor::Client, "no-answer", label, format!("No answer: {cause}"))
+    }
+
+    fn reply(&mut self, label: impl Into<String>, text: impl Into<String>) -> Line {
+        self.open_call = None;
+        let from = if self.error_injected { Actor::Network } else { Actor::Service };
+        Line::new(Actor::Client, "reply", label, text).arrow(from, Actor::Client)
+    }
+
+    fn unseen(&mut self, event: Event) -> Line {
+        use Actor::{Network, Service};
+        let service = |kind, label: &str, text: &str| Line::new(Service, kind, label, text);
+        match event {
+            Event::RequestStopped(fate) => self.stopped("request", fate).lost(Network, Service),
+            Event::ReplyStopped(fate) => {
+                let lost_at = if matches!(fate, Fate::Crash { .. }) { Actor::Client } else { Network };
+                self.stopped("reply", fate).lost(Service, lost_at)
+            }
+            Event::RequestHeld => Line::fault(Network, "request held", "Held the request back"),
+            Event::RequestReleased => {
+                Line::fault(Network, "arrives late", "Delivered the held request").arrow(Network, Service)
+            }
+            Event::RequestRepeated => {
+                Line::fault(Network, "sent twice", "Delivered the request a second time")
+                    .arrow(Network, Service)
+            }
+            Event::ReplyTooLate => {
+                Line::fault(Network, "reply too late", "The reply came too late").lost(Service, Network)
+            }
+            Event::ReplyHeld => Line::fault(Service, "slow reply", "Made the reply, and is slow to send it"),
+            Event::WriteStarted => Line::fault(Service, "slow write", "Began a slow write"),
+            Event::KeysForgotten => Line::fault(Service, "keys lost", "Lost its key store"),
+            Event::KeysExpired(retention) => Line::new(
+                Service,
+                "expire",
+                "key expired",
+                format!("Dropped the keys older than {}", show(retention)),
+            )
+            .tone(Tone::Warning),
+            Event::Wrote(id) => match *self.first_ticket.get_or_insert(id) {
+                first if first == id || self.many_actions => {
+                    service("write", &format!("wrote {id}"), &format!("Wrote {id}")).tone(Tone::Good)
+                }
+                first => service(
+                    "duplicate",
+                    &format!("duplicate {id}"),
+                    &format!("Wrote {id}, a duplicate of {first}"),
+                )
+                .tone(Tone::Bad),
+            },
+            Event::WriteLost(id) => {
+                Line::fault(Service, "write lost", format!("Acknowledged {id} without storing it"))
+            }
+            Event::Replayed(id) => {
+                service("replay", &format!("replays {id}"), &format!("Knew the key and replayed {id}"))
+            }
+            Event::StillRunning => {
+                service("conflict", "key is busy", "Knew the key: its write is still running")
+            }
+            Event::OtherInput => service("conflict", "other input", "Knew the key, but with other input"),
+            Event::AnswerRepeated => {
+                service("replay", "same answer", "Knew the key and gave the same answer")
+            }
+            Event::Accepted => {
+                Line::fault(Service, "queued", "Accepted the request, and will never write it")
+            }
+            Event::Rejected => Line::fault(Service, "refused", "Refused the request for good"),
+            Event::StaleView => {
+                Line::fault(Service, "stale replica", "Answered from a replica that is behind")
+            }
+            Event::WrongEvidence => {
+                Line::fault(Service, "wrong ticket", "Returned a ticket that names another request")
+            }
+            Event::UpstreamAnswered(code) => {
+                service("upstream", &format!("answers {code}"), &format!("Answered {}", status_line(code)))
+            }
+            Event::UpstreamFailed => {
+                Line::fault(Service, "no answer", "Could not be reached, or did not answer")
+            }
+            other => Line::fault(Service, "fault", format!("{other:?}")),
+        }
+    }
+
+    /// `what` is "request" or "reply".
+    fn stopped(&mut self, what: &str, fate: Fate) -> Line {
+        let network = |label: String, text: String| Line::fault(Actor::Network, label, text);
+        match fate {
+            Fate::Closed => {
+                network(format!("{what} lost"), format!("Lost the {what} and closed the connection"))
+            }
+            Fate::Silent | Fate::Answered => {
+                network(format!("{what} lost"), format!("Lost the {what} without a sign"))
+            }
+            Fate::Truncated => network("reply cut off".to_owned(), "Cut the reply off halfway".to_owned()),
+            Fate::Error { status, .. } => {
+                self.error_injected = true;
+                let text = match what {
+                    "request" => format!("Answered {status} without passing the request on"),
+                    _ => format!("Replaced the reply with a {status}"),
+                };
+                network(format!("{what} stopped"), text)
+            }
+            Fate::Crash { .. } => {
+                Line::fault(Actor::Client, "client crashed", "Crashed before the reply arrived")
+            }
+        }
+    }
+}
+
+pub fn status_line(code: u16) -> String {
+    let reason = StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
+    reason.map_or_else(|| code.to_string(), |reason| format!("{code} {reason}"))
+}

@@ -1,0 +1,62 @@
+//! The search has to find bugs that were planted on purpose.
+
+use retrylab_mock_service::{Progress, SECOND};
+
+use super::search::search;
+use super::{Bounds, Harm, Menu};
+use crate::model::outcome::{Ending, Reason, Verdict};
+use crate::model::profile::Route;
+use crate::strategy::{Behaviour, Client, Entry, KeySource, Status};
+use crate::study::scenario::rule;
+
+/// A small client that submits once and asks for the status.
+#[derive(Default)]
+struct Planted {
+    skips_the_read: bool,
+    saves_after_sending: bool,
+}
+
+impl Behaviour for Planted {
+    async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+        let entry = match client.recall() {
+            Some(entry) => entry,
+            None => {
+                let entry =
+                    Entry { request_id: client.key(KeySource::Fresh), saved_at: 0, submits: 1, ending: None };
+                if !self.saves_after_sending {
+                    client.save(&entry)?;
+                }
+                client.submit(&Route::fixed("/tickets"), Some(&entry.request_id), SECOND).await?;
+                client.save(&entry)?;
+                entry
+            }
+        };
+        let believes = match client.status(&Route::fixed("/requests/"), &entry.request_id, SECOND).await? {
+            Ok(Status { progress: Progress::Succeeded(id), .. }) => {
+                self.skips_the_read || client.read(&Route::fixed("/tickets/"), &id, SECOND).await?.is_ok()
+            }
+            _ => false,
+        };
+        Ok(Ending::unproven(if believes { Reason::TrustedReply } else { Reason::NeverConfirmed }, 0))
+    }
+}
+
+fn shortest(client: &Planted, verdict: Verdict) -> Option<String> {
+    let menu = Menu::parse(&["network", "crash", "service"].map(String::from)).unwrap();
+    let searched = search(client, "", &menu, Bounds { faults: 3, schedules: u64::MAX }, &());
+    searched.found.shortest(Harm::Verdict(verdict)).map(|schedule| rule::show_all(&menu.rules(schedule)))
+}
+
+#[test]
+fn a_client_that_trusts_the_status_is_caught() {
+    let client = Planted { skips_the_read: true, ..Planted::default() };
+    assert_eq!(shortest(&client, Verdict::FalseSuccess).unwrap(), "submit:1:lose-write");
+    assert_eq!(shortest(&Planted::default(), Verdict::FalseSuccess), None);
+}
+
+#[test]
+fn a_client_that_saves_its_key_after_sending_is_caught() {
+    let client = Planted { saves_after_sending: true, ..Planted::default() };
+    assert_eq!(shortest(&client, Verdict::Duplicate).unwrap(), "submit:1:crash-client=5m");
+    assert_eq!(shortest(&Planted::default(), Verdict::Duplicate), None);
+}

@@ -1,0 +1,225 @@
+//! The lab's knobs. Flags, sweeps and mission files all turn them through [`Settings::set`].
+
+use std::ops::RangeInclusive;
+
+use retrylab_mock_service::{HOUR, MILLISECOND, MINUTE, Micros, SECOND};
+
+use crate::error::{Error, Result};
+use crate::input::{Word, duration, word, words};
+use crate::model::random::DEFAULT_SEED;
+use crate::strategy::{Algorithm, KeyScope, Policy, Strategy};
+
+words! {
+    Knob "knob" {
+        KeyScope = "key-scope",
+        Retries = "retries",
+        Timeout = "timeout",
+        Backoff = "backoff",
+        Retention = "retention",
+        Event = "event",
+        Actions = "actions",
+        Seed = "seed",
+        Rate = "rate",
+        Latency = "latency",
+        Sigma = "sigma",
+        AnswerTime = "answer-time",
+        RequestLoss = "request-loss",
+        ReplyLoss = "reply-loss",
+        ReissueShare = "reissue-share",
+        ModelStep = "model-step",
+        CrashShare = "crash-share",
+    }
+}
+
+impl Knob {
+    /// Those that an engineer chooses. The others describe the world.
+    pub const DESIGN: &[Self] =
+        &[Self::KeyScope, Self::Retries, Self::Timeout, Self::Backoff, Self::Retention];
+}
+
+words! {
+    Incident "event" {
+        SlowDownstream = "slow-downstream",
+        LossyNetwork = "lossy-network",
+        Crashes = "crashes",
+    }
+}
+
+/// `None` leaves a value to the strategy, or to the events.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub key_scope: KeyScope,
+    retries: Option<u16>,
+    timeout: Option<Micros>,
+    backoff: Option<Micros>,
+    pub retention: Micros,
+    pub events: Vec<Incident>,
+    pub actions: u32,
+    pub seed: u64,
+    pub rate: f64,
+    latency: Option<Micros>,
+    pub sigma: f64,
+    pub answer_time: Micros,
+    pub request_loss: f64,
+    reply_loss: Option<f64>,
+    pub reissue_share: f64,
+    pub model_step: Micros,
+    crash_share: Option<f64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            key_scope: KeyScope::PerCall,
+            retries: None,
+            timeout: None,
+            backoff: None,
+            retention: HOUR,
+            events: Vec::new(),
+            actions: 4_000,
+            seed: DEFAULT_SEED,
+            rate: 50.0,
+            latency: None,
+            sigma: 0.6,
+            answer_time: 10 * MILLISECOND,
+            request_loss: 0.01,
+            reply_loss: None,
+            reissue_share: 0.6,
+            model_step: 1_500 * MILLISECOND,
+            crash_share: None,
+        }
+    }
+}
+
+impl Settings {
+    pub const MAX_ACTIONS: u64 = 100_000_000;
+
+    pub fn set(&mut self, knob: Knob, text: &str) -> Result<()> {
+        let name = format!("`{knob}`");
+        let whole = |range| word::whole(&name, text, range);
+        let span = |range| span(&name, text, range);
+        let share = || share(&name, text);
+        match knob {
+            Knob::KeyScope => self.key_scope = KeyScope::parse(text)?,
+            Knob::Retries => self.retries = Some(whole(0..=u64::from(Policy::MAX_ATTEMPTS - 1))? as u16),
+            Knob::Timeout => self.timeout = Some(span(50 * MILLISECOND..=duration::LONGEST)?),
+            Knob::Backoff => self.backoff = Some(span(0..=duration::LONGEST)?),
+            Knob::Retention => self.retention = span(MILLISECOND..=duration::LONGEST)?,
+            Knob::Event => self.events = events(text)?,
+            Knob::Actions => self.actions = whole(1..=Self::MAX_ACTIONS)? as u32,
+            Knob::Seed if word::same(text, "random") => {
+                self.seed = crate::model::random::unpredictable() % 1_000_000_000
+            }
+            Knob::Seed => self.seed = whole(0..=u64::MAX)?,
+            Knob::Rate => self.rate = number(&name, text, 0.01..=1e6)?,
+            Knob::Latency => self.latency = Some(span(MILLISECOND..=HOUR)?),
+            Knob::Sigma => self.sigma = number(&name, text, 0.0..=3.0)?,
+            Knob::AnswerTime => self.answer_time = span(0..=MINUTE)?,
+            Knob::RequestLoss => self.request_loss = share()?,
+            Knob::ReplyLoss => self.reply_loss = Some(share()?),
+            Knob::ReissueShare => self.reissue_share = share()?,
+            Knob::ModelStep => self.model_step = span(0..=HOUR)?,
+            Knob::CrashShare => self.crash_share = Some(share()?),
+        }
+        Ok(())
+    }
+
+    /// A knob's value, as [`Self::set`] reads it.
+    pub fn show(&self, knob: Knob) -> String {
+        let usual = Policy::new(self.key_scope);
+        match knob {
+            Knob::KeyScope => self.key_scope.to_string(),
+            Knob::Retries => self.retries.unwrap_or(usual.attempts - 1).to_string(),
+            Knob::Timeout => duration::show(self.timeout.unwrap_or(usual.timeout)),
+            Knob::Backoff => duration::show(self.backoff.unwrap_or(usual.backoff.base)),
+            Knob::Retention => duration::show(self.retention),
+            Knob::Event if self.events.is_empty() => "none".to_owned(),
+            Knob::Event => self.events.iter().map(|event| event.name()).collect::<Vec<_>>().join("+"),
+            Knob::Actions => self.actions.to_string(),
+            Knob::Seed => self.seed.to_string(),
+            Knob::Rate => self.rate.to_string(),
+            Knob::Latency => duration::show(self.latency()),
+            Knob::Sigma => self.sigma.to_string(),
+            Knob::AnswerTime => duration::show(self.answer_time),
+            Knob::RequestLoss => self.request_loss.to_string(),
+            Knob::ReplyLoss => self.reply_loss().to_string(),
+            Knob::ReissueShare => self.reissue_share.to_string(),
+            Knob::ModelStep => duration::show(self.model_step),
+            Knob::CrashShare => self.crash_share().to_string(),
+        }
+    }
+
+    /// The median time of a write.
+    pub fn latency(&self) -> Micros {
+        self.latency.unwrap_or(
+            if self.events.contains(&Incident::SlowDownstream) { 1_200 } else { 300 } * MILLISECOND,
+        )
+    }
+
+    pub fn reply_loss(&self) -> f64 {
+        self.reply_loss.unwrap_or(if self.events.contains(&Incident::LossyNetwork) { 0.12 } else { 0.02 })
+    }
+
+    pub fn crash_share(&self) -> f64 {
+        self.crash_share.unwrap_or(if self.events.contains(&Incident::Crashes) { 0.08 } else { 0.0 })
+    }
+
+    /// The strategy with the knobs applied that were turned.
+    pub(super) fn tune(&self, mut strategy: Strategy) -> Strategy {
+        match &mut strategy.algorithm {
+            Algorithm::Retry(policy) => {
+                policy.attempts = self.retries.map_or(policy.attempts, |retries| retries + 1);
+                policy.timeout = self.timeout.unwrap_or(policy.timeout);
+                policy.backoff.base = self.backoff.unwrap_or(policy.backoff.base);
+            }
+            Algorithm::Agentic(agentic) => {
+                let recovery = &mut agentic.action.recovery;
+                recovery.timeout = self.timeout.unwrap_or(recovery.timeout);
+                recovery.retention = self.retention;
+            }
+        }
+        strategy
+    }
+}
+
+/// How long after its end a crashed run replays its last call.
+pub(super) const REPLAY_DELAY: RangeInclusive<Micros> = 120 * SECOND..=20 * MINUTE;
+
+fn events(text: &str) -> Result<Vec<Incident>> {
+    let choices = || {
+        Incident::ALL
+            .iter()
+            .map(|event| (event.name(), std::slice::from_ref(event)))
+            .chain([("all", Incident::ALL), ("none", &[][..])])
+    };
+    let mut events = Vec::new();
+    for name in text.split(['+', ',']) {
+        events.extend(word::pick(Incident::WHAT, name, choices())?);
+    }
+    events.sort();
+    events.dedup();
+    Ok(events)
+}
+
+fn span(name: &str, text: &str, range: RangeInclusive<Micros>) -> Result<Micros> {
+    let valid =
+        format!("{name} must be from {} to {}", duration::show(*range.start()), duration::show(*range.end()));
+    let span = duration::parse(text)
+        .map_err(|error| Error { message: format!("{valid}, and {}", error.message), ..error })?;
+    if range.contains(&span) { Ok(span) } else { Err(Error::new(format!("{valid}, not `{text}`"))) }
+}
+
+pub(super) fn number(name: &str, text: &str, range: RangeInclusive<f64>) -> Result<f64> {
+    let refusal = || {
+        Error::new(format!("{name} must be a number from {} to {}, not `{text}`", range.start(), range.end()))
+    };
+    text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(refusal)
+}
+
+pub(super) fn share(name: &str, text: &str) -> Result<f64> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => number(name, &format!("{}e-2", percent.trim()), 0.0..=1.0),
+        None => number(name, text, 0.0..=1.0),
+    };
+    share.map_err(|_| Error::new(format!("{name} must be from 0 to 1, or from 0% to 100%, not `{text}`")))
+}

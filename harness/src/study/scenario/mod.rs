@@ -1,0 +1,91 @@
+//! Scenarios: a fault script with a story, run under each strategy and held against `[expect]`.
+
+mod compare;
+mod expect;
+mod file;
+mod find;
+pub mod rule;
+mod save;
+
+use std::path::PathBuf;
+
+pub use compare::{Comparison, Row, Transport, compare, simulate};
+pub use expect::{Expect, Miss};
+pub use find::{built_in, find, select};
+use retrylab_mock_service::{FaultKind, Rule};
+pub use save::{Saver, to_toml};
+
+use crate::model::outcome::Tally;
+use crate::strategy::Strategy;
+
+/// The name under which `[expect]` speaks of the command that `check-client` runs.
+pub const COMMAND: &str = "command";
+
+#[derive(Clone, Debug, Default)]
+pub struct Scenario {
+    pub name: String,
+    pub title: String,
+    pub story: Option<String>,
+    pub lesson: Option<String>,
+    pub rules: Vec<Rule>,
+    /// What runs without `--strategy`, if the file says.
+    pub strategies: Vec<Strategy>,
+    pub expectations: Vec<Expect>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Origin {
+    BuiltIn,
+    File(PathBuf),
+    /// Nothing but its rules describe it.
+    #[default]
+    Rules,
+}
+
+impl Scenario {
+    pub fn from_rules(rules: Vec<Rule>) -> Self {
+        let story = Some(format!("Faults: {}.", rule::show_all(&rules))).filter(|_| !rules.is_empty());
+        Self {
+            name: "custom".to_owned(),
+            title: "Your own faults".to_owned(),
+            story,
+            rules,
+            ..Self::default()
+        }
+    }
+
+    /// The scenario with more faults, which go before its own. Its lesson no longer holds.
+    pub fn with_rules(self, rules: &[Rule]) -> Self {
+        let story = self.story.map(|story| story + " ").unwrap_or_default();
+        Self {
+            story: Some(format!("{story}Added faults: {}.", rule::show_all(rules))),
+            lesson: None,
+            rules: [rules, &self.rules].concat(),
+            expectations: Vec::new(),
+            origin: Origin::Rules,
+            ..self
+        }
+    }
+
+    /// `None` if it expects nothing of this strategy.
+    pub fn misses(&self, strategy: &str, tally: &Tally) -> Option<Vec<Miss>> {
+        self.expectations.iter().find(|expect| expect.strategy == strategy).map(|expect| expect.misses(tally))
+    }
+
+    pub fn has_crash(&self) -> bool {
+        self.rules.iter().any(|rule| rule.fault.kind == FaultKind::CrashClient)
+    }
+
+    /// The arguments of `retrylab scenario` that give it again.
+    pub fn arguments(&self) -> Vec<String> {
+        match &self.origin {
+            Origin::BuiltIn => vec![self.name.clone()],
+            Origin::File(path) => vec![path.display().to_string()],
+            Origin::Rules if self.rules.is_empty() => vec!["normal".to_owned()],
+            Origin::Rules => {
+                self.rules.iter().flat_map(|rule| ["--fault".to_owned(), rule::show(rule)]).collect()
+            }
+        }
+    }
+}
