@@ -1,16 +1,5 @@
-//! retrylab runs one failure through several retry strategies and counts what really happened.
-
-mod api;
-mod cli;
-mod error;
-mod input;
-mod live;
-mod model;
-mod report;
-mod sim;
-mod strategy;
-mod study;
+//! The `retrylab` program. All of its code is in the library next to this file.
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    retrylab::main()
 }

@@ -107,9 +107,42 @@ fn the_number_of_threads_does_not_show() {
     let with_threads = |threads| {
         let mut command = command(ROOT, "explore -s blind,agentic --faults 4 --max-schedules 20000 --json");
         command.env("RAYON_NUM_THREADS", threads);
-        finish(command, "").stdout
+        finish(command, "").exits(3)
     };
-    assert_eq!(with_threads("1"), with_threads("7"));
+    let (one, seven) = (with_threads("1"), with_threads("7"));
+    let schedules: Vec<_> =
+        items(&one.json()["results"]).iter().map(|result| result["schedules"].clone()).collect();
+    assert_eq!(schedules, [1_473, 20_000]);
+    assert_eq!(one.stdout, seven.stdout);
+}
+
+#[test]
+fn delays_last_twice_the_strategys_timeout() {
+    let file = |timeout| format!("name = 'waits-{timeout}'\nkey = 'per-attempt'\ntimeout = '{timeout}'");
+    for (timeout, hold) in [("3s", "6s"), ("100ms", "200ms"), ("2s", "4s"), ("365d", "365d")] {
+        let folder = Folder::new().with("mine.toml", file(timeout));
+        for kind in ["slow", "late-request"] {
+            let line = format!("explore -s mine.toml --kinds {kind} --fail-on duplicate --save out --json");
+            let report = folder.run(&line).exits(1).json();
+            let found = &report["results"][0]["counterexamples"][0];
+            assert_eq!(found["schedule"], json!([format!("submit:1:{kind}={hold}")]));
+            assert_eq!(folder.run("scenario out --json").exits(0).rows()[0], "2/2 reported duplicate");
+        }
+    }
+}
+
+#[test]
+fn strategies_with_different_timeouts_each_get_their_own_delays() {
+    let folder = Folder::new().with("mine.toml", "name = 'mine'\nkey = 'per-attempt'\ntimeout = '3s'");
+    folder
+        .run("explore -s blind,mine.toml,agentic --kinds slow")
+        .says("Each call of blind and agentic meets no fault or one of: slow=2s.")
+        .says("Each call of mine meets no fault or one of: slow=6s.");
+    let report = folder.run("explore -s blind,mine.toml --kinds slow --json").json();
+    assert_eq!(report["kinds"], json!(["slow=2s", "slow=6s"]));
+    assert_eq!(report["results"][1]["kinds"], json!(["slow=6s"]));
+    // A delay that the user spells out is left as it is.
+    folder.run("explore -s mine.toml --kinds slow=2s --fail-on duplicate").exits(0);
 }
 
 #[test]

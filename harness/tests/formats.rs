@@ -23,7 +23,12 @@ fn text_fits_80_columns_and_has_no_colour_in_a_pipe() {
 #[test]
 fn two_runs_give_the_same_bytes() {
     for format in ["text", "json", "markdown", "junit"] {
-        let run = || retrylab(&format!("scenario all --trace --format {format}")).exits(0).stdout;
+        let run = || {
+            retrylab(&format!("scenario all --trace --format {format}"))
+                .exits(0)
+                .says("a duplicate of T-0001")
+                .stdout
+        };
         assert_eq!(run(), run());
     }
 }

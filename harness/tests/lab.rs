@@ -61,6 +61,7 @@ fn changing_only_the_retention_leaves_each_first_attempt_as_it_was() {
     let runs =
         results("--key-scope intent --event all --retries 0 --reissue-share 0 --sweep retention=1s,10m,24h");
     for field in ["histogram", "p95_ms", "unknown_share", "never_executed"] {
+        assert!(!runs[0][field].is_null(), "{field}");
         assert!(runs.iter().all(|run| run[field] == runs[0][field]), "{field}");
     }
     assert_ne!(runs[0]["duplicates_per_1000"], runs[2]["duplicates_per_1000"]);
@@ -84,11 +85,10 @@ fn the_interval_covers_the_true_rate_for_most_seeds() {
 
 #[test]
 fn a_random_seed_is_printed_and_repeats_the_run() {
-    let first = retrylab("lab --seed random --json");
-    assert_eq!(
-        retrylab(&format!("lab --json {}", first.stderr.trim_start_matches("Chose "))).stdout,
-        first.stdout
-    );
+    let first = retrylab("lab --seed random --json").exits(0);
+    let seed: u64 = first.stderr.strip_prefix("Chose --seed ").unwrap().trim().parse().unwrap();
+    assert_eq!(first.json()["results"][0]["settings"]["seed"], seed);
+    assert_eq!(retrylab(&format!("lab --json --seed {seed}")).exits(0).stdout, first.stdout);
 }
 
 #[test]

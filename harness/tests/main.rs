@@ -10,6 +10,7 @@ mod explore;
 mod formats;
 mod http;
 mod lab;
+mod layers;
 mod lint;
 mod profile;
 mod scenario;

@@ -1,4 +1,4 @@
-use crate::support::{Folder, ROOT, Ran, command, finish, retrylab};
+use crate::support::{Folder, ROOT, Ran, command, finish, retrylab, stems};
 
 fn with_file(settings: &str, arguments: &str) -> Ran {
     Folder::new()
@@ -8,7 +8,9 @@ fn with_file(settings: &str, arguments: &str) -> Ran {
 
 #[test]
 fn a_file_with_only_a_name_is_the_idempotent_strategy() {
-    assert_eq!(with_file("", "all --json").rows(), retrylab("scenario all -s idempotent --json").rows());
+    let rows = with_file("", "all --json").rows();
+    assert_eq!(rows.len(), stems("scenarios", ".toml").len());
+    assert_eq!(rows, retrylab("scenario all -s idempotent --json").rows());
 }
 
 #[test]
@@ -33,7 +35,7 @@ fn each_setting_of_a_file_counts() {
 
 #[test]
 fn jitter_changes_the_waits_and_is_seeded() {
-    let run = |jitter| with_file(&format!("jitter = '{jitter}'"), "outage").exits(0).stdout;
+    let run = |jitter| with_file(&format!("jitter = '{jitter}'"), "outage").exits(0).says("Waiting").stdout;
     for jitter in ["full", "equal", "decorrelated"] {
         assert_eq!(run(jitter), run(jitter));
         assert_ne!(run(jitter), run("none"));

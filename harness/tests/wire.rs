@@ -1,24 +1,32 @@
 use serde_json::Value;
 
-use crate::support::{items, retrylab};
+use crate::support::{items, retrylab, stems};
 
-/// What happened in each run, in any order: on a real clock, close events may swap.
-fn kinds_of_step(report: &Value) -> Vec<Vec<String>> {
-    let results = items(&report["scenarios"]).iter().flat_map(|scenario| items(&scenario["results"]));
-    let kinds = results.map(|result| {
-        let mut kinds: Vec<_> = items(&result["trace"]).iter().map(|step| step["kind"].to_string()).collect();
-        kinds.sort();
-        kinds
-    });
-    kinds.collect()
+/// Each run by its scenario and strategy, with its steps in order. Only their times are left out.
+fn stories(report: &Value) -> Vec<(String, Vec<String>)> {
+    let mut stories = Vec::new();
+    for scenario in items(&report["scenarios"]) {
+        for result in items(&scenario["results"]) {
+            let step = |step: &Value| format!("{} {} {}", step["actor"], step["kind"], step["text"]);
+            let name = format!("{}, {}", scenario["name"], result["strategy"]);
+            stories.push((name, items(&result["trace"]).iter().map(step).collect()));
+        }
+    }
+    stories
 }
 
+/// In every built-in scenario, steps on different timers are at least 400 ms apart. So their order
+/// is defined on a real clock too.
 #[test]
-fn real_sockets_give_the_simulated_results() {
-    let (simulated, real) =
-        (retrylab("scenario all --json"), retrylab("scenario all --json --wire").exits(0));
+fn real_sockets_give_the_simulated_results_and_steps_for_all_nine_strategies() {
+    let simulated = retrylab("scenario all --strategy all --json").exits(0);
+    let real = retrylab("scenario all --strategy all --json --wire").exits(0);
+    assert_eq!(real.rows().len(), 9 * stems("scenarios", ".toml").len());
     assert_eq!(real.rows(), simulated.rows());
-    assert_eq!(kinds_of_step(&real.json()), kinds_of_step(&simulated.json()));
+    for (real, simulated) in stories(&real.json()).iter().zip(&stories(&simulated.json())) {
+        assert!(real.1.len() >= 3, "{real:?}");
+        assert_eq!(real, simulated);
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub trait Input: Clone + PartialEq {
 impl Input for () {}
 
 /// The three calls of the Agentic profile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallKind {
     /// `POST /tickets`
     Submit,
@@ -54,7 +54,7 @@ impl CallKind {
 }
 
 /// One call of a run, such as "submit 2".
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CallId {
     /// Its kind.
     pub kind: CallKind,

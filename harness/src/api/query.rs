@@ -1,20 +1,23 @@
-//! The parameters of an API request.
+//! The parameters of a question, as a URL gives them. Where one is repeated, the last counts.
 
 use crate::error::Result;
 use crate::input::word;
 
-pub struct Query(Vec<(String, String)>);
+pub(super) struct Query(Vec<(String, String)>);
 
 impl Query {
     pub fn parse(text: &str) -> Self {
         Self(form_urlencoded::parse(text.as_bytes()).into_owned().collect())
     }
 
+    /// Refuses any parameter that is not among `known`.
     pub fn allow(&self, known: &[&str]) -> Result<()> {
-        self.0
-            .iter()
-            .find(|(name, _)| !known.contains(&&**name))
-            .map_or(Ok(()), |(name, _)| Err(word::unknown("parameter", name, known)))
+        for (name, _) in &self.0 {
+            if !known.contains(&name.as_str()) {
+                return Err(word::unknown("parameter", name, known));
+            }
+        }
+        Ok(())
     }
 
     pub fn all<'a>(&'a self, wanted: &'a str) -> impl Iterator<Item = &'a str> {

@@ -1,18 +1,19 @@
-//! `retrylab act`
+//! `retrylab act` makes one real request with the Agentic client, and prints its receipt.
 
 use std::path::{Path, PathBuf};
 
 use retrylab_mock_service::Micros;
 use serde_json::value::RawValue;
 
+use super::exit::Exit;
+use super::files;
+use super::live_trace::LiveTrace;
 use super::output::{Format, Output, offer, print, say};
-use crate::error::{Error, Exit, Result};
-use crate::input::Source;
+use crate::error::{Error, Result};
 use crate::live::act::{self, Location, MAX_INPUT_BYTES, Mode, Request, Watcher};
 use crate::live::http::{self, Endpoint, parse_headers};
 use crate::model::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
 use crate::model::trace::{Answer, Step};
-use crate::report::views::serve::LiveTrace;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| offer(&[Format::Json])(format.default_value("json"))))]
@@ -90,11 +91,11 @@ impl Arguments {
             profile: if profile.contains("://") {
                 Location::Url(Endpoint::parse("--profile", profile)?)
             } else {
-                Location::Given(Source::read(Path::new(profile), MAX_PROFILE_BYTES)?)
+                Location::Given(files::read(Path::new(profile), MAX_PROFILE_BYTES)?)
             },
-            openapi: self.openapi.as_ref().map(|path| Source::read(path, MAX_OPENAPI_BYTES)).transpose()?,
+            openapi: files::read_if_given(self.openapi.as_deref(), MAX_OPENAPI_BYTES)?,
             action: self.action.clone(),
-            input: Source::inline_or_file("--input", input, MAX_INPUT_BYTES)?,
+            input: files::inline_or_file("--input", input, MAX_INPUT_BYTES)?,
             request_id: request_id.to_owned(),
             ledger: self.ledger.clone(),
             headers: parse_headers("--header", &self.headers)?,
@@ -103,12 +104,12 @@ impl Arguments {
     }
 
     fn adapter_request(&self) -> Result<Request> {
-        let stdin = Source::from_reader("stdin", std::io::stdin(), 1 << 20)?;
+        let stdin = files::read_from("stdin", std::io::stdin(), 1 << 20)?;
         stdin.json_value()?;
         let job: AdapterJob = serde_json::from_str(&stdin.text)
             .map_err(|cause| Error::new(format!("stdin is not an adapter job: {cause}")))?;
         let part =
-            |name, json: &RawValue, max_bytes| Source::from_reader(name, json.get().as_bytes(), max_bytes);
+            |name, json: &RawValue, max_bytes| files::read_from(name, json.get().as_bytes(), max_bytes);
         Ok(Request {
             profile: Location::Given(part("`profile`", &job.profile, MAX_PROFILE_BYTES)?),
             openapi: Some(part("`openapi`", &job.openapi, MAX_OPENAPI_BYTES)?),

@@ -1,22 +1,39 @@
-//! `retrylab check-client`
+//! `retrylab check-client` runs a user's command through scenarios, or searches its schedules.
 
 use std::path::PathBuf;
 
 use retrylab_mock_service::{Micros, Rule};
 
+use super::exit::Exit;
+use super::files::{self, Saver};
 use super::output::{Format, Output, offer, say};
 use super::progress::TerminalMeter;
 use super::service::{Counting, ServiceFlags, repeatable_flags};
 use super::{interrupt, positive_duration, whole};
-use crate::error::{Error, Exit, Result};
-use crate::live::check::client::{self, ClientCheck, DEFAULT_SCENARIOS, NAME, Trial};
+use crate::error::{Error, Result};
+use crate::live::check::client::{self, ClientCheck};
 use crate::live::http::{FaultyServiceOptions, Upstream};
+use crate::report::Report;
+use crate::report::formats::text;
 use crate::report::views::client::ClientReport;
+use crate::report::views::client_advice::Invocation;
 use crate::report::views::client_explore::ClientExploreReport;
-use crate::report::{Report, formats::text, views::client_advice::Invocation};
-use crate::strategy::Catalog;
-use crate::study::explore::{Bounds, Harm, Menu};
-use crate::study::scenario::{self, Saver, Scenario, rule};
+use crate::strategy::{Catalog, Policy};
+use crate::study::client_check::{ClientChecked, ScenarioTrial};
+use crate::study::explore::{Bounds, Harm, Kinds};
+use crate::study::scenario::{self, COMMAND, Scenario, rule};
+
+/// What `--scenario default` stands for.
+const DEFAULT_SCENARIOS: &[&str] = &[
+    "normal",
+    "response-lost",
+    "request-lost",
+    "slow-timeout",
+    "late-request",
+    "error-after-commit",
+    "rate-limited",
+    "truncated-response",
+];
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
@@ -74,14 +91,17 @@ impl Arguments {
         let catalog = Catalog::standard()?;
         let scenarios = self.scenarios(&catalog)?;
         let check = self.check(&scenarios)?;
-        let menu = Menu::parse(&self.kinds)?;
-        menu.faults.iter().filter(|_| check.effects.is_some()).try_for_each(Upstream::check)?;
+        // The command's own timeout is unknown. The gateway stretches each hold up to --patience instead.
+        let menu = Kinds::parse(&self.kinds)?.menu(Policy::USUAL_TIMEOUT);
+        if check.service.upstream.is_some() {
+            menu.faults.iter().try_for_each(Upstream::check)?;
+        }
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
         interrupt::block_on(async {
             let control = check.control().await?;
-            if control.doubt.is_some() {
-                let normal = scenario::find("normal", &catalog, &[])?;
-                return self.report(normal.into_iter().zip([control]).collect(), true);
+            if control.not_tested.is_some() {
+                let scenario = scenario::named("normal", &catalog)?.remove(0);
+                return self.report(vec![ScenarioTrial { scenario, trial: control }], true);
             }
             let Some(faults) = self.explore else {
                 let trials = check.scenarios(scenarios, &control, &TerminalMeter::new()).await?;
@@ -89,37 +109,32 @@ impl Arguments {
             };
             let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
             let mut explored =
-                client::explore(&check, control, &menu, bounds, &self.fail_on, &TerminalMeter::new()).await?;
+                client::explore(&check, control, menu, bounds, self.fail_on.clone(), &TerminalMeter::new())
+                    .await?;
             if let Some(mut saver) = saver {
                 for (found, _) in &mut explored.counterexamples {
-                    found.file = Some(saver.save(&found.scenario(NAME))?);
+                    found.file = Some(saver.save(&found.scenario(COMMAND))?);
                 }
             }
-            let report = ClientExploreReport {
-                explored,
-                menu,
-                bounds,
-                fail_on: self.fail_on.clone(),
-                invocation: self.invocation(),
-            };
-            self.output.print(&report).map(|()| report.exit())
+            self.output.print(&ClientExploreReport { explored: &explored, invocation: self.invocation() })?;
+            Ok(explored.conclusion().into())
         })
     }
 
     fn scenarios(&self, catalog: &Catalog) -> Result<Vec<Scenario>> {
-        let given = if self.scenarios.is_empty() && self.faults.is_empty() {
-            &["default".to_owned()]
-        } else {
-            &self.scenarios[..]
-        };
-        let expand = |name: &String| {
-            if name == "default" {
-                DEFAULT_SCENARIOS.iter().map(|name| (*name).to_owned()).collect()
+        let defaults = || DEFAULT_SCENARIOS.iter().map(|name| (*name).to_owned());
+        let mut arguments = Vec::new();
+        if self.scenarios.is_empty() && self.faults.is_empty() {
+            arguments.extend(defaults());
+        }
+        for argument in &self.scenarios {
+            if argument == "default" {
+                arguments.extend(defaults());
             } else {
-                vec![name.clone()]
+                arguments.push(argument.clone());
             }
-        };
-        scenario::select(&given.iter().flat_map(expand).collect::<Vec<_>>(), &self.faults, catalog, &[])
+        }
+        files::select_scenarios(&arguments, &self.faults, catalog, &[])
     }
 
     fn check(&self, scenarios: &[Scenario]) -> Result<ClientCheck> {
@@ -149,22 +164,22 @@ impl Arguments {
         })
     }
 
-    fn report(&self, trials: Vec<(Scenario, Trial)>, stopped: bool) -> Result<Exit> {
+    fn report(&self, trials: Vec<ScenarioTrial>, stopped: bool) -> Result<Exit> {
         let is_text = self.output.format() == Format::Text;
+        let checked = ClientChecked { trials, fail_on: self.fail_on.clone(), stopped };
         let report = ClientReport {
-            trials,
+            checked: &checked,
             invocation: self.invocation(),
-            fail_on: self.fail_on.clone(),
             with_traces: self.trace || !is_text,
-            stopped,
         };
+        // A check that could not start says why on stderr. A program that reads stdout still gets its report.
         if stopped {
             say(&text::render(&report.document()));
         }
-        if !(stopped && is_text) {
+        if !stopped || !is_text {
             self.output.print(&report)?;
         }
-        Ok(report.exit())
+        Ok(checked.conclusion().into())
     }
 
     fn invocation(&self) -> Invocation {

@@ -1,18 +1,20 @@
-//! `retrylab check-server`
+//! `retrylab check-server` probes a user's service for idempotency faults.
 
 use hyper::Method;
 use hyper::header::HeaderName;
 use retrylab_mock_service::Micros;
 
+use super::exit::Exit;
 use super::output::{Format, Output, offer};
 use super::progress::TerminalMeter;
 use super::service::{Counting, repeatable_flags};
-use super::{interrupt, positive_duration};
-use crate::error::{Error, Exit, Result};
-use crate::input::{Source, Word, word};
-use crate::live::check::server::{self, MARKER, Probe, ProbeFinding, Probed, ServerUnderTest};
+use super::{files, interrupt, positive_duration};
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::{Word, word};
+use crate::live::check::server::{self, MARKER, ServerUnderTest};
 use crate::live::http::{Endpoint, parse_headers};
 use crate::report::views::server::ServerReport;
+use crate::study::server_check::{Probe, Probed, ServerChecked};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]
@@ -84,24 +86,20 @@ impl Arguments {
         };
         let report = |probed| ServerReport {
             url: target.url.to_string(),
-            counted: target.effects.is_some(),
             flags: repeatable_flags(&["--probe", "--format"], &["--json"]).into_iter().map(hide).collect(),
-            probed,
+            checked: ServerChecked { probed, counted: target.effects.is_some() },
         };
         match interrupt::block_on(server::check(&target, &probes, &TerminalMeter::new())) {
             Ok(probed) => {
                 let report = report(probed);
-                self.output.print(&report).map(|()| report.exit())
+                self.output.print(&report)?;
+                Ok(report.checked.conclusion().into())
             }
             // A program that reads the report still gets one.
-            Err(error) if error.exit == Exit::Inconclusive && self.output.format() != Format::Text => {
-                let untested = |probe| Probed {
-                    probe,
-                    finding: ProbeFinding::Untested(error.to_string()),
-                    effects: None,
-                    exchanges: Vec::new(),
-                };
-                self.output.print(&report(probes.iter().copied().map(untested).collect())).and(Err(error))
+            Err(error) if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text => {
+                let untested = probes.iter().map(|probe| Probed::untested(*probe, error.to_string()));
+                self.output.print(&report(untested.collect()))?;
+                Err(error)
             }
             Err(error) => Err(error),
         }
@@ -109,7 +107,7 @@ impl Arguments {
 }
 
 fn template(flag: &str, argument: &str) -> Result<String> {
-    let text = Source::inline_or_file(flag, argument, 1 << 20)?.text;
+    let text = files::inline_or_file(flag, argument, 1 << 20)?.text;
     if !text.contains(MARKER) {
         let help =
             "put it in a value that gets stored, as in '{\"subject\": \"{marker}\"}' or 'subject={marker}'";

@@ -1,15 +1,15 @@
-//! `retrylab explore`
+//! `retrylab explore` searches every schedule of faults for those that break a strategy.
 
 use std::path::PathBuf;
 
+use super::exit::Exit;
+use super::files::{self, Saver};
 use super::output::{Format, Output, offer};
 use super::progress::TerminalMeter;
 use super::{Strategies, whole};
-use crate::error::{Exit, Result};
-use crate::report::views::explore::ExploreReport;
+use crate::error::Result;
 use crate::strategy::Catalog;
-use crate::study::explore::{self, Bounds, Harm, Menu};
-use crate::study::scenario::Saver;
+use crate::study::explore::{Bounds, Harm, Kinds, explore};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]
@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "3", value_parser = whole(0..=1_000), allow_negative_numbers = true)]
     faults: u64,
     /// Fault names, or the groups network, crash, expiry and service
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = Menu::DEFAULT_KINDS)]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = Kinds::DEFAULT)]
     kinds: Vec<String>,
     /// Write each counterexample into this folder as a scenario file
     #[arg(long, value_name = "DIR")]
@@ -37,23 +37,20 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        let strategies = Catalog::standard()?.select(&self.strategies.names)?;
-        let menu = Menu::parse(&self.kinds)?;
+        let strategies = files::select_strategies(&self.strategies.names, &Catalog::standard()?)?;
+        let kinds = Kinds::parse(&self.kinds)?;
         let bounds = Bounds { faults: self.faults as usize, schedules: self.max_schedules };
-        // A folder that cannot be made should not cost the search.
+        // The folder is made first, so that a failure there does not waste a long search.
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
-        let mut explorations: Vec<_> = {
-            let progress = TerminalMeter::new();
-            strategies
-                .into_iter()
-                .map(|strategy| explore::explore(strategy, &menu, bounds, &self.fail_on, &progress))
-                .collect()
-        };
+        let mut explored = explore(strategies, &kinds, bounds, self.fail_on, &TerminalMeter::new())?;
         if let Some(mut saver) = saver {
-            explorations.iter_mut().try_for_each(|exploration| exploration.save(&mut saver))?;
+            for exploration in &mut explored.explorations {
+                for found in &mut exploration.counterexamples {
+                    found.file = Some(saver.save(&found.scenario_with_expectation(&exploration.strategy))?);
+                }
+            }
         }
-        let report = ExploreReport { explorations, menu, bounds, fail_on: self.fail_on };
-        self.output.print(&report)?;
-        Ok(report.exit())
+        self.output.print(&explored)?;
+        Ok(explored.conclusion().into())
     }
 }

@@ -1,6 +1,6 @@
-//! Ctrl-C, and the other polite ways of being told to stop.
+//! Stops cleanly on Ctrl-C, SIGTERM, SIGHUP and SIGQUIT.
 
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::live::check::Orphans;
 
 /// Listens from the call on, not only from the first poll, so that no early signal is missed.
@@ -26,7 +26,7 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     crate::live::http::block_on(async {
         tokio::select! {
             biased;
-            () = signal() => Err(Error { exit: Exit::Interrupted, ..Error::new("interrupted") }),
+            () = signal() => Err(Error { kind: ErrorKind::Interrupted, ..Error::new("interrupted") }),
             result = work => result,
         }
     })

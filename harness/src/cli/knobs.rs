@@ -83,6 +83,7 @@ impl<const WORLD: bool> clap::FromArgMatches for Knobs<WORLD> {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|knobs| *self = knobs)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

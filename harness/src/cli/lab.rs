@@ -1,9 +1,11 @@
-//! `retrylab lab`
+//! `retrylab lab` runs many actions under random faults, for one setting or a sweep.
 
+use super::exit::Exit;
+use super::files;
 use super::knobs::Knobs;
 use super::output::{Format, Output, offer, say};
 use super::progress::TerminalMeter;
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, Result};
 use crate::report::views::lab::LabReport;
 use crate::strategy::Catalog;
 use crate::study::lab::{self, Knob, Settings, Sweep};
@@ -34,8 +36,11 @@ impl Arguments {
         for knob in swept.iter().filter(|knob| self.knobs.has(**knob)) {
             say(&format!("The sweep's values replace --{knob}.\n"));
         }
-        let strategies =
-            if by_strategy { Catalog::standard()?.select(&self.strategies)? } else { Vec::new() };
+        let strategies = if by_strategy {
+            files::select_strategies(&self.strategies, &Catalog::standard()?)?
+        } else {
+            Vec::new()
+        };
         let runs = lab::run_all(
             &self.knobs.apply(Settings::default())?,
             &strategies,

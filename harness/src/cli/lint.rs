@@ -1,9 +1,11 @@
-//! `retrylab lint`
+//! `retrylab lint` checks files of agent tool definitions.
 
 use std::path::{Path, PathBuf};
 
+use super::exit::Exit;
+use super::files;
 use super::output::{Format, Output, offer};
-use crate::error::{Exit, Result};
+use crate::error::Result;
 use crate::input::Source;
 use crate::report::views::lint::LintReport;
 use crate::study::lint::{self, MAX_BYTES};
@@ -26,14 +28,14 @@ impl Arguments {
         let files = self.files.iter().map(|path| lint::read(&read(path)?)).collect::<Result<_>>()?;
         let report = LintReport { files, strict: self.strict };
         self.output.print(&report)?;
-        Ok(Exit::of(report.findings().any(|finding| finding.fails(self.strict)), false))
+        Ok(lint::conclusion(&report.files, self.strict).into())
     }
 }
 
 fn read(path: &Path) -> Result<Source> {
     if path == Path::new("-") {
-        Source::from_reader("stdin", std::io::stdin(), MAX_BYTES)
+        files::read_from("stdin", std::io::stdin(), MAX_BYTES)
     } else {
-        Source::read(path, MAX_BYTES)
+        files::read(path, MAX_BYTES)
     }
 }

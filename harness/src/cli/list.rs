@@ -1,12 +1,10 @@
-//! `retrylab list`
+//! `retrylab list` shows what is built in.
 
+use super::exit::Exit;
 use super::output::{Format, Output, offer};
-use crate::error::{Exit, Result};
+use crate::error::Result;
 use crate::report::views::list::ListReport;
-use crate::report::views::mission::MissionList;
 use crate::strategy::Catalog;
-use crate::study::lab::mission;
-use crate::study::scenario;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]
@@ -17,12 +15,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        let catalog = Catalog::standard()?;
-        self.output.print(&ListReport {
-            scenarios: &scenario::built_in(&catalog)?,
-            strategies: catalog.all(),
-            missions: MissionList(mission::built_in()?),
-        })?;
+        self.output.print(&ListReport::new(&Catalog::standard()?)?)?;
         Ok(Exit::Success)
     }
 }

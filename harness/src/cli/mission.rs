@@ -1,10 +1,13 @@
-//! `retrylab mission`
+//! `retrylab mission` runs the lab against the targets of an exercise.
 
+use super::exit::Exit;
+use super::files;
 use super::knobs::Knobs;
 use super::output::{Format, Output, offer};
-use crate::error::{Exit, Result};
+use crate::error::Result;
 use crate::report::views::mission::{MissionList, MissionReport};
 use crate::study::lab::{LabRun, mission};
+use crate::study::meter::NoMeter;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]
@@ -21,13 +24,14 @@ impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let built_in = mission::built_in()?;
         let Some(argument) = &self.mission else {
-            return self.output.print(&MissionList(built_in)).map(|()| Exit::Success);
+            self.output.print(&MissionList(built_in))?;
+            return Ok(Exit::Success);
         };
-        let mission = mission::find(argument)?;
-        let run = LabRun::run(&self.knobs.apply(mission.setup.clone())?, None, &())?;
-        let exit = Exit::of(!mission.is_passed(&run.figures), false);
+        let mission = files::find_mission(argument)?;
+        let run = LabRun::run(&self.knobs.apply(mission.setup.clone())?, None, &NoMeter)?;
+        let conclusion = mission.conclusion(&run.figures);
         let next = built_in.into_iter().skip_while(|known| known.argument != mission.argument).nth(1);
         self.output.print(&MissionReport { mission, run, next })?;
-        Ok(exit)
+        Ok(conclusion.into())
     }
 }

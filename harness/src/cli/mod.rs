@@ -1,14 +1,18 @@
-//! Arguments in, a report and an exit status out.
+//! The command line. It parses arguments, opens the user's files, prints reports and picks the exit
+//! status. Each subcommand has a file of its name.
 
 mod act;
 mod check_client;
 mod check_server;
+mod exit;
 mod explore;
+mod files;
 mod interrupt;
 mod knobs;
 mod lab;
 mod lint;
 mod list;
+mod live_trace;
 mod mission;
 mod output;
 mod page_server;
@@ -24,6 +28,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 use retrylab_mock_service::Micros;
 
+use self::exit::Exit;
 use crate::error::{Error, Result};
 use crate::input::{duration, word};
 use crate::report::formats::diagnostic;
@@ -80,9 +85,10 @@ fn whole(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64> + Clone {
 }
 
 fn positive_duration(text: &str) -> Result<Micros> {
-    Some(duration::parse(text)?)
-        .filter(|span| *span > 0)
-        .ok_or_else(|| Error::new("it must be longer than 0s"))
+    match duration::parse(text)? {
+        0 => Err(Error::new("it must be longer than 0s")),
+        span => Ok(span),
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -101,7 +107,7 @@ pub fn main() -> ExitCode {
     };
     let exit = result.unwrap_or_else(|error| {
         output::say(&diagnostic::render(&error));
-        error.exit
+        Exit::from(error.kind)
     });
     ExitCode::from(exit as u8)
 }

@@ -1,5 +1,6 @@
-//! `--format`, and the only writing to stdout and stderr.
+//! Picks the format of a report, and does all the writing to stdout and stderr.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
@@ -8,7 +9,7 @@ use clap::{Arg, Args};
 use crate::error::{Error, Result};
 use crate::input::{Word, word, words};
 use crate::report::Report;
-use crate::report::formats::{csv, html, junit, markdown, text};
+use crate::report::formats::{csv, html, json, junit, markdown, text};
 
 words! {
     Format "format" {
@@ -54,14 +55,18 @@ impl Output {
 
     pub fn print(&self, report: &impl Report) -> Result<()> {
         let content = match self.format() {
-            Format::Text => return print_styled(&text::render(&report.document())).map(drop),
-            Format::Json => format!("{:#}\n", report.json()),
+            Format::Text => {
+                print_styled(&text::render(&report.document()))?;
+                return Ok(());
+            }
+            Format::Json => json::render(report.json()).map_err(cannot_write)?,
             Format::Markdown => markdown::render(&report.document()),
             Format::Csv => csv::render(&report.records()).map_err(cannot_write)?,
             Format::Html => html::file(&report.sections()),
             Format::Junit => junit::render(&report.suites()).map_err(cannot_write)?,
         };
-        print(&content).map(drop)
+        print(&content)?;
+        Ok(())
     }
 }
 
@@ -92,6 +97,6 @@ fn write(mut stream: impl Write, content: &str) -> Result<bool> {
     }
 }
 
-fn cannot_write(cause: io::Error) -> Error {
+fn cannot_write(cause: impl Display) -> Error {
     Error::new(format!("cannot write the report: {cause}"))
 }

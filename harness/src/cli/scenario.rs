@@ -1,25 +1,25 @@
-//! `retrylab scenario`
+//! `retrylab scenario` runs scenarios under each strategy, simulated or over real HTTP.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use retrylab_mock_service::Rule;
 
-use super::Strategies;
+use super::exit::Exit;
 use super::output::{Format, Output, offer, print_styled, say};
-use crate::error::{Error, Exit, Result};
-use crate::input::{Source, word};
+use super::{Strategies, files};
+use crate::error::{Error, Result};
+use crate::input::word;
+use crate::live::wire;
 use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
 use crate::model::trace::Pause;
+use crate::report::Report;
+use crate::report::document::Document;
+use crate::report::formats::{printable, text};
+use crate::report::views::phrase::pause_reason;
 use crate::report::views::scenario::ScenarioReport;
-use crate::report::{
-    Report,
-    document::Document,
-    formats::text,
-    views::phrase::{pause_reason, printable},
-};
 use crate::strategy::{Approval, Catalog};
-use crate::study::scenario::{self, Row, Scenario, Transport, rule};
+use crate::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Scenario, rule};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
@@ -61,10 +61,14 @@ impl Arguments {
                 Error::new("--step works with text output only").help("leave out --step or the format")
             );
         }
-        let attended = matches!(self.approve, Some(Approval::Ask(_)));
-        let transport = if self.wire { Transport::Wire { attended } } else { Transport::Simulated };
+        let scenarios = self.scenarios()?;
+        let comparisons = if self.wire {
+            wire::compare(scenarios, matches!(self.approve, Some(Approval::Ask(_))))?
+        } else {
+            scenarios.into_iter().map(Comparison::simulated).collect::<Result<_>>()?
+        };
         let report = ScenarioReport {
-            comparisons: scenario::compare(self.scenarios()?, transport)?,
+            comparisons: &comparisons,
             with_traces: self.trace || self.step,
             table_last: self.step,
             wire: self.wire,
@@ -74,32 +78,28 @@ impl Arguments {
         } else {
             self.output.print(&report)?
         }
-        Ok(Exit::of(
-            report.comparisons.iter().flat_map(|comparison| &comparison.rows).any(Row::missed),
-            false,
-        ))
+        Ok(scenario::conclusion(&comparisons).into())
     }
 
     fn scenarios(&self) -> Result<Vec<Scenario>> {
-        let read =
-            |path: &Option<PathBuf>, limit| path.as_ref().map(|path| Source::read(path, limit)).transpose();
         let action = Action::for_demo(
-            read(&self.profile, MAX_PROFILE_BYTES)?,
-            read(&self.openapi, MAX_OPENAPI_BYTES)?,
+            files::read_if_given(self.profile.as_deref(), MAX_PROFILE_BYTES)?,
+            files::read_if_given(self.openapi.as_deref(), MAX_OPENAPI_BYTES)?,
         )?;
         let catalog = Catalog::new(&action, self.approve.unwrap_or(Approval::Withheld));
-        let selected = catalog.select(&self.strategies.names)?;
-        let mut scenarios = scenario::select(&self.scenarios, &self.faults, &catalog, &selected)?;
+        let selected = files::select_strategies(&self.strategies.names, &catalog)?;
+        let mut scenarios = files::select_scenarios(&self.scenarios, &self.faults, &catalog, &selected)?;
         if scenarios.is_empty() {
-            scenarios = scenario::find("response-lost", &catalog, &selected)?;
+            scenarios = scenario::named(DEFAULT_SCENARIO, &catalog)?;
         }
         for scenario in &mut scenarios {
             if scenario.strategies.is_empty() || !self.strategies.names.is_empty() {
                 scenario.strategies.clone_from(&selected);
             }
-            // Both were written for the built-in profile, with nobody there to approve.
+            // The expectations and the lesson were written for the built-in profile, with nobody there to approve.
             if self.profile.is_some() || self.openapi.is_some() || self.approve.is_some() {
-                (scenario.expectations, scenario.lesson) = (Vec::new(), None);
+                scenario.expectations.clear();
+                scenario.lesson = None;
             }
         }
         Ok(scenarios)
@@ -132,7 +132,8 @@ fn step_through(document: &Document) -> Result<()> {
         }
         if piece.is_step && waits && read_line().is_none() {
             print_styled(if leaves_line_open { "\n" } else { "" })?;
-            (waits, echoes) = (false, false);
+            waits = false;
+            echoes = false;
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! `retrylab serve`
+//! `retrylab serve` keeps a faulty service up, and shows each call as it happens.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,17 +9,19 @@ use std::time::Duration;
 use retrylab_mock_service::http::Observer;
 use retrylab_mock_service::{Micros, Rule};
 
-use super::interrupt;
+use super::exit::Exit;
+use super::live_trace::LiveTrace;
 use super::output::{Format, Output, offer, print, print_styled, say};
 use super::service::{Address, ServiceFlags};
-use crate::error::{Error, Exit, Result};
-use crate::live::http::FaultyService;
+use super::{files, interrupt};
+use crate::error::{Error, Result};
+use crate::live::http::{FaultyService, observed_step};
 use crate::live::{http, serve};
 use crate::model::trace::Step;
-use crate::report::views::phrase::printable;
-use crate::report::views::serve::LiveTrace;
+use crate::report::formats::printable;
+use crate::report::views::serve::ServeReport;
 use crate::strategy::Catalog;
-use crate::study::scenario::{self, rule};
+use crate::study::scenario::rule;
 
 /// Steps beyond this many are skipped, so that a slow terminal never holds up a request.
 const TRACE_BACKLOG: usize = 2_048;
@@ -46,14 +48,16 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        let scenarios = scenario::select(self.scenario.as_slice(), &self.faults, &Catalog::standard()?, &[])?;
+        let scenarios =
+            files::select_scenarios(self.scenario.as_slice(), &self.faults, &Catalog::standard()?, &[])?;
         if scenarios.len() > 1 {
             return Err(Error::new("a server has one scenario").help("name one; `retrylab list` shows them"));
         }
         let rules = scenarios.first().map_or(&[][..], |scenario| &scenario.rules);
         let options = self.service.options(&scenarios)?;
-        let printer = (!self.quiet && self.output.format() == Format::Text).then(Printer::start);
-        let served = http::block_on(async {
+        let printer =
+            if self.quiet || self.output.format() != Format::Text { None } else { Some(Printer::start()) };
+        let report = http::block_on(async {
             let stop = interrupt::signal();
             let service = FaultyService::start(
                 self.address.socket(),
@@ -64,20 +68,28 @@ impl Arguments {
             .await?;
             print(&format!("{}\n", service.origin))?;
             let faults = if rules.is_empty() { "no faults".to_owned() } else { rule::show_all(rules) };
-            let backend = options
-                .upstream
-                .as_ref()
-                .map_or_else(|| "the ticket service".to_owned(), ToString::to_string);
+            let backend = match &options.upstream {
+                Some(upstream) => upstream.to_string(),
+                None => "the ticket service".to_owned(),
+            };
             say(&format!("Serving {} with {faults}. Ctrl-C shows the tally.\n", printable(&backend)));
-            Ok(serve::until(&service, stop).await)
+            serve::until(&service, stop).await;
+            let gateway = &service.gateway;
+            Ok(ServeReport {
+                tickets: service.tickets_written(),
+                calls: gateway.calls(),
+                faults_fired: gateway.script().fired(),
+            })
         })?;
-        // A full pipe that nobody reads would block the rest for ever, deaf to further signals.
+        // If nobody reads stdout, the last writes block for ever, and by now no signal would end them.
         std::thread::spawn(|| {
             std::thread::sleep(LAST_OUTPUT);
             std::process::exit(Exit::Interrupted as i32);
         });
-        printer.into_iter().for_each(Printer::finish);
-        self.output.print(&served)?;
+        if let Some(printer) = printer {
+            printer.finish();
+        }
+        self.output.print(&report)?;
         Ok(Exit::Success)
     }
 }
@@ -110,7 +122,8 @@ impl Printer {
     fn observer(&self) -> Observer {
         let (steps, skipped) = (self.steps.clone(), Arc::clone(&self.skipped));
         Box::new(move |at, call, observation| {
-            if Step::sighted(call, observation).is_some_and(|step| steps.try_send(Some((at, step))).is_err())
+            if let Some(step) = observed_step(call, observation)
+                && steps.try_send(Some((at, step))).is_err()
             {
                 skipped.fetch_add(1, Ordering::Relaxed);
             }

@@ -7,8 +7,8 @@ use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
 use retrylab_mock_service::http::Submits;
 
+use super::files;
 use crate::error::{Error, Result};
-use crate::input::Source;
 use crate::live::check::{Counter, Effects};
 use crate::live::http::{Endpoint, FaultyServiceOptions, Upstream, parse_headers};
 use crate::study::scenario::Scenario;
@@ -34,17 +34,10 @@ pub struct ServiceFlags {
 
 impl ServiceFlags {
     pub fn options(&self, scenarios: &[Scenario]) -> Result<FaultyServiceOptions> {
-        let upstream = self
-            .upstream
-            .as_ref()
-            .map(|url| Endpoint::parse("--upstream", url)?.guard(self.allow_remote))
-            .transpose()?;
-        for scenario in scenarios.iter().filter(|_| upstream.is_some()) {
-            let checked = scenario.rules.iter().try_for_each(|rule| Upstream::check(&rule.fault));
-            checked.map_err(|error| Error {
-                message: format!("{}: {}", scenario.name, error.message),
-                ..error
-            })?;
+        let mut upstream = None;
+        if let Some(url) = &self.upstream {
+            upstream = Some(Endpoint::parse("--upstream", url)?.guard(self.allow_remote)?);
+            scenarios.iter().try_for_each(check_upstream_faults)?;
         }
         let mut options = FaultyServiceOptions {
             submits: self.submit.clone().unwrap_or_default(),
@@ -53,14 +46,20 @@ impl ServiceFlags {
             ..FaultyServiceOptions::default()
         };
         options.api.answer_anything = true;
-        options.api.success_body = self
-            .reply
-            .as_ref()
-            .map(|path| Source::read(path, 1 << 20))
-            .transpose()?
-            .map(|source| source.text);
+        options.api.success_body =
+            files::read_if_given(self.reply.as_deref(), 1 << 20)?.map(|source| source.text);
         Ok(options)
     }
+}
+
+/// Some faults happen inside the service, so a proxy cannot cause them.
+fn check_upstream_faults(scenario: &Scenario) -> Result<()> {
+    for rule in &scenario.rules {
+        if let Err(error) = Upstream::check(&rule.fault) {
+            return Err(Error { message: format!("{}: {}", scenario.name, error.message), ..error });
+        }
+    }
+    Ok(())
 }
 
 fn submits(text: &str) -> Result<Submits> {
@@ -142,18 +141,23 @@ pub fn repeatable_flags(dropped: &[&str], switches: &[&str]) -> Vec<String> {
         .take_while(|word| word != "--");
     let mut kept = Vec::new();
     while let Some(word) = words.next() {
-        let (flag, value) = match word.strip_prefix("-H") {
-            Some(value) => ("--header", Some(value).filter(|value| !value.is_empty())),
-            None => word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value))),
+        // A flag's value is either attached to it, or the next word.
+        let (flag, attached) = match (word.strip_prefix("-H"), word.split_once('=')) {
+            (Some(""), _) => ("--header", None),
+            (Some(value), _) => ("--header", Some(value)),
+            (None, Some((flag, value))) => (flag, Some(value)),
+            (None, None) => (word.as_str(), None),
         };
-        let mut value = || value.map(str::to_owned).or_else(|| words.next()).unwrap_or_default();
-        if flag.ends_with("header") && flag != "--key-header" {
-            kept.extend([
-                flag.to_owned(),
-                format!("{}: REDACTED", value().split(':').next().unwrap_or_default()),
-            ]);
-        } else if dropped.contains(&flag) {
-            value();
+        let is_header = flag.ends_with("header") && flag != "--key-header";
+        if is_header || dropped.contains(&flag) {
+            let value = match attached {
+                Some(value) => value.to_owned(),
+                None => words.next().unwrap_or_default(),
+            };
+            if is_header {
+                let name = value.split(':').next().unwrap_or_default();
+                kept.extend([flag.to_owned(), format!("{name}: REDACTED")]);
+            }
         } else if !switches.contains(&flag) {
             kept.push(word);
         }

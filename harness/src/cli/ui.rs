@@ -1,10 +1,11 @@
-//! `retrylab ui`
+//! `retrylab ui` serves the teaching page until it is interrupted.
 
+use super::exit::Exit;
 use super::interrupt;
 use super::output::{print, say};
 use super::page_server;
 use super::service::Address;
-use crate::error::{Exit, Result};
+use crate::error::Result;
 use crate::live::http;
 
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! JSON documents whose errors have to name a member and its line.
+//! Parses JSON into nodes that know their place in the text, so that an error can name a member and its line.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ impl Source {
 
     /// Keeps repeated members, which [`Self::json_value`] would hide.
     pub fn json(&self) -> Result<Node<'_>> {
-        // Also bounds the depth of the recursion below.
+        // This first pass refuses deep nesting, which would overflow the stack in the recursion below.
         self.json_value()?;
         let root = serde_json::from_str(&self.text).and_then(|raw| self.json_node(String::new(), raw));
         root.map_err(|cause| self.json_error(&cause))

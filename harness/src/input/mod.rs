@@ -1,5 +1,5 @@
 //! Reads what people write: files in any usual encoding, names in any case, durations with units.
-//! Every refusal names the place and the likely fix.
+//! It is handed the bytes and opens no file. Every refusal names the place and the likely fix.
 
 pub mod duration;
 mod json;
@@ -8,7 +8,7 @@ mod source;
 mod toml;
 pub mod word;
 
-pub use node::{Member, Node, Table};
+pub use node::{Member, Node, NodeTable};
 pub use source::Source;
 pub use word::Word;
 pub(crate) use word::words;

@@ -121,15 +121,15 @@ impl<'s> Node<'s> {
     }
 
     /// A table that may have any keys.
-    pub fn open_table(&self) -> Result<Table<'_, 's>> {
+    pub fn open_table(&self) -> Result<NodeTable<'_, 's>> {
         match &self.value {
-            NodeValue::Table { members, lenient } => Ok(Table { node: self, members, lenient: *lenient }),
+            NodeValue::Table { members, lenient } => Ok(NodeTable { node: self, members, lenient: *lenient }),
             _ => Err(self.must("be a table of keys and values")),
         }
     }
 
     /// A table whose keys are all among `known`, each at most once.
-    pub fn table(&self, known: &[&str]) -> Result<Table<'_, 's>> {
+    pub fn table(&self, known: &[&str]) -> Result<NodeTable<'_, 's>> {
         let table = self.open_table()?;
         let mut seen = vec![false; known.len()];
         for member in table.members {
@@ -141,10 +141,11 @@ impl<'s> Node<'s> {
                 }
                 return Err(member.locate(error));
             };
-            if std::mem::replace(&mut seen[position], true) {
+            if seen[position] {
                 let error = Error::new(format!("{} is given twice", member.node.subject()));
                 return Err(member.locate(error.help("remove one of them")));
             }
+            seen[position] = true;
         }
         Ok(table)
     }
@@ -159,13 +160,13 @@ impl<'s> Node<'s> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Table<'n, 's> {
+pub struct NodeTable<'n, 's> {
     pub node: &'n Node<'s>,
     pub members: &'n [Member<'s>],
     lenient: bool,
 }
 
-impl<'n, 's> Table<'n, 's> {
+impl<'n, 's> NodeTable<'n, 's> {
     pub fn get(&self, key: &str) -> Option<&'n Node<'s>> {
         self.members.iter().find(|member| self.matches(member, key)).map(|member| &member.node)
     }
@@ -175,6 +176,14 @@ impl<'n, 's> Table<'n, 's> {
             let example = if self.lenient { format!("{key} = …") } else { format!("\"{key}\": …") };
             self.node.must(format!("have `{key}`")).help(format!("add `{example}`"))
         })
+    }
+
+    /// The items under `key`, which may be a list, a single value, or left out.
+    pub fn items(&self, key: &str) -> &'n [Node<'s>] {
+        match self.get(key) {
+            Some(node) => node.one_or_many(),
+            None => &[],
+        }
     }
 
     /// Reads a key if it is there.

@@ -1,9 +1,6 @@
-//! The text of an input file.
+//! The text of an input, decoded from any usual encoding, and the way to point an error into it.
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
 
 use crate::error::{Error, Place, Result};
 
@@ -16,43 +13,16 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(path: &Path, max_bytes: usize) -> Result<Self> {
-        let name = path.display().to_string();
-        let file = File::open(path).map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
-        Self::from_reader(&name, file, max_bytes)
-    }
-
-    /// The text of a flag, or of the file that it names after an `@`.
-    pub fn inline_or_file(flag: &str, argument: &str, max_bytes: usize) -> Result<Self> {
-        match argument.strip_prefix('@') {
-            Some(path) => Self::read(Path::new(path), max_bytes),
-            None => Self::from_reader(flag, argument.as_bytes(), max_bytes),
-        }
-    }
-
-    pub fn from_reader(name: &str, reader: impl Read, max_bytes: usize) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let read = reader.take(max_bytes as u64 + 1).read_to_end(&mut bytes);
-        read.map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
-        if bytes.len() > max_bytes {
-            let (size, unit) =
-                if max_bytes >= 1 << 20 { (max_bytes >> 20, "MiB") } else { (max_bytes >> 10, "KiB") };
-            return Err(Error::new(format!("{name} is over the limit of {size} {unit}")));
-        }
-        Self::decode(name, &bytes)
-    }
-
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self> {
-        let decoded = match bytes {
+        // Without a byte order mark, UTF-16 shows in the zero byte beside a first ASCII letter.
+        let (text, is_valid) = match bytes {
             [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
             [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-            _ => String::from_utf8(bytes.to_vec()).map_err(|_| String::from_utf8_lossy(bytes).into_owned()),
+            _ => (String::from_utf8_lossy(bytes).into_owned(), str::from_utf8(bytes).is_ok()),
         };
-        let is_text = decoded.is_ok();
-        let (Ok(text) | Err(text)) = decoded;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let source = Self { name: name.to_owned(), text };
-        if is_text {
+        if is_valid {
             return Ok(source);
         }
         let start = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
@@ -73,12 +43,9 @@ impl Source {
     }
 }
 
-/// On failure, the text with replacement characters where it is broken.
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
+/// The text, with replacement characters where it is broken, and whether it is valid.
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
     let (pairs, odd_byte) = bytes.as_chunks::<2>();
     let units: Vec<u16> = pairs.iter().map(|pair| unit(*pair)).collect();
-    String::from_utf16(&units)
-        .ok()
-        .filter(|_| odd_byte.is_empty())
-        .ok_or_else(|| String::from_utf16_lossy(&units))
+    (String::from_utf16_lossy(&units), odd_byte.is_empty() && String::from_utf16(&units).is_ok())
 }

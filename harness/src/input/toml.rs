@@ -1,4 +1,4 @@
-//! retrylab's own TOML files.
+//! Parses retrylab's own TOML files into nodes that know their place in the text.
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -11,8 +11,6 @@ use crate::error::{Error, Result};
 const FORMAT: u64 = 1;
 
 impl Source {
-    pub const MAX_TOML_BYTES: usize = 1 << 20;
-
     /// Parses the text, and refuses a newer format before any of its keys can be found unknown.
     pub fn toml(&self) -> Result<Node<'_>> {
         let table = DeTable::parse(&self.text).map_err(|cause| {

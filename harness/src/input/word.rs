@@ -97,10 +97,13 @@ fn nearest<'a>(text: &str, names: &[&'a str]) -> Vec<&'a str> {
 
 /// Reads a whole number, which may have `_` between its digits.
 pub fn whole(what: &str, text: &str, range: RangeInclusive<u64>) -> Result<u64> {
-    text.trim().replace('_', "").parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
-        let (low, high, text) = (range.start(), range.end(), clip(text, 40));
-        Error::new(format!("{what} must be a whole number from {low} to {high}, not `{text}`"))
-    })
+    match text.trim().replace('_', "").parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => {
+            let (low, high, text) = (range.start(), range.end(), clip(text, 40));
+            Err(Error::new(format!("{what} must be a whole number from {low} to {high}, not `{text}`")))
+        }
+    }
 }
 
 /// "a, b and c", with `conjunction` for "and".
@@ -118,9 +121,4 @@ pub fn clip(text: &str, max_chars: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
-}
-
-/// Whether an argument that is no known name was meant as a file.
-pub fn looks_like_path(argument: &str) -> bool {
-    argument.contains(['/', '\\']) || argument.to_lowercase().ends_with(".toml")
 }

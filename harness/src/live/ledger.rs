@@ -64,7 +64,9 @@ impl Ledger {
         }
         // A path from the root is never one of SQLite's special names, such as `:memory:`.
         let absolute = std::path::absolute(path).map_err(|cause| refusal(cause.to_string()))?;
-        absolute.parent().map(fs::create_dir_all).transpose().map_err(|cause| refusal(cause.to_string()))?;
+        if let Some(folder) = absolute.parent() {
+            fs::create_dir_all(folder).map_err(|cause| refusal(cause.to_string()))?;
+        }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let mut database =
             Connection::open_with_flags(&absolute, flags).map_err(|cause| refusal(cause.to_string()))?;
@@ -107,10 +109,9 @@ impl Ledger {
     }
 
     pub fn save_receipt(&self, receipt: &str) -> Result<()> {
-        let updated = self
-            .database
-            .execute("UPDATE requests SET receipt = ? WHERE request_id = ?", [receipt, &self.request_id]);
-        updated.map(drop).map_err(|cause| self.damaged(&cause))
+        let update = "UPDATE requests SET receipt = ? WHERE request_id = ?";
+        self.database.execute(update, [receipt, &self.request_id]).map_err(|cause| self.damaged(&cause))?;
+        Ok(())
     }
 
     pub fn damaged(&self, cause: &impl ToString) -> Error {
@@ -139,12 +140,13 @@ fn prepare(database: &mut Connection) -> rusqlite::Result<Option<String>> {
             transaction.execute_batch(&format!(
                 "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; {SCHEMA}"
             ))?;
-            transaction.commit().map(|()| None)?
+            transaction.commit()?;
+            None
         }
         (APPLICATION_ID, SCHEMA_VERSION, _) => {
             // Only the full check finds a broken index, which would make a sent request look new.
             let health: String = transaction.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-            (health != "ok").then(|| format!("it is corrupt ({health})"))
+            if health == "ok" { None } else { Some(format!("it is corrupt ({health})")) }
         }
         (APPLICATION_ID, version, _) if version > SCHEMA_VERSION => Some(format!(
             "its version {version} is newer than this retrylab, which reads version {SCHEMA_VERSION}; upgrade retrylab"
@@ -157,7 +159,7 @@ fn lock(ledger: &Path, request_id: &str, on_wait: impl FnOnce()) -> std::io::Res
     let mut folder = ledger.canonicalize()?.into_os_string();
     folder.push("-locks");
     fs::create_dir_all(&folder)?;
-    // Every release has to pick the same file, so this is no library's hash.
+    // Every release has to pick the same file, and a library's hash may change between versions.
     let slot = request_id.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
         % LOCK_FILES;
     let file = File::options()

@@ -1,43 +1,83 @@
-//! One strategy against a service of its own, over loopback TCP and on the real clock.
+//! `scenario --wire`: each strategy against a service of its own, over loopback TCP and on the real clock.
 
-use std::cell::Cell;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use hyper::{HeaderMap, Method};
 use retrylab_mock_service::http::{Gateway, Observation, Submits};
-use retrylab_mock_service::{CallCounter, CallKind, Micros, Rule};
+use retrylab_mock_service::{CallCounter, CallKind, FaultKind, MINUTE, Micros, Rule};
 use serde_json::Value;
 
-use super::http::{Caller, Endpoint, FaultyService, FaultyServiceOptions, LOOPBACK, unix_time};
-use crate::error::Result;
+use super::http::{self, Caller, Endpoint, FaultyService, FaultyServiceOptions, LOOPBACK, unix_time};
+use crate::error::{Error, Result};
+use crate::input::duration;
 use crate::model::outcome::Tally;
 use crate::model::profile::{Action, Receipt, Route, demo_input};
 use crate::model::random::{DEFAULT_SEED, Dice, Purpose};
 use crate::model::trace::{Answer, Run, Step};
-use crate::strategy::{Client, Crash, DemoKey, Entry, Fetched, KeySource, Status, Strategy, supervise};
+use crate::strategy::restart::{Crash, run_through_crashes};
+use crate::strategy::{Client, DemoKey, Entry, Fetched, KeySource, Status, Strategy};
+use crate::study::scenario::{Comparison, Scenario, rule};
 
+/// Each run takes three sockets, and macOS allows 256 open files by default.
+const RUNS_AT_ONCE: usize = 60;
 /// A pause of the whole process that is long enough to swap events or fake a timeout.
 const STALL: Duration = Duration::from_millis(200);
 const MAX_TRIES: u32 = 5;
 
-/// A run that a busy machine stalled says nothing about the strategy, so it is made again,
-/// unless `repeatable` is false because a person takes part.
-pub async fn run(strategy: &Strategy, rules: &[Rule], repeatable: bool) -> Result<Run> {
-    for _ in 1..if repeatable { MAX_TRIES } else { 1 } {
-        let last_tick = Cell::new(Instant::now());
-        let stall = async {
-            while last_tick.replace(Instant::now()).elapsed() < STALL {
-                tokio::time::sleep(STALL / 10).await;
-            }
-        };
+/// Runs each scenario under its own strategies. `attended` runs ask a person for approval, so they
+/// go one at a time and are never repeated.
+pub fn compare(scenarios: Vec<Scenario>, attended: bool) -> Result<Vec<Comparison>> {
+    let mut runs = Vec::new();
+    for scenario in &scenarios {
+        for strategy in &scenario.strategies {
+            refuse_long_waits(scenario, strategy)?;
+            runs.push(run(strategy, &scenario.rules, if attended { 1 } else { MAX_TRIES }));
+        }
+    }
+    let runs = stream::iter(runs).buffered(if attended { 1 } else { RUNS_AT_ONCE });
+    let mut runs = http::block_on(runs.try_collect::<Vec<Run>>())?.into_iter();
+    Ok(scenarios.into_iter().map(|scenario| Comparison::new(scenario, &mut runs)).collect())
+}
+
+fn refuse_long_waits(scenario: &Scenario, strategy: &Strategy) -> Result<()> {
+    let refuse_long = |wait: Micros, cause: String| {
+        if wait <= MINUTE {
+            return Ok(());
+        }
+        let error = Error::new(format!("--wire would really wait {} for {cause}", duration::show(wait)));
+        Err(error.help("keep delays to a minute, or leave out --wire"))
+    };
+    // The downtime after a crash is skipped by moving the clock.
+    for rule in scenario.rules.iter().filter(|rule| rule.fault.kind != FaultKind::CrashClient) {
+        let wait = rule.fault.delay.max(rule.fault.retry_after.unwrap_or(0));
+        refuse_long(wait, format!("`{}` in {}", rule::show(rule), scenario.name))?;
+    }
+    refuse_long(strategy.longest_wait(), format!("the strategy {}", strategy.name))
+}
+
+/// A run that a busy machine stalled says nothing about the strategy, so it is made again. The last
+/// try counts whatever happens.
+async fn run(strategy: &Strategy, rules: &[Rule], max_tries: u32) -> Result<Run> {
+    for _ in 1..max_tries {
         tokio::select! {
             biased;
-            () = stall => {}
+            () = until_stalled() => {}
             run = run_once(strategy, rules) => return run,
         }
     }
     run_once(strategy, rules).await
+}
+
+async fn until_stalled() {
+    loop {
+        let before = Instant::now();
+        tokio::time::sleep(STALL / 10).await;
+        if before.elapsed() >= STALL {
+            return;
+        }
+    }
 }
 
 async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
@@ -52,8 +92,8 @@ async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
         submits: Submits::Only(Method::POST, "/tickets".to_owned()),
         ..FaultyServiceOptions::default()
     };
-    let (service, epoch) =
-        (FaultyService::start(LOOPBACK, rules, &options, Some(observer)).await?, unix_time());
+    let service = FaultyService::start(LOOPBACK, rules, &options, Some(observer)).await?;
+    let epoch = unix_time();
     let (gateway, origin) = (&*service.gateway, service.origin.clone());
 
     let caller = Caller::new(
@@ -63,7 +103,7 @@ async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
     );
     let counter = CallCounter::default();
     let mut client = WireClient { caller, gateway, steps, counter, fresh_keys: 0, ledger: None };
-    let ending = supervise(strategy, &mut client).await;
+    let ending = run_through_crashes(strategy, &mut client).await;
     gateway.idle().await;
 
     let receipt = strategy.action().zip(client.ledger).map(|(action, entry)| {
@@ -124,12 +164,12 @@ impl Client for WireClient<'_> {
         route: &Route,
         id: &String,
         timeout: Micros,
-    ) -> Fetched<Status<String>, Crash> {
+    ) -> Result<Fetched<Status<String>>, Crash> {
         self.call(CallKind::Status, route, Some(id), async |caller| caller.status(route, id, timeout).await)
             .await
     }
 
-    async fn read(&mut self, route: &Route, id: &String, timeout: Micros) -> Fetched<Value, Crash> {
+    async fn read(&mut self, route: &Route, id: &String, timeout: Micros) -> Result<Fetched<Value>, Crash> {
         self.call(CallKind::Read, route, Some(id), async |caller| caller.read(route, id, timeout).await).await
     }
 

@@ -125,6 +125,10 @@ pub struct Proof<Id> {
 }
 
 impl<Id> Ending<Id> {
+    pub fn proven(proof: Proof<Id>, at: Micros) -> Self {
+        Self { reason: Reason::EvidenceMatched, at, proof: Some(proof) }
+    }
+
     pub fn unproven(reason: Reason, at: Micros) -> Self {
         Self { reason, at, proof: None }
     }

@@ -1,6 +1,5 @@
 //! What happened in a run, step by step, as data. Only `report` puts it into words.
 
-use retrylab_mock_service::http::{Arrival, Observation};
 use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script};
 
 use crate::model::outcome::{Outcome, Reason, Tally};
@@ -65,18 +64,6 @@ pub enum Step {
 }
 
 impl Step {
-    /// What a gateway saw of a client that keeps no trace of its own.
-    pub fn sighted(call: CallId, observation: Observation) -> Option<Self> {
-        match observation {
-            Observation::Arrived(Arrival { method, path, key, .. }) => {
-                Some(Self::Sent { call, method, path, key })
-            }
-            Observation::Happened(event) => Some(Self::Unseen(call, event)),
-            Observation::Answered(code, retry_after) => Some(Self::Answered { call, code, retry_after }),
-            _ => None,
-        }
-    }
-
     /// A submit with `id` as its key, or another call with `id` in its path.
     pub fn sent(call: CallId, route: &Route, id: Option<&impl ToString>) -> Self {
         let id = id.map(ToString::to_string);

@@ -1,34 +1,36 @@
-//! Puts results into words. Each command builds a [`Document`], JSON and JUnit suites, and each
-//! output format is one file that knows nothing of the commands.
+//! Puts results into words, and words into a format.
+//!
+//! A view in [`views`] knows what to say about one command's result. A format in [`formats`] knows
+//! how such things look as text, Markdown, HTML and so on. Neither imports the other: they meet in
+//! the types of [`document`] and in the [`Report`] trait.
 
 pub mod document;
 pub mod formats;
 pub mod views;
 
-use document::Document;
-use formats::{html, junit};
+use document::{Document, Section, Suite};
+use serde::Serialize;
 
-/// The `format` of every JSON report. Fields are only ever added.
-const JSON_FORMAT: u32 = 1;
-
+/// What a view offers to the formats.
 pub trait Report {
     /// For text and Markdown.
     fn document(&self) -> Document;
 
-    fn json(&self) -> serde_json::Value;
+    /// The members of the JSON report. Programs rely on them, so they are only ever added to.
+    fn json(&self) -> impl Serialize;
 
     /// For HTML.
-    fn sections(&self) -> Vec<html::Section<'_>> {
-        vec![html::Section { before: self.document(), ..html::Section::default() }]
+    fn sections(&self) -> Vec<Section> {
+        vec![Section { before: self.document(), ..Section::default() }]
     }
 
-    /// For CSV: rows that all have the same fields.
-    fn records(&self) -> Vec<serde_json::Map<String, serde_json::Value>> {
-        Vec::new()
+    /// For CSV: flat structs, one for each row.
+    fn records(&self) -> Vec<impl Serialize> {
+        Vec::<()>::new()
     }
 
-    /// For the commands that check something.
-    fn suites(&self) -> Vec<junit::Suite> {
+    /// For JUnit, from the commands that check something.
+    fn suites(&self) -> Vec<Suite> {
         Vec::new()
     }
 }

@@ -28,6 +28,11 @@ impl<T> Agenda<T> {
         Self { soon: Vec::new(), later: BinaryHeap::new(), scheduled: 0 }
     }
 
+    pub fn clear(&mut self) {
+        self.soon.clear();
+        self.later.clear();
+    }
+
     #[inline]
     pub fn push(&mut self, at: Micros, event: T) {
         self.scheduled += 1;

@@ -1,28 +1,33 @@
 //! Runs strategies on a virtual clock, with typed calls and no I/O.
 //!
-//! A [`World`] holds the service and the events to come. Each client is a future that the caller
-//! polls whenever [`World::next_wake`] names it, so no waker and no runtime are needed.
+//! The [`World`] owns the service, the calls in flight and the events to come. A client is a future
+//! that holds none of these. It leaves what it wants to wait for in the [`Mailbox`] and suspends.
+//! The world does the work, and resumes the client when its reply or its time has come.
+//!
+//! Time jumps from one event to the next, so no waker and no runtime are needed. Events that are due
+//! at the same instant run in the order in which they were scheduled.
 
 mod agenda;
+mod call;
 mod client;
 mod ids;
+mod mailbox;
 #[cfg(test)]
 mod tests;
 mod world;
 
-use std::cell::RefCell;
-use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::pin::pin;
 
 pub use client::SimClient;
 pub use ids::{SimId, SimKey};
-use retrylab_mock_service::{CallId, Limits, Micros, Plan, SECOND, Script};
-pub use world::World;
+pub use mailbox::Mailbox;
+use retrylab_mock_service::{CallId, Micros, Plan, SECOND, Script};
+pub use world::{ClientId, Stalled, World};
 
 use crate::model::outcome::{Ending, Tally};
 use crate::model::random::{DEFAULT_SEED, Dice};
-use crate::model::trace::Trace;
-use crate::strategy::{Behaviour, Client, supervise};
+use crate::strategy::restart::run_through_crashes;
+use crate::strategy::{Behaviour, Client};
 
 /// The Unix time at which virtual time starts: 2026-01-01T00:00:00Z.
 pub const EPOCH: Micros = 1_767_225_600 * SECOND;
@@ -31,57 +36,52 @@ pub const EPOCH: Micros = 1_767_225_600 * SECOND;
 pub trait Faults {
     fn plan(&mut self, call: CallId) -> Plan;
 
-    /// The service has begun to write for a submit that arrived in time, under this key.
+    /// The submit under this key began a write while its client was waiting.
     fn write_began(&mut self, _key: Option<SimKey>) {}
 }
 
 impl Faults for Script {
     fn plan(&mut self, call: CallId) -> Plan {
-        self.fire(call).map_or(Plan::HEALTHY, |fault| fault.plan())
+        match self.fire(call) {
+            Some(fault) => fault.plan(),
+            None => Plan::HEALTHY,
+        }
     }
 }
 
+/// What is left of a run of one client.
 pub struct Finished<F> {
     pub tally: Tally,
     pub ending: Ending<SimId>,
     /// The ID in the ledger, if the client saved one.
     pub request_id: Option<SimId>,
-    pub trace: Trace,
     pub faults: F,
 }
 
-/// Runs one client against a service of its own, until all late work has landed.
-pub fn run<F: Faults>(behaviour: &impl Behaviour, faults: F, keep_trace: bool) -> Finished<F> {
-    let world = RefCell::new(World::new(Limits::default(), keep_trace));
-    let mut client = SimClient::new(&world, 0, 0, Dice::new(DEFAULT_SEED, 0), faults);
+/// Runs one client alone in `world`, from time zero until all late work has landed.
+pub fn run<F: Faults>(
+    world: &mut World<'_>,
+    behaviour: &impl Behaviour,
+    faults: F,
+) -> Result<Finished<F>, Stalled> {
+    world.reset();
+    let mut client = SimClient::new(world.mailbox(), 0, Dice::new(DEFAULT_SEED, 0), faults);
     let ending = {
-        let mut life = pin!(supervise(behaviour, &mut client));
+        let mut future = pin!(run_through_crashes(behaviour, &mut client));
         loop {
-            if let Some(ending) = resume(life.as_mut()) {
+            if let Some(ending) = world.resume(0, future.as_mut())? {
                 break ending;
             }
-            world.borrow_mut().next_wake();
+            world.next_client().ok_or(Stalled)?;
         }
     };
-    let mut world = world.borrow_mut();
-    world.next_wake();
-    Finished {
-        tally: Tally {
-            tickets: world.service.tickets_written(),
-            calls: client.calls(),
-            outcome: ending.outcome(),
-        },
+    // No client is left to resume, so this lands all late work.
+    world.next_client();
+    let tickets = world.service().tickets_written();
+    Ok(Finished {
+        tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome() },
         ending,
         request_id: client.recall().map(|entry| entry.request_id),
-        trace: world.take_trace(),
         faults: client.faults,
-    }
-}
-
-/// Runs a client until it sleeps or ends.
-pub fn resume<T>(life: Pin<&mut impl Future<Output = T>>) -> Option<T> {
-    match life.poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(output) => Some(output),
-        Poll::Pending => None,
-    }
+    })
 }

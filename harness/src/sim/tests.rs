@@ -1,14 +1,18 @@
-//! Properties that hold under any fault script.
+//! The simulator's own rules, and properties of the strategies that hold under any fault script.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, HOUR, MILLISECOND, Rule, Script};
+use retrylab_mock_service::{
+    CallId, CallKind, Calls, Event, Fault, FaultKind, HOUR, Limits, MILLISECOND, Micros, Plan, Rule, SECOND,
+    Script,
+};
 
-use super::{Finished, run};
-use crate::model::outcome::{Outcome, Verdict};
-use crate::model::trace::Step;
-use crate::strategy::{Catalog, MAX_RESTARTS};
+use super::{Faults, Mailbox, Stalled, World, run};
+use crate::model::outcome::{Ending, Outcome, Tally, Verdict};
+use crate::model::trace::{Step, Trace};
+use crate::strategy::restart::MAX_RESTARTS;
+use crate::strategy::{Behaviour, Catalog, Client};
 
 fn rule() -> impl Strategy<Value = Rule> {
     let calls = prop_oneof![1 => Just(Calls::Every), 4 => prop::collection::vec(1..4_u64, 1..3).prop_map(Calls::Numbered)];
@@ -28,12 +32,80 @@ fn script() -> impl Strategy<Value = Vec<Rule>> {
     prop::collection::vec(rule(), 0..7)
 }
 
-fn play(name: &str, rules: &[Rule]) -> Finished<Script> {
-    thread_local!(static CATALOG: Catalog = Catalog::standard().unwrap());
-    CATALOG.with(|catalog| run(&catalog.select(&[name.to_owned()]).unwrap()[0], Script::new(rules), true))
+struct Played {
+    tally: Tally,
+    trace: Trace,
 }
 
-fn submits(finished: &Finished<Script>) -> usize {
+fn play_with(name: &str, faults: impl Faults) -> Played {
+    thread_local!(static CATALOG: Catalog = Catalog::standard().unwrap());
+    let strategy = CATALOG.with(|catalog| catalog.select(&[name.to_owned()]).unwrap().remove(0));
+    let mailbox = Mailbox::with_trace();
+    let tally = run(&mut World::new(Limits::default(), &mailbox), &strategy, faults).unwrap().tally;
+    Played { tally, trace: mailbox.into_trace() }
+}
+
+fn play(name: &str, rules: &[Rule]) -> Played {
+    play_with(name, Script::new(rules))
+}
+
+/// Gives the first submit a plan that no single fault has, and loses every other request.
+struct FirstSubmit(Plan);
+
+impl Faults for FirstSubmit {
+    fn plan(&mut self, call: CallId) -> Plan {
+        if call.kind == CallKind::Submit && call.number == 1 {
+            self.0
+        } else {
+            Fault::new(FaultKind::LoseRequest).plan()
+        }
+    }
+}
+
+/// When each write was done, and whether it was stored.
+fn writes(plan: Plan) -> Vec<(Micros, bool)> {
+    let mut writes = Vec::new();
+    for (at, step) in play_with("no-key", FirstSubmit(plan)).trace {
+        match step {
+            Step::Unseen(_, Event::Wrote(_)) => writes.push((at, true)),
+            Step::Unseen(_, Event::WriteLost(_)) => writes.push((at, false)),
+            _ => {}
+        }
+    }
+    writes
+}
+
+#[test]
+fn a_late_request_keeps_its_internal_fault_and_its_write_time() {
+    let mut plan = Fault::new(FaultKind::LoseWrite).plan();
+    plan.transit_time = 5 * SECOND;
+    plan.write_time = 2 * SECOND;
+    assert_eq!(writes(plan), [(7 * SECOND, false)]);
+}
+
+#[test]
+fn a_repeated_request_keeps_its_internal_fault_and_its_write_time() {
+    let mut plan = Fault::new(FaultKind::LoseWrite).plan();
+    plan.deliveries = 2;
+    plan.write_time = 2 * SECOND;
+    assert_eq!(writes(plan), [(2 * SECOND, false), (4 * SECOND, false)]);
+}
+
+#[test]
+fn a_client_that_waits_for_nothing_is_an_error_and_not_a_spin() {
+    struct Stuck;
+    impl Behaviour for Stuck {
+        async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+            client.sleep(SECOND).await;
+            std::future::pending().await
+        }
+    }
+    let mailbox = Mailbox::default();
+    let finished = run(&mut World::new(Limits::default(), &mailbox), &Stuck, Script::new(&[]));
+    assert_eq!(finished.err(), Some(Stalled));
+}
+
+fn submits(finished: &Played) -> usize {
     let is_submit = |step: &Step| matches!(step, Step::Sent { call, .. } if call.kind == CallKind::Submit);
     finished.trace.iter().filter(|(_, step)| is_submit(step)).count()
 }

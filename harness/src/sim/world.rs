@@ -1,120 +1,166 @@
-//! The service, the clock, and the work that goes on when no client is waiting for it.
+//! The service, the calls in flight and the events to come, and the executor that runs clients on them.
 
-use retrylab_mock_service::{Begun, Call, CallId, Event, FaultKind, Limits, Micros, Reply, Service, Work};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use retrylab_mock_service::{Limits, Micros, Service};
+use slab::Slab;
 
 use super::agenda::Agenda;
-use super::ids::SimKey;
-use crate::model::trace::{Step, Trace};
+use super::call::{Advanced, CallInFlight, CallResult, Received};
+use super::mailbox::WaitingFor;
+use super::{Mailbox, SimKey};
+use crate::error::Error;
+use crate::model::trace::{Answer, NoAnswer};
 
-pub(super) type SimCall = Call<SimKey, ()>;
-pub(super) type SimReply = Reply<SimKey, ()>;
+/// A number by which the owner of the clients' futures tells them apart.
+pub type ClientId = u32;
 
-/// What is still to happen to a call whose client will have stopped waiting by then.
-pub(super) enum Late {
-    Arrival(SimCall),
-    Commit(Work<SimKey, ()>),
-    Reply,
+/// A client's future is pending, and no event will ever resume it.
+#[derive(Debug, PartialEq)]
+pub struct Stalled;
+
+impl From<Stalled> for Error {
+    fn from(_: Stalled) -> Self {
+        Error::new("a simulated client is waiting for something that will never happen")
+            .help("this is a bug in retrylab: a strategy may await only its `Client`")
+            .inconclusive()
+    }
 }
 
+/// An event on the agenda.
+#[derive(Clone, Copy)]
 enum Due {
-    Wake(u32),
-    Late(Box<(CallId, Late)>),
+    /// A client has slept long enough.
+    Wake(ClientId),
+    /// A client stops waiting for its call.
+    Timeout { client: ClientId, began_write: bool },
+    /// The network or the server takes the next step of the call at this place in `calls`.
+    CallStep(u32),
 }
 
-pub struct World {
-    pub(super) now: Micros,
-    pub service: Service<SimKey, ()>,
+/// One service, and any number of clients that call it.
+///
+/// Give each new client's future to [`resume`](Self::resume). Then call
+/// [`next_client`](Self::next_client) and resume the client that it names, until it names none.
+pub struct World<'m> {
+    mailbox: &'m Mailbox,
+    service: Service<SimKey, ()>,
+    calls: Slab<CallInFlight>,
     agenda: Agenda<Due>,
-    trace: Option<Trace>,
 }
 
-impl World {
-    pub fn new(limits: Limits, keep_trace: bool) -> Self {
-        Self {
-            now: 0,
-            service: Service::new(limits),
-            agenda: Agenda::new(),
-            trace: keep_trace.then(Vec::new),
-        }
+impl<'m> World<'m> {
+    pub fn new(limits: Limits, mailbox: &'m Mailbox) -> Self {
+        Self { mailbox, service: Service::new(limits), calls: Slab::new(), agenda: Agenda::new() }
     }
 
-    /// Moves time on to the next client that has to be resumed. Without one, lands all late work.
-    pub fn next_wake(&mut self) -> Option<u32> {
+    /// Goes back to time zero and an empty service. A search does this instead of allocating anew.
+    pub(super) fn reset(&mut self) {
+        self.mailbox.now.set(0);
+        self.service.reset();
+        self.calls.clear();
+        self.agenda.clear();
+    }
+
+    pub fn mailbox(&self) -> &'m Mailbox {
+        self.mailbox
+    }
+
+    pub fn service(&self) -> &Service<SimKey, ()> {
+        &self.service
+    }
+
+    /// Has [`next_client`](Self::next_client) name `client` after `span`.
+    pub fn wake_after(&mut self, span: Micros, client: ClientId) {
+        self.agenda.push(self.mailbox.now.get() + span, Due::Wake(client));
+    }
+
+    /// Runs a client until it ends, or has to wait for a later event. Returns its output if it ended.
+    pub fn resume<T>(
+        &mut self,
+        client: ClientId,
+        mut future: Pin<&mut impl Future<Output = T>>,
+    ) -> Result<Option<T>, Stalled> {
         loop {
-            let due;
-            (self.now, due) = self.agenda.pop()?;
+            if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                return Ok(Some(output));
+            }
+            let may_go_on = match self.mailbox.waiting_for.take() {
+                Some(WaitingFor::Time(at)) => self.sleep(client, at),
+                Some(WaitingFor::Call(sent)) => self.advance(CallInFlight::new(sent, client)).is_some(),
+                None => return Err(Stalled),
+            };
+            if !may_go_on {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Runs events until one of them is for a client, and returns that client.
+    pub fn next_client(&mut self) -> Option<ClientId> {
+        while let Some((at, due)) = self.agenda.pop() {
+            self.mailbox.now.set(at);
             match due {
-                Due::Wake(slot) => return Some(slot),
-                Due::Late(late) => self.land(late.0, late.1),
+                Due::Wake(client) => return Some(client),
+                Due::Timeout { client, began_write } => {
+                    let received = Received::Other(Answer::Nothing(NoAnswer::TimedOut));
+                    self.mailbox.result.set(Some(CallResult { received, began_write }));
+                    return Some(client);
+                }
+                Due::CallStep(place) => {
+                    let call = self.calls.remove(place as usize);
+                    if let Some(client) = self.advance(call) {
+                        return Some(client);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// Returns whether the sleep is over already, because no event comes before its end.
+    fn sleep(&mut self, client: ClientId, until: Micros) -> bool {
+        if self.agenda.is_clear_until(until) {
+            self.mailbox.now.set(until);
+            return true;
+        }
+        self.agenda.push(until, Due::Wake(client));
+        false
+    }
+
+    /// Takes the call's steps that are due now. Returns its client if the result is in the mailbox.
+    #[inline]
+    fn advance(&mut self, mut call: CallInFlight) -> Option<ClientId> {
+        match call.advance(&mut self.service, self.mailbox) {
+            Advanced::Wait(span) => {
+                self.schedule_next_step(call, self.mailbox.now.get() + span);
+                None
+            }
+            Advanced::End(fate) => {
+                let Some(client) = call.client else {
+                    call.end_unheard(self.mailbox);
+                    return None;
+                };
+                let Some(result) = call.result(fate) else {
+                    self.agenda
+                        .push(call.sent.deadline, Due::Timeout { client, began_write: call.began_write });
+                    return None;
+                };
+                self.mailbox.result.set(Some(result));
+                Some(client)
             }
         }
     }
 
-    /// Moves time on to `at` if nothing is due before, and else books a wake-up and returns false.
-    pub(super) fn advance(&mut self, at: Micros, slot: u32) -> bool {
-        let is_clear = self.agenda.is_clear_until(at);
-        if is_clear {
-            self.now = at;
-        } else {
-            self.agenda.push(at, Due::Wake(slot));
+    /// A timeout goes on the agenda only once it is sure to happen, so none is ever cancelled.
+    fn schedule_next_step(&mut self, mut call: CallInFlight, at: Micros) {
+        let (deadline, began_write) = (call.sent.deadline, call.began_write);
+        let client_that_times_out = if at >= deadline { call.client.take() } else { None };
+        let place = self.calls.insert(call);
+        self.agenda.push(at, Due::CallStep(place as u32));
+        if let Some(client) = client_that_times_out {
+            self.agenda.push(deadline, Due::Timeout { client, began_write });
         }
-        is_clear
-    }
-
-    pub fn wake_after(&mut self, span: Micros, slot: u32) {
-        self.agenda.push(self.now + span, Due::Wake(slot));
-    }
-
-    pub(super) fn leave(&mut self, at: Micros, id: CallId, late: Late) {
-        self.agenda.push(at, Due::Late(Box::new((id, late))));
-    }
-
-    pub(super) fn begin(&mut self, id: CallId, call: SimCall, fault: Option<FaultKind>) -> Begun<SimKey, ()> {
-        let Self { now, service, trace, .. } = self;
-        service.begin(*now, call, fault, |event| record(trace, *now, || Step::Unseen(id, event)))
-    }
-
-    pub(super) fn finish(&mut self, id: CallId, begun: Begun<SimKey, ()>) -> SimReply {
-        let Self { now, service, trace, .. } = self;
-        match begun {
-            Begun::Answer(reply) => reply,
-            Begun::Write(work) => {
-                service.commit(*now, work, |event| record(trace, *now, || Step::Unseen(id, event)))
-            }
-        }
-    }
-
-    /// Delivers a call whose reply nobody will read. A call has one fault, so this takes no time.
-    pub(super) fn deliver_unheard(&mut self, id: CallId, call: SimCall, how: Event) {
-        self.log(id, how);
-        let begun = self.begin(id, call, None);
-        self.finish(id, begun);
-    }
-
-    pub(super) fn log(&mut self, id: CallId, event: Event) {
-        self.note(|| Step::Unseen(id, event));
-    }
-
-    pub(super) fn note(&mut self, step: impl FnOnce() -> Step) {
-        record(&mut self.trace, self.now, step);
-    }
-
-    pub(super) fn take_trace(&mut self) -> Trace {
-        self.trace.take().unwrap_or_default()
-    }
-
-    fn land(&mut self, id: CallId, late: Late) {
-        match late {
-            Late::Arrival(call) => self.deliver_unheard(id, call, Event::RequestReleased),
-            Late::Commit(work) => drop(self.finish(id, Begun::Write(work))),
-            Late::Reply => {}
-        }
-        self.log(id, Event::ReplyTooLate);
-    }
-}
-
-fn record(trace: &mut Option<Trace>, now: Micros, step: impl FnOnce() -> Step) {
-    if let Some(trace) = trace {
-        trace.push((now, step()));
     }
 }

@@ -1,15 +1,39 @@
-//! The client of the Agentic Action Profile: save, submit, ask, read back, and only then believe.
+//! The Agentic profile: save the key, submit once, ask what became of it, and read the result back.
+//!
+//! It follows the client rules of the Agentic Action Profile. The key goes into a ledger before it
+//! is sent, so it outlives a crash. No reply to the submit is believed, whatever it says.
+//!
+//! ```text
+//! save key 1 in the ledger
+//! submit with key 1   ->  writes T-0001, and the reply is lost
+//! status of key 1     ->  succeeded, as T-0001
+//! read T-0001         ->  it matches the request, so the success is verified
+//! ```
+//!
+//! The price is three calls on a good day. And since it never submits twice, a request that is
+//! lost on its way leaves the ticket unwritten.
 
 use retrylab_mock_service::{Micros, Progress};
 
-use super::policy::Backoff;
-use super::{Client, Entry, KeySource};
+use super::retry::Backoff;
+use super::{Algorithm, Client, Entry, Fetched, KeySource, Strategy};
 use crate::model::outcome::{Ending, Outcome, Proof, Reason};
-use crate::model::profile::{Action, Mismatch};
+use crate::model::profile::Action;
 use crate::model::trace::{Before, Step};
+
+pub(super) fn strategy(action: &Action) -> Strategy {
+    Strategy {
+        name: "agentic".to_owned(),
+        label: "Agentic profile".to_owned(),
+        summary: "saves its key, submits once, then checks and verifies".to_owned(),
+        file: None,
+        algorithm: Algorithm::Agentic(Box::new(Agentic { action: action.clone(), max_submits: 1 })),
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Agentic {
+    /// The paths, pointers and timings, as the service's profile gives them.
     pub action: Action,
     /// The profile allows 1. More makes this `verified-retry`.
     pub max_submits: u16,
@@ -20,8 +44,16 @@ enum Check<Id> {
     Proven(Proof<Id>),
     Failed,
     Pending,
+    /// The service says that it has never seen the key.
     NoRecord,
-    Nothing,
+    /// The calls of the check got no answer that could be used.
+    LearnedNothing,
+}
+
+/// What a series of checks came to.
+enum Reconciled<Id> {
+    Ended(Ending<Id>),
+    SubmitAgain,
 }
 
 impl Agentic {
@@ -36,19 +68,23 @@ impl Agentic {
             retry_after = self.submit(client, &mut entry).await?;
             entry
         };
-        if let Some(ending) = entry.ending.take().filter(|ending| ending.outcome() == Outcome::Verified) {
+        // A success that an earlier run verified is final. Any other ending is checked again.
+        if let Some(ending) = entry.ending.take()
+            && ending.outcome() == Outcome::Verified
+        {
             return Ok(ending);
         }
 
         let ending = loop {
-            if let Some(ending) = self.reconcile(client, &entry).await? {
+            if let Reconciled::Ended(ending) = self.reconcile(client, &entry).await? {
                 break ending;
             }
-            let wait = Backoff::DOUBLING.after(entry.submits, 0, 0.0).max(retry_after.unwrap_or(0));
+            // Only `verified-retry` gets here.
+            let wait = Backoff::DOUBLING.without_jitter(entry.submits).max(retry_after.unwrap_or(0));
             client.note(|| Step::Waited(wait, Before::Resubmit));
             client.sleep(wait).await;
-            if let Some(ending) = self.out_of_time(client.now(), &entry) {
-                break ending;
+            if let Some(reason) = self.out_of_time(client.now(), &entry) {
+                break Ending::unproven(reason, client.now());
             }
             retry_after = self.submit(client, &mut entry).await?;
         };
@@ -72,74 +108,84 @@ impl Agentic {
         Ok(answer.retry_after())
     }
 
-    /// Makes the checks. `None` asks for another submit.
+    /// Checks until the result is known or the profile allows no more checks.
     async fn reconcile<C: Client>(
         &self,
         client: &mut C,
         entry: &Entry<C::Id>,
-    ) -> Result<Option<Ending<C::Id>>, C::Halt> {
+    ) -> Result<Reconciled<C::Id>, C::Halt> {
         let recovery = &self.action.recovery;
         let mut reason = Reason::NeverConfirmed;
-        for number in 1..=recovery.max_checks {
-            if number > 1 {
+        for checks_made in 0..recovery.max_checks {
+            if checks_made > 0 {
                 client.note(|| Step::Waited(recovery.check_delay, Before::Check));
                 client.sleep(recovery.check_delay).await;
             }
-            if let Some(ending) = self.out_of_time(client.now(), entry) {
-                return Ok(Some(ending));
+            if let Some(reason) = self.out_of_time(client.now(), entry) {
+                return Ok(Reconciled::Ended(Ending::unproven(reason, client.now())));
             }
-            reason = match self.check(client, &entry.request_id).await? {
-                Check::Proven(proof) => {
-                    return Ok(Some(Ending {
-                        reason: Reason::EvidenceMatched,
-                        at: client.now(),
-                        proof: Some(proof),
-                    }));
+            match self.check(client, &entry.request_id).await? {
+                Check::Proven(proof) => return Ok(Reconciled::Ended(Ending::proven(proof, client.now()))),
+                Check::Failed => {
+                    return Ok(Reconciled::Ended(Ending::unproven(Reason::StatusFailed, client.now())));
                 }
-                Check::Failed => return Ok(Some(Ending::unproven(Reason::StatusFailed, client.now()))),
-                Check::NoRecord if entry.submits < self.max_submits => return Ok(None),
-                Check::Pending => Reason::StillPending,
-                Check::NoRecord | Check::Nothing => Reason::NeverConfirmed,
-            };
+                Check::NoRecord if entry.submits < self.max_submits => return Ok(Reconciled::SubmitAgain),
+                Check::Pending => reason = Reason::StillPending,
+                Check::NoRecord | Check::LearnedNothing => reason = Reason::NeverConfirmed,
+            }
         }
-        Ok(Some(Ending::unproven(reason, client.now())))
+        Ok(Reconciled::Ended(Ending::unproven(reason, client.now())))
     }
 
+    /// Asks for the request's status, and if it has succeeded, reads the resource back.
     async fn check<C: Client>(&self, client: &mut C, request_id: &C::Id) -> Result<Check<C::Id>, C::Halt> {
         let Action { status, verify, evidence, recovery, .. } = &self.action;
-        let progress = match client.status(status, request_id, recovery.timeout).await? {
-            Ok(status) if status.request_id == *request_id => status.progress,
-            other => {
-                client.note(|| other.map_or_else(Step::Got, |_| Step::GotForeignStatus));
-                return Ok(Check::Nothing);
+        let status = match client.status(status, request_id, recovery.timeout).await? {
+            Fetched::Document(status) => status,
+            Fetched::Other(answer) => {
+                client.note(|| Step::Got(answer));
+                return Ok(Check::LearnedNothing);
             }
         };
-        client.note(|| Step::GotStatus(progress.clone().map(|id| id.to_string())));
-        let resource_id = match progress {
+        if status.request_id != *request_id {
+            client.note(|| Step::GotForeignStatus);
+            return Ok(Check::LearnedNothing);
+        }
+        client.note(|| Step::GotStatus(status.progress.clone().map(|id| id.to_string())));
+        let resource_id = match status.progress {
             Progress::Succeeded(resource_id) => resource_id,
             Progress::Failed => return Ok(Check::Failed),
             Progress::Pending => return Ok(Check::Pending),
             Progress::Unknown => return Ok(Check::NoRecord),
         };
-        let matched = match client.read(verify, &resource_id, recovery.timeout).await? {
-            Ok(resource) => evidence.check(&resource, &resource_id, request_id),
-            Err(answer) => {
+
+        let resource = match client.read(verify, &resource_id, recovery.timeout).await? {
+            Fetched::Document(resource) => resource,
+            Fetched::Other(answer) => {
                 client.note(|| Step::Got(answer));
-                return Ok(Check::Nothing);
+                return Ok(Check::LearnedNothing);
             }
         };
-        client.note(|| Step::GotResource(matched.as_ref().err().map(Mismatch::owned)));
-        Ok(matched.map_or(Check::Nothing, |state| Check::Proven(Proof { resource_id, state })))
+        match evidence.check(&resource, &resource_id, request_id) {
+            Ok(state) => {
+                client.note(|| Step::GotResource(None));
+                Ok(Check::Proven(Proof { resource_id, state }))
+            }
+            Err(mismatch) => {
+                client.note(|| Step::GotResource(Some(mismatch.owned())));
+                Ok(Check::LearnedNothing)
+            }
+        }
     }
 
-    /// Outside the retention window the service's word about the key means nothing.
-    fn out_of_time<Id>(&self, now: Micros, entry: &Entry<Id>) -> Option<Ending<Id>> {
-        match now.checked_sub(entry.saved_at) {
-            None => Some(Ending::unproven(Reason::ClockWentBack, now)),
-            Some(age) if age >= self.action.recovery.retention => {
-                Some(Ending::unproven(Reason::WindowClosed, now))
-            }
-            Some(_) => None,
+    /// After the retention window the service may have dropped the key, so its answers mean nothing.
+    fn out_of_time<Id>(&self, now: Micros, entry: &Entry<Id>) -> Option<Reason> {
+        if now < entry.saved_at {
+            Some(Reason::ClockWentBack)
+        } else if now - entry.saved_at >= self.action.recovery.retention {
+            Some(Reason::WindowClosed)
+        } else {
+            None
         }
     }
 }

@@ -1,9 +1,10 @@
 //! All that a strategy can see or do. The simulator and real sockets both stand behind it.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use retrylab_mock_service::{Micros, Progress};
 
+use super::KeySource;
 use crate::model::outcome::Ending;
 use crate::model::profile::{Resource, Route};
 use crate::model::trace::{Answer, Step};
@@ -16,6 +17,7 @@ pub trait Client {
     /// it has not saved.
     type Halt;
 
+    /// Asks for a ticket to be written.
     async fn submit(
         &mut self,
         route: &Route,
@@ -23,19 +25,21 @@ pub trait Client {
         timeout: Micros,
     ) -> Result<Answer, Self::Halt>;
 
+    /// Asks what became of the submit that had this key.
     async fn status(
         &mut self,
         route: &Route,
-        id: &Self::Id,
+        key: &Self::Id,
         timeout: Micros,
-    ) -> Fetched<Status<Self::Id>, Self::Halt>;
+    ) -> Result<Fetched<Status<Self::Id>>, Self::Halt>;
 
+    /// Asks for a ticket.
     async fn read(
         &mut self,
         route: &Route,
         id: &Self::Id,
         timeout: Micros,
-    ) -> Fetched<Self::Resource, Self::Halt>;
+    ) -> Result<Fetched<Self::Resource>, Self::Halt>;
 
     fn now(&self) -> Micros;
 
@@ -48,7 +52,7 @@ pub trait Client {
 
     fn key(&mut self, source: KeySource) -> Self::Id;
 
-    /// A seeded number between 0 and 1, new after each call.
+    /// A number between 0 and 1 for jitter. It changes with each call that the client makes.
     fn random(&self) -> f64;
 
     /// The ledger's entry for this action, which outlives a crash.
@@ -60,8 +64,13 @@ pub trait Client {
     fn note(&mut self, step: impl FnOnce() -> Step);
 }
 
-/// The document in a 200 reply, or whatever came in its place.
-pub type Fetched<T, Halt> = Result<Result<T, Answer>, Halt>;
+/// What came back from a call that asked for a document.
+pub enum Fetched<T> {
+    /// A 200 reply with that document.
+    Document(T),
+    /// Any other reply, or no answer.
+    Other(Answer),
+}
 
 /// The body of a status reply.
 pub struct Status<Id> {
@@ -74,53 +83,7 @@ pub struct Status<Id> {
 pub struct Entry<Id> {
     pub request_id: Id,
     pub saved_at: Micros,
-    /// Counted before they are sent.
+    /// Each submit is counted before it is sent, so that a crash cannot hide one.
     pub submits: u16,
     pub ending: Option<Ending<Id>>,
-}
-
-/// How a key is made.
-#[derive(Clone, Copy, Debug)]
-pub enum KeySource {
-    /// One that has never been used, as a UUID would be.
-    Fresh,
-    /// From the order and the attempt number.
-    Numbered(u16),
-    /// From the order alone.
-    Intent,
-}
-
-/// A key of the demo client, small enough to keep millions of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DemoKey {
-    Fresh(u16),
-    Numbered(u16),
-    Intent,
-    /// Not this client's at all.
-    Stranger,
-}
-
-impl DemoKey {
-    /// `fresh_keys` counts those made so far, across restarts.
-    pub fn make(source: KeySource, fresh_keys: &mut u16) -> Self {
-        match source {
-            KeySource::Fresh => {
-                *fresh_keys += 1;
-                Self::Fresh(*fresh_keys)
-            }
-            KeySource::Numbered(attempt) => Self::Numbered(attempt),
-            KeySource::Intent => Self::Intent,
-        }
-    }
-}
-
-impl Display for DemoKey {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Fresh(serial) => write!(out, "demo-request-{serial:04}"),
-            Self::Numbered(attempt) => write!(out, "order-42-try-{attempt}"),
-            Self::Intent => out.write_str("order-42-ticket"),
-            Self::Stranger => out.write_str("another-request"),
-        }
-    }
 }

@@ -1,39 +1,55 @@
-//! The client strategies. They have no sockets, no wall clock and no printing: only a [`Client`].
+//! The client strategies. Start with these three, which run when no other is asked for:
+//!
+//! | Read | When the reply to "create a ticket" is lost, it… |
+//! |---|---|
+//! | [`blind`] | asks again under a new key, and gets a second ticket |
+//! | [`idempotent`] | asks again under the same key, and gets the first ticket back |
+//! | [`agentic`] | never asks again, but looks the request up and reads the ticket back |
+//!
+//! The first two share the loop in [`retry`]. [`others`] has the six further built-in strategies.
+//!
+//! A strategy has no socket, no clock and no terminal. It sees only a [`Client`], so the same code
+//! runs in the simulator and over real HTTP.
 
 mod agentic;
+mod blind;
+mod idempotent;
+
 mod catalog;
 mod client;
-mod file;
-mod policy;
+mod key;
+mod others;
+pub mod restart;
 mod retry;
+
+use std::path::PathBuf;
 
 pub use agentic::Agentic;
 pub use catalog::Catalog;
-pub use client::{Client, DemoKey, Entry, Fetched, KeySource, Status};
-pub use policy::{Approval, KeyScope, Policy, SideEffects};
+pub use client::{Client, Entry, Fetched, Status};
+pub use key::{DemoKey, KeySource};
+pub use retry::{Approval, KeyScope, Policy, SideEffects};
 use retrylab_mock_service::Micros;
 
-use crate::model::outcome::{Ending, Reason};
+use crate::model::outcome::Ending;
 use crate::model::profile::Action;
-use crate::model::trace::Step;
-
-pub const MAX_RESTARTS: u32 = 10;
 
 /// Anything that tries to get one ticket written.
 pub trait Behaviour {
-    /// One life of the client, from its start to its claim.
+    /// Runs the client once, from the start of its process to its claim about the ticket.
     async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt>;
 }
 
+/// A way to get a ticket written, with the names that users know it by.
 #[derive(Clone, Debug)]
 pub struct Strategy {
-    /// As in `--strategy` and `[expect.NAME]`.
+    /// Its name in `--strategy` and `[expect.NAME]`.
     pub name: String,
     /// Its name in a table.
     pub label: String,
     pub summary: String,
     /// Where it was read from, unless it is built in.
-    pub file: Option<std::path::PathBuf>,
+    pub file: Option<PathBuf>,
     pub algorithm: Algorithm,
 }
 
@@ -43,10 +59,36 @@ pub enum Algorithm {
     Agentic(Box<Agentic>),
 }
 
+impl Behaviour for Strategy {
+    async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+        match &self.algorithm {
+            Algorithm::Retry(policy) => {
+                let reason = retry::run(&self.name, policy, client).await?;
+                Ok(Ending::unproven(reason, client.now()))
+            }
+            Algorithm::Agentic(agentic) => agentic.run(client).await,
+        }
+    }
+}
+
 impl Strategy {
+    /// The plain retrying strategy that has this key scope.
+    pub fn with_key(scope: KeyScope) -> Self {
+        match scope {
+            KeyScope::None => others::no_key(),
+            KeyScope::PerAttempt => blind::strategy(),
+            KeyScope::Numbered => others::numbered_key(),
+            KeyScope::PerCall => idempotent::strategy(),
+            KeyScope::Intent => others::intent_key(),
+        }
+    }
+
     /// What to pass to `--strategy` to get it again.
     pub fn argument(&self) -> String {
-        self.file.as_ref().map_or_else(|| self.name.clone(), |file| file.display().to_string())
+        match &self.file {
+            Some(file) => file.display().to_string(),
+            None => self.name.clone(),
+        }
     }
 
     /// The profile's action, for the strategies that leave a receipt.
@@ -57,50 +99,20 @@ impl Strategy {
         }
     }
 
-    /// The longest that it waits at a stretch of its own accord.
+    /// How long it waits for the reply to a call.
+    pub fn timeout(&self) -> Micros {
+        match &self.algorithm {
+            Algorithm::Retry(policy) => policy.timeout,
+            Algorithm::Agentic(agentic) => agentic.action.recovery.timeout,
+        }
+    }
+
+    /// The longest single wait that it can choose, for a reply or between two calls.
     pub fn longest_wait(&self) -> Micros {
-        match &self.algorithm {
-            Algorithm::Retry(policy) => policy.timeout.max(policy.backoff.longest(policy.attempts)),
-            Algorithm::Agentic(agentic) => {
-                agentic.action.recovery.timeout.max(agentic.action.recovery.check_delay)
-            }
-        }
+        let between_calls = match &self.algorithm {
+            Algorithm::Retry(policy) => policy.backoff.longest(policy.attempts),
+            Algorithm::Agentic(agentic) => agentic.action.recovery.check_delay,
+        };
+        between_calls.max(self.timeout())
     }
-}
-
-impl Behaviour for Strategy {
-    async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
-        match &self.algorithm {
-            Algorithm::Retry(policy) => {
-                Ok(Ending::unproven(retry::run(&self.name, policy, client).await?, client.now()))
-            }
-            Algorithm::Agentic(agentic) => agentic.run(client).await,
-        }
-    }
-}
-
-/// The client died, and will be started again.
-#[derive(Debug)]
-pub struct Crash {
-    pub downtime: Micros,
-}
-
-/// Starts the strategy again after each crash, as a process supervisor would.
-pub async fn supervise<C: Client<Halt = Crash>>(behaviour: &impl Behaviour, client: &mut C) -> Ending<C::Id> {
-    let mut restarts = 0;
-    let ending = loop {
-        match behaviour.run(client).await {
-            Ok(ending) => break ending,
-            Err(_) if restarts == MAX_RESTARTS => {
-                break Ending::unproven(Reason::TooManyRestarts, client.now());
-            }
-            Err(Crash { downtime }) => {
-                restarts += 1;
-                client.stay_down(downtime).await;
-                client.note(|| Step::Restarted { downtime });
-            }
-        }
-    };
-    client.note(|| Step::Ended(ending.reason));
-    ending
 }

@@ -1,16 +1,24 @@
 //! How long work says how far it has come, without knowing who shows it.
 
+use crate::error::{Error, Result};
+
 pub trait Meter: Sync {
     /// A new stretch of `total` units begins.
     fn begin(&self, _label: &str, _total: u64) {}
 
     fn advance(&self, _units: u64) {}
 
-    /// Nobody will read the result, so the work may stop and return anything.
+    /// Whether nobody will read the result any more.
     fn is_abandoned(&self) -> bool {
         false
     }
+
+    fn stop_if_abandoned(&self) -> Result<()> {
+        if self.is_abandoned() { Err(Error::new("the run was abandoned")) } else { Ok(()) }
+    }
 }
 
-/// For work that nobody watches.
-impl Meter for () {}
+/// The meter of work that nobody watches.
+pub struct NoMeter;
+
+impl Meter for NoMeter {}

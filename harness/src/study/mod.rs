@@ -2,9 +2,18 @@
 //!
 //! [`scenario`], [`explore`] and [`lab`] run the same simulator. They differ in who picks the next
 //! fault: a file, a search, or a seeded draw.
+//!
+//! [`client_check`] and [`server_check`] hold only results. The checks that give them need sockets
+//! and processes, so they are in `live`.
 
+pub mod client_check;
+mod conclusion;
 pub mod explore;
 pub mod lab;
 pub mod lint;
 pub mod meter;
+mod parallel;
 pub mod scenario;
+pub mod server_check;
+
+pub use conclusion::Conclusion;

@@ -62,7 +62,7 @@ pub(super) fn key(headers: &HeaderMap, name: &HeaderName) -> Option<String> {
         Some(quoted) => quoted.replace("\\\"", "\"").replace("\\\\", "\\"),
         None => text.into_owned(),
     };
-    (!key.is_empty()).then_some(key)
+    if key.is_empty() { None } else { Some(key) }
 }
 
 /// What a submit asks for.
@@ -91,7 +91,7 @@ pub(super) fn content(request: &Request<Bytes>) -> Content {
 fn boundary(headers: &HeaderMap) -> Option<&str> {
     let (_, rest) = headers.get(CONTENT_TYPE)?.to_str().ok()?.split_once("boundary=")?;
     let boundary = rest.split(';').next()?.trim().trim_matches('"');
-    (1..=70).contains(&boundary.len()).then_some(boundary)
+    if (1..=70).contains(&boundary.len()) { Some(boundary) } else { None }
 }
 
 fn without(mut bytes: &[u8], unwanted: &[u8]) -> Vec<u8> {

@@ -13,7 +13,7 @@ impl TicketId {
     #[cfg(feature = "http")]
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let id = Self(text.strip_prefix("T-")?.parse().ok()?);
-        (id.to_string() == text).then_some(id)
+        if id.to_string() == text { Some(id) } else { None }
     }
 }
 

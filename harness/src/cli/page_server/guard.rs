@@ -22,5 +22,8 @@ pub(super) fn refusal(request: &Parts, bound: IpAddr) -> Option<&'static str> {
     // A link from elsewhere may open the page, but nothing from elsewhere may start work.
     let is_foreign_call = request.uri.path().starts_with("/api/")
         && matches!(header("sec-fetch-site"), Some("cross-site" | "same-site"));
-    (has_foreign_origin || is_foreign_call).then_some("Requests from another origin are refused.")
+    if has_foreign_origin || is_foreign_call {
+        return Some("Requests from another origin are refused.");
+    }
+    None
 }

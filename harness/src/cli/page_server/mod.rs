@@ -11,7 +11,7 @@ use hyper::{Method, Response};
 use retrylab_mock_service::http::{Body, accept, full, problem, respond};
 use tokio::net::TcpListener;
 
-use crate::api::{self, Query};
+use crate::api::Question;
 use crate::report::formats::html;
 
 const POLICY: &str =
@@ -64,12 +64,11 @@ async fn answer(request: Parts, bound: SocketAddr) -> Response<Body> {
     if let Some((_, media_type, content)) = ASSETS.iter().find(|(known, ..)| *known == path) {
         return respond(200, media_type, full(*content));
     }
-    let query = Query::parse(request.uri.query().unwrap_or_default());
-    let Some((handler, workload)) = api::route(path, &query) else {
+    let Some(question) = Question::new(path, request.uri.query().unwrap_or_default()) else {
         return problem(404, "There is nothing at this path.");
     };
-    match jobs::run(workload, move |meter| handler(&query, meter)).await {
-        Some(Ok(json)) => respond(200, "application/json", full(json.to_string())),
+    match jobs::run(question.workload(), move |meter| question.answer(meter)).await {
+        Some(Ok(json)) => respond(200, "application/json", full(json)),
         Some(Err(error)) => problem(400, &error.to_string()),
         None => problem(500, "The work could not be done."),
     }

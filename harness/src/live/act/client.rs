@@ -14,7 +14,7 @@ use crate::model::random::{Dice, Purpose, unpredictable};
 use crate::model::trace::{Answer, Step};
 use crate::strategy::{Client, Entry, Fetched, KeySource, Status};
 
-pub(super) enum Halt {
+pub(super) enum ActHalt {
     Ledger(Error),
     Crash,
 }
@@ -43,20 +43,30 @@ impl<W: Watcher> ActClient<'_, W> {
 impl<W: Watcher> Client for ActClient<'_, W> {
     type Id = String;
     type Resource = Value;
-    type Halt = Halt;
+    type Halt = ActHalt;
 
-    async fn submit(&mut self, route: &Route, key: Option<&String>, timeout: Micros) -> Result<Answer, Halt> {
+    async fn submit(
+        &mut self,
+        route: &Route,
+        key: Option<&String>,
+        timeout: Micros,
+    ) -> Result<Answer, ActHalt> {
         self.announce(CallKind::Submit, route, key);
         let answer = self.caller.submit(route, key, timeout).await;
-        if self.crash_after_submit { Err(Halt::Crash) } else { Ok(answer) }
+        if self.crash_after_submit { Err(ActHalt::Crash) } else { Ok(answer) }
     }
 
-    async fn status(&mut self, route: &Route, id: &String, timeout: Micros) -> Fetched<Status<String>, Halt> {
+    async fn status(
+        &mut self,
+        route: &Route,
+        id: &String,
+        timeout: Micros,
+    ) -> Result<Fetched<Status<String>>, ActHalt> {
         self.announce(CallKind::Status, route, Some(id));
         Ok(self.caller.status(route, id, timeout).await)
     }
 
-    async fn read(&mut self, route: &Route, id: &String, timeout: Micros) -> Fetched<Value, Halt> {
+    async fn read(&mut self, route: &Route, id: &String, timeout: Micros) -> Result<Fetched<Value>, ActHalt> {
         self.announce(CallKind::Read, route, Some(id));
         Ok(self.caller.read(route, id, timeout).await)
     }
@@ -81,13 +91,13 @@ impl<W: Watcher> Client for ActClient<'_, W> {
         self.entry.clone()
     }
 
-    fn save(&mut self, entry: &Entry<String>) -> Result<(), Halt> {
+    fn save(&mut self, entry: &Entry<String>) -> Result<(), ActHalt> {
         if let Some(ending) = &entry.ending {
             let receipt = json!(Receipt::new(self.action, &entry.request_id, ending, 0));
-            self.ledger.save_receipt(&receipt.to_string()).map_err(Halt::Ledger)?;
+            self.ledger.save_receipt(&receipt.to_string()).map_err(ActHalt::Ledger)?;
             self.receipt = Some(receipt);
         } else {
-            self.ledger.insert(&self.terms, entry.saved_at).map_err(Halt::Ledger)?;
+            self.ledger.insert(&self.terms, entry.saved_at).map_err(ActHalt::Ledger)?;
         }
         self.entry = Some(entry.clone());
         Ok(())

@@ -10,7 +10,7 @@ use hyper::HeaderMap;
 use retrylab_mock_service::{CallCounter, Micros, SECOND};
 use serde_json::Value;
 
-use self::client::{ActClient, Halt};
+use self::client::{ActClient, ActHalt};
 use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::live::http::{Caller, Endpoint};
@@ -44,8 +44,9 @@ pub enum Mode {
     Adapter { crash_after_submit: bool },
 }
 
-/// Whoever is told what happens.
+/// Whoever is told what `act` does, as it happens.
 pub trait Watcher {
+    /// Another process holds the ledger.
     fn waiting(&mut self);
     fn step(&mut self, at: Micros, step: &Step);
 }
@@ -93,13 +94,13 @@ pub async fn act(request: Request, watcher: &mut impl Watcher) -> Result<Option<
     };
     match strategy.run(&mut client).await {
         Ok(ending) => client.note(|| Step::Ended(ending.reason)),
-        Err(Halt::Crash) => {}
-        Err(Halt::Ledger(error)) => return Err(error),
+        Err(ActHalt::Crash) => {}
+        Err(ActHalt::Ledger(error)) => return Err(error),
     }
     Ok(client.receipt)
 }
 
-/// Returns the input.
+/// Checks the request ID and the input, and returns the input as JSON.
 fn check(request: &Request) -> Result<Value> {
     let id = &request.request_id;
     if !(8..=128).contains(&id.len())
@@ -107,15 +108,18 @@ fn check(request: &Request) -> Result<Value> {
     {
         return Err(Error::new("the request ID must be 8 to 128 letters, digits, `_` or `-`"));
     }
-    Some(request.input.json_value()?)
-        .filter(Value::is_object)
-        .ok_or_else(|| Error::new("the input must be a JSON object"))
+    let input = request.input.json_value()?;
+    if !input.is_object() {
+        return Err(Error::new("the input must be a JSON object"));
+    }
+    Ok(input)
 }
 
 fn same_document(left: &str, right: &str) -> bool {
-    serde_json::from_str(left)
-        .and_then(|left| Ok(same_json(&left, &serde_json::from_str(right)?)))
-        .unwrap_or(false)
+    match (serde_json::from_str(left), serde_json::from_str(right)) {
+        (Ok(left), Ok(right)) => same_json(&left, &right),
+        _ => false,
+    }
 }
 
 fn check_same(request_id: &str, saved: &Terms, now: &Terms) -> Result<()> {

@@ -26,7 +26,7 @@ pub enum Counter {
 #[derive(Clone)]
 pub struct Effects {
     pub counter: Counter,
-    /// For the list.
+    /// The headers that the request for the list is sent with.
     pub headers: HeaderMap,
 }
 
@@ -36,10 +36,14 @@ impl Effects {
         match &self.counter {
             Counter::List(url) => {
                 let body = url.fetch(&self.headers, TIMEOUT_SECONDS * SECOND, MAX_LIST_BYTES).await?;
-                serde_json::from_slice(&body).ok().and_then(|list| count_items(&list, marker)).ok_or_else(|| {
-                    let error = Error::new(format!("{url} does not give a JSON list")).inconclusive();
-                    error.help("it has to return an array, or an object with an array in it; else use --count-cmd")
-                })
+                if let Ok(list) = serde_json::from_slice(&body)
+                    && let Some(count) = count_items(&list, marker)
+                {
+                    return Ok(count);
+                }
+                Err(Error::new(format!("{url} does not give a JSON list"))
+                    .help("it has to return an array, or an object with an array in it; else use --count-cmd")
+                    .inconclusive())
             }
             Counter::Command(line) => count_by_command(line, marker).await,
         }
@@ -65,16 +69,18 @@ async fn count_by_command(line: &str, marker: &str) -> Result<u64> {
     let mut command = Command::new(shell);
     command.args([flag, line]).env("MARKER", marker);
     let ended = process::run(command, tokio::time::sleep(Duration::from_secs(TIMEOUT_SECONDS))).await?;
-    let problem = match (ended.death, ended.stdout.trim().parse()) {
+    let problem = match (ended.termination, ended.stdout.trim().parse()) {
         // `grep -c` exits 1 when it counts 0.
-        (Ok(Termination::Exited(0)), Ok(count)) | (Ok(Termination::Exited(1)), Ok(count @ 0)) => {
+        (Termination::Exited(0), Ok(count)) | (Termination::Exited(1), Ok(count @ 0)) => {
             return Ok(count);
         }
-        (Ok(Termination::Exited(0)), _) => {
+        (Termination::Exited(0), _) => {
             format!("printed `{}`, not a number", clip(ended.stdout.trim(), 80))
         }
-        (Ok(_), _) => format!("failed: {}", clip(ended.stderr.trim(), 300)),
-        (Err(()), _) => format!("did not end within {TIMEOUT_SECONDS}s"),
+        (Termination::Exited(_) | Termination::Signalled, _) => {
+            format!("failed: {}", clip(ended.stderr.trim(), 300))
+        }
+        (Termination::Killed(()), _) => format!("did not end within {TIMEOUT_SECONDS}s"),
     };
     Err(Error::new(format!("--count-cmd {problem}"))
         .help("it has to print one whole number and nothing else")

@@ -16,16 +16,15 @@ const LAST_OUTPUT: Duration = Duration::from_millis(500);
 /// Marks every process of one run, also those that leave its group.
 const TAG: &str = "RETRYLAB_PROCESS";
 
-/// How a command ended by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Termination {
+pub(super) enum Termination<Reason> {
     Exited(i32),
+    /// A signal that was not ours ended it.
     Signalled,
+    Killed(Reason),
 }
 
-pub(super) struct Ended<T> {
-    /// `Err` holds the reason for which it was killed.
-    pub death: Result<Termination, T>,
+pub(super) struct Ended<Reason> {
+    pub termination: Termination<Reason>,
     /// The last part of each.
     pub stdout: String,
     pub stderr: String,
@@ -49,25 +48,34 @@ pub(super) async fn run<T>(mut command: Command, stop: impl Future<Output = T>) 
     })?;
     let tree = ProcessTree { leader: child.id(), tag };
     let (mut stdout, mut stderr) = (VecDeque::new(), VecDeque::new());
-    let death = {
+    let termination = {
         let pipes = futures_util::future::join(
             tail(child.stdout.take(), &mut stdout),
             tail(child.stderr.take(), &mut stderr),
         );
         let mut pipes = std::pin::pin!(futures_util::future::maybe_done(pipes));
-        let death = tokio::select! {
+        // The pipes are read all along, so that the command never blocks on a full one. Their end
+        // does not mean that the command has ended.
+        let keep_reading = async {
+            pipes.as_mut().await;
+            std::future::pending().await
+        };
+        let termination = tokio::select! {
             biased;
-            reason = stop => Err(reason),
-            status = child.wait() => Ok(status.ok().and_then(|status| status.code()).map_or(Termination::Signalled, Termination::Exited)),
-            never = async { pipes.as_mut().await; std::future::pending().await } => never,
+            reason = stop => Termination::Killed(reason),
+            status = child.wait() => match status.map(|status| status.code()) {
+                Ok(Some(code)) => Termination::Exited(code),
+                Ok(None) | Err(_) => Termination::Signalled,
+            },
+            never = keep_reading => never,
         };
         drop(tree);
         let _ = child.kill().await;
         let _ = tokio::time::timeout(LAST_OUTPUT, pipes).await;
-        death
+        termination
     };
     let text = |bytes: VecDeque<u8>| String::from_utf8_lossy(&Vec::from(bytes)).into_owned();
-    Ok(Ended { death, stdout: text(stdout), stderr: text(stderr) })
+    Ok(Ended { termination, stdout: text(stdout), stderr: text(stderr) })
 }
 
 async fn tail(pipe: Option<impl AsyncRead + Unpin>, kept: &mut VecDeque<u8>) {

@@ -1,4 +1,4 @@
-//! The three calls of the profile, as HTTP.
+//! Makes a strategy's three calls, submit, status and read, as HTTP requests.
 
 use bytes::Bytes;
 use hyper::header::{ACCEPT, CONTENT_TYPE};
@@ -12,7 +12,7 @@ use super::connection::{Connection, retry_after, within};
 use crate::error::Result;
 use crate::model::profile::Route;
 use crate::model::trace::{Answer, NoAnswer};
-use crate::strategy::Status;
+use crate::strategy::{Fetched, Status};
 
 const MAX_REPLY_BYTES: usize = 64 << 10;
 
@@ -30,7 +30,8 @@ impl Caller {
     }
 
     pub async fn connect(&mut self, timeout: Micros) -> Result<()> {
-        Connection::open_within(&self.origin, timeout).await.map(|connection| self.ready = Some(connection))
+        self.ready = Some(Connection::open_within(&self.origin, timeout).await?);
+        Ok(())
     }
 
     pub async fn submit(&mut self, route: &Route, key: Option<&String>, timeout: Micros) -> Answer {
@@ -38,29 +39,31 @@ impl Caller {
         if let Some(key) = key {
             request = request.header("idempotency-key", key);
         }
-        self.exchange(request, self.input.clone(), timeout)
-            .await
-            .map_or_else(Answer::Nothing, |reply| answer(&reply))
+        match self.exchange(request, self.input.clone(), timeout).await {
+            Ok(reply) => answer(&reply),
+            Err(why) => Answer::Nothing(why),
+        }
     }
 
-    pub async fn status(
-        &mut self,
-        route: &Route,
-        id: &str,
-        timeout: Micros,
-    ) -> Result<Status<String>, Answer> {
-        status(&self.read(route, id, timeout).await?).ok_or(Answer::status(200))
+    pub async fn status(&mut self, route: &Route, id: &str, timeout: Micros) -> Fetched<Status<String>> {
+        match self.read(route, id, timeout).await {
+            Fetched::Document(document) => match status(&document) {
+                Some(status) => Fetched::Document(status),
+                None => Fetched::Other(Answer::status(200)),
+            },
+            Fetched::Other(answer) => Fetched::Other(answer),
+        }
     }
 
-    pub async fn read(&mut self, route: &Route, id: &str, timeout: Micros) -> Result<Value, Answer> {
-        let reply = self
-            .exchange(Request::get(route.path(id)), Bytes::new(), timeout)
-            .await
-            .map_err(Answer::Nothing)?;
-        serde_json::from_slice(reply.body())
-            .ok()
-            .filter(|_| reply.status() == 200)
-            .ok_or_else(|| answer(&reply))
+    pub async fn read(&mut self, route: &Route, id: &str, timeout: Micros) -> Fetched<Value> {
+        let reply = match self.exchange(Request::get(route.path(id)), Bytes::new(), timeout).await {
+            Ok(reply) => reply,
+            Err(why) => return Fetched::Other(Answer::Nothing(why)),
+        };
+        match serde_json::from_slice(reply.body()) {
+            Ok(document) if reply.status() == 200 => Fetched::Document(document),
+            _ => Fetched::Other(answer(&reply)),
+        }
     }
 
     async fn exchange(

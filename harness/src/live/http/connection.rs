@@ -110,8 +110,9 @@ pub async fn within<T>(
 pub fn retry_after(headers: &HeaderMap) -> Option<Micros> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let scaled = |name, unit: Micros| Some(text(name)?.parse::<Micros>().ok()?.saturating_mul(unit));
-    scaled("retry-after-ms", MILLISECOND).or_else(|| scaled(RETRY_AFTER.as_str(), SECOND)).or_else(|| {
-        let date = httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_micros() as Micros)
-    })
+    if let Some(wait) = scaled("retry-after-ms", MILLISECOND).or(scaled(RETRY_AFTER.as_str(), SECOND)) {
+        return Some(wait);
+    }
+    let date = httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_micros() as Micros)
 }

@@ -12,7 +12,7 @@ use super::connection::{Connection, within};
 use crate::error::{Error, Result};
 use crate::model::trace::NoAnswer;
 
-/// It shows without its query, which may hold a token.
+/// An http or https URL. It is displayed without its query, which may hold a token.
 #[derive(Clone, Debug)]
 pub struct Endpoint(Uri);
 
@@ -60,7 +60,10 @@ impl Endpoint {
 
     /// The path with its query.
     pub fn target(&self) -> String {
-        self.0.query().map_or_else(|| self.path().to_owned(), |query| format!("{}?{query}", self.path()))
+        match self.0.query() {
+            Some(query) => format!("{}?{query}", self.path()),
+            None => self.path().to_owned(),
+        }
     }
 
     pub fn same_origin(&self, other: &Self) -> bool {

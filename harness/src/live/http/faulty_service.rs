@@ -4,12 +4,15 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use hyper::header::HeaderName;
-use retrylab_mock_service::http::{ApiOptions, Gateway, GatewayOptions, Observer, Submits, TicketApi};
-use retrylab_mock_service::{Micros, Rule, Script};
+use retrylab_mock_service::http::{
+    ApiOptions, Arrival, Gateway, GatewayOptions, Observation, Observer, Submits, TicketApi,
+};
+use retrylab_mock_service::{CallId, Micros, Rule, Script};
 use tokio::task::JoinSet;
 
 use super::{Endpoint, Upstream, listen};
 use crate::error::Result;
+use crate::model::trace::Step;
 
 #[derive(Clone, Default)]
 pub struct FaultyServiceOptions {
@@ -37,8 +40,10 @@ impl FaultyService {
     ) -> Result<Self> {
         let (listener, origin) = listen(address).await?;
         let mut faults = GatewayOptions::default();
-        (faults.script, faults.observer) = (Script::new(rules), observer);
-        (faults.submits, faults.patience) = (options.submits.clone(), options.patience);
+        faults.script = Script::new(rules);
+        faults.observer = observer;
+        faults.submits = options.submits.clone();
+        faults.patience = options.patience;
         faults.key_header = options.key_header.clone().unwrap_or(faults.key_header);
         let gateway = Gateway::new(faults);
         let mut server = JoinSet::new();
@@ -56,5 +61,17 @@ impl FaultyService {
     /// `None` for an upstream service, which keeps its own count.
     pub fn tickets_written(&self) -> Option<u64> {
         self.service.as_ref().map(|service| service.tickets_written())
+    }
+}
+
+/// What the gateway saw, as a step in the trace of a client that keeps none of its own.
+pub fn observed_step(call: CallId, observation: Observation) -> Option<Step> {
+    match observation {
+        Observation::Arrived(Arrival { method, path, key, .. }) => {
+            Some(Step::Sent { call, method, path, key })
+        }
+        Observation::Happened(event) => Some(Step::Unseen(call, event)),
+        Observation::Answered(code, retry_after) => Some(Step::Answered { call, code, retry_after }),
+        _ => None,
     }
 }

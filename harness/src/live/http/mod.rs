@@ -13,7 +13,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub use calls::Caller;
 pub use connection::{Connection, within};
 pub use endpoint::{Endpoint, parse_headers};
-pub use faulty_service::{FaultyService, FaultyServiceOptions};
+pub use faulty_service::{FaultyService, FaultyServiceOptions, observed_step};
 use retrylab_mock_service::Micros;
 use tokio::net::TcpListener;
 pub use upstream::Upstream;

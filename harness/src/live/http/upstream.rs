@@ -54,12 +54,15 @@ impl Upstream {
         let mut place = 0;
         loop {
             let (used, connection) = pool.get(place)?;
-            match (connection.is_closed(), connection.is_ready()) {
-                (false, false) => place += 1,
-                (false, true) if now - *used < MAX_IDLE => {
-                    return pool.remove(place).map(|(_, connection)| connection);
-                }
-                _ => drop(pool.remove(place)),
+            // An open connection that is not ready is still sending the body of an earlier reply.
+            if !connection.is_closed() && !connection.is_ready() {
+                place += 1;
+                continue;
+            }
+            let is_usable = !connection.is_closed() && now - *used < MAX_IDLE;
+            let (_, connection) = pool.remove(place)?;
+            if is_usable {
+                return Some(connection);
             }
         }
     }
@@ -108,15 +111,16 @@ impl Backend for Upstream {
                 *response.version_mut() = Version::HTTP_11;
                 response.map(|body| body.map_err(BodyError::from).boxed_unsync())
             }
-            failure => {
+            Ok(Err(cause)) => {
                 visit.log(Event::UpstreamFailed);
-                failure.map_or_else(
-                    |_| problem(504, "The upstream service timed out."),
-                    |cause| problem(502, &cause.err().unwrap_or_default()),
-                )
+                problem(502, &cause)
+            }
+            Err(_) => {
+                visit.log(Event::UpstreamFailed);
+                problem(504, "The upstream service timed out.")
             }
         };
-        // A proxy cannot slow the write itself, only the news of it.
+        // A proxy cannot slow the write itself, so it holds the reply instead.
         visit.pause(visit.plan().answer_time, Event::ReplyHeld).await;
         response
     }

@@ -1,6 +1,6 @@
 //! Reads and checks an `agentic.json`.
 
-use hyper::Uri;
+use http::Uri;
 use retrylab_mock_service::{MILLISECOND, SECOND};
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use super::evidence::Binding;
 use super::route::{PATH_RULE, is_plain_path};
 use super::{Action, Evidence, Recovery, Route, openapi};
 use crate::error::Result;
-use crate::input::{Node, Source, Table, word};
+use crate::input::{Node, NodeTable, Source, word};
 
 const VERSIONS: &[&str] = &["0.1.0-draft", "1.0.0"];
 
@@ -122,7 +122,7 @@ fn declared<'n>(node: &'n Node<'n>, version: &'n str, origin: &'n str) -> Result
     Ok(Declared { version, origin, id, openapi, operations, parameters, input_pointers, evidence, recovery })
 }
 
-fn recovery(action: Table<'_, '_>) -> Result<Recovery> {
+fn recovery(action: NodeTable<'_, '_>) -> Result<Recovery> {
     let request = action.require("request")?.table(&["header", "scope", "retentionSeconds"])?;
     one_of(request.require("header")?, &["Idempotency-Key"])?;
     one_of(request.require("scope")?, &["principal-action"])?;
@@ -183,12 +183,16 @@ fn origin<'n>(node: &'n Node<'n>) -> Result<&'n str> {
 }
 
 fn one_of<'n>(node: &'n Node<'n>, allowed: &[&str]) -> Result<&'n str> {
-    let refusal =
-        || node.must(format!("be {}", word::list(allowed.iter().map(|text| format!("\"{text}\"")), "or")));
-    node.as_text().filter(|text| allowed.contains(text)).ok_or_else(refusal)
+    match node.as_text() {
+        Some(text) if allowed.contains(&text) => Ok(text),
+        _ => {
+            Err(node
+                .must(format!("be {}", word::list(allowed.iter().map(|text| format!("\"{text}\"")), "or"))))
+        }
+    }
 }
 
-fn identifier<'n>(table: Table<'n, 'n>, key: &str) -> Result<&'n Node<'n>> {
+fn identifier<'n>(table: NodeTable<'n, 'n>, key: &str) -> Result<&'n Node<'n>> {
     let node = table.require(key)?;
     let text = node.text()?;
     let is_valid = text.len() <= 64
@@ -197,7 +201,7 @@ fn identifier<'n>(table: Table<'n, 'n>, key: &str) -> Result<&'n Node<'n>> {
     if is_valid { Ok(node) } else { Err(node.must("be a letter, then up to 63 letters, digits, `_` or `-`")) }
 }
 
-fn pointer(table: Table<'_, '_>, key: &str) -> Result<String> {
+fn pointer(table: NodeTable<'_, '_>, key: &str) -> Result<String> {
     let node = table.require(key)?;
     let text = node.text()?;
     let escapes_are_valid = text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']));

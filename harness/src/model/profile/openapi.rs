@@ -3,7 +3,7 @@
 use super::Route;
 use super::route::{PATH_RULE, is_plain_path};
 use crate::error::{Error, Result};
-use crate::input::{Member, Node, Source, Table, word};
+use crate::input::{Member, Node, NodeTable, Source, word};
 
 const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 const MAX_REFERENCES: usize = 32;
@@ -12,8 +12,8 @@ struct Operation<'n> {
     id: &'n str,
     path: &'n Member<'n>,
     method: &'n Member<'n>,
-    table: Table<'n, 'n>,
-    document: Table<'n, 'n>,
+    table: NodeTable<'n, 'n>,
+    document: NodeTable<'n, 'n>,
 }
 
 /// The routes of submit, status and verify. `ids` and `parameters` are members of the profile.
@@ -30,7 +30,7 @@ pub(super) fn routes(source: &Source, ids: [&Node<'_>; 3], parameters: [&Node<'_
     Ok([find(ids[0])?.submit()?, find(ids[1])?.read(parameters[0])?, find(ids[2])?.read(parameters[1])?])
 }
 
-fn operations<'n>(document: Table<'n, 'n>) -> Result<Vec<Operation<'n>>> {
+fn operations<'n>(document: NodeTable<'n, 'n>) -> Result<Vec<Operation<'n>>> {
     let mut operations = Vec::new();
     for path in
         document.require("paths")?.open_table()?.members.iter().filter(|path| !path.key.starts_with("x-"))
@@ -56,18 +56,21 @@ fn find<'a, 'n>(operations: &'a [Operation<'n>], id: &Node<'_>, file: &str) -> R
         }
         (None, None) => {
             let known: Vec<&str> = operations.iter().map(|operation| operation.id).collect();
-            let help = word::unknown("operation", wanted, &known).help.filter(|_| !known.is_empty());
+            let help = if known.is_empty() { None } else { word::unknown("operation", wanted, &known).help };
             Err(Error { help, ..id.must(format!("name an operation of {file}, which has no `{wanted}`")) })
         }
     }
 }
 
-fn refuse(table: Table<'_, '_>, key: &str) -> Result<()> {
+fn refuse(table: NodeTable<'_, '_>, key: &str) -> Result<()> {
     let help = match key {
         "servers" => "every call goes to the profile's origin",
         _ => "move each parameter into its operation",
     };
-    table.get(key).map_or(Ok(()), |node| Err(node.must("be left out").help(help)))
+    match table.get(key) {
+        Some(node) => Err(node.must("be left out").help(help)),
+        None => Ok(()),
+    }
 }
 
 impl<'n> Operation<'n> {
@@ -135,7 +138,7 @@ impl<'n> Operation<'n> {
     }
 
     /// Follows `$ref` within the document. `None` is a reference to another one, which is never fetched.
-    fn resolved(&self, mut node: &'n Node<'n>) -> Result<Option<Table<'n, 'n>>> {
+    fn resolved(&self, mut node: &'n Node<'n>) -> Result<Option<NodeTable<'n, 'n>>> {
         for _ in 0..MAX_REFERENCES {
             let table = node.open_table()?;
             let Some(reference) = table.get("$ref") else { return Ok(Some(table)) };

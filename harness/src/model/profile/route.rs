@@ -1,4 +1,4 @@
-//! The path of an operation.
+//! The path of one of a profile's operations, and how an ID is put into it safely.
 
 use std::borrow::Cow;
 

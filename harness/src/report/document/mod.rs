@@ -1,7 +1,14 @@
 //! A report for people to read, before it has a format. All its strings are plain text.
 
+mod card;
+mod line;
+mod suite;
+
+pub use card::{Card, Section};
+pub use line::{Actor, Arrow, Line};
+pub use suite::{Case, Problem, Suite};
+
 use crate::model::profile::Receipt;
-use crate::report::views::narrate::Line;
 
 /// Colour adds to what the words say; it never says anything alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +27,7 @@ pub enum Block {
     Heading(String, String),
     Paragraph(String),
     /// A paragraph that starts with a word such as "Lesson".
-    Labelled(String, Tone, String),
+    Labelled(Labelled),
     /// A label and a shell command. It is never wrapped, so that it can be copied.
     Command(&'static str, String),
     /// The last lines of a program's output. They change from run to run, so only text shows them.
@@ -30,10 +37,29 @@ pub enum Block {
     Receipt(Box<Receipt>),
 }
 
+#[derive(Debug)]
+pub struct Labelled {
+    pub label: String,
+    pub tone: Tone,
+    pub text: String,
+    pub role: Role,
+}
+
+/// How a labelled paragraph relates to the blocks around it. The layout follows from this alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It forms a list with the labelled paragraphs next to it.
+    Item,
+    /// It is an item that explains the trace above it, and stays with that trace.
+    Explanation,
+    /// It ends a part of the report, so what follows is set apart from it.
+    Closing,
+}
+
 #[derive(Debug, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
-    /// Its times are from a real clock, so a format that gets committed leaves them out.
+    /// Its times are from a real clock and differ from run to run, so Markdown leaves them out.
     pub hides_times: bool,
 }
 
@@ -55,7 +81,30 @@ impl Document {
     }
 
     pub fn labelled(&mut self, label: impl Into<String>, tone: Tone, text: impl Into<String>) {
-        self.push(Block::Labelled(label.into(), tone, text.into()));
+        self.push(Block::Labelled(Labelled {
+            label: label.into(),
+            tone,
+            text: text.into(),
+            role: Role::Item,
+        }));
+    }
+
+    pub fn explanation(&mut self, label: impl Into<String>, tone: Tone, text: impl Into<String>) {
+        self.push(Block::Labelled(Labelled {
+            label: label.into(),
+            tone,
+            text: text.into(),
+            role: Role::Explanation,
+        }));
+    }
+
+    pub fn closing(&mut self, label: impl Into<String>, text: impl Into<String>) {
+        self.push(Block::Labelled(Labelled {
+            label: label.into(),
+            tone: Tone::Plain,
+            text: text.into(),
+            role: Role::Closing,
+        }));
     }
 
     pub fn note(&mut self, text: impl Into<String>) {

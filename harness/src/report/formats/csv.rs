@@ -1,18 +1,24 @@
-//! Records as CSV, with the first record's field names as the header.
+//! Records as CSV, with the names of their fields as the header.
 
 use std::io;
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::report::views::phrase::printable;
+use super::printable;
 
-pub fn render(records: &[Map<String, Value>]) -> io::Result<String> {
+pub fn render(records: &[impl Serialize]) -> io::Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(records.iter().take(1).flat_map(Map::keys))?;
-    for record in records {
-        writer.write_record(record.values().map(field))?;
+    for (place, record) in records.iter().enumerate() {
+        // The csv crate cannot serialise a struct with flattened fields, so it goes through a map.
+        let fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(record)?)?;
+        if place == 0 {
+            writer.write_record(fields.keys())?;
+        }
+        writer.write_record(fields.values().map(field))?;
     }
-    Ok(String::from_utf8_lossy(&writer.into_inner().map_err(|cause| cause.into_error())?).into_owned())
+    let bytes = writer.into_inner().map_err(|cause| cause.into_error())?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn field(value: &Value) -> String {

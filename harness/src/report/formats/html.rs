@@ -2,52 +2,18 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::svg::diagram;
-use crate::model::outcome::{Outcome, Verdict};
-use crate::model::trace::Run;
-use crate::report::document::{Block, Document, Table, Tone};
-use crate::report::views::narrate::narrate;
-use crate::report::views::phrase::{instant, outcome_label, printable, verdict_tone};
+use super::printable;
+use super::svg::{diagram, tone_class};
+use crate::model::outcome::Outcome;
+use crate::report::document::{Block, Card, Document, Labelled, Section, Table};
 
 pub const THEME: &str = include_str!("../../../web/theme.css");
 pub const CARDS: &str = include_str!("../../../web/cards.css");
 pub const PLAYER: &str = include_str!("../../../web/player.js");
 
-/// A row of cards that play together, with words before and after.
-#[derive(Default)]
-pub struct Section<'a> {
-    pub before: Document,
-    pub cards: Vec<Card<'a>>,
-    pub after: Document,
-}
-
-pub struct Card<'a> {
-    pub title: String,
-    pub about: String,
-    pub run: &'a Run,
-    /// `None` if the run tested nothing.
-    pub verdict: Option<Verdict>,
-    pub receipt: Option<Value>,
-    pub notes: Document,
-}
-
-impl<'a> Card<'a> {
-    pub fn new(title: &str, about: &str, run: &'a Run) -> Self {
-        let receipt = run.receipt.as_ref().map(|receipt| json!(receipt));
-        Self {
-            title: title.to_owned(),
-            about: about.to_owned(),
-            run,
-            verdict: Some(run.tally.verdict()),
-            receipt,
-            notes: Document::default(),
-        }
-    }
-}
-
-pub fn file(sections: &[Section<'_>]) -> String {
+pub fn file(sections: &[Section]) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -68,7 +34,7 @@ pub fn file(sections: &[Section<'_>]) -> String {
     page.into_string() + "\n"
 }
 
-pub fn fragment(sections: &[Section<'_>]) -> String {
+pub fn fragment(sections: &[Section]) -> String {
     let fragment = html! {
         @for section in sections {
             section.comparison {
@@ -83,44 +49,34 @@ pub fn fragment(sections: &[Section<'_>]) -> String {
     fragment.into_string()
 }
 
-pub(super) fn tone_class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Plain => "plain",
-        Tone::Good => "good",
-        Tone::Warning => "warning",
-        Tone::Bad => "bad",
-    }
-}
-
-fn card(card: &Card<'_>) -> Markup {
-    let (tally, lines) = (&card.run.tally, narrate(&card.run.trace));
-    let tone = card.verdict.map_or(Tone::Warning, verdict_tone);
+fn card(card: &Card) -> Markup {
+    let Card { tally, lines, .. } = card;
     html! {
-        article class={ "card " (tone_class(tone)) } {
+        article class={ "card " (tone_class(card.tone)) } {
             header {
                 h3 { (printable(&card.title)) }
                 p.about { (printable(&card.about)) }
             }
             div.score {
                 p.tickets { b data-figure="tickets" { (tally.tickets) } " " span { @if tally.tickets == 1 { "ticket" } @else { "tickets" } " written" } }
-                p.badge data-figure="verdict" { @if let Some(verdict) = card.verdict { (verdict) } @else { "inconclusive" } }
+                p.badge data-figure="verdict" { (card.verdict) }
             }
             dl.facts {
                 div { dt { "Calls" } dd data-figure="calls" { (tally.calls) } }
                 div { dt { "Duplicates" } dd data-figure="duplicates" { (tally.duplicates()) } }
-                div { dt { "The client says" } dd.verified[tally.outcome == Outcome::Verified] { (outcome_label(tally.outcome)) } }
+                div { dt { "The client says" } dd.verified[tally.outcome == Outcome::Verified] { (card.claim) } }
             }
             div {
                 // The player shows this, and fills in the step in hand.
                 p.caption hidden { b { (printable(&card.title)) } " " span {} }
-                (diagram(&lines, &card.title))
+                (diagram(lines, &card.title))
             }
             div.account {
                 (blocks(&card.notes))
                 ol.steps {
                     @for (line, number) in lines.iter().zip(1..) {
                         li class=(tone_class(line.tone)) data-step=(number) {
-                            span.when { (instant(line.at)) " " (line.actor) } " " span.what { (printable(&line.text)) }
+                            span.when { (line.time()) " " (line.actor) } " " span.what { (printable(&line.text)) }
                         }
                     }
                 }
@@ -148,10 +104,10 @@ fn blocks(document: &Document) -> Markup {
                 Block::Title(title) => h2 { (printable(title)) },
                 Block::Heading(name, about) => h3 { (printable(name)) " " (printable(about)) },
                 Block::Paragraph(text) => p.prose { (printable(text)) },
-                Block::Labelled(label, tone, text) => p class={ "labelled " (tone_class(*tone)) } { b { (printable(label)) ": " } (printable(text)) },
+                Block::Labelled(Labelled { label, tone, text, .. }) => p class={ "labelled " (tone_class(*tone)) } { b { (printable(label)) ": " } (printable(text)) },
                 Block::Command(label, command) => p.command { b { (label) ": " } code { (printable(command)) } },
                 Block::Table(content) => (table(content)),
-                // Cards show the first two, and the third may hold what should not be handed out.
+                // Cards show traces and receipts. An excerpt may hold secrets, and this file gets passed around.
                 Block::Trace(_) | Block::Receipt(_) | Block::Excerpt(..) => {},
             }
         }

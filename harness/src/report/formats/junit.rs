@@ -3,84 +3,60 @@
 use std::io;
 
 use quick_xml::Writer;
-use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
 
-use super::text;
-use crate::report::document::Document;
-use crate::report::views::phrase::printable;
+use super::{printable, text};
+use crate::report::document::{Case, Problem, Suite};
 
-pub struct Suite {
-    pub name: String,
-    pub cases: Vec<Case>,
-}
-
-pub struct Case {
-    pub name: String,
-    pub problem: Option<(Problem, String)>,
-    pub details: Document,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Problem {
-    Failure,
-    /// The check was inconclusive.
-    Error,
-    Skipped,
-}
+type Xml = Writer<Vec<u8>>;
 
 pub fn render(suites: &[Suite]) -> io::Result<String> {
     let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    let all_cases = suites.iter().flat_map(|suite| &suite.cases);
-    group(&mut xml, "testsuites", "retrylab", all_cases, |xml| {
-        suites.iter().try_for_each(|suite| {
-            group(xml, "testsuite", &suite.name, suite.cases.iter(), |xml| {
-                suite.cases.iter().try_for_each(|content| case(xml, &suite.name, content))
-            })
-        })
-    })?;
+    open_group(&mut xml, "testsuites", "retrylab", suites)?;
+    for suite in suites {
+        open_group(&mut xml, "testsuite", &suite.name, std::slice::from_ref(suite))?;
+        for case in &suite.cases {
+            write_case(&mut xml, &suite.name, case)?;
+        }
+        xml.write_event(Event::End(BytesEnd::new("testsuite")))?;
+    }
+    xml.write_event(Event::End(BytesEnd::new("testsuites")))?;
     Ok(String::from_utf8_lossy(&xml.into_inner()).into_owned() + "\n")
 }
 
-fn group<'a>(
-    xml: &mut Writer<Vec<u8>>,
-    element: &str,
-    name: &str,
-    cases: impl Iterator<Item = &'a Case>,
-    content: impl FnOnce(&mut Writer<Vec<u8>>) -> io::Result<()>,
-) -> io::Result<()> {
-    let problems: Vec<Option<Problem>> =
-        cases.map(|case| case.problem.as_ref().map(|(problem, _)| *problem)).collect();
-    let count = |wanted| problems.iter().filter(|problem| **problem == Some(wanted)).count().to_string();
-    let attributes = [
-        ("name", printable(name)),
-        ("tests", problems.len().to_string()),
-        ("failures", count(Problem::Failure)),
-        ("errors", count(Problem::Error)),
-        ("skipped", count(Problem::Skipped)),
-    ];
-    let attributes = attributes.iter().map(|(key, value)| (*key, value.as_str()));
-    xml.create_element(element).with_attributes(attributes).write_inner_content(content).map(drop)
+/// Writes a start tag that has the totals of `suites`.
+fn open_group(xml: &mut Xml, element: &str, name: &str, suites: &[Suite]) -> io::Result<()> {
+    let cases: Vec<&Case> = suites.iter().flat_map(|suite| &suite.cases).collect();
+    let mut tag = BytesStart::new(element);
+    tag.push_attribute(("name", &*printable(name)));
+    tag.push_attribute(("tests", &*cases.len().to_string()));
+    for (attribute, wanted) in
+        [("failures", Problem::Failure), ("errors", Problem::Error), ("skipped", Problem::Skipped)]
+    {
+        let count = cases
+            .iter()
+            .filter(|case| matches!(case.problem, Some((problem, _)) if problem == wanted))
+            .count();
+        tag.push_attribute((attribute, &*count.to_string()));
+    }
+    xml.write_event(Event::Start(tag))
 }
 
-fn case(xml: &mut Writer<Vec<u8>>, suite: &str, case: &Case) -> io::Result<()> {
-    let details = text::plain(&case.details);
-    let element = xml
-        .create_element("testcase")
-        .with_attributes([("classname", &*printable(suite)), ("name", &*printable(&case.name))]);
-    let written = element.write_inner_content(|xml| {
-        let element = match &case.problem {
-            None => xml.create_element("system-out"),
-            Some((problem, message)) => {
-                let name = match problem {
-                    Problem::Failure => "failure",
-                    Problem::Error => "error",
-                    Problem::Skipped => "skipped",
-                };
-                xml.create_element(name).with_attribute(("message", &*printable(message)))
-            }
-        };
-        element.write_text_content(BytesText::new(&details)).map(drop)
-    });
-    written.map(drop)
+fn write_case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
+    let attributes = [("classname", &*printable(suite)), ("name", &*printable(&case.name))];
+    xml.write_event(Event::Start(BytesStart::new("testcase").with_attributes(attributes)))?;
+    let element = match &case.problem {
+        None => xml.create_element("system-out"),
+        Some((problem, message)) => {
+            let name = match problem {
+                Problem::Failure => "failure",
+                Problem::Error => "error",
+                Problem::Skipped => "skipped",
+            };
+            xml.create_element(name).with_attribute(("message", &*printable(message)))
+        }
+    };
+    element.write_text_content(BytesText::new(&text::plain(&case.details)))?;
+    xml.write_event(Event::End(BytesEnd::new("testcase")))
 }

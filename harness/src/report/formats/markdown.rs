@@ -1,9 +1,7 @@
 //! A document as GitHub-flavoured Markdown, ready for a pull request.
 
-use super::mermaid;
-use crate::report::document::{Block, Document, Table, Tone};
-use crate::report::views::narrate::Line;
-use crate::report::views::phrase::{instant, printable};
+use super::{mermaid, printable};
+use crate::report::document::{Block, Document, Labelled, Line, Table, Tone};
 
 pub fn render(document: &Document) -> String {
     document
@@ -21,7 +19,7 @@ fn block(block: &Block, hides_times: bool) -> Option<String> {
         Block::Heading(name, about) if about.is_empty() => format!("### {}\n", escape(name)),
         Block::Heading(name, about) => format!("### {}: {}\n", escape(name), escape(about)),
         Block::Paragraph(text) => paragraph(text) + "\n",
-        Block::Labelled(label, _, text) => format!("**{}:** {}\n", escape(label), escape(text)),
+        Block::Labelled(Labelled { label, text, .. }) => format!("**{}:** {}\n", escape(label), escape(text)),
         Block::Command(label, command) => format!("**{label}:**\n\n{}", fenced("sh", &printable(command))),
         Block::Table(content) => table(content),
         Block::Trace(lines) => {
@@ -54,7 +52,7 @@ fn table(table: &Table) -> String {
 
 fn steps(lines: &[Line], hides_times: bool) -> String {
     let step = |(line, number): (&Line, u32)| {
-        let time = if hides_times { String::new() } else { format!("`{}` ", instant(line.at)) };
+        let time = if hides_times { String::new() } else { format!("`{}` ", line.time()) };
         format!("{number}. {time}{}: {}\n", line.actor, escape(&line.text))
     };
     lines.iter().zip(1..).map(step).collect()

@@ -1,20 +1,18 @@
 //! A trace as a Mermaid sequence diagram.
 
+use super::printable;
 use crate::input::Word;
-use crate::report::document::Tone;
-use crate::report::views::narrate::{Actor, Arrow, Line};
-use crate::report::views::phrase::{capitalised, printable};
+use crate::report::document::{Actor, Arrow, Line, Tone};
 
 pub(super) fn diagram(lines: &[Line]) -> String {
-    let lane = |actor: Actor| capitalised(actor.name());
     let mut code = "sequenceDiagram\n".to_owned();
-    code.extend(Actor::ALL.iter().map(|actor| format!("    participant {}\n", lane(*actor))));
+    code.extend(Actor::ALL.iter().map(|actor| format!("    participant {}\n", actor.title())));
     for (line, number) in lines.iter().zip(1..) {
         let head = match line.arrow {
-            Some(Arrow { from, to, lost: true }) => format!("{}--x{}", lane(from), lane(to)),
-            Some(Arrow { from, to: Actor::Client, .. }) => format!("{}-->>Client", lane(from)),
-            Some(Arrow { from, to, .. }) => format!("{}->>{}", lane(from), lane(to)),
-            None => format!("Note over {}", lane(line.actor)),
+            Some(Arrow { from, to, lost: true }) => format!("{}--x{}", from.title(), to.title()),
+            Some(Arrow { from, to: Actor::Client, .. }) => format!("{}-->>Client", from.title()),
+            Some(Arrow { from, to, .. }) => format!("{}->>{}", from.title(), to.title()),
+            None => format!("Note over {}", line.actor.title()),
         };
         let statement = format!("    {head}: {number}. {}\n", escape(&line.label));
         code += &match line.tone {

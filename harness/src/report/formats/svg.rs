@@ -2,11 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::html::tone_class;
+use super::printable;
 use crate::input::Word;
 use crate::input::word::clip;
-use crate::report::views::narrate::{Actor, Arrow, Line};
-use crate::report::views::phrase::{capitalised, printable};
+use crate::report::document::{Actor, Arrow, Line, Tone};
 
 const WIDTH: i32 = 420;
 /// Room for the step numbers.
@@ -16,6 +15,16 @@ const ROW: i32 = 36;
 const SHORT_OF_SERVICE: i32 = 40;
 /// Wide enough for the usual system fonts at the size that cards.css gives a label.
 const LETTER: i32 = 9;
+
+/// The class by which cards.css gives a tone its colour.
+pub(super) fn tone_class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain => "plain",
+        Tone::Good => "good",
+        Tone::Warning => "warning",
+        Tone::Bad => "bad",
+    }
+}
 
 fn lane(actor: Actor) -> i32 {
     match actor {
@@ -30,7 +39,7 @@ pub(super) fn diagram(lines: &[Line], subject: &str) -> Markup {
     html! {
         svg.diagram viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label={ "Sequence diagram of " (printable(subject)) ". Its steps are listed below." } {
             @for &actor in Actor::ALL {
-                text.lane-name x=(lane(actor)) y="20" { (capitalised(actor.name())) }
+                text.lane-name x=(lane(actor)) y="20" { (actor.title()) }
                 line.lane x1=(lane(actor)) x2=(lane(actor)) y1=(HEAD - 10) y2=(height) {}
             }
             @for (line, number) in lines.iter().zip(1..) {

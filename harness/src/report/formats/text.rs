@@ -1,24 +1,15 @@
-//! A document for a terminal of 80 columns. Colours are always written; the output strips them.
+//! A document for a terminal. Colours are always written, and the command line strips them in a pipe.
 
-use anstyle::{AnsiColor, Style};
-use tabled::builder::Builder;
-use tabled::settings::formatting::AlignmentStrategy;
-use tabled::settings::object::{Columns, Rows};
-use tabled::settings::{Alignment, Color};
+use anstyle::Style;
 use textwrap::core::display_width;
 
+use super::terminal::{BOLD, WIDTH, style, wrap, wrapping};
+use super::{printable, text_table};
 use crate::input::word::clip;
 use crate::model::profile::Receipt;
-use crate::report::document::{Block, Document, Table, Tone};
-use crate::report::views::narrate::Line;
-use crate::report::views::phrase::{instant, printable};
+use crate::report::document::{Block, Document, Labelled, Line, Role};
 
-const WIDTH: usize = 80;
-/// A space of padding on each side of a cell.
-const CELL_GAP: usize = 2;
-/// A column is wrapped down to this before the table is split.
-const NARROWEST_WRAP: usize = 18;
-const BOLD: Style = Style::new().bold();
+const EXCERPT_LINES: usize = 20;
 
 /// Whole lines of output. `--step` waits after each piece that is a step.
 pub struct Piece {
@@ -30,70 +21,61 @@ pub fn render(document: &Document) -> String {
     pieces(document).into_iter().map(|piece| piece.text).collect()
 }
 
+/// Without colours, for a place that is not a terminal.
+pub fn plain(document: &Document) -> String {
+    anstream::adapter::strip_str(&render(document)).to_string()
+}
+
 pub fn pieces(document: &Document) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    let mut previous = None;
-    for block in &document.blocks {
-        let mut push = |text: String, is_step| pieces.push(Piece { text, is_step });
-        if previous.is_some_and(|previous| !follows_closely(previous, block)) {
-            push("\n".to_owned(), false);
+    for (place, block) in document.blocks.iter().enumerate() {
+        if place > 0 && !follows_closely(&document.blocks[place - 1], block) {
+            pieces.push(Piece { text: "\n".to_owned(), is_step: false });
         }
-        previous = Some(block);
-        match block {
-            Block::Title(title) => push(led(title, BOLD, "", ""), false),
-            Block::Heading(name, about) if about.is_empty() => push(led(name, BOLD, "", "  "), false),
-            Block::Heading(name, about) => push(led(&format!("{name}:"), BOLD, about, "  "), false),
-            Block::Paragraph(text) => push(wrapped(text, "", ""), false),
-            Block::Labelled(label, tone, text) => {
-                push(led(&format!("{label}:"), style(*tone).bold(), text, "  "), false)
+        let text = match block {
+            Block::Title(title) => with_lead(title, BOLD, "", ""),
+            Block::Heading(name, about) if about.is_empty() => with_lead(name, BOLD, "", "  "),
+            Block::Heading(name, about) => with_lead(&format!("{name}:"), BOLD, about, "  "),
+            Block::Paragraph(text) => wrapped(text, "", ""),
+            Block::Labelled(Labelled { label, tone, text, .. }) => {
+                with_lead(&format!("{label}:"), style(*tone).bold(), text, "  ")
             }
-            Block::Command(label, command) => push(self::command(label, command), false),
-            Block::Excerpt(label, output) => push(excerpt(label, output), false),
-            Block::Table(content) => push(table(content), false),
-            Block::Trace(lines) => steps(lines).for_each(|step| push(step, true)),
-            Block::Receipt(content) => push(receipt(content), false),
-        }
+            Block::Command(label, line) => command(label, line),
+            Block::Excerpt(label, output) => excerpt(label, output),
+            Block::Table(table) => text_table::render(table),
+            Block::Receipt(content) => receipt(content),
+            Block::Trace(lines) => {
+                pieces.extend(steps(lines).map(|text| Piece { text, is_step: true }));
+                continue;
+            }
+        };
+        pieces.push(Piece { text, is_step: false });
     }
     pieces
 }
 
+/// Whether `block` comes after `previous` without an empty line between them.
 fn follows_closely(previous: &Block, block: &Block) -> bool {
-    let explains_trace = matches!((previous, block), (Block::Trace(_), Block::Labelled(label, ..)) if label == "Cause" || label == "Inconclusive");
-    explains_trace
-        || matches!(
-            (previous, block),
-            (Block::Title(_), Block::Paragraph(_))
-                | (Block::Heading(..), _)
-                | (Block::Trace(_), Block::Receipt(_) | Block::Command(..))
-                | (
-                    Block::Labelled(..) | Block::Command(..) | Block::Excerpt(..),
-                    Block::Command(..) | Block::Excerpt(..)
-                )
-        )
-        || matches!((previous, block), (Block::Labelled(before, ..), Block::Labelled(..)) if before != "Lesson")
-}
-
-fn style(tone: Tone) -> Style {
-    match tone {
-        Tone::Plain => Style::new(),
-        Tone::Good => AnsiColor::Green.on_default(),
-        Tone::Warning => AnsiColor::Yellow.on_default(),
-        Tone::Bad => AnsiColor::Red.on_default(),
+    match (previous, block) {
+        (Block::Heading(..), _) | (Block::Title(_), Block::Paragraph(_)) => true,
+        (Block::Trace(_), Block::Receipt(_) | Block::Command(..)) => true,
+        (Block::Trace(_), Block::Labelled(next)) => next.role == Role::Explanation,
+        (Block::Labelled(before), Block::Labelled(_)) => before.role != Role::Closing,
+        (
+            Block::Labelled(_) | Block::Command(..) | Block::Excerpt(..),
+            Block::Command(..) | Block::Excerpt(..),
+        ) => true,
+        _ => false,
     }
 }
 
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
-}
-
 fn wrapped(text: &str, first_indent: &str, indent: &str) -> String {
-    let options = textwrap::Options::new(WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&printable(text), options.initial_indent(first_indent).subsequent_indent(indent)) + "\n"
+    textwrap::fill(&printable(text), wrapping(WIDTH).initial_indent(first_indent).subsequent_indent(indent))
+        + "\n"
 }
 
 /// A paragraph whose first words have a style.
-fn led(lead: &str, style: Style, rest: &str, indent: &str) -> String {
+fn with_lead(lead: &str, style: Style, rest: &str, indent: &str) -> String {
     let lead = printable(lead);
     wrapped(format!("{lead} {rest}").trim_end(), "", indent).replacen(
         &lead,
@@ -109,17 +91,17 @@ fn command(label: &str, command: &str) -> String {
 
 fn excerpt(label: &str, output: &str) -> String {
     let lines: Vec<&str> = output.trim_end().lines().collect();
-    let last = lines[lines.len().saturating_sub(20)..]
+    let last = lines[lines.len().saturating_sub(EXCERPT_LINES)..]
         .iter()
         .map(|line| format!("  | {}\n", printable(&clip(line, 300))));
     format!("{BOLD}{label}:{BOLD:#}\n{}", last.collect::<String>())
 }
 
 fn steps(lines: &[Line]) -> impl Iterator<Item = String> {
-    let time_width = lines.iter().map(|line| instant(line.at).len()).max().unwrap_or(0);
+    let time_width = lines.iter().map(|line| line.time().len()).max().unwrap_or(0);
     let number_width = lines.len().to_string().len().max(2);
     lines.iter().zip(1..).map(move |(line, number)| {
-        step(&format!("  {number:0number_width$}  {:>time_width$}", instant(line.at)), line)
+        step(&format!("  {number:0number_width$}  {:>time_width$}", line.time()), line)
     })
 }
 
@@ -141,7 +123,7 @@ fn receipt(receipt: &Receipt) -> String {
 }
 
 /// The members of a receipt, each in a few words.
-pub(super) fn receipt_members(receipt: &Receipt) -> Vec<(&'static str, String)> {
+fn receipt_members(receipt: &Receipt) -> Vec<(&'static str, String)> {
     let mut members = vec![
         ("outcome", receipt.outcome.to_owned()),
         ("reason", receipt.reason.to_owned()),
@@ -158,65 +140,34 @@ pub(super) fn receipt_members(receipt: &Receipt) -> Vec<(&'static str, String)> 
     members
 }
 
-/// Wraps wide columns, and if that is not enough, splits the table and repeats its first column.
-fn table(table: &Table) -> String {
-    let natural = |column: usize| {
-        // The header of a column of numbers may wrap, so that it takes less room.
-        let header = table.header[column].split(|letter| letter == ' ' && table.is_numeric(column));
-        let cells = table.rows.iter().map(|row| &*row[column].text).chain(header);
-        cells.map(|text| display_width(&printable(text))).max().unwrap_or(0)
-    };
-    let mut parts: Vec<Vec<(usize, usize)>> = Vec::new();
-    for column in 1..table.header.len() {
-        let entry = (column, natural(column));
-        match parts.last_mut() {
-            Some(part) if total_width(part.iter().chain([&entry]), NARROWEST_WRAP) <= WIDTH => {
-                part.push(entry)
-            }
-            _ => parts.push(vec![(0, natural(0)), entry]),
-        }
-    }
-    parts.iter().map(|columns| table_part(table, columns)).collect::<Vec<_>>().join("\n")
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::document::{Actor, Tone};
 
-fn total_width<'a>(columns: impl IntoIterator<Item = &'a (usize, usize)>, widest: usize) -> usize {
-    columns.into_iter().map(|(_, width)| widest.min(*width) + CELL_GAP).sum::<usize>() - 1
-}
-
-/// `columns` holds each column's place in the table, and its width without wrapping.
-fn table_part(table: &Table, columns: &[(usize, usize)]) -> String {
-    let widest = (NARROWEST_WRAP..WIDTH)
-        .rfind(|widest| total_width(columns, *widest) <= WIDTH)
-        .unwrap_or(NARROWEST_WRAP);
-    let mut builder = Builder::new();
-    builder.push_record(
-        columns.iter().map(|(column, width)| wrap(&table.header[*column], widest.min(*width)).join("\n")),
-    );
-    for row in &table.rows {
-        builder.push_record(columns.iter().map(|(column, _)| wrap(&row[*column].text, widest).join("\n")));
+    #[test]
+    fn spacing_follows_the_role_of_a_paragraph_and_not_its_label() {
+        let trace = || Block::Trace(vec![Line::new(Actor::Client, "end", "", "Done")]);
+        let mut document = Document::default();
+        document.push(trace());
+        document.explanation("Why", Tone::Plain, "stays with its trace");
+        document.closing("Moral", "ends the part");
+        document.labelled("Lesson", Tone::Plain, "starts a list");
+        document.note("goes on with it");
+        document.push(trace());
+        document.labelled("Cause", Tone::Plain, "stands apart");
+        let expected = [
+            "  01  0.0s  client   Done",
+            "Why: stays with its trace",
+            "Moral: ends the part",
+            "",
+            "Lesson: starts a list",
+            "Note: goes on with it",
+            "",
+            "  01  0.0s  client   Done",
+            "",
+            "Cause: stands apart",
+        ];
+        assert_eq!(plain(&document).lines().collect::<Vec<_>>(), expected);
     }
-    let mut grid = builder.build();
-    grid.with(tabled::settings::Style::empty())
-        .with(AlignmentStrategy::PerLine)
-        .modify(Rows::first(), Alignment::bottom());
-    let colour = |style: Style| Color::new(style.render().to_string(), style.render_reset().to_string());
-    for (place, (column, _)) in columns.iter().enumerate() {
-        if table.is_numeric(*column) {
-            grid.modify(Columns::one(place), Alignment::right());
-        }
-        if !table.header[*column].is_empty() {
-            grid.modify((0, place), colour(BOLD));
-        }
-        for (row, cells) in
-            table.rows.iter().enumerate().filter(|(_, cells)| cells[*column].tone != Tone::Plain)
-        {
-            grid.modify((row + 1, place), colour(style(cells[*column].tone)));
-        }
-    }
-    grid.to_string().lines().map(|line| line.trim_end().to_owned() + "\n").collect()
-}
-
-/// Without colours, for a place that is not a terminal.
-pub fn plain(document: &Document) -> String {
-    anstream::adapter::strip_str(&render(document)).to_string()
 }

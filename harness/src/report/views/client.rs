@@ -1,194 +1,216 @@
-//! The report of `check-client`.
+//! The report of `check-client`: a row for each scenario, and the story of each that went wrong.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::client_advice::{Invocation, add_json, advice, doubt_text, explain, remark_text};
+use super::client_advice::{Invocation, add_explanation, advice, not_tested_text, remark_text};
 use super::phrase::count;
-use super::scenario::{TALLY_HEADER, miss_text, run_json, summary, tally_cells, tell};
-use crate::error::Exit;
+use super::run::{RunJson, add_steps, card, miss_text, summary, tally_cells, tally_header};
 use crate::input::word;
-use crate::live::check::client::{NAME, Trial};
-use crate::report::document::{Block, Cell, Document, Tone};
-use crate::report::formats::html::{Card, Section};
-use crate::report::formats::junit::{Case, Problem, Suite};
-use crate::report::{JSON_FORMAT, Report};
-use crate::study::explore::Harm;
-use crate::study::scenario::{Scenario, rule};
+use crate::report::Report;
+use crate::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
+use crate::study::client_check::{ClientChecked, Mistake, Objection, ScenarioTrial};
+use crate::study::scenario::{COMMAND, rule};
 
-pub struct ClientReport {
-    pub trials: Vec<(Scenario, Trial)>,
+/// What stands in place of the verdict of a run that tested nothing.
+const INCONCLUSIVE: &str = "inconclusive";
+
+pub struct ClientReport<'a> {
+    pub checked: &'a ClientChecked,
     pub invocation: Invocation,
-    pub fail_on: Vec<Harm>,
     /// Show the steps of the runs that went well too.
     pub with_traces: bool,
-    /// The run without faults did not work, so nothing else was tried.
-    pub stopped: bool,
 }
 
-impl ClientReport {
-    pub fn exit(&self) -> Exit {
-        let any = |wanted| {
-            self.trials.iter().any(|(scenario, trial)| {
-                self.problem(scenario, trial).is_some_and(|(problem, _)| problem == wanted)
-            })
-        };
-        Exit::of(any(Problem::Failure), any(Problem::Error))
+impl Report for ClientReport<'_> {
+    fn document(&self) -> Document {
+        let mut document = self.overview();
+        for tried in &self.checked.trials {
+            if self.with_traces || self.went_wrong(tried) {
+                self.add_story(&mut document, tried);
+            }
+        }
+        self.add_notes(&mut document);
+        self.add_conclusion(&mut document);
+        document
     }
 
-    fn problem(&self, scenario: &Scenario, trial: &Trial) -> Option<(Problem, String)> {
-        let tally = &trial.run.tally;
-        if let Some(doubt) = trial.doubt {
-            return Some((Problem::Error, doubt_text(doubt)));
-        }
-        if Harm::of(tally).any(|harm| self.fail_on.contains(&harm)) {
-            let cause = trial
-                .cause
-                .map_or_else(|| summary(tally), |cause| format!("{}: {}", tally.verdict(), advice(cause).0));
-            return Some((Problem::Failure, cause));
-        }
-        scenario
-            .misses(NAME, tally)
-            .filter(|misses| !misses.is_empty())
-            .map(|misses| (Problem::Failure, miss_text(&misses)))
+    fn json(&self) -> impl Serialize {
+        ClientJson { scenarios: self.checked.trials.iter().map(|tried| self.scenario_json(tried)).collect() }
     }
 
-    fn tell(&self, document: &mut Document, scenario: &Scenario, trial: &Trial) {
-        document.heading(
-            &scenario.name,
-            trial.verdict().map_or_else(|| "inconclusive".to_owned(), |_| summary(&trial.run.tally)),
-        );
-        tell(document, &trial.run);
-        self.advise(document, scenario, trial);
+    fn sections(&self) -> Vec<Section> {
+        let mut section = Section { before: self.overview(), ..Section::default() };
+        self.add_notes(&mut section.before);
+        self.add_conclusion(&mut section.before);
+        for tried in &self.checked.trials {
+            let mut card = card(&tried.scenario.name, &tried.scenario.title, &tried.trial.run);
+            card.receipt = tried.trial.receipt.clone();
+            if tried.trial.not_tested.is_some() {
+                card.verdict = INCONCLUSIVE;
+                card.tone = Tone::Warning;
+            }
+            self.add_advice(&mut card.notes, tried);
+            section.cards.push(card);
+        }
+        vec![section]
     }
 
-    fn advise(&self, document: &mut Document, scenario: &Scenario, trial: &Trial) {
-        explain(document, trial);
-        if let Some(misses) = scenario.misses(NAME, &trial.run.tally).filter(|misses| !misses.is_empty()) {
-            document.labelled("Failed", Tone::Bad, miss_text(&misses));
+    fn suites(&self) -> Vec<Suite> {
+        let mut cases = Vec::new();
+        for tried in &self.checked.trials {
+            let mut details = Document::default();
+            self.add_story(&mut details, tried);
+            cases.push(Case { name: tried.scenario.name.clone(), problem: self.problem(tried), details });
         }
-        if self.needs_telling(scenario, trial) {
-            document.push(Block::Command("Reproduce", self.invocation.reproduce(scenario)));
-        }
+        vec![Suite { name: "check-client".to_owned(), cases }]
+    }
+}
+
+impl ClientReport<'_> {
+    fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
+        tried.trial.mistake.is_some() || self.checked.objection(tried).is_some()
     }
 
-    fn needs_telling(&self, scenario: &Scenario, trial: &Trial) -> bool {
-        trial.cause.is_some() || self.problem(scenario, trial).is_some()
+    fn problem(&self, tried: &ScenarioTrial) -> Option<(Problem, String)> {
+        let tally = &tried.trial.run.tally;
+        Some(match (self.checked.objection(tried)?, tried.trial.mistake) {
+            (Objection::NotTested(why), _) => (Problem::Error, not_tested_text(why)),
+            (Objection::Harmful, Some(mistake)) => {
+                (Problem::Failure, format!("{}: {}", tally.verdict(), advice(mistake).0))
+            }
+            (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
+            (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
+        })
     }
 
     fn overview(&self) -> Document {
         let mut document = Document { hides_times: true, ..Document::default() };
-        document.title(format!("Your client in {}", count(self.trials.len() as u64, "scenario")));
-        let row = |(scenario, trial): &(Scenario, Trial)| {
+        document.title(format!("Your client in {}", count(self.checked.trials.len() as u64, "scenario")));
+        let mut rows = Vec::new();
+        for ScenarioTrial { scenario, trial } in &self.checked.trials {
             let mut cells = tally_cells(&scenario.name, &trial.run.tally);
-            if let Some(verdict) = cells.last_mut().filter(|_| trial.doubt.is_some()) {
-                *verdict = Cell::text("inconclusive").tone(Tone::Warning);
+            if trial.not_tested.is_some()
+                && let Some(verdict) = cells.last_mut()
+            {
+                *verdict = Cell::text(INCONCLUSIVE).tone(Tone::Warning);
             }
-            cells
-        };
-        document.table(["Scenario"].iter().chain(&TALLY_HEADER), self.trials.iter().map(row));
+            rows.push(cells);
+        }
+        document.table(tally_header("Scenario"), rows);
         document
     }
 
-    fn notes(&self, document: &mut Document) {
-        for (scenario, trial) in &self.trials {
-            for (label, text) in trial.remarks.iter().copied().map(remark_text) {
-                document.labelled(label, Tone::Warning, format!("{}: {text}", scenario.name));
-            }
-            let unmet = scenario
-                .rules
-                .iter()
-                .enumerate()
-                .filter(|(place, _)| trial.doubt.is_none() && !trial.run.script.has_fired(*place));
-            unmet.for_each(|(_, unmet)| {
-                document.note(format!(
-                    "{}: the command never met the fault {}.",
-                    scenario.name,
-                    rule::show(unmet)
-                ))
-            });
+    fn add_story(&self, document: &mut Document, tried: &ScenarioTrial) {
+        let ScenarioTrial { scenario, trial } = tried;
+        let result =
+            if trial.not_tested.is_some() { INCONCLUSIVE.to_owned() } else { summary(&trial.run.tally) };
+        document.heading(&scenario.name, result);
+        add_steps(document, &trial.run);
+        self.add_advice(document, tried);
+    }
+
+    fn add_advice(&self, document: &mut Document, tried: &ScenarioTrial) {
+        add_explanation(document, &tried.trial);
+        let misses = tried.misses();
+        if !misses.is_empty() {
+            document.labelled("Failed", Tone::Bad, miss_text(&misses));
         }
-        if !self.stopped && !self.trials.iter().any(|(scenario, _)| scenario.has_crash()) {
-            document.note("crash-resume was not tried. Add --scenario crash-resume: it kills the command after its write and starts it again with the same INTENT_ID and STATE_DIR.");
+        if self.went_wrong(tried) {
+            document.push(Block::Command("Reproduce", self.invocation.reproduce(&tried.scenario)));
         }
     }
 
-    fn conclusion(&self, document: &mut Document) {
-        let with = |wanted| -> Vec<&(Scenario, Trial)> {
-            self.trials
-                .iter()
-                .filter(|(scenario, trial)| {
-                    self.problem(scenario, trial).is_some_and(|(problem, _)| problem == wanted)
-                })
-                .collect()
-        };
-        let names = |trials: &[&(Scenario, Trial)]| {
-            word::list(trials.iter().map(|(scenario, _)| &scenario.name), "and")
-        };
-        let (failed, doubtful) = (with(Problem::Failure), with(Problem::Error));
-        if self.stopped {
-            document.labelled("Stopped", Tone::Warning, "the run without faults has to work first.");
-        } else if let Some((first, _)) = failed.first() {
-            document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
-            document.push(Block::Command("Start with", self.invocation.reproduce(first)));
-        } else if !doubtful.is_empty() {
-            document.labelled("Inconclusive", Tone::Warning, format!("{} tested nothing.", names(&doubtful)));
-        } else {
-            let harms = word::list(self.fail_on.iter().map(|harm| harm.name()), "or");
-            document.labelled(
-                "Passed",
-                Tone::Good,
-                format!("no {harms} in {}.", count(self.trials.len() as u64, "scenario")),
+    fn add_notes(&self, document: &mut Document) {
+        let ClientChecked { trials, stopped, .. } = self.checked;
+        for ScenarioTrial { scenario, trial } in trials {
+            for &remark in &trial.remarks {
+                let (label, text) = remark_text(remark);
+                document.labelled(label, Tone::Warning, format!("{}: {text}", scenario.name));
+            }
+            for (place, fault) in scenario.rules.iter().enumerate() {
+                if trial.not_tested.is_none() && !trial.run.script.has_fired(place) {
+                    document.note(format!(
+                        "{}: the command never met the fault {}.",
+                        scenario.name,
+                        rule::show(fault)
+                    ));
+                }
+            }
+        }
+        if !stopped && !trials.iter().any(|tried| tried.scenario.has_crash()) {
+            document.note(
+                "crash-resume was not tried. Add --scenario crash-resume: it kills the command after its write and \
+                 starts it again with the same INTENT_ID and STATE_DIR.",
             );
         }
     }
+
+    fn add_conclusion(&self, document: &mut Document) {
+        let names =
+            |trials: &[&ScenarioTrial]| word::list(trials.iter().map(|tried| &tried.scenario.name), "and");
+        let (failed, untested) = (self.checked.failed(), self.checked.untested());
+        if self.checked.stopped {
+            document.labelled("Stopped", Tone::Warning, "the run without faults has to work first.");
+        } else if let Some(first) = failed.first() {
+            document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
+            document.push(Block::Command("Start with", self.invocation.reproduce(&first.scenario)));
+        } else if !untested.is_empty() {
+            document.labelled("Inconclusive", Tone::Warning, format!("{} tested nothing.", names(&untested)));
+        } else {
+            let harms = word::list(self.checked.fail_on.iter().map(|harm| harm.name()), "or");
+            let scenarios = count(self.checked.trials.len() as u64, "scenario");
+            document.labelled("Passed", Tone::Good, format!("no {harms} in {scenarios}."));
+        }
+    }
+
+    fn scenario_json<'t>(
+        &self,
+        ScenarioTrial { scenario, trial }: &'t ScenarioTrial,
+    ) -> ScenarioTrialJson<'t> {
+        let mut run = RunJson::new(COMMAND, &trial.run);
+        if trial.not_tested.is_some() {
+            run.verdict = INCONCLUSIVE;
+        }
+        let result = TrialJson {
+            run,
+            receipt: trial.receipt.as_ref(),
+            cause: trial.mistake.map(|name| MistakeJson { name, text: advice(name).0, fix: advice(name).1 }),
+            inconclusive: trial.not_tested.map(not_tested_text),
+            warnings: trial.remarks.iter().map(|remark| remark_text(*remark).1).collect(),
+            reproduce: self.invocation.reproduce(scenario),
+        };
+        ScenarioTrialJson { name: &scenario.name, title: &scenario.title, results: [result] }
+    }
 }
 
-impl Report for ClientReport {
-    fn document(&self) -> Document {
-        let mut document = self.overview();
-        for (scenario, trial) in self
-            .trials
-            .iter()
-            .filter(|(scenario, trial)| self.with_traces || self.needs_telling(scenario, trial))
-        {
-            self.tell(&mut document, scenario, trial);
-        }
-        self.notes(&mut document);
-        self.conclusion(&mut document);
-        document
-    }
+#[derive(Serialize)]
+struct ClientJson<'a> {
+    scenarios: Vec<ScenarioTrialJson<'a>>,
+}
 
-    fn json(&self) -> Value {
-        let scenarios = self.trials.iter().map(|(scenario, trial)| {
-            let mut result = run_json(NAME, &trial.run);
-            result["verdict"] = trial.verdict().map_or(json!("inconclusive"), |verdict| json!(verdict));
-            result["receipt"] = json!(trial.receipt);
-            add_json(&mut result, trial);
-            result["reproduce"] = json!(self.invocation.reproduce(scenario));
-            json!({"name": scenario.name, "title": scenario.title, "results": [result]})
-        });
-        json!({"format": JSON_FORMAT, "scenarios": scenarios.collect::<Value>()})
-    }
+#[derive(Serialize)]
+struct ScenarioTrialJson<'a> {
+    name: &'a str,
+    title: &'a str,
+    /// A list, so that a program can read this report as it reads that of `scenario`.
+    results: [TrialJson<'a>; 1],
+}
 
-    fn sections(&self) -> Vec<Section<'_>> {
-        let mut before = self.overview();
-        self.notes(&mut before);
-        self.conclusion(&mut before);
-        let cards = self.trials.iter().map(|(scenario, trial)| {
-            let mut card = Card::new(&scenario.name, &scenario.title, &trial.run);
-            (card.verdict, card.receipt) = (trial.verdict(), trial.receipt.clone());
-            self.advise(&mut card.notes, scenario, trial);
-            card
-        });
-        vec![Section { before, cards: cards.collect(), ..Section::default() }]
-    }
+#[derive(Serialize)]
+struct TrialJson<'a> {
+    #[serde(flatten)]
+    run: RunJson<'a>,
+    receipt: Option<&'a Value>,
+    cause: Option<MistakeJson>,
+    inconclusive: Option<String>,
+    warnings: Vec<String>,
+    reproduce: String,
+}
 
-    fn suites(&self) -> Vec<Suite> {
-        let case = |(scenario, trial): &(Scenario, Trial)| {
-            let mut details = Document::default();
-            self.tell(&mut details, scenario, trial);
-            Case { name: scenario.name.clone(), problem: self.problem(scenario, trial), details }
-        };
-        vec![Suite { name: "check-client".to_owned(), cases: self.trials.iter().map(case).collect() }]
-    }
+#[derive(Serialize)]
+struct MistakeJson {
+    name: Mistake,
+    text: &'static str,
+    fix: &'static str,
 }

@@ -1,12 +1,10 @@
 //! The words for what `check-client` finds in one run.
 
-use serde_json::{Value, json};
-
 use super::phrase::command;
 use super::redact::{redact, redact_log};
 use crate::input::duration::show;
-use crate::live::check::client::{Mistake, NotTested, Remark, Trial};
 use crate::report::document::{Block, Document, Tone};
+use crate::study::client_check::{Mistake, NotTested, Remark, Trial};
 use crate::study::scenario::{Origin, Scenario};
 
 /// How the check was called, so that a report can say how to repeat one run of it.
@@ -17,26 +15,20 @@ pub struct Invocation {
 
 impl Invocation {
     pub(super) fn reproduce(&self, scenario: &Scenario) -> String {
-        let mut selection = scenario.arguments();
+        let mut arguments = scenario.arguments();
         if scenario.origin != Origin::Rules || scenario.rules.is_empty() {
-            selection.insert(0, "--scenario".to_owned());
+            arguments.insert(0, "--scenario".to_owned());
         }
-        command(
-            [
-                vec!["check-client".to_owned()],
-                selection,
-                redact(&self.flags),
-                vec!["--".to_owned()],
-                redact(&self.command),
-            ]
-            .concat(),
-        )
+        arguments.extend(redact(&self.flags));
+        arguments.push("--".to_owned());
+        arguments.extend(redact(&self.command));
+        command("check-client", arguments)
     }
 }
 
 /// The cause in a line, and the fix.
-pub(super) fn advice(cause: Mistake) -> (&'static str, &'static str) {
-    match cause {
+pub(super) fn advice(mistake: Mistake) -> (&'static str, &'static str) {
+    match mistake {
         Mistake::NoKey => (
             "no key was sent, so the service took the repeat for a new request.",
             "Send an Idempotency-Key that is the same on every attempt. If yours has another header, name it with --key-header.",
@@ -79,8 +71,8 @@ pub(super) fn advice(cause: Mistake) -> (&'static str, &'static str) {
     }
 }
 
-pub(super) fn doubt_text(doubt: NotTested) -> String {
-    match doubt {
+pub(super) fn not_tested_text(why: NotTested) -> String {
+    match why {
         NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env.",
         NotTested::TimedOut(timeout) => return format!("the command was still running after {}. Give it a timeout of its own, or raise --timeout.", show(timeout)),
         NotTested::NoSubmit => "the command made no call that counts as a submit. If it writes with another method or path, say so with --submit.",
@@ -110,24 +102,16 @@ pub(super) fn remark_text(remark: Remark) -> (&'static str, String) {
     }
 }
 
-/// Why the run went as it did, and what to do.
-pub(super) fn explain(document: &mut Document, trial: &Trial) {
-    if let Some((cause, fix)) = trial.cause.map(advice) {
-        document.labelled("Cause", Tone::Bad, cause);
+/// Adds why the run went as it did, and what to do.
+pub(super) fn add_explanation(document: &mut Document, trial: &Trial) {
+    if let Some((cause, fix)) = trial.mistake.map(advice) {
+        document.explanation("Cause", Tone::Bad, cause);
         document.labelled("Fix", Tone::Plain, fix);
     }
-    if let Some(doubt) = trial.doubt {
-        document.labelled("Inconclusive", Tone::Warning, doubt_text(doubt));
+    if let Some(why) = trial.not_tested {
+        document.explanation("Inconclusive", Tone::Warning, not_tested_text(why));
         if !trial.stderr.trim().is_empty() {
             document.push(Block::Excerpt("The end of its stderr", redact_log(&trial.stderr)));
         }
     }
-}
-
-pub(super) fn add_json(result: &mut Value, trial: &Trial) {
-    result["cause"] = json!(
-        trial.cause.map(|cause| json!({"name": cause, "text": advice(cause).0, "fix": advice(cause).1}))
-    );
-    result["inconclusive"] = json!(trial.doubt.map(doubt_text));
-    result["warnings"] = trial.remarks.iter().map(|remark| remark_text(*remark).1).collect();
 }

@@ -1,124 +1,125 @@
-//! The report of `check-client --explore`.
+//! The report of `check-client --explore`: the fewest faults that break a user's command.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::client_advice::{Invocation, explain};
-use super::explore::{cut_short, faults, harm_cases, headline, passed, searched_json, show};
-use crate::error::Exit;
-use crate::live::check::client::{Explored, NAME, Trial};
-use crate::report::document::{Block, Document, Tone};
-use crate::report::formats::html::{Card, Section};
-use crate::report::formats::junit::Suite;
-use crate::report::{JSON_FORMAT, Report};
-use crate::study::explore::{Bounds, Counterexample, Harm, Menu};
-use crate::study::scenario::{Origin, Scenario, rule};
+use super::client_advice::{Invocation, add_explanation};
+use super::run::card;
+use super::search::{
+    NamedSearch, SearchJson, SearchesJson, add_counterexample, add_overview, add_passed, cut_short, faults,
+    harm_cases,
+};
+use crate::report::Report;
+use crate::report::document::{Block, Document, Section, Suite, Tone};
+use crate::study::client_check::{ClientExplored, Trial};
+use crate::study::explore::Counterexample;
+use crate::study::scenario::{COMMAND, Origin, Scenario, rule};
 
-pub struct ClientExploreReport {
-    pub explored: Explored,
-    pub menu: Menu,
-    pub bounds: Bounds,
-    pub fail_on: Vec<Harm>,
+pub struct ClientExploreReport<'a> {
+    pub explored: &'a ClientExplored,
     pub invocation: Invocation,
 }
 
-impl ClientExploreReport {
-    pub fn exit(&self) -> Exit {
-        Exit::of(self.failure().is_some(), !self.explored.searched.complete)
-    }
-
-    fn failure(&self) -> Option<&Counterexample> {
-        self.explored
-            .counterexamples
-            .iter()
-            .map(|(found, _)| found)
-            .find(|found| self.fail_on.contains(&found.harm))
-    }
-
-    fn reproduce(&self, found: &Counterexample) -> Block {
-        let origin = found.file.clone().map_or(Origin::Rules, Origin::File);
-        Block::Command("Reproduce", self.invocation.reproduce(&Scenario { origin, ..found.scenario(NAME) }))
-    }
-
-    fn show(&self, document: &mut Document, (found, trial): &(Counterexample, Trial)) {
-        show(document, NAME, found);
-        explain(document, trial);
-        document.push(self.reproduce(found));
-    }
-
-    /// Why the search is not complete.
-    fn gap(&self) -> Option<String> {
-        let Explored { searched, doubtful, unsteady, met_no_fault, .. } = &self.explored;
-        Some(match (unsteady, doubtful.first()) {
-            (Some(rules), _) => {
-                let faults = if rules.is_empty() { "no fault".to_owned() } else { rule::show_all(rules) };
-                format!(
-                    "the command does not behave the same way twice (seen under {faults}), so schedules may have been missed."
-                )
-            }
-            (None, Some((rules, _))) => {
-                format!("the run under {} tested nothing, so the search stopped.", rule::show_all(rules))
-            }
-            (None, None) if *met_no_fault => {
-                "the command makes no call that these faults can hit. Pick other --kinds.".to_owned()
-            }
-            (None, None) if searched.complete => return None,
-            (None, None) => cut_short("the search", searched),
-        })
-    }
-}
-
-impl Report for ClientExploreReport {
+impl Report for ClientExploreReport<'_> {
     fn document(&self) -> Document {
+        let ClientExplored { bounds, fail_on, searched, counterexamples, untested, .. } = self.explored;
         let mut document = Document { hides_times: true, ..Document::default() };
-        document.title(format!(
-            "The fewest faults that break your client, out of at most {}",
-            self.bounds.faults
-        ));
-        headline(&mut document, &self.menu, self.bounds, [(NAME, &self.explored.searched)].into_iter());
-        self.explored.counterexamples.iter().for_each(|found| self.show(&mut document, found));
-        self.gap().into_iter().for_each(|gap| document.labelled("Incomplete", Tone::Warning, gap));
-        self.explored.doubtful.first().inspect(|(_, trial)| explain(&mut document, trial));
-        if let Some(found) = self.failure() {
+        document.title(format!("The fewest faults that break your client, out of at most {}", bounds.faults));
+        add_overview(&mut document, *bounds, &[self.named_search()]);
+        for (found, trial) in counterexamples {
+            self.add_story(&mut document, found, trial);
+        }
+        if let Some(gap) = self.gap() {
+            document.labelled("Incomplete", Tone::Warning, gap);
+        }
+        if let Some((_, trial)) = untested.first() {
+            add_explanation(&mut document, trial);
+        }
+        if let Some(found) = self.explored.failure() {
             document.labelled(
                 "Failed",
                 Tone::Bad,
                 format!("{} with {}.", found.harm.name(), faults(found.rules.len())),
             );
             document.push(self.reproduce(found));
-        } else if self.explored.searched.complete {
-            passed(&mut document, &self.fail_on, self.bounds);
+        } else if searched.complete {
+            add_passed(&mut document, fail_on, *bounds);
         }
         document
     }
 
-    fn json(&self) -> Value {
-        let Explored { searched, counterexamples, doubtful, unsteady, .. } = &self.explored;
-        let mut result = searched_json(
-            NAME,
-            searched,
-            &counterexamples.iter().map(|(found, _)| found).collect::<Vec<_>>(),
-        );
-        result["deterministic"] = json!(unsteady.is_none());
-        result["inconclusive_runs"] = json!(doubtful.len());
-        let kinds: Value = self.menu.faults.iter().map(rule::show_fault).collect();
-        json!({"format": JSON_FORMAT, "max_faults": self.bounds.faults, "kinds": kinds, "results": [result]})
+    fn json(&self) -> impl Serialize {
+        let ClientExplored { bounds, counterexamples, untested, unsteady, .. } = self.explored;
+        let result = CommandSearchJson {
+            search: SearchJson::new(&self.named_search(), counterexamples.iter().map(|(found, _)| found)),
+            deterministic: unsteady.is_none(),
+            inconclusive_runs: untested.len(),
+        };
+        SearchesJson::new(*bounds, &[self.named_search()], vec![result])
     }
 
-    fn sections(&self) -> Vec<Section<'_>> {
-        let cards = self
-            .explored
-            .counterexamples
-            .iter()
-            .map(|(found, _)| Card::new(found.harm.name(), &rule::show_all(&found.rules), &found.run));
-        vec![Section { before: self.document(), cards: cards.collect(), ..Section::default() }]
+    fn sections(&self) -> Vec<Section> {
+        let mut section = Section { before: self.document(), ..Section::default() };
+        for (found, _) in &self.explored.counterexamples {
+            section.cards.push(card(found.harm.name(), &rule::show_all(&found.rules), &found.run));
+        }
+        vec![section]
     }
 
     fn suites(&self) -> Vec<Suite> {
-        let cases = harm_cases(self.bounds, &self.fail_on, self.gap(), |harm, details| {
-            let found = self.explored.counterexamples.iter().find(|(found, _)| found.harm == harm)?;
-            self.show(details, found);
-            Some(found.0.rules.len())
-        });
+        let mut told = Vec::new();
+        for (found, trial) in &self.explored.counterexamples {
+            let mut details = Document::default();
+            self.add_story(&mut details, found, trial);
+            told.push((found, details));
+        }
+        let cases = harm_cases(self.explored.bounds, &self.explored.fail_on, self.gap(), told);
         vec![Suite { name: "check-client".to_owned(), cases }]
     }
+}
+
+impl ClientExploreReport<'_> {
+    fn named_search(&self) -> NamedSearch<'_> {
+        NamedSearch { name: COMMAND, menu: &self.explored.menu, searched: &self.explored.searched }
+    }
+
+    fn reproduce(&self, found: &Counterexample) -> Block {
+        let origin = found.file.clone().map_or(Origin::Rules, Origin::File);
+        Block::Command(
+            "Reproduce",
+            self.invocation.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }),
+        )
+    }
+
+    fn add_story(&self, document: &mut Document, found: &Counterexample, trial: &Trial) {
+        add_counterexample(document, COMMAND, found);
+        add_explanation(document, trial);
+        document.push(self.reproduce(found));
+    }
+
+    /// Why the search is not complete.
+    fn gap(&self) -> Option<String> {
+        let ClientExplored { searched, untested, unsteady, met_no_fault, .. } = self.explored;
+        if let Some(rules) = unsteady {
+            let faults = if rules.is_empty() { "no fault".to_owned() } else { rule::show_all(rules) };
+            Some(format!(
+                "the command does not behave the same way twice (seen under {faults}), so schedules may have been missed."
+            ))
+        } else if let Some((rules, _)) = untested.first() {
+            Some(format!("the run under {} tested nothing, so the search stopped.", rule::show_all(rules)))
+        } else if *met_no_fault {
+            Some("the command makes no call that these faults can hit. Pick other --kinds.".to_owned())
+        } else if !searched.complete {
+            Some(cut_short("the search", searched))
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct CommandSearchJson<'a> {
+    #[serde(flatten)]
+    search: SearchJson<'a>,
+    deterministic: bool,
+    inconclusive_runs: usize,
 }

@@ -1,13 +1,13 @@
-//! The report of `lab`.
+//! The report of `lab`: the six figures of each run, and for a few runs their details.
 
-use retrylab_mock_service::{MILLISECOND, Micros};
-use serde_json::{Map, Value, json};
+use retrylab_mock_service::MILLISECOND;
+use serde::Serialize;
 
+use super::lab_data::{LabRecord, LabRunJson};
 use super::phrase::{capitalised, count, grouped};
 use crate::input::{Word, duration};
+use crate::report::Report;
 use crate::report::document::{Cell, Document};
-use crate::report::{JSON_FORMAT, Report};
-use crate::strategy::Algorithm;
 use crate::study::lab::{DuplicateSource, Figure, Figures, Knob, LabRun, Settings};
 
 pub(super) const CAVEAT: &str =
@@ -33,12 +33,6 @@ pub fn figure_label(figure: Figure) -> &'static str {
 }
 
 pub fn figure_text(figure: Figure, value: f64) -> String {
-    // A rare thing must not be rounded to nothing.
-    let decimals = |value: f64, usual: usize| {
-        let needed =
-            (usual..7).find(|places| value * 10_f64.powi(*places as i32) >= 1.0).filter(|_| value > 0.0);
-        format!("{value:.*}", needed.unwrap_or(usual))
-    };
     match figure {
         Figure::Duplicates => decimals(value, 1),
         Figure::NeverExecuted | Figure::Keys => grouped(value.round() as u64),
@@ -48,34 +42,69 @@ pub fn figure_text(figure: Figure, value: f64) -> String {
     }
 }
 
+/// Writes `usual` decimal places, or as many more as keep a rare thing from being rounded to nothing.
+fn decimals(value: f64, usual: usize) -> String {
+    let places = (usual..7).find(|places| value * 10_f64.powi(*places as i32) >= 1.0).unwrap_or(usual);
+    format!("{value:.places$}")
+}
+
 pub(super) fn describe(settings: &Settings, knobs: impl IntoIterator<Item = Knob>) -> String {
     knobs.into_iter().map(|knob| format!("{knob} {}", settings.show(knob))).collect::<Vec<_>>().join(", ")
 }
 
 impl LabReport {
+    /// What tells this run from the others: its swept values, and its strategy or key scope.
     fn label(&self, run: &LabRun) -> String {
-        let name =
-            if self.by_strategy { run.strategy.name.clone() } else { run.settings.show(Knob::KeyScope) };
-        let name = (self.by_strategy || self.swept.is_empty()).then_some(name);
         // The spaces let a list of events wrap.
-        self.swept
-            .iter()
-            .map(|knob| run.settings.show(*knob).replace('+', " + "))
-            .chain(name)
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut parts: Vec<String> =
+            self.swept.iter().map(|knob| run.settings.show(*knob).replace('+', " + ")).collect();
+        if self.by_strategy {
+            parts.push(run.strategy.name.clone());
+        } else if self.swept.is_empty() {
+            parts.push(run.settings.show(Knob::KeyScope));
+        }
+        parts.join(", ")
     }
 
-    fn table<T: Copy>(
+    /// The header over the labels.
+    fn label_header(&self) -> String {
+        let mut parts: Vec<&str> = self.swept.iter().map(|knob| knob.name()).collect();
+        if self.by_strategy {
+            parts.push("strategy");
+        } else if self.swept.is_empty() {
+            parts.push("key scope");
+        }
+        capitalised(&parts.join(", "))
+    }
+
+    /// Whether the line under the title gives this knob, whose value in the first run is in `settings`.
+    fn is_in_heading(&self, knob: Knob, settings: &Settings) -> bool {
+        // A knob may differ without being swept, because an event moves some of the model's numbers.
+        let differs = self.runs.iter().any(|run| run.settings.show(knob) != settings.show(knob));
+        if differs || self.swept.contains(&knob) {
+            return false;
+        }
+        let none_retries = self.runs.iter().all(|run| run.strategy.action().is_some());
+        let has_file = self.runs.iter().any(|run| run.strategy.file.is_some());
+        match knob {
+            Knob::Actions => false,
+            Knob::KeyScope => !self.by_strategy,
+            Knob::Retries | Knob::Backoff if none_retries => false,
+            // A strategy file has values of its own for these.
+            Knob::Retries | Knob::Timeout | Knob::Backoff if !has_file => true,
+            Knob::Retention | Knob::Event | Knob::Seed => true,
+            _ => settings.show(knob) != Settings::default().show(knob),
+        }
+    }
+
+    /// Adds a table with a row for each run.
+    fn add_table<T: Copy>(
         &self,
         document: &mut Document,
         columns: &[(T, &str)],
         cell: impl Fn(&Figures, T) -> String,
     ) {
-        let who =
-            if self.by_strategy { Some("strategy") } else { self.swept.is_empty().then_some("key scope") };
-        let corner = self.swept.iter().map(|knob| knob.name()).chain(who).collect::<Vec<_>>().join(", ");
-        let corner = capitalised(&corner);
+        let corner = self.label_header();
         let rows = self.runs.iter().map(|run| {
             let cells = columns.iter().map(|(column, _)| Cell::number(cell(&run.figures, *column)));
             [Cell::text(self.label(run))].into_iter().chain(cells).collect()
@@ -83,10 +112,10 @@ impl LabReport {
         document.table([&*corner].into_iter().chain(columns.iter().map(|(_, name)| *name)), rows);
     }
 
-    fn details(&self, document: &mut Document) {
+    fn add_details(&self, document: &mut Document) {
         let rates = [Figure::Duplicates, Figure::NeverExecuted, Figure::Attempts, Figure::Unknown];
         document.heading("95% intervals", "how far another seed may move the rates");
-        self.table(document, &rates.map(|figure| (figure, figure_label(figure))), |figures, figure| {
+        self.add_table(document, &rates.map(|figure| (figure, figure_label(figure))), |figures, figure| {
             figures.interval(figure).unwrap_or_default().map(|bound| figure_text(figure, bound)).join("-")
         });
         document.heading("Where the duplicates came from", "");
@@ -96,7 +125,7 @@ impl LabReport {
             (DuplicateSource::Replay, "Replay"),
             (DuplicateSource::ExpiredKey, "Expired key"),
         ];
-        self.table(document, &causes, |figures, cause| grouped(figures.duplicates_from(cause)));
+        self.add_table(document, &causes, |figures, cause| grouped(figures.duplicates_from(cause)));
         for run in &self.runs {
             document.heading("Time to an answer", self.label(run));
             let rows = run.figures.bins.iter().map(|bin| {
@@ -118,22 +147,7 @@ impl Report for LabReport {
     fn document(&self) -> Document {
         let mut document = Document::default();
         let Some(LabRun { settings, .. }) = self.runs.first() else { return document };
-        let has_file = self.runs.iter().any(|run| run.strategy.file.is_some());
-        let usual = Settings::default();
-        let shown = Knob::ALL.iter().copied().filter(|knob| match knob {
-            _ if self.swept.contains(knob) => false,
-            // A swept event moves some of the model's numbers.
-            _ if self.runs.iter().any(|run| run.settings.show(*knob) != settings.show(*knob)) => false,
-            Knob::Retries | Knob::Backoff if self.runs.iter().all(|run| run.strategy.action().is_some()) => {
-                false
-            }
-            Knob::Actions => false,
-            Knob::KeyScope => !self.by_strategy,
-            // A strategy file has values of its own for these.
-            Knob::Retries | Knob::Timeout | Knob::Backoff if !has_file => true,
-            Knob::Retention | Knob::Event | Knob::Seed => true,
-            _ => settings.show(*knob) != usual.show(*knob),
-        });
+        let shown = Knob::ALL.iter().copied().filter(|knob| self.is_in_heading(*knob, settings));
         let actions = if self.swept.contains(&Knob::Actions) {
             "Actions".to_owned()
         } else {
@@ -142,91 +156,25 @@ impl Report for LabReport {
         document.title(format!("{actions} under random faults"));
         document.paragraph(describe(settings, shown));
         let figures: Vec<_> = Figure::ALL.iter().map(|figure| (*figure, figure_label(*figure))).collect();
-        self.table(&mut document, &figures, |figures, figure| figure_text(figure, figures.value(figure)));
+        self.add_table(&mut document, &figures, |figures, figure| figure_text(figure, figures.value(figure)));
         if self.swept.is_empty() {
-            self.details(&mut document);
+            self.add_details(&mut document);
         }
         document.paragraph(format!("{CAVEAT} Keys held is the size that the key store settles at."));
         document
     }
 
-    fn json(&self) -> Value {
-        json!({"format": JSON_FORMAT, "note": CAVEAT, "results": self.runs.iter().map(lab_run_json).collect::<Value>()})
+    fn json(&self) -> impl Serialize {
+        LabJson { note: CAVEAT, results: self.runs.iter().map(LabRunJson::new).collect() }
     }
 
-    fn records(&self) -> Vec<Map<String, Value>> {
-        let record = |run: &LabRun| {
-            let mut record = Map::from_iter([("strategy".to_owned(), json!(run.strategy.name))]);
-            record.extend(settings_json(run));
-            record["events"] = json!(run.settings.show(Knob::Event));
-            record.extend(figures_json(&run.figures));
-            record.extend(DuplicateSource::ALL.iter().map(|cause| {
-                (format!("duplicates_from_{cause}"), json!(run.figures.duplicates_from(*cause)))
-            }));
-            for (figure, [low, high]) in intervals(&run.figures) {
-                record
-                    .extend([(format!("{figure}_low"), json!(low)), (format!("{figure}_high"), json!(high))]);
-            }
-            record
-        };
-        self.runs.iter().map(record).collect()
+    fn records(&self) -> Vec<impl Serialize> {
+        self.runs.iter().map(LabRecord::new).collect()
     }
 }
 
-fn intervals(figures: &Figures) -> impl Iterator<Item = (Figure, [f64; 2])> {
-    Figure::ALL.iter().filter_map(|figure| Some((*figure, figures.interval(*figure)?)))
-}
-
-pub fn lab_run_json(run: &LabRun) -> Value {
-    let figures = &run.figures;
-    let mut result = json!({"strategy": run.strategy.name, "settings": settings_json(run)});
-    figures_json(figures).for_each(|(name, value)| result[name] = value);
-    result["tickets_written"] = json!(figures.tickets_written);
-    result["duplicates_by_cause"] =
-        DuplicateSource::ALL.iter().map(|cause| (cause.name(), figures.duplicates_from(*cause))).collect();
-    result["intervals_95"] =
-        intervals(figures).map(|(figure, bounds)| (figure.name(), json!(bounds))).collect();
-    result["histogram"] = json!(figures.bins);
-    result
-}
-
-fn figures_json(figures: &Figures) -> impl Iterator<Item = (String, Value)> {
-    let six = Figure::ALL.iter().map(|figure| match (figure, figures.value(*figure)) {
-        (Figure::NeverExecuted | Figure::P95 | Figure::Keys, whole) => {
-            (figure.to_string(), json!(whole as u64))
-        }
-        (_, fraction) => (figure.to_string(), json!(fraction)),
-    });
-    six.chain([("peak_keys".to_owned(), json!(figures.peak_keys))])
-}
-
-/// The values in force, with null for a knob that the strategy does not have.
-fn settings_json(LabRun { settings, strategy, .. }: &LabRun) -> Map<String, Value> {
-    let millis = |span: Micros| {
-        if span.is_multiple_of(MILLISECOND) { json!(span / MILLISECOND) } else { json!(span as f64 / 1e3) }
-    };
-    let (policy, timeout) = match &strategy.algorithm {
-        Algorithm::Retry(policy) => (Some(policy), policy.timeout),
-        Algorithm::Agentic(agentic) => (None, agentic.action.recovery.timeout),
-    };
-    let members = [
-        ("key_scope", json!(policy.map(|policy| policy.key))),
-        ("retries", json!(policy.map(|policy| policy.attempts - 1))),
-        ("timeout_ms", millis(timeout)),
-        ("backoff_ms", json!(policy.map(|policy| millis(policy.backoff.base)))),
-        ("retention_ms", millis(settings.retention)),
-        ("events", json!(settings.events)),
-        ("actions", json!(settings.actions)),
-        ("seed", json!(settings.seed)),
-        ("rate", json!(settings.rate)),
-        ("latency_ms", millis(settings.latency())),
-        ("sigma", json!(settings.sigma)),
-        ("answer_time_ms", millis(settings.answer_time)),
-        ("request_loss", json!(settings.request_loss)),
-        ("reply_loss", json!(settings.reply_loss())),
-        ("reissue_share", json!(settings.reissue_share)),
-        ("model_step_ms", millis(settings.model_step)),
-        ("crash_share", json!(settings.crash_share())),
-    ];
-    members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+#[derive(Serialize)]
+struct LabJson<'a> {
+    note: &'static str,
+    results: Vec<LabRunJson<'a>>,
 }

@@ -1,12 +1,11 @@
-//! The report of `lint`.
+//! The report of `lint`: each finding with its cause, its fix, and a command that shows the harm.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::phrase::count;
 use crate::input::{Word, word};
-use crate::report::document::{Block, Cell, Document, Tone};
-use crate::report::formats::junit::{Case, Problem, Suite};
-use crate::report::{JSON_FORMAT, Report};
+use crate::report::Report;
+use crate::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
 use crate::strategy::SideEffects;
 use crate::study::lint::{Finding, Instability, Level, Linted, Tool};
 
@@ -15,6 +14,7 @@ pub struct LintReport {
     pub strict: bool,
 }
 
+#[derive(Serialize)]
 struct Advice {
     cause: String,
     fix: String,
@@ -60,7 +60,7 @@ fn advice(finding: &Finding) -> Advice {
     Advice { cause, fix, command: format!("retrylab scenario response-lost --strategy {strategies}") }
 }
 
-fn explain(document: &mut Document, finding: &Finding, tools: &[&str]) {
+fn add_explanation(document: &mut Document, finding: &Finding, tools: &[&str]) {
     let Advice { cause, fix, command } = advice(finding);
     let tone = if finding.level() == Level::Error { Tone::Bad } else { Tone::Warning };
     document.heading(format!("{} [{}]", finding.level(), finding.rule()), tools.join(", "));
@@ -74,7 +74,7 @@ fn class_name(class: Option<SideEffects>) -> &'static str {
 }
 
 impl LintReport {
-    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.tools().flat_map(|tool| &tool.findings)
     }
 
@@ -95,16 +95,23 @@ impl Report for LintReport {
                 .collect();
             findings.sort_by_key(|(finding, _)| *finding);
             for alike in findings.chunk_by(|left, right| left.0 == right.0) {
-                explain(&mut document, alike[0].0, &alike.iter().map(|(_, name)| *name).collect::<Vec<_>>());
+                add_explanation(
+                    &mut document,
+                    alike[0].0,
+                    &alike.iter().map(|(_, name)| *name).collect::<Vec<_>>(),
+                );
             }
             if !hosted.is_empty() {
                 document.note(format!("not checked, having no definition here: {}.", hosted.join(", ")));
             }
         }
-        let classes = SideEffects::ALL.iter().copied().map(Some).chain([None]).filter_map(|class| {
+        let mut classes = Vec::new();
+        for class in SideEffects::ALL.iter().copied().map(Some).chain([None]) {
             let tools = self.tools().filter(|tool| tool.side_effects == class).count();
-            (tools > 0).then(|| vec![Cell::text(class_name(class)), Cell::number(tools)])
-        });
+            if tools > 0 {
+                classes.push(vec![Cell::text(class_name(class)), Cell::number(tools)]);
+            }
+        }
         document.table(["Side effects", "Tools"], classes);
         let total = |level: Level| {
             count(self.findings().filter(|finding| finding.level() == level).count() as u64, level.name())
@@ -113,35 +120,67 @@ impl Report for LintReport {
         document
     }
 
-    fn json(&self) -> Value {
-        let finding = |finding: &Finding| {
-            let Advice { cause, fix, command } = advice(finding);
-            json!({"rule": finding.rule(), "level": finding.level(), "cause": cause, "fix": fix, "command": command})
+    fn json(&self) -> impl Serialize {
+        let describe = |finding: &Finding| FindingJson {
+            rule: finding.rule(),
+            level: finding.level(),
+            advice: advice(finding),
         };
-        let tools = self.files.iter().flat_map(|linted| {
-            linted.tools.iter().map(|tool| {
-                json!({"name": tool.name, "file": linted.file, "side_effects": class_name(tool.side_effects),
-                       "findings": tool.findings.iter().map(finding).collect::<Value>()})
-            })
-        });
-        json!({"format": JSON_FORMAT, "tools": tools.collect::<Value>()})
+        let mut tools = Vec::new();
+        for linted in &self.files {
+            for tool in &linted.tools {
+                tools.push(ToolJson {
+                    name: &tool.name,
+                    file: &linted.file,
+                    side_effects: class_name(tool.side_effects),
+                    findings: tool.findings.iter().map(describe).collect(),
+                });
+            }
+        }
+        LintJson { tools }
     }
 
     fn suites(&self) -> Vec<Suite> {
-        let case = |tool: &Tool| {
-            let mut details = Document::default();
-            tool.findings.iter().for_each(|finding| explain(&mut details, finding, &[&tool.name]));
-            let failed: Vec<&str> =
-                tool.findings.iter().filter(|it| it.fails(self.strict)).map(Finding::rule).collect();
-            Case {
-                name: tool.name.clone(),
-                problem: (!failed.is_empty()).then(|| (Problem::Failure, failed.join(", "))),
-                details,
-            }
-        };
-        self.files
-            .iter()
-            .map(|it| Suite { name: it.file.clone(), cases: it.tools.iter().map(case).collect() })
-            .collect()
+        let mut suites = Vec::new();
+        for linted in &self.files {
+            let cases = linted.tools.iter().map(|tool| case(tool, self.strict)).collect();
+            suites.push(Suite { name: linted.file.clone(), cases });
+        }
+        suites
     }
+}
+
+fn case(tool: &Tool, strict: bool) -> Case {
+    let mut details = Document::default();
+    let mut failed_rules = Vec::new();
+    for finding in &tool.findings {
+        add_explanation(&mut details, finding, &[&tool.name]);
+        if finding.fails(strict) {
+            failed_rules.push(finding.rule());
+        }
+    }
+    let problem =
+        if failed_rules.is_empty() { None } else { Some((Problem::Failure, failed_rules.join(", "))) };
+    Case { name: tool.name.clone(), problem, details }
+}
+
+#[derive(Serialize)]
+struct LintJson<'a> {
+    tools: Vec<ToolJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ToolJson<'a> {
+    name: &'a str,
+    file: &'a str,
+    side_effects: &'static str,
+    findings: Vec<FindingJson>,
+}
+
+#[derive(Serialize)]
+struct FindingJson {
+    rule: &'static str,
+    level: Level,
+    #[serde(flatten)]
+    advice: Advice,
 }

@@ -1,58 +1,100 @@
-//! The report of `list`.
+//! The report of `list`: the scenarios, strategies, faults and missions that are built in.
 
 use retrylab_mock_service::{CallKind, FaultKind};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::mission::MissionList;
+use super::mission::{MissionJson, MissionList};
 use super::phrase::capitalised;
+use crate::error::Result;
+use crate::report::Report;
 use crate::report::document::{Cell, Document};
-use crate::report::{JSON_FORMAT, Report};
-use crate::strategy::Strategy;
-use crate::study::scenario::{Scenario, rule};
+use crate::strategy::{Catalog, Strategy};
+use crate::study::lab::mission;
+use crate::study::scenario::{self, Scenario, rule};
 
 pub struct ListReport<'a> {
-    pub scenarios: &'a [Scenario],
-    pub strategies: &'a [Strategy],
-    pub missions: MissionList,
+    scenarios: Vec<Scenario>,
+    strategies: &'a [Strategy],
+    missions: MissionList,
+}
+
+impl<'a> ListReport<'a> {
+    pub fn new(catalog: &'a Catalog) -> Result<Self> {
+        let missions = MissionList(mission::built_in()?);
+        Ok(Self { scenarios: scenario::built_in(catalog)?, strategies: catalog.all(), missions })
+    }
 }
 
 impl Report for ListReport<'_> {
     fn document(&self) -> Document {
         let mut document = Document::default();
         let row = |name: &str, about: &str| vec![Cell::text(name), Cell::text(capitalised(about))];
-        document
-            .table(["Scenario", "What happens"], self.scenarios.iter().map(|it| row(&it.name, &it.title)));
-        document
-            .table(["Strategy", "How it works"], self.strategies.iter().map(|it| row(&it.name, &it.summary)));
-        document
-            .table(["Fault", "What it does"], FaultKind::ALL.iter().map(|it| row(it.name(), it.summary())));
-        self.missions.table(&mut document);
+        let scenarios = self.scenarios.iter().map(|scenario| row(&scenario.name, &scenario.title));
+        let strategies = self.strategies.iter().map(|strategy| row(&strategy.name, &strategy.summary));
+        let faults = FaultKind::ALL.iter().map(|fault| row(fault.name(), fault.summary()));
+        document.table(["Scenario", "What happens"], scenarios);
+        document.table(["Strategy", "How it works"], strategies);
+        document.table(["Fault", "What it does"], faults);
+        self.missions.add_table(&mut document);
         document
     }
 
-    fn json(&self) -> Value {
-        let scenarios = self.scenarios.iter().map(|scenario| {
-            let faults: Value = scenario.rules.iter().map(rule::show).collect();
-            json!({"name": scenario.name, "title": scenario.title, "faults": faults})
+    fn json(&self) -> impl Serialize {
+        let scenarios = self.scenarios.iter().map(|scenario| ListedScenario {
+            name: &scenario.name,
+            title: &scenario.title,
+            faults: scenario.rules.iter().map(rule::show).collect(),
         });
-        let strategies = self
-            .strategies
-            .iter()
-            .map(|it| json!({"name": it.name, "label": it.label, "summary": it.summary}));
-        let faults = FaultKind::ALL.iter().map(|fault| {
-            let on: Value = CallKind::ALL
+        let strategies = self.strategies.iter().map(|Strategy { name, label, summary, .. }| ListedStrategy {
+            name,
+            label,
+            summary,
+        });
+        let faults = FaultKind::ALL.iter().map(|fault| ListedFault {
+            name: fault.name(),
+            summary: fault.summary(),
+            on: CallKind::ALL
                 .iter()
                 .filter(|call| fault.applies_to(**call))
                 .map(|call| call.name())
-                .collect();
-            json!({"name": fault.name(), "summary": fault.summary(), "on": on, "options": fault.options()})
+                .collect(),
+            options: fault.options(),
         });
-        json!({
-            "format": JSON_FORMAT,
-            "scenarios": scenarios.collect::<Value>(),
-            "strategies": strategies.collect::<Value>(),
-            "faults": faults.collect::<Value>(),
-            "missions": self.missions.json()["missions"],
-        })
+        ListJson {
+            scenarios: scenarios.collect(),
+            strategies: strategies.collect(),
+            faults: faults.collect(),
+            missions: self.missions.0.iter().map(MissionJson::new).collect(),
+        }
     }
+}
+
+#[derive(Serialize)]
+struct ListJson<'a> {
+    scenarios: Vec<ListedScenario<'a>>,
+    strategies: Vec<ListedStrategy<'a>>,
+    faults: Vec<ListedFault>,
+    missions: Vec<MissionJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ListedScenario<'a> {
+    name: &'a str,
+    title: &'a str,
+    faults: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ListedStrategy<'a> {
+    name: &'a str,
+    label: &'a str,
+    summary: &'a str,
+}
+
+#[derive(Serialize)]
+struct ListedFault {
+    name: &'static str,
+    summary: &'static str,
+    on: Vec<&'static str>,
+    options: &'static [&'static str],
 }

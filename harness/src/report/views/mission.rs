@@ -1,14 +1,17 @@
-//! The reports of `mission`.
+//! The reports of `mission`: one try against its targets, and the list of missions.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
-use super::lab::{CAVEAT, describe, figure_label, figure_text, lab_run_json};
+use serde::Serialize;
+
+use super::lab::{CAVEAT, describe, figure_label, figure_text};
+use super::lab_data::LabRunJson;
 use super::phrase::command;
 use crate::input::Word;
+use crate::report::Report;
 use crate::report::document::{Block, Cell, Document, Tone};
-use crate::report::{JSON_FORMAT, Report};
 use crate::study::lab::mission::Mission;
-use crate::study::lab::{Figure, Knob, LabRun, Settings};
+use crate::study::lab::{Figure, Incident, Knob, LabRun, Settings};
 
 pub struct MissionReport {
     pub mission: Mission,
@@ -16,24 +19,27 @@ pub struct MissionReport {
     pub next: Option<Mission>,
 }
 
-/// `head`, and a flag for each of `knobs` that is not as in `base`.
-pub fn knob_command(head: &[&str], base: &Settings, settings: &Settings, knobs: &[Knob]) -> String {
-    let turned = knobs.iter().filter(|knob| settings.show(**knob) != base.show(**knob));
-    command(
-        head.iter()
-            .map(|word| (*word).to_owned())
-            .chain(turned.flat_map(|knob| [format!("--{knob}"), settings.show(*knob)])),
-    )
+/// A flag for each of `knobs` that is not as in `base`.
+pub fn knob_flags(base: &Settings, settings: &Settings, knobs: &[Knob]) -> Vec<String> {
+    let mut flags = Vec::new();
+    for &knob in knobs {
+        if settings.show(knob) != base.show(knob) {
+            flags.extend([format!("--{knob}"), settings.show(knob)]);
+        }
+    }
+    flags
 }
 
 impl MissionReport {
+    /// The command line of this try.
     pub fn command(&self) -> String {
-        knob_command(
-            &["mission", &self.mission.argument],
+        let mut arguments = vec![self.mission.argument.clone()];
+        arguments.extend(knob_flags(
             &self.mission.setup,
             &self.run.settings,
             &[Knob::DESIGN, &[Knob::Seed]].concat(),
-        )
+        ));
+        command("mission", arguments)
     }
 }
 
@@ -56,7 +62,7 @@ impl Report for MissionReport {
         document.labelled("Your set-up", Tone::Plain, describe(settings, Knob::DESIGN.iter().copied()));
         document.labelled("The world", Tone::Plain, describe(settings, world(settings)));
         let rows = Figure::ALL.iter().map(|&figure| {
-            let target = mission.targets.iter().find(|target| target.figure == figure);
+            let target = mission.target(figure);
             let result = match target.map(|target| target.is_met(figures)) {
                 Some(true) => Cell::text("met").tone(Tone::Good),
                 Some(false) => Cell::text("missed").tone(Tone::Bad),
@@ -74,8 +80,9 @@ impl Report for MissionReport {
         document.paragraph(CAVEAT);
         if mission.is_passed(figures) {
             document.labelled("Passed", Tone::Good, &mission.debrief);
-            next.iter()
-                .for_each(|next| document.push(Block::Command("Next", command(["mission", &next.argument]))));
+            if let Some(next) = next {
+                document.push(Block::Command("Next", command("mission", [&next.argument])));
+            }
         } else {
             document.labelled(
                 "Not yet",
@@ -88,31 +95,27 @@ impl Report for MissionReport {
         document
     }
 
-    fn json(&self) -> Value {
+    fn json(&self) -> impl Serialize {
         let figures = &self.run.figures;
-        let targets = self.mission.targets.iter().map(|target| {
-            json!({"figure": target.figure, "at_most": target.at_most, "value": figures.value(target.figure), "met": target.is_met(figures)})
+        let targets = self.mission.targets.iter().map(|target| TargetJson {
+            figure: target.figure,
+            at_most: target.at_most,
+            value: figures.value(target.figure),
+            met: target.is_met(figures),
         });
-        json!({
-            "format": JSON_FORMAT, "mission": mission_json(&self.mission), "passed": self.mission.is_passed(figures),
-            "targets": targets.collect::<Value>(), "results": [lab_run_json(&self.run)],
-        })
+        TryJson {
+            mission: MissionJson::new(&self.mission),
+            passed: self.mission.is_passed(figures),
+            targets: targets.collect(),
+            results: [LabRunJson::new(&self.run)],
+        }
     }
-}
-
-pub fn mission_json(mission: &Mission) -> Value {
-    let Mission { name, level, title, story, hint, debrief, setup, solution, .. } = mission;
-    json!({
-        "name": name, "level": level, "title": title, "story": story, "hint": hint, "debrief": debrief, "events": setup.events,
-        "setup": Knob::DESIGN.iter().map(|knob| (knob.name(), setup.show(*knob))).collect::<Value>(),
-        "solution": solution.iter().map(|(knob, value)| (knob.name(), &**value)).collect::<Value>(),
-    })
 }
 
 pub struct MissionList(pub Vec<Mission>);
 
 impl MissionList {
-    pub(super) fn table(&self, document: &mut Document) {
+    pub(super) fn add_table(&self, document: &mut Document) {
         let row = |mission: &Mission| {
             vec![Cell::text(&mission.name), Cell::number(mission.level), Cell::text(&mission.title)]
         };
@@ -123,14 +126,66 @@ impl MissionList {
 impl Report for MissionList {
     fn document(&self) -> Document {
         let mut document = Document::default();
-        self.table(&mut document);
-        self.0.first().inspect(|first| {
-            document.push(Block::Command("Start with", command(["mission", &first.argument])))
-        });
+        self.add_table(&mut document);
+        if let Some(first) = self.0.first() {
+            document.push(Block::Command("Start with", command("mission", [&first.argument])));
+        }
         document
     }
 
-    fn json(&self) -> Value {
-        json!({"format": JSON_FORMAT, "missions": self.0.iter().map(mission_json).collect::<Value>()})
+    fn json(&self) -> impl Serialize {
+        MissionsJson { missions: self.0.iter().map(MissionJson::new).collect() }
+    }
+}
+
+#[derive(Serialize)]
+struct TryJson<'a> {
+    mission: MissionJson<'a>,
+    passed: bool,
+    targets: Vec<TargetJson>,
+    /// A list, so that a program can read this report as it reads that of `lab`.
+    results: [LabRunJson<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct TargetJson {
+    figure: Figure,
+    at_most: f64,
+    value: f64,
+    met: bool,
+}
+
+#[derive(Serialize)]
+struct MissionsJson<'a> {
+    missions: Vec<MissionJson<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct MissionJson<'a> {
+    name: &'a str,
+    level: u64,
+    title: &'a str,
+    story: &'a str,
+    hint: &'a str,
+    debrief: &'a str,
+    events: &'a [Incident],
+    setup: BTreeMap<Knob, String>,
+    solution: BTreeMap<Knob, String>,
+}
+
+impl<'a> MissionJson<'a> {
+    pub fn new(mission: &'a Mission) -> Self {
+        let Mission { name, level, title, story, hint, debrief, setup, solution, .. } = mission;
+        Self {
+            name,
+            level: *level,
+            title,
+            story,
+            hint,
+            debrief,
+            events: &setup.events,
+            setup: Knob::DESIGN.iter().map(|&knob| (knob, setup.show(knob))).collect(),
+            solution: solution.iter().cloned().collect(),
+        }
     }
 }

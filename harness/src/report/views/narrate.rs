@@ -2,100 +2,55 @@
 
 use std::collections::VecDeque;
 
-use hyper::StatusCode;
 use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
 
-use super::phrase::{capitalised, outcome_label, pause_reason};
+use super::phrase::{capitalised, outcome_label, pause_reason, status_line};
 use crate::input::duration::show;
 use crate::input::word::clip;
-use crate::input::words;
 use crate::model::outcome::Outcome;
 use crate::model::profile::{Mismatch, Part};
 use crate::model::trace::{Answer, Before, NoAnswer, Step};
-use crate::report::document::Tone;
-
-words! {
-    Actor "actor" {
-        Client = "client",
-        Network = "network",
-        Service = "service",
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Line {
-    pub at: Micros,
-    pub actor: Actor,
-    /// A stable word for programs.
-    pub kind: &'static str,
-    pub text: String,
-    /// A few words for a diagram.
-    pub label: String,
-    /// Without one, a diagram shows a note on the actor.
-    pub arrow: Option<Arrow>,
-    pub tone: Tone,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Arrow {
-    pub from: Actor,
-    pub to: Actor,
-    pub lost: bool,
-}
-
-impl Line {
-    fn new(actor: Actor, kind: &'static str, label: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { at: 0, actor, kind, text: text.into(), label: label.into(), arrow: None, tone: Tone::Plain }
-    }
-
-    fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Self {
-        Self::new(actor, "fault", label, text).tone(Tone::Warning)
-    }
-
-    /// Names the call, unless it is the one that the client is waiting for.
-    fn about(self, call: CallId, open_call: Option<CallId>) -> Self {
-        if open_call == Some(call) { self } else { Self { text: format!("{} ({call})", self.text), ..self } }
-    }
-
-    fn tone(self, tone: Tone) -> Self {
-        Self { tone, ..self }
-    }
-
-    fn arrow(self, from: Actor, to: Actor) -> Self {
-        Self { arrow: Some(Arrow { from, to, lost: false }), ..self }
-    }
-
-    fn lost(self, from: Actor, to: Actor) -> Self {
-        Self { arrow: Some(Arrow { from, to, lost: true }), ..self }
-    }
-}
+use crate::report::document::{Actor, Line, Tone};
 
 pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
     let mut narrator = Narrator::default();
-    let lines = trace.iter().enumerate().map(|(index, (at, step))| {
-        let mut line = narrator.tell(*at, step);
-        // A request that the network stops or holds gets no further for now.
-        if let (
-            Step::Sent { .. },
-            Some((_, Step::Unseen(_, Event::RequestStopped(_) | Event::RequestHeld))),
-        ) = (step, trace.get(index + 1))
-        {
-            line = line.arrow(Actor::Client, Actor::Network);
-        }
-        line
-    });
-    lines.collect()
+    let mut lines = Vec::new();
+    for (index, (at, step)) in trace.iter().enumerate() {
+        let line = narrator.tell(*at, step);
+        // The arrow of a request that the network stops or holds ends at the network.
+        lines.push(match (step, trace.get(index + 1)) {
+            (
+                Step::Sent { .. },
+                Some((_, Step::Unseen(_, Event::RequestStopped(_) | Event::RequestHeld))),
+            ) => line.arrow(Actor::Client, Actor::Network),
+            _ => line,
+        });
+    }
+    lines
+}
+
+fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
+    Line::new(actor, "fault", label, text).tone(Tone::Warning)
+}
+
+/// Says which call a line is about, unless it is the one that the client is waiting for.
+fn naming_call(mut line: Line, call: CallId, open_call: Option<CallId>) -> Line {
+    if open_call != Some(call) {
+        line.text += &format!(" ({call})");
+    }
+    line
 }
 
 /// Remembers enough of a run to say "the same key" and "a duplicate".
 #[derive(Default)]
 pub struct Narrator {
     keys: VecDeque<String>,
-    /// Then a second ticket need not be a duplicate.
+    /// The steps belong to many actions, so a second ticket need not be a duplicate.
     many_actions: bool,
     first_ticket: Option<TicketId>,
     /// The call that the client is waiting for.
     open_call: Option<CallId>,
+    /// The reply that comes next was made by the network, not by the service.
     error_injected: bool,
 }
 
@@ -109,19 +64,22 @@ impl Narrator {
     pub fn tell(&mut self, at: Micros, step: &Step) -> Line {
         let client = |kind, label: &str, text: String| Line::new(Actor::Client, kind, label, text);
         let line = match step {
-            Step::Unseen(call, event) => self.unseen(*event).about(*call, self.open_call),
+            Step::Unseen(call, event) => naming_call(self.unseen(*event), *call, self.open_call),
             Step::Answered { call, code, retry_after } => {
                 let open_call = self.open_call.take();
-                let line = self
-                    .got(Answer::Status { code: *code, retry_after: *retry_after })
-                    .about(*call, open_call);
-                self.open_call = open_call.filter(|open| open != call);
-                line
+                let line = self.got(Answer::Status { code: *code, retry_after: *retry_after });
+                // A reply to an earlier call leaves the client waiting for its latest one.
+                if open_call != Some(*call) {
+                    self.open_call = open_call;
+                }
+                naming_call(line, *call, open_call)
             }
             Step::Exited { code, outcome } => {
                 self.open_call = None;
-                let how =
-                    code.map_or_else(|| "ended by a signal".to_owned(), |code| format!("exit status {code}"));
+                let how = match code {
+                    Some(code) => format!("exit status {code}"),
+                    None => "ended by a signal".to_owned(),
+                };
                 client("end", outcome_label(*outcome), format!("{}: {how}", outcome_label(*outcome)))
             }
             Step::Killed => client("end", "killed", "Was killed at the time limit".to_owned()),
@@ -198,25 +156,32 @@ impl Narrator {
     }
 
     fn sent(&mut self, call: CallId, request: &str, key: Option<&str>) -> Line {
-        (self.open_call, self.error_injected) = (Some(call), false);
-        let (mut label, mut text) =
-            (request.to_owned(), format!("{}: {request}", capitalised(&call.to_string())));
-        match key {
-            _ if call.kind != CallKind::Submit => {
-                label = format!("GET {}", if call.kind == CallKind::Read { "ticket" } else { "status" })
+        self.open_call = Some(call);
+        self.error_injected = false;
+        let text = format!("{}: {request}", capitalised(&call.to_string()));
+        let (label, text) = match (call.kind, key) {
+            (CallKind::Status, _) => ("GET status".to_owned(), text),
+            (CallKind::Read, _) => ("GET ticket".to_owned(), text),
+            (CallKind::Submit, None) => (format!("{request}, no key"), format!("{text} with no key")),
+            (CallKind::Submit, Some(key)) => {
+                let which = if self.remember(key) { "same" } else { "new" };
+                (format!("{request}, {which} key"), format!("{text} with {which} key {}", clip(key, 80)))
             }
-            None => (label, text) = (label + ", no key", text + " with no key"),
-            Some(key) => {
-                let key = clip(key, 300);
-                let is_known = self.keys.contains(&key);
-                let which = if is_known { "same" } else { "new" };
-                (label, text) =
-                    (format!("{label}, {which} key"), format!("{text} with {which} key {}", clip(&key, 80)));
-                self.keys.extend((!is_known).then_some(key));
-                self.keys.drain(..self.keys.len().saturating_sub(Self::KEYS_REMEMBERED));
-            }
-        }
+        };
         Line::new(Actor::Client, call.kind.name(), label, text).arrow(Actor::Client, Actor::Service)
+    }
+
+    /// Returns whether the key was known already.
+    fn remember(&mut self, key: &str) -> bool {
+        let key = clip(key, 300);
+        if self.keys.contains(&key) {
+            return true;
+        }
+        if self.keys.len() == Self::KEYS_REMEMBERED {
+            self.keys.pop_front();
+        }
+        self.keys.push_back(key);
+        false
     }
 
     fn got(&mut self, answer: Answer) -> Line {
@@ -254,20 +219,19 @@ impl Narrator {
                 let lost_at = if matches!(fate, Fate::Crash { .. }) { Actor::Client } else { Network };
                 self.stopped("reply", fate).lost(Service, lost_at)
             }
-            Event::RequestHeld => Line::fault(Network, "request held", "Held the request back"),
+            Event::RequestHeld => fault(Network, "request held", "Held the request back"),
             Event::RequestReleased => {
-                Line::fault(Network, "arrives late", "Delivered the held request").arrow(Network, Service)
+                fault(Network, "arrives late", "Delivered the held request").arrow(Network, Service)
             }
             Event::RequestRepeated => {
-                Line::fault(Network, "sent twice", "Delivered the request a second time")
-                    .arrow(Network, Service)
+                fault(Network, "sent twice", "Delivered the request a second time").arrow(Network, Service)
             }
             Event::ReplyTooLate => {
-                Line::fault(Network, "reply too late", "The reply came too late").lost(Service, Network)
+                fault(Network, "reply too late", "The reply came too late").lost(Service, Network)
             }
-            Event::ReplyHeld => Line::fault(Service, "slow reply", "Made the reply, and is slow to send it"),
-            Event::WriteStarted => Line::fault(Service, "slow write", "Began a slow write"),
-            Event::KeysForgotten => Line::fault(Service, "keys lost", "Lost its key store"),
+            Event::ReplyHeld => fault(Service, "slow reply", "Made the reply, and is slow to send it"),
+            Event::WriteStarted => fault(Service, "slow write", "Began a slow write"),
+            Event::KeysForgotten => fault(Service, "keys lost", "Lost its key store"),
             Event::KeysExpired(retention) => Line::new(
                 Service,
                 "expire",
@@ -287,7 +251,7 @@ impl Narrator {
                 .tone(Tone::Bad),
             },
             Event::WriteLost(id) => {
-                Line::fault(Service, "write lost", format!("Acknowledged {id} without storing it"))
+                fault(Service, "write lost", format!("Acknowledged {id} without storing it"))
             }
             Event::Replayed(id) => {
                 service("replay", &format!("replays {id}"), &format!("Knew the key and replayed {id}"))
@@ -299,29 +263,23 @@ impl Narrator {
             Event::AnswerRepeated => {
                 service("replay", "same answer", "Knew the key and gave the same answer")
             }
-            Event::Accepted => {
-                Line::fault(Service, "queued", "Accepted the request, and will never write it")
-            }
-            Event::Rejected => Line::fault(Service, "refused", "Refused the request for good"),
-            Event::StaleView => {
-                Line::fault(Service, "stale replica", "Answered from a replica that is behind")
-            }
+            Event::Accepted => fault(Service, "queued", "Accepted the request, and will never write it"),
+            Event::Rejected => fault(Service, "refused", "Refused the request for good"),
+            Event::StaleView => fault(Service, "stale replica", "Answered from a replica that is behind"),
             Event::WrongEvidence => {
-                Line::fault(Service, "wrong ticket", "Returned a ticket that names another request")
+                fault(Service, "wrong ticket", "Returned a ticket that names another request")
             }
             Event::UpstreamAnswered(code) => {
                 service("upstream", &format!("answers {code}"), &format!("Answered {}", status_line(code)))
             }
-            Event::UpstreamFailed => {
-                Line::fault(Service, "no answer", "Could not be reached, or did not answer")
-            }
-            other => Line::fault(Service, "fault", format!("{other:?}")),
+            Event::UpstreamFailed => fault(Service, "no answer", "Could not be reached, or did not answer"),
+            other => fault(Service, "fault", format!("{other:?}")),
         }
     }
 
     /// `what` is "request" or "reply".
     fn stopped(&mut self, what: &str, fate: Fate) -> Line {
-        let network = |label: String, text: String| Line::fault(Actor::Network, label, text);
+        let network = |label: String, text: String| fault(Actor::Network, label, text);
         match fate {
             Fate::Closed => {
                 network(format!("{what} lost"), format!("Lost the {what} and closed the connection"))
@@ -338,14 +296,7 @@ impl Narrator {
                 };
                 network(format!("{what} stopped"), text)
             }
-            Fate::Crash { .. } => {
-                Line::fault(Actor::Client, "client crashed", "Crashed before the reply arrived")
-            }
+            Fate::Crash { .. } => fault(Actor::Client, "client crashed", "Crashed before the reply arrived"),
         }
     }
-}
-
-pub fn status_line(code: u16) -> String {
-    let reason = StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
-    reason.map_or_else(|| code.to_string(), |reason| format!("{code} {reason}"))
 }

@@ -1,6 +1,6 @@
 //! Wording that several reports share.
 
-use retrylab_mock_service::{HOUR, MILLISECOND, MINUTE, Micros, SECOND};
+use http::StatusCode;
 
 use crate::model::outcome::{Outcome, Verdict};
 use crate::model::trace::Pause;
@@ -49,44 +49,26 @@ pub fn capitalised(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// A time in a trace: `0.5s`, `5m01.5s`, `25h00m00.0s`.
-pub fn instant(at: Micros) -> String {
-    let (hours, minutes, seconds) = (at / HOUR, at % HOUR / MINUTE, at % MINUTE / SECOND);
-    let millis = format!("{:03}", at % SECOND / MILLISECOND);
-    let fraction = format!("{:0<1}", millis.trim_end_matches('0'));
-    match (hours, minutes) {
-        (0, 0) => format!("{seconds}.{fraction}s"),
-        (0, _) => format!("{minutes}m{seconds:02}.{fraction}s"),
-        _ => format!("{hours}h{minutes:02}m{seconds:02}.{fraction}s"),
-    }
-}
-
-/// A command line that a POSIX shell reads back as these arguments.
-pub fn command(arguments: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    arguments.into_iter().fold("retrylab".to_owned(), |line, argument| {
+/// The command line of a subcommand, quoted so that a POSIX shell reads it back as these arguments.
+pub fn command(subcommand: &str, arguments: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut line = format!("retrylab {subcommand}");
+    for argument in arguments {
         let argument = argument.as_ref();
         let is_plain =
             argument.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:=,@+%".contains(&byte));
         if is_plain && !argument.is_empty() {
-            format!("{line} {argument}")
+            line += &format!(" {argument}");
         } else {
-            format!("{line} '{}'", argument.replace('\'', r"'\''"))
-        }
-    })
-}
-
-/// Text on one line, with everything that could steer a terminal or reorder the text spelled out.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
-            '\n' | '\t' | '\u{2028}' | '\u{2029}' => shown.push(' '),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
-                shown.extend(letter.escape_unicode())
-            }
-            _ if letter.is_control() => shown.extend(letter.escape_unicode()),
-            _ => shown.push(letter),
+            line += &format!(" '{}'", argument.replace('\'', r"'\''"));
         }
     }
-    shown
+    line
+}
+
+/// "404 Not Found", or the bare number if it has no usual name.
+pub fn status_line(code: u16) -> String {
+    match StatusCode::from_u16(code).map(|status| status.canonical_reason()) {
+        Ok(Some(reason)) => format!("{code} {reason}"),
+        _ => code.to_string(),
+    }
 }

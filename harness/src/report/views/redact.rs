@@ -84,7 +84,8 @@ fn hide_named(mut rest: &str) -> String {
         if let Some(address) = value.strip_prefix("//") {
             let host_end = address.find(['/', ' ']).unwrap_or(address.len());
             if let Some(at) = address[..host_end].rfind('@') {
-                (shown, rest) = (format!("{shown}//{HIDDEN}"), &address[at..]);
+                shown += &format!("//{HIDDEN}");
+                rest = &address[at..];
             }
         } else if is_secret(name) || is_assigned && is_key {
             let secret = value.trim_start_matches([' ', '"', '\'', '\\']);

@@ -1,42 +1,31 @@
-//! The live trace and the tally of `serve`.
+//! The tally that `serve` prints when it is stopped.
 
-use retrylab_mock_service::{MILLISECOND, Micros};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::narrate::Narrator;
-use super::phrase::{count, instant};
-use crate::live::serve::Served;
-use crate::model::trace::Step;
+use super::phrase::count;
+use crate::report::Report;
 use crate::report::document::Document;
-use crate::report::formats::text;
-use crate::report::{JSON_FORMAT, Report};
 
-pub struct LiveTrace(Narrator);
-
-impl LiveTrace {
-    pub fn new() -> Self {
-        Self(Narrator::for_many_actions())
-    }
-
-    pub fn line(&mut self, at: Micros, step: &Step) -> String {
-        let tenth = 100 * MILLISECOND;
-        text::step(&format!("{:>8}", instant(at / tenth * tenth)), &self.0.tell(at, step))
-    }
+#[derive(Serialize)]
+pub struct ServeReport {
+    /// `None` behind `--upstream`, where the service keeps its own count.
+    pub tickets: Option<u64>,
+    pub calls: u64,
+    pub faults_fired: u64,
 }
 
-impl Report for Served {
+impl Report for ServeReport {
     fn document(&self) -> Document {
+        let mut tally = format!("{}, {} fired", count(self.calls, "call"), count(self.faults_fired, "fault"));
+        if let Some(tickets) = self.tickets {
+            tally = format!("{} written, {tally}", count(tickets, "ticket"));
+        }
         let mut document = Document::default();
-        let tickets =
-            self.tickets.map(|tickets| format!("{} written, ", count(tickets, "ticket"))).unwrap_or_default();
-        document.heading(
-            "Tally",
-            format!("{tickets}{}, {} fired", count(self.calls, "call"), count(self.script.fired(), "fault")),
-        );
+        document.heading("Tally", tally);
         document
     }
 
-    fn json(&self) -> Value {
-        json!({"format": JSON_FORMAT, "tickets": self.tickets, "calls": self.calls, "faults_fired": self.script.fired()})
+    fn json(&self) -> impl Serialize {
+        self
     }
 }

@@ -1,62 +1,41 @@
-//! Tries every schedule of faults up to a bound, and keeps the shortest that break a strategy.
+//! Tries every schedule of faults up to a bound, and keeps the shortest that break a client.
 
+mod found;
+mod menu;
 mod schedule;
 mod search;
+mod simulated;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
 
+pub use found::{Found, Harm};
+pub use menu::{Kinds, Menu};
 use retrylab_mock_service::Rule;
-pub use schedule::{Choice, Menu};
-pub use search::{Bounds, Found, Searched};
+pub use schedule::{Choice, Subject, SubjectRun, count_children};
+pub use search::{Bounds, Search, Searched};
 
 use crate::error::Result;
-use crate::input::{Word, word};
-use crate::model::outcome::{Tally, Verdict};
 use crate::model::trace::Run;
 use crate::strategy::Strategy;
+use crate::study::Conclusion;
 use crate::study::meter::Meter;
-use crate::study::scenario::{self, Expect, Saver, Scenario};
+use crate::study::scenario::{self, Expect, Scenario};
 
-/// A result that somebody may want to rule out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Harm {
-    Verdict(Verdict),
-    /// No ticket, whatever the claim. Without it, a client that never retries would look perfect.
-    Undone,
+/// The result of `explore`.
+pub struct Explored {
+    pub explorations: Vec<Exploration>,
+    pub bounds: Bounds,
+    /// The harms that make it fail.
+    pub fail_on: Vec<Harm>,
 }
 
-impl Harm {
-    /// What every search reports on.
-    pub const HEADLINE: [Self; 4] = [
-        Self::Verdict(Verdict::Duplicate),
-        Self::Verdict(Verdict::FalseSuccess),
-        Self::Verdict(Verdict::FalseFailure),
-        Self::Undone,
-    ];
-
-    pub fn parse(text: &str) -> Result<Self> {
-        let harms =
-            Verdict::ALL.iter().filter(|verdict| **verdict != Verdict::Ok).copied().map(Self::Verdict);
-        word::pick("verdict", text, harms.chain([Self::Undone]).map(|harm| (harm.name(), harm)))
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Verdict(verdict) => verdict.name(),
-            Self::Undone => "undone",
-        }
-    }
-
-    /// The harms, and the plain verdict, that a result counts as.
-    pub fn of(tally: &Tally) -> impl Iterator<Item = Self> + use<> {
-        [Self::Verdict(tally.verdict())].into_iter().chain((tally.tickets == 0).then_some(Self::Undone))
-    }
-}
-
+/// The search of one strategy.
 pub struct Exploration {
     pub strategy: Strategy,
+    /// Its delays follow the strategy's timeout, so each strategy has a menu of its own.
+    pub menu: Menu,
     pub searched: Searched,
     pub counterexamples: Vec<Counterexample>,
 }
@@ -70,56 +49,68 @@ pub struct Counterexample {
     pub file: Option<PathBuf>,
 }
 
-/// Gives counterexamples for the headline harms, and for those in `also`.
+/// Searches each strategy, and gives counterexamples for the headline harms and those in `fail_on`.
 pub fn explore(
-    strategy: Strategy,
-    menu: &Menu,
+    strategies: Vec<Strategy>,
+    kinds: &Kinds,
     bounds: Bounds,
-    also: &[Harm],
+    fail_on: Vec<Harm>,
     meter: &dyn Meter,
-) -> Exploration {
-    let searched = search::search(&strategy, &strategy.name, menu, bounds, meter);
-    let counterexamples = harms_to_show(also).into_iter().filter_map(|harm| {
-        let rules = menu.rules(searched.found.shortest(harm)?);
-        Some(Counterexample { harm, run: scenario::simulate(&strategy, &rules), rules, file: None })
-    });
-    Exploration { counterexamples: counterexamples.collect(), strategy, searched }
+) -> Result<Explored> {
+    let mut explorations = Vec::new();
+    for strategy in strategies {
+        let menu = kinds.menu(strategy.timeout());
+        let searched = simulated::search(&strategy, &strategy.name, &menu, bounds, meter)?;
+        let mut counterexamples = Vec::new();
+        for harm in Harm::headline_and(&fail_on) {
+            if let Some(schedule) = searched.found.shortest(harm) {
+                // The search keeps no trace, so the run is made once more.
+                let rules = menu.rules(schedule);
+                let run = scenario::simulate(&strategy, &rules)?;
+                counterexamples.push(Counterexample { harm, rules, run, file: None });
+            }
+        }
+        explorations.push(Exploration { strategy, menu, searched, counterexamples });
+    }
+    Ok(Explored { explorations, bounds, fail_on })
 }
 
-/// The headline harms and those in `also`, each once.
-pub fn harms_to_show(also: &[Harm]) -> Vec<Harm> {
-    let others = Verdict::ALL
-        .iter()
-        .copied()
-        .map(Harm::Verdict)
-        .filter(|harm| also.contains(harm) && !Harm::HEADLINE.contains(harm));
-    Harm::HEADLINE.into_iter().chain(others).collect()
-}
-
-impl Exploration {
-    pub fn counterexample(&self, harm: Harm) -> Option<&Counterexample> {
-        self.counterexamples.iter().find(|counterexample| counterexample.harm == harm)
+impl Explored {
+    /// The counterexamples for the harms in `fail_on`.
+    pub fn failures(&self) -> Vec<(&Exploration, &Counterexample)> {
+        let mut failures = Vec::new();
+        for exploration in &self.explorations {
+            for found in &exploration.counterexamples {
+                if self.fail_on.contains(&found.harm) {
+                    failures.push((exploration, found));
+                }
+            }
+        }
+        failures
     }
 
-    /// Writes each counterexample as a scenario that expects its result.
-    pub fn save(&mut self, saver: &mut Saver) -> Result<()> {
-        let strategy = &self.strategy;
-        for found in &mut self.counterexamples {
-            let (strategies, expectations) =
-                (vec![strategy.clone()], vec![Expect::exactly(&strategy.name, &found.run.tally)]);
-            found.file =
-                Some(saver.save(&Scenario { strategies, expectations, ..found.scenario(&strategy.name) })?);
-        }
-        Ok(())
+    pub fn conclusion(&self) -> Conclusion {
+        let is_cut_short = self.explorations.iter().any(|exploration| !exploration.searched.complete);
+        Conclusion::of(!self.failures().is_empty(), is_cut_short)
     }
 }
 
 impl Counterexample {
+    /// Its faults as a scenario that is named after `client`.
     pub fn scenario(&self, client: &str) -> Scenario {
         Scenario {
             name: format!("{client}-{}", self.harm.name()),
             title: format!("Shortest schedule for {client}: {}", self.harm.name()),
             ..Scenario::from_rules(self.rules.clone())
+        }
+    }
+
+    /// Its faults as a scenario that runs `strategy` and expects the same result again.
+    pub fn scenario_with_expectation(&self, strategy: &Strategy) -> Scenario {
+        Scenario {
+            strategies: vec![strategy.clone()],
+            expectations: vec![Expect::exactly(&strategy.name, &self.run.tally)],
+            ..self.scenario(&strategy.name)
         }
     }
 }

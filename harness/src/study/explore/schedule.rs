@@ -1,63 +1,41 @@
-//! Schedules, and the menu of faults that they are made from.
+//! Schedules, and the walk that reaches each of them once.
 //!
-//! Schedules form a tree. The root has no fault, and a child adds one fault to a call that comes
-//! after its parent's last. Up to that call both runs are the same, so the parent's run shows which
-//! calls there are, and each schedule is reached exactly once.
+//! A schedule is a list of faults, each for one call. Schedules form a tree. The root has no fault,
+//! and a child adds one fault to a call that comes after its parent's last. Up to that call both
+//! runs are the same, so the parent's run shows which calls there are to choose from.
 
 use std::cmp::Ordering;
 
-use retrylab_mock_service::{
-    CallId, CallKind, Calls, Fault, FaultKind, HOUR, MINUTE, Micros, Plan, Rule, SECOND,
-};
+use retrylab_mock_service::CallId;
 
+use super::Menu;
 use crate::error::Result;
-use crate::input::word;
-use crate::sim::Faults;
-use crate::study::scenario::rule;
-
-const GROUPS: &[(&str, &[(FaultKind, Micros)])] = {
-    use FaultKind::*;
-    &[
-        (
-            "network",
-            &[
-                (LoseRequest, 0),
-                (LoseResponse, 0),
-                (Slow, 2 * SECOND),
-                (LateRequest, 2 * SECOND),
-                (DuplicateRequest, 0),
-                (ErrorBeforeCommit, 0),
-                (ErrorAfterCommit, 0),
-            ],
-        ),
-        ("crash", &[(CrashClient, 5 * MINUTE)]),
-        ("expiry", &[(CrashClient, 25 * HOUR)]),
-        (
-            "service",
-            &[
-                (Reject, 0),
-                (StayPending, 0),
-                (LoseWrite, 0),
-                (StaleRead, 0),
-                (WrongEvidence, 0),
-                (ForgetKeys, 0),
-            ],
-        ),
-    ]
-};
+use crate::model::outcome::Tally;
 
 /// One fault of a schedule.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choice {
     /// The call's place among all calls of the run, from 0.
     pub position: usize,
-    call: CallId,
+    pub(super) call: CallId,
     /// The fault's place on the menu.
-    fault: usize,
+    pub(super) fault: usize,
 }
 
-/// Fewer faults first, then earlier ones, then those that come first on the menu.
-pub fn shorter(left: &[Choice], right: &[Choice]) -> Ordering {
+/// The client that a search tests: a simulated strategy, or a user's command.
+pub trait Subject {
+    fn run(&mut self, schedule: &[Choice]) -> Result<SubjectRun<'_>>;
+}
+
+/// All that a search needs to know of one run.
+pub struct SubjectRun<'a> {
+    pub calls: &'a [CallId],
+    /// `None` if the run tested nothing.
+    pub tally: Option<Tally>,
+}
+
+/// Orders counterexamples: fewer faults first, then earlier ones, then those first on the menu.
+pub(super) fn compare(left: &[Choice], right: &[Choice]) -> Ordering {
     let by = |part: fn(&Choice) -> usize| left.iter().map(part).cmp(right.iter().map(part));
     left.len()
         .cmp(&right.len())
@@ -65,94 +43,56 @@ pub fn shorter(left: &[Choice], right: &[Choice]) -> Ordering {
         .then_with(|| by(|choice| choice.fault))
 }
 
-/// The faults that a search may use, each once and in a fixed order.
-pub struct Menu {
-    pub faults: Vec<Fault>,
-    plans: Vec<Plan>,
-    /// For each kind of call, the places of the faults that apply to it.
-    applicable: Vec<Vec<usize>>,
+/// The first call that a child of `schedule` may give a fault to.
+fn first_free_position(schedule: &[Choice]) -> usize {
+    schedule.last().map_or(0, |last| last.position + 1)
 }
 
-impl Menu {
-    /// What a search tries unless it is told otherwise.
-    pub const DEFAULT_KINDS: &str = "network,crash";
-
-    /// `kinds` holds groups, fault names, and faults with a value such as `slow=500ms`.
-    pub fn parse(kinds: &[String]) -> Result<Self> {
-        let mut faults = Vec::new();
-        for text in kinds {
-            faults.extend(named(text)?);
-        }
-        faults.sort_by_key(|fault| (fault.kind, fault.delay, fault.status, fault.silent, fault.retry_after));
-        faults.dedup();
-        let applicable = |call: &CallKind| {
-            (0..faults.len()).filter(|place| faults[*place].kind.applies_to(*call)).collect()
-        };
-        Ok(Self {
-            plans: faults.iter().map(Fault::plan).collect(),
-            applicable: CallKind::ALL.iter().map(applicable).collect(),
-            faults,
-        })
-    }
-
-    /// The choices that can be added to `schedule`, whose run made `calls`.
-    pub fn extensions<'a>(
-        &'a self,
-        schedule: &[Choice],
-        calls: &'a [CallId],
-    ) -> impl Iterator<Item = Choice> + use<'a> {
-        let first_free = schedule.last().map_or(0, |last| last.position + 1);
-        calls.iter().enumerate().skip(first_free).flat_map(|(position, &call)| {
-            self.applicable[call.kind as usize].iter().map(move |&fault| Choice { position, call, fault })
-        })
-    }
-
-    pub fn rules(&self, schedule: &[Choice]) -> Vec<Rule> {
-        let rule = |choice: &Choice| {
-            Rule::new(choice.call.kind, Calls::Numbered(vec![choice.call.number]), self.faults[choice.fault])
-        };
-        schedule.iter().map(rule).collect()
-    }
-
-    /// Plays `schedule` to a simulated client, and lists that client's calls in `calls`.
-    pub(super) fn replay<'a>(&'a self, schedule: &'a [Choice], calls: &'a mut Vec<CallId>) -> impl Faults {
-        calls.clear();
-        Replay { plans: &self.plans, remaining: schedule, calls }
-    }
+/// How many children `schedule` has, given that its run made `calls`.
+pub fn count_children(menu: &Menu, schedule: &[Choice], calls: &[CallId]) -> u64 {
+    let free_calls = calls.iter().skip(first_free_position(schedule));
+    free_calls.map(|call| menu.applicable_to(*call).len() as u64).sum()
 }
 
-fn named(text: &str) -> Result<Vec<Fault>> {
-    if text.contains('=') {
-        return Ok(vec![rule::parse_fault(text)?]);
+/// Goes depth first through the schedules that start with some prefix and have `depth` faults.
+///
+/// It runs the shorter schedules on its way instead of storing them, so its memory follows the
+/// number of faults and not the number of schedules.
+pub(super) struct Walk<'m> {
+    menu: &'m Menu,
+    depth: usize,
+    schedule: Vec<Choice>,
+    is_at_start: bool,
+    /// The children still to visit, the next one last, each with the length of its parent.
+    to_visit: Vec<(usize, Choice)>,
+}
+
+impl<'m> Walk<'m> {
+    pub fn new(menu: &'m Menu, prefix: &[Choice], depth: usize) -> Self {
+        Self { menu, depth, schedule: prefix.to_vec(), is_at_start: true, to_visit: Vec::new() }
     }
-    let fault = |&(kind, delay): &(FaultKind, Micros)| {
-        let mut fault = Fault::new(kind);
-        fault.delay = delay;
-        fault
-    };
-    let groups = GROUPS.iter().map(|(name, members)| (*name, members.iter().map(fault).collect()));
-    let singles = FaultKind::ALL.iter().map(|&kind| {
-        let in_group = GROUPS.iter().flat_map(|(_, members)| *members).find(|member| member.0 == kind);
-        (kind.name(), vec![in_group.map_or_else(|| Fault::new(kind), fault)])
-    });
-    word::pick("kind of fault", text, groups.chain(singles))
-}
 
-struct Replay<'a> {
-    plans: &'a [Plan],
-    remaining: &'a [Choice],
-    calls: &'a mut Vec<CallId>,
-}
-
-impl Faults for Replay<'_> {
-    fn plan(&mut self, call: CallId) -> Plan {
-        self.calls.push(call);
-        match self.remaining {
-            [next, later @ ..] if next.position + 1 == self.calls.len() => {
-                self.remaining = later;
-                self.plans[next.fault]
+    /// The next schedule with `depth` faults. It has not been run.
+    pub fn next(&mut self, subject: &mut impl Subject) -> Result<Option<&[Choice]>> {
+        loop {
+            if self.is_at_start {
+                self.is_at_start = false;
+            } else if let Some((parent_length, choice)) = self.to_visit.pop() {
+                self.schedule.truncate(parent_length);
+                self.schedule.push(choice);
+            } else {
+                return Ok(None);
             }
-            _ => Plan::HEALTHY,
+            if self.schedule.len() == self.depth {
+                return Ok(Some(&self.schedule));
+            }
+            let calls = subject.run(&self.schedule)?.calls;
+            for position in (first_free_position(&self.schedule)..calls.len()).rev() {
+                let call = calls[position];
+                for &fault in self.menu.applicable_to(call).iter().rev() {
+                    self.to_visit.push((self.schedule.len(), Choice { position, call, fault }));
+                }
+            }
         }
     }
 }

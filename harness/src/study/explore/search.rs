@@ -1,29 +1,33 @@
-//! Walks the tree of schedules, one more fault at a time.
+//! The one search, for simulated strategies and for users' commands alike.
 //!
-//! Each round goes depth first and runs the shallower schedules again instead of storing them, so
-//! memory follows the number of faults and not the number of schedules.
+//! It goes in rounds: first the schedule without a fault, then all those with one fault, and so on.
+//! The caller runs each round, because a simulation is best spread over threads, while a real
+//! command has to be awaited:
+//!
+//! ```text
+//! while let Some(round) = search.next_round() {
+//!     search.finish_round([round.run(&[], &mut subject, meter)?]);
+//! }
+//! ```
 
-use rayon::prelude::*;
-use retrylab_mock_service::CallId;
-
-use super::Harm;
-use super::schedule::{Choice, Menu, shorter};
-use crate::model::outcome::{Tally, Verdict};
-use crate::sim;
-use crate::strategy::Behaviour;
+use super::schedule::{Choice, Subject, Walk, count_children};
+use super::{Found, Menu};
+use crate::error::Result;
 use crate::study::meter::Meter;
 
-/// Subtrees of this depth are left to one thread.
-const SERIAL_DEPTH: usize = 2;
-const MAX_PARALLEL_DEPTH: usize = 6;
-const METER_STEP: u64 = 4_096;
+const SCHEDULES_PER_METER_STEP: u64 = 4_096;
+/// With this many parts to a round, no thread is left idle for long.
+const ENOUGH_PARTS: u64 = 200;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
+    /// The most faults in one schedule.
     pub faults: usize,
+    /// The most schedules in the whole search.
     pub schedules: u64,
 }
 
+/// The result of a search.
 #[derive(Debug)]
 pub struct Searched {
     pub found: Found,
@@ -32,141 +36,117 @@ pub struct Searched {
     pub complete: bool,
 }
 
-/// What some set of schedules came to. Merging is commutative, so the thread count cannot show.
-#[derive(Debug, Default)]
-pub struct Found {
-    pub schedules: u64,
-    /// For each verdict, and last for [`Harm::Undone`].
-    harms: [(u64, Option<Vec<Choice>>); 7],
-    /// How many schedules have one fault more than these.
-    extensions: u64,
-}
-
-fn slot(harm: Harm) -> usize {
-    match harm {
-        Harm::Verdict(verdict) => verdict as usize,
-        Harm::Undone => Verdict::Unresolved as usize + 1,
-    }
-}
-
-impl Found {
-    pub fn count(&self, harm: Harm) -> u64 {
-        self.harms[slot(harm)].0
-    }
-
-    pub fn shortest(&self, harm: Harm) -> Option<&[Choice]> {
-        self.harms[slot(harm)].1.as_deref()
-    }
-
-    pub fn add(&mut self, schedule: &[Choice], tally: &Tally) {
-        self.schedules += 1;
-        Harm::of(tally).for_each(|harm| self.offer(slot(harm), 1, schedule));
-    }
-
-    fn offer(&mut self, slot: usize, times: u64, schedule: &[Choice]) {
-        let (count, shortest) = &mut self.harms[slot];
-        *count += times;
-        if shortest.as_ref().is_none_or(|shortest| shorter(schedule, shortest).is_lt()) {
-            *shortest = Some(schedule.to_vec());
-        }
-    }
-
-    fn merge(mut self, other: Self) -> Self {
-        self.schedules += other.schedules;
-        self.extensions += other.extensions;
-        for (slot, (count, shortest)) in other.harms.into_iter().enumerate() {
-            shortest.inspect(|schedule| self.offer(slot, count, schedule));
-        }
-        self
-    }
-}
-
-pub fn search(
-    behaviour: &(impl Behaviour + Sync),
-    name: &str,
-    menu: &Menu,
+pub struct Search<'m> {
+    menu: &'m Menu,
     bounds: Bounds,
-    meter: &dyn Meter,
-) -> Searched {
-    let mut found = Found::default();
-    let mut round_size = 1;
-    for depth in 0..=bounds.faults {
-        let budget = bounds.schedules - found.schedules;
-        meter.begin(&format!("{name}, depth {depth}"), round_size.min(budget));
-        let round = Round { behaviour, menu, depth, budget, meter };
-        if round_size > budget {
-            // One thread, so that the schedules which fit are always the same ones.
-            return Searched {
-                found: found.merge(round.serial(Vec::new())),
-                complete_to: depth - 1,
-                complete: false,
-            };
-        }
-        let deepest = round.parallel(Vec::new());
-        round_size = deepest.extensions;
-        found = found.merge(deepest);
-        if round_size == 0 {
-            break;
-        }
-    }
-    Searched { found, complete_to: bounds.faults, complete: true }
-}
-
-/// Tries the schedules with exactly `depth` faults.
-struct Round<'a, B> {
-    behaviour: &'a B,
-    menu: &'a Menu,
+    found: Found,
+    /// How many faults the schedules of the next round have, and how many of them there are.
     depth: usize,
-    budget: u64,
-    meter: &'a dyn Meter,
+    size: u64,
+    /// The depth at which later rounds are split into parts.
+    split_depth: Option<usize>,
+    is_cut_short: bool,
 }
 
-impl<B: Behaviour + Sync> Round<'_, B> {
-    fn parallel(&self, schedule: Vec<Choice>) -> Found {
-        if schedule.len() + SERIAL_DEPTH >= self.depth || schedule.len() == MAX_PARALLEL_DEPTH {
-            return self.serial(schedule);
+impl<'m> Search<'m> {
+    pub fn new(menu: &'m Menu, bounds: Bounds) -> Self {
+        Self {
+            menu,
+            bounds,
+            found: Found::default(),
+            depth: 0,
+            size: 1,
+            split_depth: None,
+            is_cut_short: false,
         }
-        let mut calls = Vec::new();
-        self.run(&schedule, &mut calls);
-        let choices: Vec<Choice> = self.menu.extensions(&schedule, &calls).collect();
-        let subtrees =
-            choices.into_par_iter().map(|choice| self.parallel([&schedule[..], &[choice]].concat()));
-        subtrees.reduce(Found::default, Found::merge)
     }
 
-    fn serial(&self, mut schedule: Vec<Choice>) -> Found {
-        let mut found = Found::default();
-        let mut calls_by_depth = vec![Vec::new(); self.depth - schedule.len() + 1];
-        self.descend(&mut schedule, &mut calls_by_depth, &mut found);
-        self.meter.advance(found.schedules % METER_STEP);
-        found
+    /// `None` when the search is over.
+    pub fn next_round(&self) -> Option<Round<'m>> {
+        if self.is_cut_short || self.depth > self.bounds.faults || self.size == 0 {
+            return None;
+        }
+        let budget = self.bounds.schedules - self.found.schedules;
+        // A round that does not fit stays in one part, so that it always tries the same schedules.
+        let split_depth = if self.size <= budget { self.split_depth.unwrap_or(0) } else { 0 };
+        Some(Round { menu: self.menu, depth: self.depth, size: self.size.min(budget), split_depth })
     }
 
-    fn descend(&self, schedule: &mut Vec<Choice>, calls_by_depth: &mut [Vec<CallId>], found: &mut Found) {
-        let Some((calls, deeper)) = calls_by_depth
-            .split_first_mut()
-            .filter(|_| found.schedules < self.budget && !self.meter.is_abandoned())
-        else {
-            return;
-        };
-        let tally = self.run(schedule, calls);
-        let extensions = self.menu.extensions(schedule, calls);
-        if deeper.is_empty() {
-            found.add(schedule, &tally);
-            found.extensions += extensions.count() as u64;
-            if found.schedules.is_multiple_of(METER_STEP) {
-                self.meter.advance(METER_STEP);
+    /// Takes in what each part of the round came to.
+    pub fn finish_round(&mut self, parts: impl IntoIterator<Item = Found>) {
+        let mut round = Found::default();
+        for part in parts {
+            round.merge(part);
+        }
+        // The next round would have holes if a schedule of this one was left out or tested nothing.
+        if round.schedules < self.size {
+            self.is_cut_short = true;
+        } else {
+            if self.split_depth.is_none() && self.size >= ENOUGH_PARTS {
+                self.split_depth = Some(self.depth);
             }
-            return;
+            self.depth += 1;
+            self.size = round.children;
         }
-        for choice in extensions {
-            schedule.push(choice);
-            self.descend(schedule, deeper, found);
-            schedule.pop();
-        }
+        self.found.merge(round);
     }
 
-    fn run(&self, schedule: &[Choice], calls: &mut Vec<CallId>) -> Tally {
-        sim::run(self.behaviour, self.menu.replay(schedule, calls), false).tally
+    pub fn finish(self) -> Searched {
+        let complete_to = if self.is_cut_short { self.depth.saturating_sub(1) } else { self.bounds.faults };
+        Searched { found: self.found, complete_to, complete: !self.is_cut_short }
     }
+}
+
+/// The schedules with exactly `depth` faults, or as many of them as the bounds leave room for.
+pub struct Round<'m> {
+    menu: &'m Menu,
+    pub depth: usize,
+    pub size: u64,
+    split_depth: usize,
+}
+
+impl Round<'_> {
+    /// Lists the schedules without running them. `subject` is asked only about shorter ones.
+    pub fn schedules(&self, subject: &mut impl Subject) -> Result<Vec<Vec<Choice>>> {
+        list(Walk::new(self.menu, &[], self.depth), self.size, subject)
+    }
+
+    /// Prefixes that divide the round into parts, which can be run side by side.
+    pub(super) fn parts(&self, subject: &mut impl Subject) -> Result<Vec<Vec<Choice>>> {
+        list(Walk::new(self.menu, &[], self.split_depth), u64::MAX, subject)
+    }
+
+    /// Runs the schedules that start with `prefix`. The empty prefix gives the whole round.
+    pub fn run(&self, prefix: &[Choice], subject: &mut impl Subject, meter: &dyn Meter) -> Result<Found> {
+        let mut found = Found::default();
+        let mut walk = Walk::new(self.menu, prefix, self.depth);
+        let mut tried = 0;
+        meter.stop_if_abandoned()?;
+        while tried < self.size
+            && let Some(schedule) = walk.next(subject)?
+        {
+            let run = subject.run(schedule)?;
+            if let Some(tally) = &run.tally {
+                found.add(schedule, tally);
+                found.children += count_children(self.menu, schedule, run.calls);
+            }
+            tried += 1;
+            if tried.is_multiple_of(SCHEDULES_PER_METER_STEP) {
+                meter.advance(SCHEDULES_PER_METER_STEP);
+                meter.stop_if_abandoned()?;
+            }
+        }
+        meter.advance(tried % SCHEDULES_PER_METER_STEP);
+        Ok(found)
+    }
+}
+
+fn list(mut walk: Walk<'_>, limit: u64, subject: &mut impl Subject) -> Result<Vec<Vec<Choice>>> {
+    let mut schedules = Vec::new();
+    while (schedules.len() as u64) < limit
+        && let Some(schedule) = walk.next(subject)?
+    {
+        schedules.push(schedule.to_vec());
+    }
+    Ok(schedules)
 }

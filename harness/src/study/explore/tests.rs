@@ -2,11 +2,12 @@
 
 use retrylab_mock_service::{Progress, SECOND};
 
-use super::search::search;
-use super::{Bounds, Harm, Menu};
+use super::simulated::search;
+use super::{Bounds, Harm, Kinds};
 use crate::model::outcome::{Ending, Reason, Verdict};
 use crate::model::profile::Route;
-use crate::strategy::{Behaviour, Client, Entry, KeySource, Status};
+use crate::strategy::{Behaviour, Client, Entry, Fetched, KeySource, Status};
+use crate::study::meter::NoMeter;
 use crate::study::scenario::rule;
 
 /// A small client that submits once and asks for the status.
@@ -32,8 +33,12 @@ impl Behaviour for Planted {
             }
         };
         let believes = match client.status(&Route::fixed("/requests/"), &entry.request_id, SECOND).await? {
-            Ok(Status { progress: Progress::Succeeded(id), .. }) => {
-                self.skips_the_read || client.read(&Route::fixed("/tickets/"), &id, SECOND).await?.is_ok()
+            Fetched::Document(Status { progress: Progress::Succeeded(id), .. }) => {
+                self.skips_the_read
+                    || matches!(
+                        client.read(&Route::fixed("/tickets/"), &id, SECOND).await?,
+                        Fetched::Document(_)
+                    )
             }
             _ => false,
         };
@@ -42,8 +47,8 @@ impl Behaviour for Planted {
 }
 
 fn shortest(client: &Planted, verdict: Verdict) -> Option<String> {
-    let menu = Menu::parse(&["network", "crash", "service"].map(String::from)).unwrap();
-    let searched = search(client, "", &menu, Bounds { faults: 3, schedules: u64::MAX }, &());
+    let menu = Kinds::parse(&["network", "crash", "service"].map(String::from)).unwrap().menu(SECOND);
+    let searched = search(client, "", &menu, Bounds { faults: 3, schedules: u64::MAX }, &NoMeter).unwrap();
     searched.found.shortest(Harm::Verdict(verdict)).map(|schedule| rule::show_all(&menu.rules(schedule)))
 }
 

@@ -84,7 +84,9 @@ impl Figures {
         self.attempts.add(attempts);
         self.never_executed += u64::from(!wrote);
         self.duplicates.add(duplicates.len() as u64);
-        duplicates.for_each(|cause| self.causes[cause as usize] += 1);
+        for cause in duplicates {
+            self.causes[cause as usize] += 1;
+        }
     }
 
     pub(super) fn finished(self, settings: &Settings, service: &Service<SimKey, ()>) -> Self {

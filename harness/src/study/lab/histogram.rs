@@ -1,4 +1,6 @@
-//! Counts times in milliseconds: exactly up to a minute, and to 15 bits beyond.
+//! Counts the times that actions took, in milliseconds, in memory that does not grow with their number.
+//!
+//! Times up to about a minute are counted exactly. Longer ones keep their 16 leading bits.
 
 const EXACT_BITS: u32 = 16;
 
@@ -29,11 +31,13 @@ impl Histogram {
     pub fn quantile(&self, share: f64) -> u64 {
         let wanted = share * self.entries().map(|(_, count)| count).sum::<u64>() as f64;
         let mut seen = 0;
-        let reached = self.entries().find(|(_, count)| {
+        for (millis, count) in self.entries() {
             seen += count;
-            seen as f64 >= wanted
-        });
-        reached.map_or(0, |(millis, _)| millis)
+            if seen as f64 >= wanted {
+                return millis;
+            }
+        }
+        0
     }
 
     /// Bins that double in width, from the first time to the last.
@@ -52,6 +56,7 @@ impl Histogram {
         bins.into_iter().skip_while(|bin| bin.actions == 0).collect()
     }
 
+    /// Each time that was counted, with how often.
     fn entries(&self) -> impl Iterator<Item = (u64, u64)> {
         (0_u64..).zip(&self.counts).filter(|(_, count)| **count > 0).map(|(index, count)| {
             let shift = (index >> (EXACT_BITS - 1)).saturating_sub(1);

@@ -1,11 +1,10 @@
 //! Missions: a broken set-up of the lab, and targets to reach by turning its knobs.
 
-use std::path::Path;
-
 use super::settings::{number, share};
 use super::{Figure, Figures, Knob, Settings};
 use crate::error::Result;
 use crate::input::{Node, Source, Word, word};
+use crate::study::Conclusion;
 
 const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/missions.rs"));
 const KEYS: &[&str] =
@@ -43,6 +42,14 @@ impl Mission {
     pub fn is_passed(&self, figures: &Figures) -> bool {
         self.targets.iter().all(|target| target.is_met(figures))
     }
+
+    pub fn conclusion(&self, figures: &Figures) -> Conclusion {
+        if self.is_passed(figures) { Conclusion::Passed } else { Conclusion::Failed }
+    }
+
+    pub fn target(&self, figure: Figure) -> Option<&Target> {
+        self.targets.iter().find(|target| target.figure == figure)
+    }
 }
 
 /// In order of difficulty.
@@ -55,31 +62,26 @@ pub fn built_in() -> Result<Vec<Mission>> {
     Ok(missions)
 }
 
-/// By name, by level, or from a file.
-pub fn find(argument: &str) -> Result<Mission> {
+pub fn by_name(name: &str) -> Result<Mission> {
     let missions = built_in()?;
-    let by_level = missions.iter().find(|mission| mission.level.to_string() == argument);
-    let path = Path::new(argument);
-    match by_level
-        .map_or_else(|| word::pick("mission", argument, missions.iter().map(|it| (&*it.name, it))), Ok)
-    {
-        Ok(mission) => Ok(mission.clone()),
-        Err(unknown) if !path.is_file() && !word::looks_like_path(argument) => Err(unknown),
-        Err(_) => read(
-            &Source::read(path, Source::MAX_TOML_BYTES)?,
-            &path.file_stem().unwrap_or_default().to_string_lossy(),
-            argument,
-        ),
+    word::pick("mission", name, missions.iter().map(|mission| (&*mission.name, mission))).cloned()
+}
+
+pub fn by_level_or_name(text: &str) -> Result<Mission> {
+    match built_in()?.into_iter().find(|mission| mission.level.to_string() == text) {
+        Some(mission) => Ok(mission),
+        None => by_name(text),
     }
 }
 
-fn read(source: &Source, name: &str, argument: &str) -> Result<Mission> {
+/// Reads the text of a mission file.
+pub fn read(source: &Source, name: &str, argument: &str) -> Result<Mission> {
     let root = source.toml()?;
     let file = root.table(KEYS)?;
-    let prose = |key| Ok(file.require(key)?.text()?.trim().to_owned());
+    let prose = |key| -> Result<String> { Ok(file.require(key)?.text()?.trim().to_owned()) };
     let mut setup = Settings::default();
     file.optional("setup", |table| knobs(table, Knob::ALL, &mut setup))?;
-    for event in file.get("events").map_or(&[][..], Node::one_or_many) {
+    for event in file.items("events") {
         event.parsed(|text| setup.set(Knob::Event, &format!("{}+{text}", setup.show(Knob::Event))))?;
     }
     Ok(Mission {
@@ -101,10 +103,15 @@ fn read(source: &Source, name: &str, argument: &str) -> Result<Mission> {
 /// Turns the knobs that `node` lists, and returns them.
 fn knobs(node: &Node<'_>, allowed: &[Knob], settings: &mut Settings) -> Result<Vec<(Knob, String)>> {
     let table = node.table(&allowed.iter().map(|knob| knob.name()).collect::<Vec<_>>())?;
-    let given = allowed.iter().filter_map(|knob| Some((*knob, table.get(knob.name())?)));
-    given
-        .map(|(knob, value)| value.parsed(|text| settings.set(knob, text).map(|()| (knob, text.to_owned()))))
-        .collect()
+    let mut turned = Vec::new();
+    for &knob in allowed {
+        if let Some(value) = table.get(knob.name()) {
+            let text = value.parsed(|text| Ok(text.to_owned()))?;
+            settings.set(knob, &text).map_err(|error| value.locate(error))?;
+            turned.push((knob, text));
+        }
+    }
+    Ok(turned)
 }
 
 fn targets(node: &Node<'_>) -> Result<Vec<Target>> {
@@ -114,14 +121,15 @@ fn targets(node: &Node<'_>) -> Result<Vec<Target>> {
             .must("set a limit on at least one figure")
             .help(format!("use {}", word::list(Figure::ALL, "or"))));
     }
-    let target = |figure: Figure, text: &str| {
+    let mut targets = Vec::new();
+    for &figure in Figure::ALL {
+        let Some(value) = table.get(figure.name()) else { continue };
         let name = format!("`{figure}`");
-        let at_most =
-            if figure == Figure::Unknown { share(&name, text) } else { number(&name, text, 0.0..=1e15) }?;
-        Ok(Target { figure, at_most })
-    };
-    Figure::ALL
-        .iter()
-        .filter_map(|figure| Some(table.get(figure.name())?.parsed(|text| target(*figure, text))))
-        .collect()
+        let at_most = match figure {
+            Figure::Unknown => value.parsed(|text| share(&name, text))?,
+            _ => value.parsed(|text| number(&name, text, 0.0..=1e15))?,
+        };
+        targets.push(Target { figure, at_most });
+    }
+    Ok(targets)
 }

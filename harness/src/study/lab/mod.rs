@@ -1,5 +1,6 @@
 //! The lab: thousands of actions under random faults, on the engine that runs the scenarios.
 
+mod agent;
 mod figures;
 mod histogram;
 pub mod mission;
@@ -9,5 +10,6 @@ mod sweep;
 mod traffic;
 
 pub use figures::{DuplicateSource, Figure, Figures};
-pub use settings::{Knob, Settings};
+pub use histogram::Bin;
+pub use settings::{Incident, Knob, Settings};
 pub use sweep::{LabRun, Sweep, run_all};

@@ -15,6 +15,7 @@ pub(super) struct FaultRates {
     latency: f64,
     sigma: f64,
     answer_time: Micros,
+    pub crash_share: f64,
 }
 
 impl FaultRates {
@@ -26,10 +27,12 @@ impl FaultRates {
             latency: settings.latency() as f64,
             sigma,
             answer_time,
+            crash_share: settings.crash_share(),
         }
     }
 }
 
+/// The faults of one action. It also watches the action's writes, to tell where its duplicates come from.
 pub(super) struct RandomFaults<'a> {
     rates: &'a FaultRates,
     dice: Dice,
@@ -37,6 +40,7 @@ pub(super) struct RandomFaults<'a> {
     run: DuplicateSource,
     attempts_in_run: u64,
     wrote_in_run: bool,
+    /// The key of the first write, which may have had none.
     first_write: Option<Option<SimKey>>,
     /// Each further write, with its key.
     duplicates: Vec<(Option<SimKey>, DuplicateSource)>,
@@ -44,7 +48,6 @@ pub(super) struct RandomFaults<'a> {
 
 impl<'a> RandomFaults<'a> {
     pub fn new(rates: &'a FaultRates, dice: Dice) -> Self {
-        let duplicates = Vec::new();
         Self {
             rates,
             dice,
@@ -52,13 +55,15 @@ impl<'a> RandomFaults<'a> {
             attempts_in_run: 0,
             wrote_in_run: false,
             first_write: None,
-            duplicates,
+            duplicates: Vec::new(),
         }
     }
 
     /// Each run has draws of its own, so the length of one does not shift those of the next.
     pub fn start_again(&mut self, why: DuplicateSource) {
-        (self.run, self.attempts_in_run, self.wrote_in_run) = (why, 0, false);
+        self.run = why;
+        self.attempts_in_run = 0;
+        self.wrote_in_run = false;
     }
 
     pub fn wrote(&self) -> bool {
@@ -78,7 +83,8 @@ impl Faults for RandomFaults<'_> {
         let mut plan = Plan::HEALTHY;
         plan.answer_time = self.rates.answer_time;
         if roll(Purpose::LoseRequest) < self.rates.request_loss {
-            (plan.deliveries, plan.fate) = (0, Fate::Silent);
+            plan.deliveries = 0;
+            plan.fate = Fate::Silent;
         } else if roll(Purpose::LoseReply) < self.rates.reply_loss {
             plan.fate = Fate::Silent;
         }
@@ -97,10 +103,12 @@ impl Faults for RandomFaults<'_> {
         };
         let wrote_under_key =
             key.is_some() && (key == first_key || self.duplicates.iter().any(|(earlier, _)| *earlier == key));
-        let cause = match (wrote_under_key, wrote_in_run) {
-            (true, _) => DuplicateSource::ExpiredKey,
-            (false, true) => DuplicateSource::Retry,
-            (false, false) => self.run,
+        let cause = if wrote_under_key {
+            DuplicateSource::ExpiredKey
+        } else if wrote_in_run {
+            DuplicateSource::Retry
+        } else {
+            self.run
         };
         self.duplicates.push((key, cause));
     }

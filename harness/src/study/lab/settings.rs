@@ -151,9 +151,8 @@ impl Settings {
 
     /// The median time of a write.
     pub fn latency(&self) -> Micros {
-        self.latency.unwrap_or(
-            if self.events.contains(&Incident::SlowDownstream) { 1_200 } else { 300 } * MILLISECOND,
-        )
+        let usual_millis = if self.events.contains(&Incident::SlowDownstream) { 1_200 } else { 300 };
+        self.latency.unwrap_or(usual_millis * MILLISECOND)
     }
 
     pub fn reply_loss(&self) -> f64 {
@@ -210,10 +209,14 @@ fn span(name: &str, text: &str, range: RangeInclusive<Micros>) -> Result<Micros>
 }
 
 pub(super) fn number(name: &str, text: &str, range: RangeInclusive<f64>) -> Result<f64> {
-    let refusal = || {
-        Error::new(format!("{name} must be a number from {} to {}, not `{text}`", range.start(), range.end()))
-    };
-    text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(refusal)
+    match text.trim().parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => Err(Error::new(format!(
+            "{name} must be a number from {} to {}, not `{text}`",
+            range.start(),
+            range.end()
+        ))),
+    }
 }
 
 pub(super) fn share(name: &str, text: &str) -> Result<f64> {

@@ -1,19 +1,18 @@
 //! Runs the lab for every strategy at every point of a grid of settings.
 
-use rayon::prelude::*;
-
 use super::{Figure, Figures, Knob, Settings, traffic};
 use crate::error::{Error, Result};
 use crate::input::{Word, word};
 use crate::strategy::Strategy;
-use crate::study::meter::Meter;
+use crate::study::meter::{Meter, NoMeter};
+use crate::study::parallel;
 
 const MAX_RUNS: u64 = 10_000;
-/// A few minutes of CPU time at the usual settings.
+/// This many take a few minutes of CPU time at the usual settings.
 const MAX_TOTAL_ACTIONS: u64 = 1_000_000_000;
 /// Some settings make hundreds of calls for each action.
 const MAX_TOTAL_CALLS: f64 = 3e9;
-/// Up to this many actions, no setting reaches that.
+/// Up to this many actions, no setting can reach [`MAX_TOTAL_CALLS`].
 const SURELY_SMALL: u64 = 10_000_000;
 const PILOT_ACTIONS: u32 = 50;
 
@@ -49,8 +48,10 @@ pub struct LabRun {
 impl LabRun {
     /// Without a strategy, the key scope picks one.
     pub fn run(settings: &Settings, strategy: Option<&Strategy>, meter: &dyn Meter) -> Result<Self> {
-        let strategy =
-            settings.tune(strategy.cloned().map_or_else(|| Strategy::with_key(settings.key_scope), Ok)?);
+        let strategy = settings.tune(match strategy {
+            Some(strategy) => strategy.clone(),
+            None => Strategy::with_key(settings.key_scope),
+        });
         Ok(Self { figures: traffic::run(settings, &strategy, meter)?, settings: settings.clone(), strategy })
     }
 }
@@ -63,53 +64,50 @@ pub fn run_all(
 ) -> Result<Vec<LabRun>> {
     let strategies: Vec<Option<&Strategy>> =
         if strategies.is_empty() { vec![None] } else { strategies.iter().map(Some).collect() };
-    let too_large = |size: String| {
-        Error::new(format!("this sweep is too large: {size}")).help("sweep fewer values, or lower --actions")
-    };
-    let runs = sweeps
-        .iter()
-        .fold(strategies.len() as u64, |runs, sweep| runs.saturating_mul(sweep.values.len() as u64));
+    let mut runs = strategies.len() as u64;
+    for sweep in sweeps {
+        runs = runs.saturating_mul(sweep.values.len() as u64);
+    }
     if runs > MAX_RUNS {
-        return Err(too_large(format!("{runs} runs, and the limit is {MAX_RUNS}")));
+        return Err(too_large(&format!("{runs} runs, and the limit is {MAX_RUNS}")));
     }
+
     let grid = grid(base, sweeps)?;
-    let actions =
-        grid.iter().map(|settings| u64::from(settings.actions)).sum::<u64>() * strategies.len() as u64;
-    if actions > MAX_TOTAL_ACTIONS {
-        return Err(too_large(format!("{actions} actions in all, and the limit is {MAX_TOTAL_ACTIONS}")));
+    let mut jobs = Vec::new();
+    let mut actions = 0;
+    for settings in &grid {
+        for &strategy in &strategies {
+            jobs.push((settings, strategy));
+            actions += u64::from(settings.actions);
+        }
     }
-    let jobs: Vec<_> = grid
-        .iter()
-        .flat_map(|settings| strategies.iter().map(move |strategy| (settings, *strategy)))
-        .collect();
+    if actions > MAX_TOTAL_ACTIONS {
+        return Err(too_large(&format!("{actions} actions in all, and the limit is {MAX_TOTAL_ACTIONS}")));
+    }
     if runs > 1 && actions > SURELY_SMALL {
-        let calls: Vec<f64> = jobs
-            .par_iter()
-            .map(|&(settings, strategy)| likely_calls(settings, strategy))
-            .collect::<Result<_>>()?;
-        let calls: f64 = calls.iter().sum();
+        let calls: f64 =
+            parallel::map(&jobs, |&(settings, strategy)| likely_calls(settings, strategy))?.iter().sum();
         if calls > MAX_TOTAL_CALLS {
-            return Err(too_large(format!(
-                "about {:.1} billion calls, and the limit is {}",
-                calls / 1e9,
-                MAX_TOTAL_CALLS / 1e9
-            )));
+            let (billions, limit) = (calls / 1e9, MAX_TOTAL_CALLS / 1e9);
+            return Err(too_large(&format!("about {billions:.1} billion calls, and the limit is {limit}")));
         }
     }
     meter.begin("actions", actions);
-    jobs.into_par_iter()
-        .with_max_len(1)
-        .map(|(settings, strategy)| LabRun::run(settings, strategy, meter))
-        .collect()
+    parallel::map(&jobs, |&(settings, strategy)| LabRun::run(settings, strategy, meter))
 }
 
-/// Estimated from a short run.
+fn too_large(size: &str) -> Error {
+    Error::new(format!("this sweep is too large: {size}")).help("sweep fewer values, or lower --actions")
+}
+
+/// Estimates from a short run how many calls the whole run would make.
 fn likely_calls(settings: &Settings, strategy: Option<&Strategy>) -> Result<f64> {
     let mut pilot = settings.clone();
     pilot.actions = PILOT_ACTIONS;
-    Ok(LabRun::run(&pilot, strategy, &())?.figures.value(Figure::Attempts) * f64::from(settings.actions))
+    Ok(LabRun::run(&pilot, strategy, &NoMeter)?.figures.value(Figure::Attempts) * f64::from(settings.actions))
 }
 
+/// The settings for every combination of the sweeps' values.
 fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {
     let mut grid = vec![base.clone()];
     for (place, Sweep { knob, values }) in sweeps.iter().enumerate() {
@@ -118,13 +116,15 @@ fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {
                 Error::new(format!("`{knob}` is swept twice")).help("put all its values in one --sweep")
             );
         }
-        let points = grid.iter().flat_map(|settings| {
-            values.iter().map(|value| {
+        let mut wider = Vec::new();
+        for settings in &grid {
+            for value in values {
                 let mut point = settings.clone();
-                point.set(*knob, value).map(|()| point)
-            })
-        });
-        grid = points.collect::<Result<_>>()?;
+                point.set(*knob, value)?;
+                wider.push(point);
+            }
+        }
+        grid = wider;
     }
     Ok(grid)
 }

@@ -23,7 +23,7 @@ const SETTINGS: &[&str] = &["window", "seconds", "expir", "policy", "strategy", 
 pub(super) struct KeyParameter<'a> {
     pub name: &'a str,
     pub description: &'a str,
-    /// So is every object on the way to it.
+    /// Whether it is required, and every object on the way to it too.
     pub required: bool,
 }
 
@@ -40,31 +40,44 @@ pub(super) fn find(root: &Value) -> Option<KeyParameter<'_>> {
             let description =
                 described.filter_map(|schema| schema["description"].as_str()).next().unwrap_or_default();
             let may_be_key = property["type"] != "boolean" && property.get("properties").is_none();
-            if let Some(doubt) = doubt(name, description).filter(|_| may_be_key) {
-                candidates.push((doubt, KeyParameter { name, description, required }));
+            if may_be_key && let Some(sign) = sign_of_key(name, description) {
+                candidates.push((sign, KeyParameter { name, description, required }));
             }
             queue.push_back((property, required));
         }
         let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| items(schema, keyword));
-        let target = referred(root, schema).filter(|_| followed.insert((schema["$ref"].as_str(), required)));
-        queue.extend(parts.chain(schema.get("items")).chain(target).map(|part| (part, required)));
+        for part in parts.chain(schema.get("items")) {
+            queue.push_back((part, required));
+        }
+        // Each reference is followed once, because a schema may refer to itself.
+        if let Some(target) = referred(root, schema)
+            && followed.insert((schema["$ref"].as_str(), required))
+        {
+            queue.push_back((target, required));
+        }
     }
-    candidates.into_iter().min_by_key(|(doubt, key)| (*doubt, !key.required)).map(|(_, key)| key)
+    candidates.into_iter().min_by_key(|(sign, key)| (*sign, !key.required)).map(|(_, key)| key)
 }
 
-/// How unsure it is that a parameter is the key, or `None` if nothing suggests so.
-fn doubt(name: &str, description: &str) -> Option<u8> {
+/// What suggests that a parameter is the key. The surer sign comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sign {
+    NameSaysSo,
+    UsualNameOrDescription,
+}
+
+fn sign_of_key(name: &str, description: &str) -> Option<Sign> {
     let name = name.to_lowercase().replace(['_', '-', ' '], "");
     let opening = description.split_whitespace().take(5).collect::<Vec<_>>().join(" ").to_lowercase();
     if name.ends_with("ttl") || SETTINGS.iter().any(|setting| name.contains(setting)) {
         None
     } else if name.contains("idempoten") || name.contains("dedup") {
-        Some(0)
+        Some(Sign::NameSaysSo)
     } else if USUAL_NAMES.contains(&&*name)
         || opening.contains("idempotency key")
         || opening.contains("idempotency token")
     {
-        Some(1)
+        Some(Sign::UsualNameOrDescription)
     } else {
         None
     }

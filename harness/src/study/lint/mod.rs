@@ -10,6 +10,7 @@ pub use self::prose::Instability;
 pub use self::read::{MAX_BYTES, read};
 use crate::input::{Word, words};
 use crate::strategy::SideEffects;
+use crate::study::Conclusion;
 
 words! {
     Level "level" {
@@ -65,6 +66,12 @@ impl Finding {
     }
 }
 
+/// With `strict`, a warning fails too.
+pub fn conclusion(files: &[Linted], strict: bool) -> Conclusion {
+    let mut findings = files.iter().flat_map(|file| &file.tools).flat_map(|tool| &tool.findings);
+    if findings.any(|finding| finding.fails(strict)) { Conclusion::Failed } else { Conclusion::Passed }
+}
+
 /// One tool, whichever provider's form it came in.
 struct Definition<'a> {
     name: &'a str,
@@ -92,17 +99,19 @@ impl Definition<'_> {
     fn check(&self) -> Tool {
         let class = self.class();
         let key = self.schema.and_then(key::find);
-        let mut findings: Vec<Finding> = class.clone().err().into_iter().collect();
-        if class == Ok(SideEffects::NonIdempotentMutating) {
-            findings.extend(match &key {
-                None => Some(Finding::MissingKey),
-                Some(key) => (!key.required).then(|| Finding::OptionalKey { parameter: key.name.to_owned() }),
-            });
+        let mut findings = Vec::new();
+        match (&class, &key) {
+            (Err(undeclared), _) => findings.push(undeclared.clone()),
+            (Ok(SideEffects::NonIdempotentMutating), None) => findings.push(Finding::MissingKey),
+            (Ok(SideEffects::NonIdempotentMutating), Some(key)) if !key.required => {
+                findings.push(Finding::OptionalKey { parameter: key.name.to_owned() });
+            }
+            _ => {}
         }
         // A tool that changes nothing may have a `request_id` too, but it is not an idempotency key.
-        if !matches!(class, Ok(SideEffects::None | SideEffects::ReadOnly)) {
-            let unstable = prose::unstable_key(self.description, key.as_ref());
-            findings.extend(unstable.map(|(instability, quote)| Finding::UnstableKey { instability, quote }));
+        let may_write = !matches!(class, Ok(SideEffects::None | SideEffects::ReadOnly));
+        if may_write && let Some((instability, quote)) = prose::unstable_key(self.description, key.as_ref()) {
+            findings.push(Finding::UnstableKey { instability, quote });
         }
         Tool { name: self.name.to_owned(), side_effects: class.ok(), findings }
     }

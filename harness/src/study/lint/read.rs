@@ -34,18 +34,22 @@ fn add_all(document: &Value, linted: &mut Linted) -> Result<()> {
     }
     let labelled = document.get("tools").or_else(|| document.pointer("/result/tools"));
     let Some(entries) = labelled.unwrap_or(document).as_array() else {
-        return add(document, false, linted)
-            .ok_or_else(|| Error::new("this is not a tool or a list of tools").help(SHAPES));
+        if !add(document, false, linted) {
+            return Err(Error::new("this is not a tool or a list of tools").help(SHAPES));
+        }
+        return Ok(());
     };
-    entries.iter().zip(1..).try_for_each(|(entry, number)| {
-        let not_a_tool = || Error::new(format!("entry {number} of this list is not a tool")).help(SHAPES);
-        add(entry, labelled.is_some(), linted).ok_or_else(not_a_tool)
-    })
+    for (entry, number) in entries.iter().zip(1..) {
+        if !add(entry, labelled.is_some(), linted) {
+            return Err(Error::new(format!("entry {number} of this list is not a tool")).help(SHAPES));
+        }
+    }
+    Ok(())
 }
 
-/// A name alone does not make a tool, or any package.json would pass for one, unless the entry
-/// is `listed` under `tools`.
-fn add(entry: &Value, listed: bool, linted: &mut Linted) -> Option<()> {
+/// Returns whether the entry is a tool. A name alone makes one only if the entry is `listed` under
+/// `tools`. Otherwise any package.json would pass for a tool.
+fn add(entry: &Value, listed: bool, linted: &mut Linted) -> bool {
     let member = |names: &[&str]| {
         let places = entry.get("function").or(entry.get("custom")).into_iter().chain([entry]);
         places
@@ -58,16 +62,21 @@ fn add(entry: &Value, listed: bool, linted: &mut Linted) -> Option<()> {
         (member(&["side_effects", "sideEffects", "side-effects"]), member(&["annotations"]));
     let declares_class =
         side_effects.is_some_and(Value::is_string) || annotations.is_some_and(Value::is_object);
-    if let Some(inner) = entry.get("tools").and_then(Value::as_array).filter(|_| kind == Some("namespace")) {
-        return inner.iter().try_for_each(|entry| add(entry, true, linted));
+    if kind == Some("namespace")
+        && let Some(inner) = entry.get("tools").and_then(Value::as_array)
+    {
+        return inner.iter().all(|entry| add(entry, true, linted));
     }
     let is_defined = schema.is_some() || declares_class || matches!(kind, Some("function" | "custom"));
-    if let Some(kind) = kind.filter(|_| !is_defined) {
+    if !is_defined && let Some(kind) = kind {
         linted.hosted.push(kind.to_owned());
-        return Some(());
+        return true;
     }
-    let name = member(&["name"])?.as_str().filter(|name| !name.is_empty() && (is_defined || listed))?;
+    let name = member(&["name"]).and_then(Value::as_str).unwrap_or_default();
+    if name.is_empty() || !(is_defined || listed) {
+        return false;
+    }
     let description = member(&["description"]).and_then(Value::as_str).unwrap_or_default();
     linted.tools.push(Definition { name, description, schema, side_effects, annotations }.check());
-    Some(())
+    true
 }

@@ -1,29 +1,15 @@
-//! Runs each scenario under each of its strategies.
+//! Runs a scenario under each of its strategies, and holds the results against `[expect]`.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use retrylab_mock_service::{FaultKind, MINUTE, Micros, Rule, Script};
+use retrylab_mock_service::{Limits, Rule, Script};
 
 use super::expect::Miss;
-use super::{Expect, Scenario, rule};
-use crate::error::{Error, Result};
-use crate::input::duration;
-use crate::live::{http, wire};
+use super::{Expect, Scenario};
+use crate::error::Result;
 use crate::model::profile::Receipt;
 use crate::model::trace::Run;
-use crate::sim;
+use crate::sim::{self, Mailbox, World};
 use crate::strategy::Strategy;
-
-/// Three sockets each, within the 256 open files that macOS allows by default.
-const WIRE_RUNS_AT_ONCE: usize = 60;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Transport {
-    Simulated,
-    /// `attended` runs ask a person for approval, so they go one at a time and only once.
-    Wire {
-        attended: bool,
-    },
-}
+use crate::study::Conclusion;
 
 /// One scenario, and a row for each strategy.
 #[derive(Debug)]
@@ -41,7 +27,25 @@ pub struct Row {
 }
 
 impl Comparison {
-    /// The scenario, expecting just what it gave.
+    /// `runs` has a run for each of the scenario's strategies, in their order.
+    pub fn new(scenario: Scenario, runs: impl IntoIterator<Item = Run>) -> Self {
+        let mut rows = Vec::new();
+        for (strategy, run) in scenario.strategies.iter().zip(runs) {
+            let misses = scenario.misses(&strategy.name, &run.tally);
+            rows.push(Row { strategy: strategy.clone(), run, misses });
+        }
+        Self { scenario, rows }
+    }
+
+    pub fn simulated(scenario: Scenario) -> Result<Self> {
+        let mut runs = Vec::new();
+        for strategy in &scenario.strategies {
+            runs.push(simulate(strategy, &scenario.rules)?);
+        }
+        Ok(Self::new(scenario, runs))
+    }
+
+    /// The scenario, changed to expect the results that it gave.
     pub fn as_scenario(&self) -> Scenario {
         let expectations = self.rows.iter().map(|row| Expect::exactly(&row.strategy.name, &row.run.tally));
         Scenario { expectations: expectations.collect(), ..self.scenario.clone() }
@@ -54,58 +58,19 @@ impl Row {
     }
 }
 
-pub fn simulate(strategy: &Strategy, rules: &[Rule]) -> Run {
-    let finished = sim::run(strategy, Script::new(rules), true);
-    let receipt = strategy.action().zip(finished.request_id);
-    Run {
-        tally: finished.tally,
-        receipt: receipt.map(|(action, id)| Receipt::new(action, &id, &finished.ending, sim::EPOCH)),
-        trace: finished.trace,
-        script: finished.faults,
-    }
+/// A bad verdict is what many scenarios are there to show, so only a missed expectation fails.
+pub fn conclusion(comparisons: &[Comparison]) -> Conclusion {
+    let any_missed = comparisons.iter().flat_map(|comparison| &comparison.rows).any(Row::missed);
+    if any_missed { Conclusion::Failed } else { Conclusion::Passed }
 }
 
-/// Runs each scenario under its own `strategies`.
-pub fn compare(scenarios: Vec<Scenario>, transport: Transport) -> Result<Vec<Comparison>> {
-    let jobs = || {
-        scenarios
-            .iter()
-            .flat_map(|scenario| scenario.strategies.iter().map(move |strategy| (scenario, strategy)))
+/// Runs one strategy under these faults, and keeps its trace.
+pub fn simulate(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
+    let mailbox = Mailbox::with_trace();
+    let finished = sim::run(&mut World::new(Limits::default(), &mailbox), strategy, Script::new(rules))?;
+    let receipt = match (strategy.action(), &finished.request_id) {
+        (Some(action), Some(id)) => Some(Receipt::new(action, id, &finished.ending, sim::EPOCH)),
+        _ => None,
     };
-    let runs: Vec<Run> = match transport {
-        Transport::Simulated => {
-            jobs().map(|(scenario, strategy)| simulate(strategy, &scenario.rules)).collect()
-        }
-        Transport::Wire { attended } => {
-            jobs().try_for_each(|(scenario, strategy)| check_real_waits(scenario, strategy))?;
-            let runs = stream::iter(jobs())
-                .map(|(scenario, strategy)| wire::run(strategy, &scenario.rules, !attended));
-            http::block_on(runs.buffered(if attended { 1 } else { WIRE_RUNS_AT_ONCE }).try_collect())?
-        }
-    };
-    let mut runs = runs.into_iter();
-    let comparisons = scenarios.into_iter().map(|scenario| {
-        let rows = scenario.strategies.iter().zip(&mut runs).map(|(strategy, run)| Row {
-            strategy: strategy.clone(),
-            misses: scenario.misses(&strategy.name, &run.tally),
-            run,
-        });
-        Comparison { rows: rows.collect(), scenario }
-    });
-    Ok(comparisons.collect())
-}
-
-fn check_real_waits(scenario: &Scenario, strategy: &Strategy) -> Result<()> {
-    let refuse_long = |wait: Micros, cause: String| {
-        if wait <= MINUTE {
-            return Ok(());
-        }
-        let error = Error::new(format!("--wire would really wait {} for {cause}", duration::show(wait)));
-        Err(error.help("keep delays to a minute, or leave out --wire"))
-    };
-    for rule in scenario.rules.iter().filter(|rule| rule.fault.kind != FaultKind::CrashClient) {
-        let wait = rule.fault.delay.max(rule.fault.retry_after.unwrap_or(0));
-        refuse_long(wait, format!("`{}` in {}", rule::show(rule), scenario.name))?;
-    }
-    refuse_long(strategy.longest_wait(), format!("the strategy {}", strategy.name))
+    Ok(Run { tally: finished.tally, trace: mailbox.into_trace(), receipt, script: finished.faults })
 }

@@ -70,9 +70,14 @@ impl Expect {
     }
 
     pub(super) fn misses(&self, tally: &Tally) -> Vec<Miss> {
-        let fields = FIELDS.into_iter().zip(self.values.clone()).zip(values(tally));
-        let checked = fields
-            .filter_map(|((field, expected), actual)| Some(Miss { field, expected: expected?, actual }));
-        checked.filter(|miss| miss.expected != miss.actual).collect()
+        let mut misses = Vec::new();
+        for (place, actual) in values(tally).into_iter().enumerate() {
+            if let Some(expected) = &self.values[place]
+                && *expected != actual
+            {
+                misses.push(Miss { field: FIELDS[place], expected: expected.clone(), actual });
+            }
+        }
+        misses
     }
 }

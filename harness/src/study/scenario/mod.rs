@@ -1,24 +1,25 @@
 //! Scenarios: a fault script with a story, run under each strategy and held against `[expect]`.
 
+mod built_in;
 mod compare;
 mod expect;
 mod file;
-mod find;
 pub mod rule;
-mod save;
+mod write;
 
 use std::path::PathBuf;
 
-pub use compare::{Comparison, Row, Transport, compare, simulate};
+pub use built_in::{DEFAULT_SCENARIO, built_in, named};
+pub use compare::{Comparison, Row, conclusion, simulate};
 pub use expect::{Expect, Miss};
-pub use find::{built_in, find, select};
+pub use file::{is_strategy_file, read};
 use retrylab_mock_service::{FaultKind, Rule};
-pub use save::{Saver, to_toml};
+pub use write::to_toml;
 
 use crate::model::outcome::Tally;
 use crate::strategy::Strategy;
 
-/// The name under which `[expect]` speaks of the command that `check-client` runs.
+/// What results and `[expect]` call the command that `check-client` runs, in place of a strategy's name.
 pub const COMMAND: &str = "command";
 
 #[derive(Clone, Debug, Default)]
@@ -45,7 +46,8 @@ pub enum Origin {
 
 impl Scenario {
     pub fn from_rules(rules: Vec<Rule>) -> Self {
-        let story = Some(format!("Faults: {}.", rule::show_all(&rules))).filter(|_| !rules.is_empty());
+        let story =
+            if rules.is_empty() { None } else { Some(format!("Faults: {}.", rule::show_all(&rules))) };
         Self {
             name: "custom".to_owned(),
             title: "Your own faults".to_owned(),

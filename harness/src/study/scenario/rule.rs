@@ -27,17 +27,9 @@ impl Word for FaultKind {
 }
 
 pub(super) fn read(node: &Node<'_>) -> Result<Rule> {
-    let table = node.table(&[&["on", "call", "do"], OPTIONS].concat()).map_err(|error| {
-        let misplaced = ["title", "story", "lesson", "strategies", "format"];
-        match node
-            .open_table()
-            .ok()
-            .and_then(|table| misplaced.into_iter().find(|key| table.get(key).is_some()))
-        {
-            Some(key) => error.help(format!("move `{key}` above the first [[fault]]")),
-            None => error,
-        }
-    })?;
+    let table = node
+        .table(&[&["on", "call", "do"], OPTIONS].concat())
+        .map_err(|error| explain_misplaced_key(node, error))?;
     let action = table.require("do")?;
     let mut fault = Fault::new(action.word()?);
     let on = table.optional("on", Node::word)?.unwrap_or(CallKind::Submit);
@@ -56,6 +48,18 @@ pub(super) fn read(node: &Node<'_>) -> Result<Rule> {
         ),
     };
     Ok(Rule::new(on, calls, fault))
+}
+
+/// In TOML, a key of the file that is written below a `[[fault]]` belongs to that fault.
+fn explain_misplaced_key(fault: &Node<'_>, error: Error) -> Error {
+    let Ok(table) = fault.open_table() else { return error };
+    match ["title", "story", "lesson", "strategies", "format"]
+        .into_iter()
+        .find(|key| table.get(key).is_some())
+    {
+        Some(key) => error.help(format!("move `{key}` above the first [[fault]]")),
+        None => error,
+    }
 }
 
 /// Reads `[ON:][CALL:]FAULT[=VALUE][,OPTION=VALUE]...`.
@@ -105,15 +109,18 @@ pub(super) fn to_toml(rule: &Rule) -> String {
         Calls::Numbered(numbers) => format!("{numbers:?}"),
         _ => "\"every\"".to_owned(),
     };
-    let head = format!(
+    let mut table = format!(
         "\n[[fault]]\non = \"{}\"\ncall = {calls}\ndo = \"{}\"\n",
         rule.on.name(),
         rule.fault.kind.name()
     );
-    settings(&rule.fault).into_iter().fold(head, |table, (option, value)| match option {
-        "silent" | "status" => format!("{table}{option} = {value}\n"),
-        _ => format!("{table}{option} = \"{value}\"\n"),
-    })
+    for (option, value) in settings(&rule.fault) {
+        table += &match option {
+            "silent" | "status" => format!("{option} = {value}\n"),
+            _ => format!("{option} = \"{value}\"\n"),
+        };
+    }
+    table
 }
 
 /// The shorthand that [`parse`] reads.
@@ -130,22 +137,31 @@ pub fn show_all(rules: &[Rule]) -> String {
 }
 
 pub fn show_fault(fault: &Fault) -> String {
-    settings(fault).into_iter().fold(fault.kind.name().to_owned(), |shown, (option, value)| match option {
-        "silent" => format!("{shown}=silent"),
-        "retry_after" => format!("{shown},{option}={value}"),
-        _ => format!("{shown}={value}"),
-    })
+    let mut shown = fault.kind.name().to_owned();
+    for (option, value) in settings(fault) {
+        shown += &match option {
+            "silent" => "=silent".to_owned(),
+            "retry_after" => format!(",{option}={value}"),
+            _ => format!("={value}"),
+        };
+    }
+    shown
 }
 
 /// The options that count for this fault, with their values.
 fn settings(fault: &Fault) -> Vec<(&'static str, String)> {
-    let value = |option| match option {
-        "silent" => fault.silent.then(|| true.to_string()),
-        "delay" => Some(duration::show(fault.delay)),
-        "status" => Some(fault.status.to_string()),
-        _ => fault.retry_after.map(duration::show),
-    };
-    fault.kind.options().iter().filter_map(|option| Some((*option, value(*option)?))).collect()
+    let mut settings = Vec::new();
+    for &option in fault.kind.options() {
+        let value = match (option, fault.retry_after) {
+            ("silent", _) if fault.silent => "true".to_owned(),
+            ("delay", _) => duration::show(fault.delay),
+            ("status", _) => fault.status.to_string(),
+            ("retry_after", Some(wait)) => duration::show(wait),
+            _ => continue,
+        };
+        settings.push((option, value));
+    }
+    settings
 }
 
 fn set(fault: &mut Fault, option: &str, text: &str) -> Result<()> {

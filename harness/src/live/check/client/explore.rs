@@ -1,102 +1,142 @@
-//! The search of `explore`, with a real command in place of a strategy.
+//! Drives the search of `explore` with a user's command in place of a strategy.
 //!
-//! A run costs a process, so this walks the same tree breadth first and keeps each run.
+//! A run costs a process, so each schedule is run once, side by side with the others of its round,
+//! and kept. The search then reads the kept runs as it would run a simulated client.
 
-use retrylab_mock_service::{CallId, Rule};
+use std::collections::HashMap;
 
-use super::{ClientCheck, Trial};
-use crate::error::Result;
-use crate::study::explore::{Bounds, Choice, Counterexample, Found, Harm, Menu, Searched, harms_to_show};
-use crate::study::meter::Meter;
+use retrylab_mock_service::Rule;
 
-pub struct Explored {
-    pub searched: Searched,
-    pub counterexamples: Vec<(Counterexample, Trial)>,
-    /// The runs that tested nothing, which leave holes in the search.
-    pub doubtful: Vec<(Vec<Rule>, Trial)>,
-    /// The first schedule under which the command did not behave as it had before.
-    pub unsteady: Option<Vec<Rule>>,
-    /// None of the faults applies to a call that the command makes.
-    pub met_no_fault: bool,
-}
+use super::ClientCheck;
+use crate::error::{Error, Result};
+use crate::study::client_check::{ClientExplored, Trial};
+use crate::study::explore::{
+    Bounds, Choice, Counterexample, Harm, Menu, Search, Subject, SubjectRun, count_children,
+};
+use crate::study::meter::{Meter, NoMeter};
 
-type Node = (Vec<Choice>, Trial);
-
+/// `control` is the run without faults.
 pub async fn explore(
     check: &ClientCheck,
     control: Trial,
-    menu: &Menu,
+    menu: Menu,
     bounds: Bounds,
-    also: &[Harm],
+    fail_on: Vec<Harm>,
     meter: &dyn Meter,
-) -> Result<Explored> {
-    let met_no_fault = bounds.faults > 0 && menu.extensions(&[], &control.calls).next().is_none();
-    let mut found = Found::default();
-    found.add(&[], &control.run.tally);
-    let mut nodes: Vec<Node> = vec![(Vec::new(), control)];
-    let (mut doubtful, mut unsteady) = (Vec::new(), None);
-    let mut complete_to = bounds.faults;
-    for depth in 1..=bounds.faults {
-        let budget = (bounds.schedules as usize).saturating_sub(nodes.len() + doubtful.len());
-        let parents = nodes.iter().filter(|(schedule, _)| schedule.len() + 1 == depth);
-        let children = parents.flat_map(|(schedule, trial)| {
-            menu.extensions(schedule, &trial.calls)
-                .map(|choice| ([&schedule[..], &[choice]].concat(), trial.calls[..=choice.position].to_vec()))
-        });
-        let mut children: Vec<(Vec<Choice>, Vec<CallId>)> = children.take(budget + 1).collect();
-        let is_cut_short = children.len() > budget;
-        children.truncate(budget);
-        let scripts: Vec<Vec<Rule>> = children.iter().map(|(schedule, _)| menu.rules(schedule)).collect();
-        let trials = check.trials(&format!("depth {depth}"), &scripts, meter).await?;
-        for (((schedule, shared_calls), rules), trial) in children.into_iter().zip(scripts).zip(trials) {
-            // Up to the new fault, nothing was different for the command.
-            if !trial.calls.starts_with(&shared_calls) {
-                unsteady.get_or_insert(rules.clone());
-            }
-            if trial.doubt.is_some() {
-                doubtful.push((rules, trial));
-            } else {
-                found.add(&schedule, &trial.run.tally);
-                nodes.push((schedule, trial));
+) -> Result<ClientExplored> {
+    let met_no_fault = bounds.faults > 0 && count_children(&menu, &[], &control.calls) == 0;
+    let mut kept = KeptRuns::default();
+    kept.add(Vec::new(), control);
+
+    let mut search = Search::new(&menu, bounds);
+    while let Some(round) = search.next_round() {
+        if round.depth > 0 {
+            let schedules = round.schedules(&mut kept)?;
+            let scripts: Vec<Vec<Rule>> = schedules.iter().map(|schedule| menu.rules(schedule)).collect();
+            let trials = check.trials(&format!("depth {}", round.depth), &scripts, meter).await?;
+            for (schedule, trial) in schedules.into_iter().zip(trials) {
+                kept.add(schedule, trial);
             }
         }
-        if is_cut_short || !doubtful.is_empty() {
-            complete_to = depth - 1;
-            break;
+        search.finish_round([round.run(&[], &mut kept, &NoMeter)?]);
+    }
+    let mut searched = search.finish();
+
+    // The first few schedules and every counterexample are run again, to see that they repeat.
+    let mut to_repeat: Vec<&KeptRun> =
+        kept.runs.iter().filter(|run| run.trial.not_tested.is_none()).take(1 + menu.faults.len()).collect();
+    let mut counterexamples = Vec::new();
+    for harm in Harm::headline_and(&fail_on) {
+        if let Some(schedule) = searched.found.shortest(harm) {
+            let first = kept.get(schedule)?;
+            to_repeat.push(first);
+            let found = Counterexample {
+                harm,
+                rules: menu.rules(schedule),
+                run: first.trial.run.clone(),
+                file: None,
+            };
+            counterexamples.push((found, first.trial.clone()));
+        }
+    }
+    let unsteady = match kept.first_that_left_its_parent()? {
+        Some(run) => Some(menu.rules(&run.schedule)),
+        None => first_that_does_not_repeat(check, &menu, &to_repeat, meter).await?,
+    };
+
+    // The search has seen every schedule only if the command always behaves the same way.
+    if unsteady.is_some() {
+        searched.complete_to = 0;
+    }
+    if unsteady.is_some() || met_no_fault {
+        searched.complete = false;
+    }
+    let untested = kept.runs.into_iter().filter(|run| run.trial.not_tested.is_some());
+    let untested = untested.map(|run| (menu.rules(&run.schedule), run.trial)).collect();
+    Ok(ClientExplored { menu, bounds, fail_on, searched, counterexamples, untested, unsteady, met_no_fault })
+}
+
+/// Runs each schedule again, and returns the first one that now gives other calls or another result.
+async fn first_that_does_not_repeat(
+    check: &ClientCheck,
+    menu: &Menu,
+    first_runs: &[&KeptRun],
+    meter: &dyn Meter,
+) -> Result<Option<Vec<Rule>>> {
+    let scripts: Vec<Vec<Rule>> = first_runs.iter().map(|run| menu.rules(&run.schedule)).collect();
+    let second_trials = check.trials("second runs", &scripts, meter).await?;
+    for (first, second) in first_runs.iter().zip(second_trials) {
+        if first.trial.calls != second.calls || first.trial.run.tally != second.run.tally {
+            return Ok(Some(menu.rules(&first.schedule)));
+        }
+    }
+    Ok(None)
+}
+
+struct KeptRun {
+    schedule: Vec<Choice>,
+    trial: Trial,
+}
+
+#[derive(Default)]
+struct KeptRuns {
+    /// In the order of the search.
+    runs: Vec<KeptRun>,
+    places: HashMap<Vec<Choice>, usize>,
+}
+
+impl KeptRuns {
+    fn add(&mut self, schedule: Vec<Choice>, trial: Trial) {
+        self.places.insert(schedule.clone(), self.runs.len());
+        self.runs.push(KeptRun { schedule, trial });
+    }
+
+    fn get(&self, schedule: &[Choice]) -> Result<&KeptRun> {
+        match self.places.get(schedule) {
+            Some(&place) => Ok(&self.runs[place]),
+            None => Err(Error::new("the search asked for a run that was not made")
+                .help("this is a bug in retrylab")
+                .inconclusive()),
         }
     }
 
-    let node_of = |harm| {
-        nodes
-            .iter()
-            .find(|(schedule, _)| Some(&schedule[..]) == found.shortest(harm))
-            .map(|node| (harm, node))
-    };
-    let shortest: Vec<(Harm, &Node)> = harms_to_show(also).into_iter().filter_map(node_of).collect();
-    let repeated: Vec<&Node> =
-        nodes.iter().take(1 + menu.faults.len()).chain(shortest.iter().map(|(_, node)| *node)).collect();
-    let scripts: Vec<Vec<Rule>> = repeated.iter().map(|(schedule, _)| menu.rules(schedule)).collect();
-    let again = check.trials("second runs", &scripts, meter).await?;
-    let differs = repeated.iter().zip(again).position(|((_, first), second)| {
-        (&first.calls, first.run.tally) != (&second.calls, second.run.tally)
-    });
-    let unsteady = unsteady.or(differs.map(|place| scripts[place].clone()));
+    /// Until its last fault a run meets what its parent met, so it should make the same calls.
+    fn first_that_left_its_parent(&self) -> Result<Option<&KeptRun>> {
+        for run in &self.runs {
+            let Some((last_fault, parent)) = run.schedule.split_last() else { continue };
+            let shared_calls = &self.get(parent)?.trial.calls[..=last_fault.position];
+            if !run.trial.calls.starts_with(shared_calls) {
+                return Ok(Some(run));
+            }
+        }
+        Ok(None)
+    }
+}
 
-    let counterexamples = shortest.into_iter().map(|(harm, (schedule, trial))| {
-        (
-            Counterexample { harm, rules: menu.rules(schedule), run: trial.run.clone(), file: None },
-            trial.clone(),
-        )
-    });
-    let counterexamples = counterexamples.collect();
-    // The tree is only whole if the command always takes the same way through it.
-    let complete = complete_to == bounds.faults && unsteady.is_none() && !met_no_fault;
-    let complete_to = if unsteady.is_some() { 0 } else { complete_to };
-    Ok(Explored {
-        searched: Searched { found, complete_to, complete },
-        counterexamples,
-        doubtful,
-        unsteady,
-        met_no_fault,
-    })
+impl Subject for KeptRuns {
+    fn run(&mut self, schedule: &[Choice]) -> Result<SubjectRun<'_>> {
+        let trial = &self.get(schedule)?.trial;
+        let tally = if trial.not_tested.is_some() { None } else { Some(trial.run.tally) };
+        Ok(SubjectRun { calls: &trial.calls, tally })
+    }
 }

@@ -1,36 +1,25 @@
-//! `check-client`: the user's own command under the scenarios' faults.
+//! `check-client`: runs the user's own command under faults, against a service on loopback.
 
+mod command;
+mod control;
 mod diagnose;
 mod explore;
 mod record;
 mod trial;
 
-pub use diagnose::{Mistake, Remark};
-pub use explore::{Explored, explore};
-use futures_util::{StreamExt, TryStreamExt, stream};
-use retrylab_mock_service::{Event, Micros, Rule};
-pub use trial::{NotTested, Trial};
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+pub use explore::explore;
+use futures_util::{StreamExt, stream};
+use retrylab_mock_service::{Micros, Rule};
 
 use super::Effects;
 use crate::error::Result;
-use crate::live::http::{Connection, FaultyServiceOptions};
-use crate::model::trace::Step;
+use crate::live::http::FaultyServiceOptions;
+use crate::study::client_check::{ScenarioTrial, Trial};
 use crate::study::meter::Meter;
 use crate::study::scenario::Scenario;
-
-/// What a user's command is called in results, in place of a strategy's name.
-pub const NAME: &str = crate::study::scenario::COMMAND;
-
-pub const DEFAULT_SCENARIOS: &[&str] = &[
-    "normal",
-    "response-lost",
-    "request-lost",
-    "slow-timeout",
-    "late-request",
-    "error-after-commit",
-    "rate-limited",
-    "truncated-response",
-];
 
 pub struct ClientCheck {
     /// The program and its arguments, with their placeholders.
@@ -43,51 +32,44 @@ pub struct ClientCheck {
     pub effects: Option<Effects>,
     pub jobs: usize,
     /// The keys that the upstream service has seen in earlier runs.
-    pub used_keys: std::cell::RefCell<std::collections::HashSet<String>>,
+    pub used_keys: RefCell<HashSet<String>>,
 }
 
 impl ClientCheck {
-    /// The run without faults, which has to work before any other means anything.
-    pub async fn control(&self) -> Result<Trial> {
-        let control = self.trial(&[]).await?.into_control();
-        // The trace does not say why a service cannot be reached, and the client is not to blame.
-        if let Some(upstream) = &self.service.upstream
-            && control
-                .run
-                .trace
-                .iter()
-                .any(|(_, step)| matches!(step, Step::Unseen(_, Event::UpstreamFailed)))
-        {
-            Connection::open_within(upstream, self.timeout).await?;
-        }
-        Ok(control)
-    }
-
-    /// A trial for each scenario. Those without faults get `control`.
+    /// A trial for each scenario. Those without faults get `control`, which has been run already.
     pub async fn scenarios(
         &self,
         scenarios: Vec<Scenario>,
         control: &Trial,
         meter: &dyn Meter,
-    ) -> Result<Vec<(Scenario, Trial)>> {
-        let scripts: Vec<Vec<Rule>> =
-            scenarios.iter().map(|it| it.rules.clone()).filter(|rules| !rules.is_empty()).collect();
+    ) -> Result<Vec<ScenarioTrial>> {
+        let with_faults = scenarios.iter().filter(|scenario| !scenario.rules.is_empty());
+        let scripts: Vec<Vec<Rule>> = with_faults.map(|scenario| scenario.rules.clone()).collect();
         let mut trials = self.trials("scenarios", &scripts, meter).await?.into_iter();
-        let pair = |scenario: Scenario| {
-            let trial = if scenario.rules.is_empty() { control.clone() } else { trials.next()? };
-            Some((scenario, trial))
-        };
-        Ok(scenarios.into_iter().filter_map(pair).collect())
+        let mut tried = Vec::new();
+        for scenario in scenarios {
+            if scenario.rules.is_empty() {
+                tried.push(ScenarioTrial { scenario, trial: control.clone() });
+            } else if let Some(trial) = trials.next() {
+                tried.push(ScenarioTrial { scenario, trial });
+            }
+        }
+        Ok(tried)
     }
 
+    /// Runs several scripts at once, and returns their trials in the order of the scripts.
     async fn trials(&self, label: &str, scripts: &[Vec<Rule>], meter: &dyn Meter) -> Result<Vec<Trial>> {
         meter.begin(label, scripts.len() as u64);
-        // An upstream service has one count for all runs.
+        // An upstream service has one count for all runs, so they must not overlap.
         let jobs = if self.effects.is_some() { 1 } else { self.jobs };
-        let runs = stream::iter(scripts.iter().enumerate())
-            .map(async |(place, rules)| self.trial(rules).await.map(|trial| (place, trial)));
-        let mut trials: Vec<(usize, Trial)> =
-            runs.buffer_unordered(jobs).inspect(|_| meter.advance(1)).try_collect().await?;
+        let mut runs = stream::iter(scripts.iter().enumerate())
+            .map(async |(place, rules)| (place, self.trial(rules).await))
+            .buffer_unordered(jobs);
+        let mut trials = Vec::new();
+        while let Some((place, trial)) = runs.next().await {
+            trials.push((place, trial?));
+            meter.advance(1);
+        }
         trials.sort_by_key(|(place, _)| *place);
         Ok(trials.into_iter().map(|(_, trial)| trial).collect())
     }

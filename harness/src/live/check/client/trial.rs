@@ -1,165 +1,53 @@
-//! One run of the user's command against a fresh service.
+//! One trial: the user's command against a fresh service, and what it claimed and wrote.
 
-use std::collections::HashSet;
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
-
-use retrylab_mock_service::{CallId, CallKind, Micros, Rule};
+use retrylab_mock_service::{CallId, CallKind, Rule};
 use serde_json::Value;
-use tokio::process::Command;
-use tokio::time::{Instant, sleep_until};
 
-use super::ClientCheck;
-use super::diagnose::{self, Mistake, Remark};
-use super::record::Record;
-use crate::error::{Error, Exit, Result};
-use crate::live::check::process::{self, Termination};
+use super::command::{CommandEnd, UserCommand};
+use super::record::{Record, Recorder};
+use super::{ClientCheck, diagnose};
+use crate::error::Result;
 use crate::live::http::{FaultyService, LOOPBACK};
-use crate::model::outcome::{Outcome, Reason, Tally, Verdict};
-use crate::model::random::unpredictable;
+use crate::model::outcome::{Outcome, Reason, Tally};
 use crate::model::trace::{Run, Step};
-use crate::strategy::MAX_RESTARTS;
+use crate::study::client_check::{NotTested, Trial};
 
-const EXIT_UNKNOWN: i32 = Exit::Unresolved as i32;
-
-#[derive(Clone, Debug)]
-pub struct Trial {
-    pub run: Run,
-    pub calls: Vec<CallId>,
-    /// Why the run tested nothing.
-    pub doubt: Option<NotTested>,
-    pub cause: Option<Mistake>,
-    pub remarks: Vec<Remark>,
-    /// As the command printed it.
-    pub receipt: Option<Value>,
-    pub stderr: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NotTested {
-    NoCall,
-    TimedOut(Micros),
-    NoSubmit,
-    KeyUsedBefore,
-    ControlFailed,
-    ControlWroteNothing,
-    ControlWroteMany,
-    /// The faults would hit a call that is not the write.
-    ControlSubmitsElsewhere,
-    ControlRedirected,
-}
-
-impl Trial {
-    pub fn verdict(&self) -> Option<Verdict> {
-        self.doubt.is_none().then(|| self.run.tally.verdict())
-    }
-
-    pub(super) fn into_control(self) -> Self {
-        let steps = || self.run.trace.iter().map(|(_, step)| step);
-        let submit_paths: HashSet<&String> = steps()
-            .filter_map(|step| match step {
-                Step::Sent { call, path, .. } if call.kind == CallKind::Submit => Some(path),
-                _ => None,
-            })
-            .collect();
-        // After these the write is sent again, to the service's own address. 302 and 303 follow a write.
-        let is_redirect = |step: &Step| matches!(step, Step::Answered { call, code: 301 | 307 | 308, .. } if call.kind == CallKind::Submit);
-        let doubt = match (self.run.tally.tickets, self.run.tally.outcome) {
-            _ if self.calls.iter().all(|call| call.kind != CallKind::Submit) => Some(NotTested::NoSubmit),
-            (2.., _) => Some(NotTested::ControlWroteMany),
-            _ if steps().any(is_redirect) => Some(NotTested::ControlRedirected),
-            _ if submit_paths.len() > 1 => Some(NotTested::ControlSubmitsElsewhere),
-            (1, Outcome::Verified | Outcome::Reported) => None,
-            (0, Outcome::Verified | Outcome::Reported) => Some(NotTested::ControlWroteNothing),
-            _ => Some(NotTested::ControlFailed),
-        };
-        Self { doubt: self.doubt.or(doubt), cause: None, ..self }
-    }
-}
-
-enum Stop {
-    Crash(Micros),
-    Timeout,
-}
-
-fn lock(record: &Mutex<Record>) -> MutexGuard<'_, Record> {
-    record.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// The exit status with which a command says that it does not know: `EX_TEMPFAIL` of sysexits.h.
+const EXIT_UNKNOWN: i32 = 75;
+/// How many lines from the end of stdout are tried as the start of a receipt.
+const MAX_RECEIPT_TRIES: usize = 100;
 
 impl ClientCheck {
     pub(super) async fn trial(&self, rules: &[Rule]) -> Result<Trial> {
-        let record = Arc::new(Mutex::new(Record::default()));
-        let recorder = Arc::clone(&record);
-        let observer = Box::new(move |at, call, observation| lock(&recorder).see(at, call, observation));
-        let service = FaultyService::start(LOOPBACK, rules, &self.service, Some(observer)).await?;
+        let recorder = Recorder::default();
+        let service = FaultyService::start(LOOPBACK, rules, &self.service, Some(recorder.observer())).await?;
         let gateway = &service.gateway;
-        let note = |step| lock(&record).trace.push((gateway.clock().now(), step));
-        let state = tempfile::tempdir()
-            .map_err(|cause| Error::new(format!("cannot make a STATE_DIR: {cause}")).inconclusive())?;
-        let intent_id = format!("intent-{:016x}", unpredictable());
-        let before = self.count(&service).await?;
+        let tickets_before = self.count(&service).await?;
 
-        let deadline = Instant::now() + Duration::from_micros(self.timeout);
-        let ended = loop {
-            let stop = async {
-                tokio::select! {
-                    biased;
-                    downtime = gateway.crash() => Stop::Crash(downtime),
-                    () = sleep_until(deadline) => Stop::Timeout,
-                }
-            };
-            let ended = process::run(self.command(&service.origin, &intent_id, state.path()), stop).await?;
-            match ended.death {
-                Err(Stop::Crash(downtime)) if lock(&record).restarts < MAX_RESTARTS => {
-                    gateway.client_left(downtime).await;
-                    lock(&record).restarts += 1;
-                    note(Step::Restarted { downtime });
-                }
-                _ => break ended,
-            }
+        let mut command = UserCommand::new(self, &service, &recorder)?;
+        let end = command.run().await?;
+        let (outcome, receipt) = claim(end, &command.stdout);
+        let last_step = match end {
+            CommandEnd::Exited(code) => Step::Exited { code: Some(code), outcome },
+            CommandEnd::Signalled => Step::Exited { code: None, outcome },
+            CommandEnd::KeptCrashing => Step::Ended(Reason::TooManyRestarts),
+            CommandEnd::TimedOut => Step::Killed,
         };
-        let receipt = receipt(&ended.stdout).filter(|_| ended.death.is_ok());
-        let outcome = match (&receipt, &ended.death) {
-            (Some((outcome, _)), _) => *outcome,
-            (None, Ok(Termination::Exited(0))) => Outcome::Reported,
-            (None, Ok(Termination::Exited(EXIT_UNKNOWN)) | Err(_)) => Outcome::Unknown,
-            (None, Ok(_)) => Outcome::Failed,
-        };
-        note(match ended.death {
-            Ok(Termination::Exited(code)) => Step::Exited { code: Some(code), outcome },
-            Ok(Termination::Signalled) => Step::Exited { code: None, outcome },
-            Err(Stop::Crash(_)) => Step::Ended(Reason::TooManyRestarts),
-            Err(Stop::Timeout) => Step::Killed,
-        });
+        recorder.lock().trace.push((gateway.clock().now(), last_step));
         gateway.client_left(0).await;
 
-        let tally = Tally {
-            tickets: self.count(&service).await?.saturating_sub(before),
-            calls: gateway.calls(),
-            outcome,
-        };
-        let record = std::mem::take(&mut *lock(&record));
-        let first_submit = CallId { kind: CallKind::Submit, number: 1 };
-        let is_new = |key: &String| self.effects.is_none() || self.used_keys.borrow_mut().insert(key.clone());
-        let reused_keys = record.keys.iter().filter(|key| !is_new(key)).count();
-        let doubt = match ended.death {
-            Err(Stop::Timeout) => Some(NotTested::TimedOut(self.timeout)),
-            _ if tally.calls == 0 && gateway.other_requests() > 0 => Some(NotTested::NoSubmit),
-            _ if tally.calls == 0 => Some(NotTested::NoCall),
-            _ if record.submits.is_empty() && rules.iter().any(|rule| rule.covers(first_submit)) => {
-                Some(NotTested::NoSubmit)
-            }
-            _ => (reused_keys > 0).then_some(NotTested::KeyUsedBefore),
-        };
+        let tickets = self.count(&service).await?.saturating_sub(tickets_before);
+        let tally = Tally { tickets, calls: gateway.calls(), outcome };
+        let record = std::mem::take(&mut *recorder.lock());
+        let not_tested = self.why_not_tested(end, rules, &service, &record);
         Ok(Trial {
-            doubt,
-            cause: diagnose::cause(&record, &tally).filter(|_| doubt.is_none()),
+            not_tested,
+            mistake: if not_tested.is_some() { None } else { diagnose::mistake(&record, &tally) },
             remarks: diagnose::remarks(&record, self.service.patience),
             calls: record.calls,
             run: Run { tally, trace: record.trace, receipt: None, script: gateway.script() },
-            receipt: receipt.map(|(_, receipt)| receipt),
-            stderr: ended.stderr,
+            receipt,
+            stderr: command.stderr,
         })
     }
 
@@ -170,39 +58,70 @@ impl ClientCheck {
         }
     }
 
-    fn command(&self, url: &str, intent_id: &str, state_dir: &Path) -> Command {
-        let fill = |word: &String| {
-            word.replace("{url}", url)
-                .replace("{intent_id}", intent_id)
-                .replace("{state_dir}", &state_dir.to_string_lossy())
-        };
-        let mut words = self.command.iter().map(fill);
-        let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).env("BASE_URL", url).env("INTENT_ID", intent_id).env("STATE_DIR", state_dir);
-        command.envs(self.url_variables.iter().map(|name| (name, url)));
-        // A proxy from the environment could not reach our port.
-        let direct = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).unwrap_or_default();
-        if direct != "*" {
-            let direct = format!("{direct},127.0.0.1");
-            command.envs(["no_proxy", "NO_PROXY"].map(|name| (name, direct.trim_start_matches(','))));
+    fn why_not_tested(
+        &self,
+        end: CommandEnd,
+        rules: &[Rule],
+        service: &FaultyService,
+        record: &Record,
+    ) -> Option<NotTested> {
+        let reused_a_key = self.remember_keys(&record.keys);
+        let made_no_call = service.gateway.calls() == 0;
+        let first_submit = CallId { kind: CallKind::Submit, number: 1 };
+        let missed_its_fault =
+            record.submits.is_empty() && rules.iter().any(|rule| rule.covers(first_submit));
+        if end == CommandEnd::TimedOut {
+            Some(NotTested::TimedOut(self.timeout))
+        } else if made_no_call && service.gateway.other_requests() == 0 {
+            Some(NotTested::NoCall)
+        } else if made_no_call || missed_its_fault {
+            Some(NotTested::NoSubmit)
+        } else if reused_a_key {
+            Some(NotTested::KeyUsedBefore)
+        } else {
+            None
         }
-        command
+    }
+
+    /// Returns whether an upstream service has seen any of these keys in an earlier run.
+    fn remember_keys(&self, keys: &[String]) -> bool {
+        // The built-in service is new for each run.
+        if self.effects.is_none() {
+            return false;
+        }
+        let mut used_keys = self.used_keys.borrow_mut();
+        let any_used = keys.iter().any(|key| used_keys.contains(key));
+        used_keys.extend(keys.iter().cloned());
+        any_used
     }
 }
 
-/// The last Agentic receipt that starts a line of `stdout`.
-fn receipt(stdout: &str) -> Option<(Outcome, Value)> {
+/// What the command claims. A receipt says more than an exit status, so it goes first.
+fn claim(end: CommandEnd, stdout: &str) -> (Outcome, Option<Value>) {
+    let by_exit_status = match end {
+        CommandEnd::TimedOut | CommandEnd::KeptCrashing => return (Outcome::Unknown, None),
+        CommandEnd::Exited(0) => Outcome::Reported,
+        CommandEnd::Exited(EXIT_UNKNOWN) => Outcome::Unknown,
+        CommandEnd::Exited(_) | CommandEnd::Signalled => Outcome::Failed,
+    };
     let starts = stdout.rmatch_indices("\n{").map(|(at, _)| at).chain([0]);
-    starts.take(100).find_map(|start| {
-        let receipt: Value = serde_json::Deserializer::from_str(&stdout[start..]).into_iter().next()?.ok()?;
-        receipt.get("agentic").or_else(|| receipt.get("request_id"))?;
-        let outcome = match receipt["outcome"].as_str()? {
-            "succeeded" => Outcome::Verified,
-            "failed" => Outcome::Failed,
-            "pending" => Outcome::Pending,
-            "unknown" => Outcome::Unknown,
-            _ => return None,
-        };
-        Some((outcome, receipt))
-    })
+    match starts.take(MAX_RECEIPT_TRIES).find_map(|start| receipt_at_start_of(&stdout[start..])) {
+        Some((outcome, receipt)) => (outcome, Some(receipt)),
+        None => (by_exit_status, None),
+    }
+}
+
+fn receipt_at_start_of(text: &str) -> Option<(Outcome, Value)> {
+    let receipt: Value = serde_json::Deserializer::from_str(text).into_iter().next()?.ok()?;
+    if receipt.get("agentic").is_none() && receipt.get("request_id").is_none() {
+        return None;
+    }
+    let outcome = match receipt["outcome"].as_str()? {
+        "succeeded" => Outcome::Verified,
+        "failed" => Outcome::Failed,
+        "pending" => Outcome::Pending,
+        "unknown" => Outcome::Unknown,
+        _ => return None,
+    };
+    Some((outcome, receipt))
 }

@@ -10,8 +10,9 @@ type Object = Map<String, Value>;
 /// These change with every reply, a replayed one too.
 const PER_REQUEST: &[&str] = &["request", "trace", "span", "correlation"];
 
-/// The surest source that has one. Where several members may be the item's own ID, all of them together
-/// stand for it, since they differ whenever that one does.
+/// Looks in the object that holds the marker, then at the top of the body, then anywhere in it, and
+/// last in the `Location` header. Where several members could be the item's own ID, they are joined,
+/// because together they differ whenever that one does.
 pub(super) fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
     let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     let all = objects(&body);
@@ -25,7 +26,7 @@ pub(super) fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
         .or_else(location)
 }
 
-/// The outermost first.
+/// Every object in `value`, the outermost first.
 fn objects(value: &Value) -> Vec<&Object> {
     match value {
         Value::Object(members) => {
@@ -43,7 +44,7 @@ fn joined(objects: &[&Object], wanted: fn(&str) -> bool) -> Option<String> {
             value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
         })
         .collect();
-    (!ids.is_empty()).then(|| ids.join("/"))
+    if ids.is_empty() { None } else { Some(ids.join("/")) }
 }
 
 fn is_plain_id(name: &str) -> bool {

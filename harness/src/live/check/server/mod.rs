@@ -7,78 +7,15 @@ mod session;
 use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
 use retrylab_mock_service::Micros;
-pub use session::{Exchange, Sent};
 
 use self::session::Session;
 use super::Effects;
 use crate::error::Result;
-use crate::input::words;
 use crate::live::http::Endpoint;
 use crate::study::meter::Meter;
+use crate::study::server_check::{Probe, ProbeFinding, Probed};
 
 pub const MARKER: &str = "{marker}";
-
-words! {
-    Probe "probe" {
-        Repeat = "repeat",
-        Concurrent = "concurrent",
-        OtherBody = "other-body",
-        Disconnect = "disconnect",
-        TwoKeys = "two-keys",
-        OtherUser = "other-user",
-        CrashAfterWrite = "crash-after-write",
-    }
-}
-
-words! {
-    Grade "verdict" {
-        Pass = "pass",
-        Warn = "warn",
-        Fail = "fail",
-        Skipped = "skipped",
-        Inconclusive = "inconclusive",
-    }
-}
-
-/// What a probe saw.
-#[derive(Clone, Debug, PartialEq)]
-pub enum ProbeFinding {
-    Passed,
-    WroteAgain,
-    RacedIntoDuplicates,
-    RanOtherBody,
-    ReplayedForOtherBody,
-    KeyStuck,
-    SecondKeyIgnored,
-    ReplayedToOtherUser,
-    RanAgainAfterFailure,
-    RepeatNotReplayed,
-    RefusedWithout422,
-    ErrorsUnderLoad,
-    NoOverlap,
-    FirstWriteUnseen,
-    KeysSharedByUsers,
-    OtherWriteUnseen,
-    /// The flag that it needs.
-    NotAsked(&'static str),
-    /// Why the probe shows nothing.
-    Untested(String),
-}
-
-impl ProbeFinding {
-    pub fn grade(&self) -> Grade {
-        use ProbeFinding::*;
-        match self {
-            Passed => Grade::Pass,
-            WroteAgain | RacedIntoDuplicates | RanOtherBody | ReplayedForOtherBody | KeyStuck
-            | SecondKeyIgnored | ReplayedToOtherUser | RanAgainAfterFailure => Grade::Fail,
-            RepeatNotReplayed | RefusedWithout422 | ErrorsUnderLoad | NoOverlap | FirstWriteUnseen
-            | KeysSharedByUsers | OtherWriteUnseen => Grade::Warn,
-            NotAsked(_) => Grade::Skipped,
-            Untested(_) => Grade::Inconclusive,
-        }
-    }
-}
 
 pub struct ServerUnderTest {
     pub url: Endpoint,
@@ -98,30 +35,22 @@ pub struct ServerUnderTest {
 }
 
 impl ServerUnderTest {
-    /// A service or a counting command may echo the headers.
+    /// Takes the values of the headers out of `text`, because a service or a counting command may echo them.
     pub fn without_secrets(&self, text: &str) -> String {
-        let values = self.headers.values().chain(self.other_user.values());
-        values.fold(text.to_owned(), |text, value| {
+        let mut text = text.to_owned();
+        for value in self.headers.values().chain(self.other_user.values()) {
             let value = String::from_utf8_lossy(value.as_bytes());
             // A very short word would be found in IDs by chance.
-            let parts = value.split([' ', ';', '=', ',', '"']).filter(|part| part.len() >= 4);
-            let spellings = parts.flat_map(|part| {
-                [
-                    part.to_owned(),
-                    part.replace('/', "\\/"),
-                    form_urlencoded::byte_serialize(part.as_bytes()).collect(),
-                ]
-            });
-            spellings.fold(text, |text, spelling| text.replace(&spelling, "REDACTED"))
-        })
+            for part in value.split([' ', ';', '=', ',', '"']).filter(|part| part.len() >= 4) {
+                let in_json = part.replace('/', "\\/");
+                let in_url: String = form_urlencoded::byte_serialize(part.as_bytes()).collect();
+                for spelling in [part, &in_json, &in_url] {
+                    text = text.replace(spelling, "REDACTED");
+                }
+            }
+        }
+        text
     }
-}
-
-pub struct Probed {
-    pub probe: Probe,
-    pub finding: ProbeFinding,
-    pub effects: Option<u64>,
-    pub exchanges: Vec<Exchange>,
 }
 
 /// Fails, and probes nothing, unless one plain request is seen to make one effect.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::session::{Session, Write};
-use super::{Exchange, Probe, ProbeFinding, Sent};
 use crate::error::{Error, Result};
 use crate::model::trace::{Answer, NoAnswer};
+use crate::study::server_check::{Exchange, Probe, ProbeFinding, Sent};
 
 const AT_ONCE: usize = 10;
 const LATER_TRIES: u32 = 5;
@@ -33,9 +33,12 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<Probe
     }
 }
 
-/// The effects of writes that have to have made at least one.
+/// Counts the effects of writes that succeeded. If there are none, the count cannot be trusted.
 async fn count(session: &mut Session<'_>, writes: &[&Write]) -> Result<u64> {
-    Some(session.count(writes).await?).filter(|effects| *effects > 0).ok_or_else(|| nothing_counted(session))
+    match session.count(writes).await? {
+        0 => Err(nothing_counted(session)),
+        effects => Ok(effects),
+    }
 }
 
 fn nothing_counted(session: &Session<'_>) -> Error {

@@ -16,51 +16,14 @@ use crate::input::word::clip;
 use crate::live::check::{Counter, Effects};
 use crate::live::http::{Connection, within};
 use crate::model::random::unpredictable;
-use crate::model::trace::{Answer, NoAnswer};
+use crate::model::trace::Answer;
+use crate::study::server_check::{Exchange, Sent};
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
-/// Before the second look for an effect. It doubles from there.
+/// The wait before the second look for an effect. It doubles from there.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-/// For an earlier write that a later one has overtaken.
+/// The longest wait for an earlier write that a later one has overtaken.
 const LONGEST_GRACE: Duration = Duration::from_secs(1);
-
-/// One request, in words that hold no key and no header value.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sent {
-    First,
-    Again,
-    Later,
-    AtOnce,
-    HungUp,
-    OtherBody,
-    OtherKey,
-    OtherUser,
-}
-
-#[derive(Clone, Debug)]
-pub struct Exchange {
-    pub sent: Sent,
-    pub answer: Answer,
-    /// The ID of the item in a successful reply.
-    pub id: Option<String>,
-    body: Bytes,
-    pub(super) took: Duration,
-}
-
-impl Exchange {
-    pub fn status(&self) -> Option<u16> {
-        if let Answer::Status { code, .. } = self.answer { Some(code) } else { None }
-    }
-
-    pub(super) fn succeeded(&self) -> bool {
-        matches!(self.status(), Some(200..=299))
-    }
-
-    /// The service says that the key's first request is still running.
-    pub(super) fn is_busy(&self) -> bool {
-        matches!(self.status(), Some(409 | 423 | 425))
-    }
-}
 
 /// A body with a marker of its own, under a key of its own.
 #[derive(Clone)]
@@ -239,24 +202,28 @@ impl<'a> Session<'a> {
         let started = Instant::now();
         let reply = within(timeout, connection.send(request, MAX_REPLY_BYTES)).await;
         let took = started.elapsed();
-        let id = reply
-            .as_ref()
-            .ok()
-            .filter(|reply| reply.status().is_success())
-            .and_then(|reply| item_id(reply, &write.marker));
-        let answer = reply.as_ref().map_or_else(
-            |no_answer: &NoAnswer| Answer::Nothing(*no_answer),
-            |reply| Answer::status(reply.status().as_u16()),
-        );
-        Ok(Exchange {
-            sent,
-            answer,
-            id: id
-                .map(|id| self.target.without_secrets(&id))
-                .filter(|id| Some(id) != self.opening_id.as_ref()),
-            body: reply.map(Response::into_body).unwrap_or_default(),
-            took,
-        })
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(why) => {
+                return Ok(Exchange {
+                    sent,
+                    answer: Answer::Nothing(why),
+                    id: None,
+                    body: Bytes::new(),
+                    took,
+                });
+            }
+        };
+        let answer = Answer::status(reply.status().as_u16());
+        Ok(Exchange { sent, answer, id: self.new_item_id(&reply, write), body: reply.into_body(), took })
+    }
+
+    fn new_item_id(&self, reply: &Response<Bytes>, write: &Write) -> Option<String> {
+        if !reply.status().is_success() {
+            return None;
+        }
+        let id = Some(self.target.without_secrets(&item_id(reply, &write.marker)?));
+        if id == self.opening_id { None } else { id }
     }
 
     fn request(&self, sent: Sent, write: &Write) -> Result<Request<Bytes>, hyper::http::Error> {

@@ -1,3 +1,5 @@
+//! Descriptions that ask for an unstable key, and descriptions that only seem to.
+
 use super::*;
 
 fn read(description: &str) -> Option<Instability> {

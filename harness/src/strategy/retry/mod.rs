@@ -1,6 +1,13 @@
-//! Every retrying strategy: one loop, and a policy.
+//! The loop of every retrying strategy. A [`Policy`] makes it `blind`, `idempotent` or a user's own.
 
-use super::policy::{KeyScope, Policy};
+mod backoff;
+mod file;
+mod policy;
+
+pub(super) use backoff::Backoff;
+pub(super) use file::read_file;
+pub use policy::{Approval, KeyScope, Policy, SideEffects};
+
 use super::{Client, KeySource};
 use crate::model::outcome::Reason;
 use crate::model::profile::Route;
@@ -8,6 +15,7 @@ use crate::model::trace::{Answer, Before, Step};
 
 static TICKETS: Route = Route::fixed("/tickets");
 
+/// Submits until an answer ends it. `name` is for the person who is asked to approve a retry.
 pub(super) async fn run<C: Client>(name: &str, policy: &Policy, client: &mut C) -> Result<Reason, C::Halt> {
     let mut key = None;
     let mut backoff = policy.backoff.base;
@@ -17,8 +25,9 @@ pub(super) async fn run<C: Client>(name: &str, policy: &Policy, client: &mut C) 
         key = match policy.key {
             KeyScope::None => None,
             KeyScope::PerAttempt => Some(client.key(KeySource::Fresh)),
+            KeyScope::PerCall if attempt == 1 => Some(client.key(KeySource::Fresh)),
+            KeyScope::PerCall => key,
             KeyScope::Numbered => Some(client.key(KeySource::Numbered(attempt))),
-            KeyScope::PerCall => key.or_else(|| Some(client.key(KeySource::Fresh))),
             KeyScope::Intent => Some(client.key(KeySource::Intent)),
         };
         let answer = client.submit(&TICKETS, key.as_ref(), policy.timeout).await?;

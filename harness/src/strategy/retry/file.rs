@@ -1,11 +1,12 @@
 //! Strategy files: a user's own retry policy.
 
-use retrylab_mock_service::SECOND;
+use retrylab_mock_service::{Micros, SECOND};
 
-use super::policy::{Backoff, Jitter, KeyScope, SideEffects};
-use super::{Algorithm, Approval, Policy, Strategy};
+use super::backoff::{Backoff, Jitter};
+use super::{Approval, KeyScope, Policy, SideEffects};
 use crate::error::{Error, Result};
 use crate::input::{Node, Source, duration, word};
+use crate::strategy::{Algorithm, Strategy};
 
 const KEYS: &[&str] = &[
     "format",
@@ -22,7 +23,7 @@ const KEYS: &[&str] = &[
 ];
 
 /// `taken` holds the names that a file may not use.
-pub(super) fn read(source: &Source, taken: &[&str], approval: Approval) -> Result<Strategy> {
+pub fn read_file(source: &Source, taken: &[&str], approval: Approval) -> Result<Strategy> {
     let root = source.toml()?;
     let file = root.table(KEYS)?;
     let name = name(file.require("name")?, taken)?;
@@ -43,7 +44,8 @@ pub(super) fn read(source: &Source, taken: &[&str], approval: Approval) -> Resul
         ..default
     };
     if let Some(conditions) = file.get("retry_on") {
-        (policy.retry_unanswered, policy.retry_statuses) = (false, Vec::new());
+        policy.retry_unanswered = false;
+        policy.retry_statuses.clear();
         for condition in conditions.one_or_many() {
             condition.parsed(|text| retry_on(text, &mut policy))?;
         }
@@ -70,8 +72,11 @@ fn name(node: &Node<'_>, taken: &[&str]) -> Result<String> {
     Ok(name.to_owned())
 }
 
-fn timeout(node: &Node<'_>) -> Result<u64> {
-    Some(node.duration()?).filter(|timeout| *timeout > 0).ok_or_else(|| node.must("be longer than 0s"))
+fn timeout(node: &Node<'_>) -> Result<Micros> {
+    match node.duration()? {
+        0 => Err(node.must("be longer than 0s")),
+        timeout => Ok(timeout),
+    }
 }
 
 fn retry_on(text: &str, policy: &mut Policy) -> Result<()> {

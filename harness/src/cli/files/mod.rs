@@ -1,0 +1,50 @@
+//! Opens and writes the user's files. The layers below are handed their text.
+
+mod find;
+mod save;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+pub use find::{find_mission, select_scenarios, select_strategies};
+pub use save::Saver;
+
+use crate::error::{Error, Result};
+use crate::input::Source;
+
+pub fn read(path: &Path, max_bytes: usize) -> Result<Source> {
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
+    read_from(&name, file, max_bytes)
+}
+
+/// Reads the file of a flag that may have been left out.
+pub fn read_if_given(path: Option<&Path>, max_bytes: usize) -> Result<Option<Source>> {
+    match path {
+        Some(path) => Ok(Some(read(path, max_bytes)?)),
+        None => Ok(None),
+    }
+}
+
+/// The text of a flag, or of the file that it names after an `@`.
+pub fn inline_or_file(flag: &str, argument: &str, max_bytes: usize) -> Result<Source> {
+    match argument.strip_prefix('@') {
+        Some(path) => read(Path::new(path), max_bytes),
+        None => read_from(flag, argument.as_bytes(), max_bytes),
+    }
+}
+
+/// `name` is what messages call the text.
+pub fn read_from(name: &str, reader: impl Read, max_bytes: usize) -> Result<Source> {
+    let mut bytes = Vec::new();
+    if let Err(cause) = reader.take(max_bytes as u64 + 1).read_to_end(&mut bytes) {
+        return Err(Error::new(format!("cannot read {name}: {cause}")));
+    }
+    if bytes.len() > max_bytes {
+        let (size, unit) =
+            if max_bytes >= 1 << 20 { (max_bytes >> 20, "MiB") } else { (max_bytes >> 10, "KiB") };
+        return Err(Error::new(format!("{name} is over the limit of {size} {unit}")));
+    }
+    Source::decode(name, &bytes)
+}

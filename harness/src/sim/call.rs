@@ -1,0 +1,119 @@
+//! Drives the delivery of one simulated call. The HTTP gateway drives the same interpreter.
+
+use retrylab_mock_service::delivery::{Delivery, Handled, Handler, Next};
+use retrylab_mock_service::{Call, CallId, Fate, Micros, Plan, Reply, Service};
+
+use super::{ClientId, Mailbox, SimKey};
+use crate::model::trace::{Answer, NoAnswer, Step};
+use crate::strategy::restart::Crash;
+
+pub(super) type SimReply = Reply<SimKey, ()>;
+
+/// A call as its client hands it over.
+#[derive(Clone, Copy)]
+pub(super) struct SentCall {
+    pub id: CallId,
+    pub request: Call<SimKey, ()>,
+    pub plan: Plan,
+    /// When the client stops waiting. A reply that is due at this very time is too late.
+    pub deadline: Micros,
+}
+
+/// What the client of a call is resumed with.
+#[derive(Clone, Copy)]
+pub(super) struct CallResult {
+    pub received: Received,
+    /// No real client could know this. The lab needs it to say where each duplicate came from.
+    pub began_write: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Received {
+    Reply(SimReply),
+    /// An error that is not the service's own, or no answer.
+    Other(Answer),
+    Crash(Crash),
+}
+
+/// How far [`CallInFlight::advance`] got.
+pub(super) enum Advanced {
+    /// Advance the call again after this long.
+    Wait(Micros),
+    End(Fate),
+}
+
+/// A call that has been sent and has not ended. It goes on whether or not its client still waits.
+pub(super) struct CallInFlight {
+    pub sent: SentCall,
+    /// `None` once the client is sure to time out before the call ends.
+    pub client: Option<ClientId>,
+    pub began_write: bool,
+    delivery: Delivery,
+    /// The server's work, while it is waiting between two steps.
+    handler: Option<Handler<SimKey, ()>>,
+    reply: Option<SimReply>,
+}
+
+impl CallInFlight {
+    pub fn new(sent: SentCall, client: ClientId) -> Self {
+        Self {
+            sent,
+            client: Some(client),
+            began_write: false,
+            delivery: Delivery::new(),
+            handler: None,
+            reply: None,
+        }
+    }
+
+    /// Takes every step of the call that is due now.
+    #[inline]
+    pub fn advance(&mut self, service: &mut Service<SimKey, ()>, mailbox: &Mailbox) -> Advanced {
+        let SentCall { id, request, plan, .. } = &self.sent;
+        let log = |event| mailbox.note(|| Step::Unseen(*id, event));
+        loop {
+            let handler = match self.handler.take() {
+                Some(handler) => handler,
+                None => match self.delivery.advance(plan, log) {
+                    Next::Serve | Next::ServeRepeat => Handler::new(*request),
+                    Next::Wait(span) => return Advanced::Wait(span),
+                    Next::End(fate) => return Advanced::End(fate),
+                },
+            };
+            match handler.advance(plan, mailbox.now.get(), service, log) {
+                Handled::Wait(span, rest) => {
+                    self.began_write |= rest.is_writing();
+                    self.handler = Some(rest);
+                    return Advanced::Wait(span);
+                }
+                Handled::Replied(reply) => {
+                    self.began_write |= matches!(reply, Reply::Created(_));
+                    // Only the first reply is for the client.
+                    self.reply.get_or_insert(reply);
+                }
+            }
+        }
+    }
+
+    /// What a waiting client gets when the call ends. With `None` it waits on until its timeout.
+    #[inline]
+    pub fn result(&self, fate: Fate) -> Option<CallResult> {
+        let received = match fate {
+            Fate::Answered => Received::Reply(self.reply?),
+            Fate::Silent => return None,
+            Fate::Closed => Received::Other(Answer::Nothing(NoAnswer::Closed)),
+            Fate::Truncated => Received::Other(Answer::Nothing(NoAnswer::Truncated)),
+            Fate::Error { status, retry_after } => {
+                Received::Other(Answer::Status { code: status, retry_after })
+            }
+            Fate::Crash { downtime } => Received::Crash(Crash { downtime }),
+        };
+        Some(CallResult { received, began_write: self.began_write })
+    }
+
+    /// Ends a call whose client has timed out.
+    pub fn end_unheard(&self, mailbox: &Mailbox) {
+        self.delivery
+            .client_was_gone(&self.sent.plan, |event| mailbox.note(|| Step::Unseen(self.sent.id, event)));
+    }
+}

@@ -1,0 +1,32 @@
+//! The scenarios that are part of the program. `build.rs` embeds them from `scenarios/`.
+
+use super::{Origin, Scenario, file};
+use crate::error::Result;
+use crate::input::{Source, word};
+use crate::strategy::Catalog;
+
+/// The stem and the bytes of each file.
+const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/scenarios.rs"));
+
+/// What runs when no scenario is named.
+pub const DEFAULT_SCENARIO: &str = "response-lost";
+
+pub fn built_in(catalog: &Catalog) -> Result<Vec<Scenario>> {
+    read(EMBEDDED, catalog)
+}
+
+/// The built-in scenario with this name, or every one for `all`.
+pub fn named(name: &str, catalog: &Catalog) -> Result<Vec<Scenario>> {
+    let single = EMBEDDED.iter().map(|entry| (entry.0, std::slice::from_ref(entry)));
+    read(word::pick("scenario", name, single.chain([("all", EMBEDDED)]))?, catalog)
+}
+
+fn read(entries: &[(&str, &[u8])], catalog: &Catalog) -> Result<Vec<Scenario>> {
+    let mut scenarios = Vec::new();
+    for (name, bytes) in entries {
+        let source = Source::decode(&format!("scenarios/{name}.toml"), bytes)?;
+        let scenario = file::read(&source, catalog.all(), |strategies, name| catalog.add(strategies, name))?;
+        scenarios.push(Scenario { name: (*name).to_owned(), origin: Origin::BuiltIn, ..scenario });
+    }
+    Ok(scenarios)
+}
