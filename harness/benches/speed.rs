@@ -1,4 +1,6 @@
 //! Measures the release binary as a user runs it: `cargo bench`, or `cargo bench -- NAME`.
+//!
+//! Set `RETRYLAB_BEFORE` to the path of another build to have it measured in the same run.
 
 use std::error::Error;
 use std::io::{BufRead, BufReader, Read};
@@ -27,6 +29,9 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// A machine's speed drifts, so the commands of a comparison take turns this many times.
+const ROUNDS: usize = 9;
+
 struct Cost {
     cpu_seconds: f64,
     megabytes: f64,
@@ -39,64 +44,90 @@ fn retrylab(arguments: &str) -> Command {
     command
 }
 
-/// The median by CPU time of `runs` runs.
-fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
-    let mut costs = Vec::new();
-    for _ in 0..runs {
-        let mut child = command.stdout(Stdio::piped()).spawn()?;
-        let mut stdout = String::new();
-        child.stdout.take().ok_or("no stdout")?.read_to_string(&mut stdout)?;
-        let ended = child.wait4()?;
-        if !ended.status.success() {
-            return Err(format!("{command:?} ended with {}", ended.status).into());
-        }
-        let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
-        costs.push(Cost { cpu_seconds, megabytes: ended.rusage.maxrss as f64 / 1e6, stdout });
+/// The same arguments for the build in `RETRYLAB_BEFORE`, if there is one.
+fn before(arguments: &str) -> Option<Command> {
+    let mut command = Command::new(std::env::var_os("RETRYLAB_BEFORE")?);
+    command.args(arguments.split(' '));
+    Some(command)
+}
+
+fn run(command: &mut Command) -> Result<Cost> {
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let mut stdout = String::new();
+    child.stdout.take().ok_or("no stdout")?.read_to_string(&mut stdout)?;
+    let ended = child.wait4()?;
+    if !ended.status.success() {
+        return Err(format!("{command:?} ended with {}", ended.status).into());
     }
-    costs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
-    Ok(costs.swap_remove(runs / 2))
+    let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+    Ok(Cost { cpu_seconds, megabytes: ended.rusage.maxrss as f64 / 1e6, stdout })
+}
+
+/// Runs the commands in turn, `rounds` times over, and returns the median run of each by CPU time.
+fn measure(commands: impl IntoIterator<Item = Command>, rounds: usize) -> Result<Vec<Cost>> {
+    let mut series: Vec<(Command, Vec<Cost>)> =
+        commands.into_iter().map(|command| (command, Vec::new())).collect();
+    for _ in 0..rounds {
+        for (command, costs) in &mut series {
+            costs.push(run(command)?);
+        }
+    }
+    let mut medians = Vec::new();
+    for (_, mut costs) in series {
+        costs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
+        medians.push(costs.swap_remove(rounds / 2));
+    }
+    Ok(medians)
+}
+
+fn print_ratio(ours: &Cost, name: &str, other: &Cost) {
+    let (speed, memory) = (other.cpu_seconds / ours.cpu_seconds, ours.megabytes / other.megabytes);
+    println!(
+        "  against {name} ({:.3} s of CPU): {speed:.2} times its speed, {memory:.2} of its memory",
+        other.cpu_seconds
+    );
+}
+
+/// Measures these arguments, beside the earlier build if there is one. Returns the cost of this build.
+fn measure_with_before(arguments: &str, rounds: usize) -> Result<Cost> {
+    let mut costs = measure([retrylab(arguments)].into_iter().chain(before(arguments)), rounds)?;
+    println!("  {arguments}: {:.3} s of CPU, {:.1} MB", costs[0].cpu_seconds, costs[0].megabytes);
+    if let [ours, before] = &costs[..] {
+        print_ratio(ours, "the build before", before);
+    }
+    Ok(costs.swap_remove(0))
 }
 
 fn scenario() -> Result<()> {
-    let Cost { cpu_seconds, megabytes, .. } = measure(&mut retrylab("scenario all"), 21)?;
-    let millis = cpu_seconds * 1e3;
-    println!(
-        "  scenario all: {millis:.1} ms of CPU, {:.2} of the 50 ms budget; {megabytes:.1} MB",
-        millis / 50.0
-    );
+    let cost = measure_with_before("scenario all", 5 * ROUNDS)?;
+    println!("  {:.2} of the 50 ms budget", cost.cpu_seconds / 0.05);
     Ok(())
 }
 
 fn explore() -> Result<()> {
-    let Cost { cpu_seconds, megabytes, stdout } =
-        measure(&mut retrylab("explore --strategy agentic --faults 5 --json"), 5)?;
-    let report: serde_json::Value = serde_json::from_str(&stdout)?;
+    let cost = measure_with_before("explore --strategy agentic --faults 5 --json", 3 * ROUNDS)?;
+    let report: serde_json::Value = serde_json::from_str(&cost.stdout)?;
     let schedules = report["results"][0]["schedules"].as_f64().ok_or("no count of schedules")?;
-    let rate = schedules / cpu_seconds;
-    println!(
-        "  {schedules} schedules: {rate:.0} per CPU second, {:.1} times the 100,000 target; {megabytes:.1} MB",
-        rate / 1e5
-    );
+    let rate = schedules / cost.cpu_seconds;
+    println!("  {schedules} schedules: {rate:.0} per CPU second, {:.1} times the 100,000 target", rate / 1e5);
     Ok(())
 }
 
 fn lab() -> Result<()> {
     let settings = |actions: u32| format!("--actions {actions} --key-scope intent --event crashes");
+    let arguments = format!("lab {}", settings(2_000_000));
     let mut node = Command::new("node");
     node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/harness/benches/lab-baseline.js"))
         .args(settings(2_000_000).split(' '));
-    let baseline = measure(&mut node, 5)?;
-    let ours = measure(&mut retrylab(&format!("lab {}", settings(2_000_000))), 5)?;
-    let tenfold = measure(&mut retrylab(&format!("lab {}", settings(20_000_000))), 3)?;
-    for (name, cost, against) in [
-        ("baseline", &baseline, &baseline),
-        ("retrylab", &ours, &baseline),
-        ("10x the actions", &tenfold, &ours),
-    ] {
-        let Cost { cpu_seconds, megabytes, .. } = cost;
-        let (time, memory) = (cpu_seconds / against.cpu_seconds, megabytes / against.megabytes);
-        println!("  {name}: {cpu_seconds:.2} s of CPU ({time:.2}x), {megabytes:.1} MB ({memory:.2}x)");
+    let costs = measure([retrylab(&arguments), node].into_iter().chain(before(&arguments)), ROUNDS)?;
+    let ours = &costs[0];
+    println!("  {arguments}: {:.3} s of CPU, {:.1} MB", ours.cpu_seconds, ours.megabytes);
+    for (name, other) in ["the JavaScript model", "the build before"].iter().zip(&costs[1..]) {
+        print_ratio(ours, name, other);
     }
+    let tenfold = &measure([retrylab(&format!("lab {}", settings(20_000_000)))], 3)?[0];
+    let (time, memory) = (tenfold.cpu_seconds / ours.cpu_seconds, tenfold.megabytes / ours.megabytes);
+    println!("  ten times the actions: {time:.1} times the CPU time, {memory:.2} times the memory");
     Ok(())
 }
 

@@ -16,7 +16,7 @@ use crate::report::Report;
 use crate::report::formats::json;
 use crate::report::views::list::ListReport;
 use crate::strategy::Catalog;
-use crate::study::meter::Meter;
+pub use crate::study::meter::{Meter, NoMeter};
 
 /// How much work a question can be, so that a server can keep the large ones from holding up the rest.
 #[derive(Clone, Copy)]

@@ -36,7 +36,7 @@ impl<T> Agenda<T> {
     #[inline]
     pub fn push(&mut self, at: Micros, event: T) {
         self.scheduled += 1;
-        let later_ones = self.soon.iter().rposition(|item| item.at > at).map_or(0, |place| place + 1);
+        let later_ones = self.soon.partition_point(|item| item.at > at);
         self.soon.insert(later_ones, Item { at, order: self.scheduled, event });
         if self.soon.len() > SOON {
             self.later.extend(self.soon.drain(..SOON / 4).map(Reverse));

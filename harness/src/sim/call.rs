@@ -69,28 +69,45 @@ impl CallInFlight {
     /// Takes every step of the call that is due now.
     #[inline]
     pub fn advance(&mut self, service: &mut Service<SimKey, ()>, mailbox: &Mailbox) -> Advanced {
-        let SentCall { id, request, plan, .. } = &self.sent;
-        let log = |event| mailbox.note(|| Step::Unseen(*id, event));
+        if let Some(handler) = self.handler.take()
+            && let Some(wait) = self.serve(handler, service, mailbox)
+        {
+            return Advanced::Wait(wait);
+        }
         loop {
-            let handler = match self.handler.take() {
-                Some(handler) => handler,
-                None => match self.delivery.advance(plan, log) {
-                    Next::Serve | Next::ServeRepeat => Handler::new(*request),
-                    Next::Wait(span) => return Advanced::Wait(span),
-                    Next::End(fate) => return Advanced::End(fate),
-                },
-            };
-            match handler.advance(plan, mailbox.now.get(), service, log) {
-                Handled::Wait(span, rest) => {
-                    self.began_write |= rest.is_writing();
-                    self.handler = Some(rest);
-                    return Advanced::Wait(span);
+            let log = |event| mailbox.note(|| Step::Unseen(self.sent.id, event));
+            match self.delivery.advance(&self.sent.plan, log) {
+                Next::Wait(span) => return Advanced::Wait(span),
+                Next::End(fate) => return Advanced::End(fate),
+                Next::Serve | Next::ServeRepeat => {
+                    if let Some(wait) = self.serve(Handler::new(self.sent.request), service, mailbox) {
+                        return Advanced::Wait(wait);
+                    }
                 }
-                Handled::Replied(reply) => {
-                    self.began_write |= matches!(reply, Reply::Created(_));
-                    // Only the first reply is for the client.
-                    self.reply.get_or_insert(reply);
-                }
+            }
+        }
+    }
+
+    /// Lets the server work until it has replied, or has to wait. Returns the length of that wait.
+    #[inline(always)]
+    fn serve(
+        &mut self,
+        handler: Handler<SimKey, ()>,
+        service: &mut Service<SimKey, ()>,
+        mailbox: &Mailbox,
+    ) -> Option<Micros> {
+        let log = |event| mailbox.note(|| Step::Unseen(self.sent.id, event));
+        match handler.advance(&self.sent.plan, mailbox.now.get(), service, log) {
+            Handled::Wait(span, rest) => {
+                self.began_write |= rest.is_writing();
+                self.handler = Some(rest);
+                Some(span)
+            }
+            Handled::Replied(reply) => {
+                self.began_write |= matches!(reply, Reply::Created(_));
+                // Only the first reply is for the client.
+                self.reply.get_or_insert(reply);
+                None
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use retrylab_mock_service::{Call, CallCounter, CallKind, Micros, Reply};
 
-use super::call::{Received, SentCall};
+use super::call::{CallResult, Received, SentCall};
 use super::ids::SimTicket;
 use super::{Faults, Mailbox, SimId, SimKey};
 use crate::model::profile::Route;
@@ -31,14 +31,16 @@ impl<'m, F: Faults> SimClient<'m, F> {
         self.counter.total()
     }
 
-    async fn call(
+    /// Hands a call to the world. Await [`Mailbox::result`] next.
+    #[inline(always)]
+    fn send(
         &mut self,
         kind: CallKind,
         route: &Route,
         id: Option<&SimId>,
         request: Call<SimKey, ()>,
         timeout: Micros,
-    ) -> Received {
+    ) {
         let call = self.counter.count(kind);
         self.note(|| Step::sent(call, route, id));
         let served_at = match kind {
@@ -46,17 +48,14 @@ impl<'m, F: Faults> SimClient<'m, F> {
             CallKind::Status => "/requests/",
             CallKind::Read => "/tickets/",
         };
-        // A user's profile may name a path that the service does not have.
-        if !route.is(served_at) {
-            return Received::Other(Answer::status(404));
+        if route.is(served_at) {
+            let plan = self.faults.plan(call);
+            self.mailbox.send(SentCall { id: call, request, plan, deadline: self.now() + timeout });
+        } else {
+            // A user's profile may name a path that the service does not have.
+            let received = Received::Other(Answer::status(404));
+            self.mailbox.result.set(Some(CallResult { received, began_write: false }));
         }
-        let sent =
-            SentCall { id: call, request, plan: self.faults.plan(call), deadline: self.now() + timeout };
-        let result = self.mailbox.send(sent).await;
-        if result.began_write {
-            self.faults.write_began(id.map(|id| id.key()));
-        }
-        result.received
     }
 }
 
@@ -65,9 +64,14 @@ impl<F: Faults> Client for SimClient<'_, F> {
     type Resource = SimTicket;
     type Halt = Crash;
 
-    async fn submit(&mut self, route: &Route, key: Option<&SimId>, timeout: Micros) -> Result<Answer, Crash> {
-        let request = Call::Submit(key.map(|key| key.key()), ());
-        answer(self.call(CallKind::Submit, route, key, request, timeout).await)
+    async fn submit(&mut self, route: &Route, id: Option<&SimId>, timeout: Micros) -> Result<Answer, Crash> {
+        let key = id.map(|id| id.key());
+        self.send(CallKind::Submit, route, id, Call::Submit(key, ()), timeout);
+        let result = self.mailbox.result().await;
+        if result.began_write {
+            self.faults.write_began(key);
+        }
+        answer(result.received)
     }
 
     async fn status(
@@ -76,7 +80,8 @@ impl<F: Faults> Client for SimClient<'_, F> {
         key: &SimId,
         timeout: Micros,
     ) -> Result<Fetched<Status<SimId>>, Crash> {
-        match self.call(CallKind::Status, route, Some(key), Call::Status(key.key()), timeout).await {
+        self.send(CallKind::Status, route, Some(key), Call::Status(key.key()), timeout);
+        match self.mailbox.result().await.received {
             Received::Reply(Reply::Status(key, progress)) => Ok(Fetched::Document(Status {
                 request_id: SimId::Request(key),
                 progress: progress.map(SimId::Ticket),
@@ -91,7 +96,8 @@ impl<F: Faults> Client for SimClient<'_, F> {
         id: &SimId,
         timeout: Micros,
     ) -> Result<Fetched<SimTicket>, Crash> {
-        match self.call(CallKind::Read, route, Some(id), Call::Read(id.ticket()), timeout).await {
+        self.send(CallKind::Read, route, Some(id), Call::Read(id.ticket()), timeout);
+        match self.mailbox.result().await.received {
             Received::Reply(Reply::Found(ticket)) => Ok(Fetched::Document(ticket)),
             other => Ok(Fetched::Other(answer(other)?)),
         }
@@ -101,8 +107,8 @@ impl<F: Faults> Client for SimClient<'_, F> {
         self.mailbox.now.get()
     }
 
-    async fn sleep(&mut self, span: Micros) {
-        self.mailbox.sleep(span).await;
+    fn sleep(&mut self, span: Micros) -> impl Future<Output = ()> {
+        self.mailbox.sleep(span)
     }
 
     fn key(&mut self, source: KeySource) -> SimId {

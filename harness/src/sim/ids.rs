@@ -20,8 +20,9 @@ impl Key for SimKey {
             DemoKey::Fresh(serial) | DemoKey::Numbered(serial) => serial,
             DemoKey::Intent | DemoKey::Stranger => 0,
         };
-        let product = (u64::from(self.action) << 16 | u64::from(serial)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        product ^ product >> 32
+        // Actions that follow each other get buckets that do too, so the lab walks through the key
+        // store in order and misses no cache. The large odd factor keeps an action's own keys apart.
+        u64::from(self.action) + u64::from(serial) * 0x9e37_79b9
     }
 
     fn stranger() -> Self {

@@ -57,9 +57,12 @@ impl Mailbox {
         })
     }
 
-    /// Hands a call to the world. Await the result at once, which suspends the client until it is there.
-    pub(super) fn send(&self, call: SentCall) -> impl Future<Output = CallResult> {
+    pub(super) fn send(&self, call: SentCall) {
         self.waiting_for.set(Some(WaitingFor::Call(call)));
+    }
+
+    /// Suspends the client until the call that it has just sent has a result.
+    pub(super) fn result(&self) -> impl Future<Output = CallResult> {
         poll_fn(|_| match self.result.take() {
             Some(result) => Poll::Ready(result),
             None => Poll::Pending,

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use retrylab_mock_service::{Limits, Micros, Service};
+use retrylab_mock_service::{Fate, Limits, Micros, Service};
 use slab::Slab;
 
 use super::agenda::Agenda;
@@ -88,7 +88,10 @@ impl<'m> World<'m> {
             }
             let may_go_on = match self.mailbox.waiting_for.take() {
                 Some(WaitingFor::Time(at)) => self.sleep(client, at),
-                Some(WaitingFor::Call(sent)) => self.advance(CallInFlight::new(sent, client)).is_some(),
+                Some(WaitingFor::Call(sent)) => {
+                    let place = self.calls.insert(CallInFlight::new(sent, client));
+                    self.advance(place).is_some()
+                }
                 None => return Err(Stalled),
             };
             if !may_go_on {
@@ -109,8 +112,7 @@ impl<'m> World<'m> {
                     return Some(client);
                 }
                 Due::CallStep(place) => {
-                    let call = self.calls.remove(place as usize);
-                    if let Some(client) = self.advance(call) {
+                    if let Some(client) = self.advance(place as usize) {
                         return Some(client);
                     }
                 }
@@ -129,38 +131,46 @@ impl<'m> World<'m> {
         false
     }
 
-    /// Takes the call's steps that are due now. Returns its client if the result is in the mailbox.
-    #[inline]
-    fn advance(&mut self, mut call: CallInFlight) -> Option<ClientId> {
-        match call.advance(&mut self.service, self.mailbox) {
+    /// Takes the steps that are due now of the call at `place`. Returns its client if the result is
+    /// in the mailbox.
+    fn advance(&mut self, place: usize) -> Option<ClientId> {
+        match self.calls[place].advance(&mut self.service, self.mailbox) {
             Advanced::Wait(span) => {
-                self.schedule_next_step(call, self.mailbox.now.get() + span);
+                self.schedule_next_step(place, span);
                 None
             }
             Advanced::End(fate) => {
-                let Some(client) = call.client else {
-                    call.end_unheard(self.mailbox);
-                    return None;
-                };
-                let Some(result) = call.result(fate) else {
-                    self.agenda
-                        .push(call.sent.deadline, Due::Timeout { client, began_write: call.began_write });
-                    return None;
-                };
-                self.mailbox.result.set(Some(result));
-                Some(client)
+                let client = self.end(place, fate);
+                self.calls.remove(place);
+                client
             }
         }
     }
 
     /// A timeout goes on the agenda only once it is sure to happen, so none is ever cancelled.
-    fn schedule_next_step(&mut self, mut call: CallInFlight, at: Micros) {
-        let (deadline, began_write) = (call.sent.deadline, call.began_write);
-        let client_that_times_out = if at >= deadline { call.client.take() } else { None };
-        let place = self.calls.insert(call);
+    fn schedule_next_step(&mut self, place: usize, after: Micros) {
+        let at = self.mailbox.now.get() + after;
         self.agenda.push(at, Due::CallStep(place as u32));
-        if let Some(client) = client_that_times_out {
-            self.agenda.push(deadline, Due::Timeout { client, began_write });
+        let call = &mut self.calls[place];
+        if at >= call.sent.deadline
+            && let Some(client) = call.client.take()
+        {
+            self.agenda.push(call.sent.deadline, Due::Timeout { client, began_write: call.began_write });
         }
+    }
+
+    /// Returns the call's client if it is still waiting, and has a result now.
+    fn end(&mut self, place: usize, fate: Fate) -> Option<ClientId> {
+        let call = &self.calls[place];
+        let Some(client) = call.client else {
+            call.end_unheard(self.mailbox);
+            return None;
+        };
+        let Some(result) = call.result(fate) else {
+            self.agenda.push(call.sent.deadline, Due::Timeout { client, began_write: call.began_write });
+            return None;
+        };
+        self.mailbox.result.set(Some(result));
+        Some(client)
     }
 }

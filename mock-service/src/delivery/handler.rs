@@ -54,25 +54,33 @@ impl<K: Key, I: Input> Handler<K, I> {
     ) -> Handled<K, I> {
         let mut step = self.next;
         loop {
-            let (wait, next) = match step {
+            step = match step {
                 ServerStep::LookUp(call) => match service.look_up(now, call, plan.internal, &mut log) {
-                    Lookup::Answer(reply) => (plan.answer_time, ServerStep::Reply(reply)),
-                    Lookup::New(submit) => (0, ServerStep::Claim(submit)),
+                    Lookup::Answer(reply) => return Self::answer(reply, plan, log),
+                    Lookup::New(submit) => ServerStep::Claim(submit),
                 },
                 ServerStep::Claim(submit) => match service.claim(now, submit, plan.internal, &mut log) {
-                    Begun::Answer(reply) => (plan.answer_time, ServerStep::Reply(reply)),
-                    Begun::Write(work) => (plan.write_time, ServerStep::Write(work)),
+                    Begun::Answer(reply) => return Self::answer(reply, plan, log),
+                    Begun::Write(work) if plan.write_time > 0 => {
+                        log(Event::WriteStarted);
+                        return Handled::Wait(plan.write_time, Self { next: ServerStep::Write(work) });
+                    }
+                    Begun::Write(work) => ServerStep::Write(work),
                 },
-                ServerStep::Write(work) => (0, ServerStep::Record(service.write(now, work, &mut log))),
-                ServerStep::Record(written) => (0, ServerStep::Reply(service.record(written))),
+                ServerStep::Write(work) => ServerStep::Record(service.write(now, work, &mut log)),
+                ServerStep::Record(written) => return Handled::Replied(service.record(written)),
                 ServerStep::Reply(reply) => return Handled::Replied(reply),
             };
-            if wait > 0 {
-                let rest = Self { next };
-                log(if rest.is_writing() { Event::WriteStarted } else { Event::ReplyHeld });
-                return Handled::Wait(wait, rest);
-            }
-            step = next;
         }
+    }
+
+    /// Replies to a request that writes nothing, after the plan's time for that.
+    #[inline]
+    fn answer(reply: Reply<K, I>, plan: &Plan, mut log: impl FnMut(Event)) -> Handled<K, I> {
+        if plan.answer_time == 0 {
+            return Handled::Replied(reply);
+        }
+        log(Event::ReplyHeld);
+        Handled::Wait(plan.answer_time, Self { next: ServerStep::Reply(reply) })
     }
 }

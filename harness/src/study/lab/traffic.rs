@@ -50,12 +50,11 @@ fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> 
     let mut next_dice = schedule_arrival(world, shared.settings, 0);
     while let Some(mut client) = world.next_client() {
         if client == ARRIVAL {
-            let agent = agent::act(shared, arrived, next_dice);
             client = ended.pop().unwrap_or(agents.len() as ClientId);
             if client as usize == agents.len() {
-                agents.push(Box::pin(agent));
+                agents.push(Box::pin(agent::act(shared, arrived, next_dice)));
             } else {
-                agents[client as usize].set(agent);
+                agents[client as usize].set(agent::act(shared, arrived, next_dice));
             }
             arrived += 1;
             if arrived < shared.settings.actions {
