@@ -1,4 +1,4 @@
-//! The page's questions, as a function from a path and a query to JSON.
+//! The JSON API of the browser page, as a function from a path and a query to JSON text.
 //!
 //! It knows no HTTP, so the page's server and a build for the browser can both stand in front of
 //! it. Names in a query pick only what is built in, never a file.

@@ -1,4 +1,4 @@
-//! The words that every layer above shares: what a client claims, what happened step by step, and
+//! The types that every layer above shares: what a client claims, what happened step by step, and
 //! the Agentic profile. It holds data and the rules about that data, and runs nothing.
 
 pub mod outcome;

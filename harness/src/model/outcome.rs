@@ -16,6 +16,12 @@ words! {
     }
 }
 
+impl Outcome {
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Verified | Self::Reported)
+    }
+}
+
 words! {
     /// The claim held against the tickets.
     Verdict "verdict" {

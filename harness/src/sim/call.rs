@@ -116,7 +116,11 @@ impl CallInFlight {
     #[inline]
     pub fn result(&self, fate: Fate) -> Option<CallResult> {
         let received = match fate {
-            Fate::Answered => Received::Reply(self.reply?),
+            Fate::Answered => match self.reply {
+                Some(reply) => Received::Reply(reply),
+                // No copy of the request was delivered, so there is no reply to pass on.
+                None => return None,
+            },
             Fate::Silent => return None,
             Fate::Closed => Received::Other(Answer::Nothing(NoAnswer::Closed)),
             Fate::Truncated => Received::Other(Answer::Nothing(NoAnswer::Truncated)),
@@ -128,8 +132,8 @@ impl CallInFlight {
         Some(CallResult { received, began_write: self.began_write })
     }
 
-    /// Ends a call whose client has timed out.
-    pub fn end_unheard(&self, mailbox: &Mailbox) {
+    /// Says in the trace that the reply came after its client had timed out.
+    pub fn log_late_reply(&self, mailbox: &Mailbox) {
         self.delivery
             .client_was_gone(&self.sent.plan, |event| mailbox.note(|| Step::Unseen(self.sent.id, event)));
     }

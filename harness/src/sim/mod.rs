@@ -75,8 +75,7 @@ pub fn run<F: Faults>(
             world.next_client().ok_or(Stalled)?;
         }
     };
-    // No client is left to resume, so this lands all late work.
-    world.next_client();
+    world.finish_remaining_calls();
     let tickets = world.service().tickets_written();
     Ok(Finished {
         tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome() },

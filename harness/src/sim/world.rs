@@ -87,7 +87,7 @@ impl<'m> World<'m> {
                 return Ok(Some(output));
             }
             let may_go_on = match self.mailbox.waiting_for.take() {
-                Some(WaitingFor::Time(at)) => self.sleep(client, at),
+                Some(WaitingFor::Time(at)) => self.skip_or_schedule_wake(client, at),
                 Some(WaitingFor::Call(sent)) => {
                     let place = self.calls.insert(CallInFlight::new(sent, client));
                     self.advance(place).is_some()
@@ -121,8 +121,14 @@ impl<'m> World<'m> {
         None
     }
 
-    /// Returns whether the sleep is over already, because no event comes before its end.
-    fn sleep(&mut self, client: ClientId, until: Micros) -> bool {
+    /// Lets the calls that have outlived their clients run to their end, so that late writes count.
+    pub(super) fn finish_remaining_calls(&mut self) {
+        while self.next_client().is_some() {}
+    }
+
+    /// Jumps to `until` and returns true if no event comes before it. Otherwise the client has to
+    /// wait for its turn on the agenda.
+    fn skip_or_schedule_wake(&mut self, client: ClientId, until: Micros) -> bool {
         if self.agenda.is_clear_until(until) {
             self.mailbox.now.set(until);
             return true;
@@ -163,7 +169,7 @@ impl<'m> World<'m> {
     fn end(&mut self, place: usize, fate: Fate) -> Option<ClientId> {
         let call = &self.calls[place];
         let Some(client) = call.client else {
-            call.end_unheard(self.mailbox);
+            call.log_late_reply(self.mailbox);
             return None;
         };
         let Some(result) = call.result(fate) else {

@@ -127,7 +127,7 @@ pub struct ClientExplored {
     /// The runs that tested nothing, which leave holes in the search.
     pub untested: Vec<(Vec<Rule>, Trial)>,
     /// The first schedule under which the command did not behave as it had before.
-    pub unsteady: Option<Vec<Rule>>,
+    pub not_repeatable: Option<Vec<Rule>>,
     /// None of the faults applies to a call that the command makes.
     pub met_no_fault: bool,
 }

@@ -1,4 +1,4 @@
-//! How long work says how far it has come, without knowing who shows it.
+//! Progress reports from a long search or lab run. The caller decides whether and how they are shown.
 
 use crate::error::{Error, Result};
 

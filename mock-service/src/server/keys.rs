@@ -23,27 +23,27 @@ pub(crate) enum KeyState {
 pub(crate) struct KeyRecord<K, I> {
     key: K,
     expires_at: Micros,
-    earlier_in_bucket: Claim,
+    earlier_in_bucket: ClaimNumber,
     pub input: I,
     pub state: KeyState,
 }
 
 /// Names one claim of a key. The same key claimed again, after it was lost, gets another.
-pub(crate) type Claim = u64;
+pub(crate) type ClaimNumber = u64;
 
 /// Stands where a bucket has no claim. No real claim gets this far.
-const NO_CLAIM: Claim = Claim::MAX;
+const NO_CLAIM: ClaimNumber = ClaimNumber::MAX;
 const FEWEST_BUCKETS: usize = 4;
 
 #[derive(Debug)]
 pub(crate) struct KeyStore<K, I> {
     records: VecDeque<KeyRecord<K, I>>,
     /// The claim at the front of `records`.
-    oldest: Claim,
-    /// Claims before this one went with a lost store.
-    remembered_from: Claim,
+    oldest: ClaimNumber,
+    /// Claims before this one were wiped by the fault `forget-keys`.
+    remembered_from: ClaimNumber,
     /// Its length is a power of two, and never less than that of `records`.
-    newest_in_bucket: Vec<Claim>,
+    newest_in_bucket: Vec<ClaimNumber>,
     heap_bytes: usize,
     peak: usize,
 }
@@ -92,7 +92,7 @@ impl<K: Key, I: Input> KeyStore<K, I> {
     }
 
     /// Makes `claim` the newest of its bucket, and returns the one that was.
-    fn link(&mut self, bucket: usize, claim: Claim) -> Claim {
+    fn link(&mut self, bucket: usize, claim: ClaimNumber) -> ClaimNumber {
         std::mem::replace(&mut self.newest_in_bucket[bucket], claim)
     }
 
@@ -105,7 +105,7 @@ impl<K: Key, I: Input> KeyStore<K, I> {
     }
 
     /// Records a key that is not in the store.
-    pub fn claim(&mut self, now: Micros, key: K, input: I, state: KeyState, limits: &Limits) -> Claim {
+    pub fn claim(&mut self, now: Micros, key: K, input: I, state: KeyState, limits: &Limits) -> ClaimNumber {
         if self.records.len() == self.newest_in_bucket.len() {
             self.double_buckets();
         }
@@ -122,7 +122,7 @@ impl<K: Key, I: Input> KeyStore<K, I> {
     }
 
     /// Records the ticket that the write under `claim` made. A key that is gone is not brought back.
-    pub fn finish(&mut self, claim: Claim, key: &K, input: &I, ticket: TicketId) {
+    pub fn finish(&mut self, claim: ClaimNumber, key: &K, input: &I, ticket: TicketId) {
         if claim >= self.oldest {
             if let Some(record) = self.records.get_mut((claim - self.oldest) as usize) {
                 record.state = KeyState::Finished(ticket);

@@ -8,7 +8,7 @@ mod tickets;
 
 pub use tickets::{Ticket, TicketId};
 
-use self::keys::{Claim, KeyState, KeyStore};
+use self::keys::{ClaimNumber, KeyState, KeyStore};
 use self::tickets::TicketStore;
 use crate::{Call, Event, FaultKind, HOUR, Input, Key, Micros, Progress, Reply};
 
@@ -57,7 +57,7 @@ pub(crate) struct NewSubmit<K, I> {
 #[derive(Debug)]
 #[must_use]
 pub struct Work<K, I> {
-    claim: Option<(K, Claim)>,
+    claim: Option<(K, ClaimNumber)>,
     input: I,
     lost: bool,
 }
@@ -66,7 +66,7 @@ pub struct Work<K, I> {
 #[derive(Debug)]
 pub(crate) struct Written<K, I> {
     ticket: Ticket<K, I>,
-    claim: Option<Claim>,
+    claim: Option<ClaimNumber>,
 }
 
 /// What the service makes of a call on its arrival.

@@ -28,8 +28,8 @@ impl Report for ClientExploreReport<'_> {
         for (found, trial) in counterexamples {
             self.add_story(&mut document, found, trial);
         }
-        if let Some(gap) = self.gap() {
-            document.labelled("Incomplete", Tone::Warning, gap);
+        if let Some(why) = self.why_incomplete() {
+            document.labelled("Incomplete", Tone::Warning, why);
         }
         if let Some((_, trial)) = untested.first() {
             add_explanation(&mut document, trial);
@@ -48,10 +48,10 @@ impl Report for ClientExploreReport<'_> {
     }
 
     fn json(&self) -> impl Serialize {
-        let ClientExplored { bounds, counterexamples, untested, unsteady, .. } = self.explored;
+        let ClientExplored { bounds, counterexamples, untested, not_repeatable, .. } = self.explored;
         let result = CommandSearchJson {
             search: SearchJson::new(&self.named_search(), counterexamples.iter().map(|(found, _)| found)),
-            deterministic: unsteady.is_none(),
+            deterministic: not_repeatable.is_none(),
             inconclusive_runs: untested.len(),
         };
         SearchesJson::new(*bounds, &[self.named_search()], vec![result])
@@ -66,13 +66,14 @@ impl Report for ClientExploreReport<'_> {
     }
 
     fn suites(&self) -> Vec<Suite> {
-        let mut told = Vec::new();
+        let mut descriptions = Vec::new();
         for (found, trial) in &self.explored.counterexamples {
             let mut details = Document::default();
             self.add_story(&mut details, found, trial);
-            told.push((found, details));
+            descriptions.push((found, details));
         }
-        let cases = harm_cases(self.explored.bounds, &self.explored.fail_on, self.gap(), told);
+        let cases =
+            harm_cases(self.explored.bounds, &self.explored.fail_on, self.why_incomplete(), descriptions);
         vec![Suite { name: "check-client".to_owned(), cases }]
     }
 }
@@ -97,9 +98,9 @@ impl ClientExploreReport<'_> {
     }
 
     /// Why the search is not complete.
-    fn gap(&self) -> Option<String> {
-        let ClientExplored { searched, untested, unsteady, met_no_fault, .. } = self.explored;
-        if let Some(rules) = unsteady {
+    fn why_incomplete(&self) -> Option<String> {
+        let ClientExplored { searched, untested, not_repeatable, met_no_fault, .. } = self.explored;
+        if let Some(rules) = not_repeatable {
             let faults = if rules.is_empty() { "no fault".to_owned() } else { rule::show_all(rules) };
             Some(format!(
                 "the command does not behave the same way twice (seen under {faults}), so schedules may have been missed."

@@ -26,8 +26,8 @@ impl Report for Explored {
                 add_story(&mut document, exploration, found);
             }
         }
-        for gap in self.explorations.iter().filter_map(gap) {
-            document.labelled("Incomplete", Tone::Warning, gap);
+        for why in self.explorations.iter().filter_map(why_incomplete) {
+            document.labelled("Incomplete", Tone::Warning, why);
         }
         for (exploration, found) in self.failures() {
             let text = format!(
@@ -57,13 +57,13 @@ impl Report for Explored {
     fn suites(&self) -> Vec<Suite> {
         let mut suites = Vec::new();
         for exploration in &self.explorations {
-            let mut told = Vec::new();
+            let mut descriptions = Vec::new();
             for found in &exploration.counterexamples {
                 let mut details = Document::default();
                 add_story(&mut details, exploration, found);
-                told.push((found, details));
+                descriptions.push((found, details));
             }
-            let cases = harm_cases(self.bounds, &self.fail_on, gap(exploration), told);
+            let cases = harm_cases(self.bounds, &self.fail_on, why_incomplete(exploration), descriptions);
             suites.push(Suite { name: exploration.strategy.name.clone(), cases });
         }
         suites
@@ -79,7 +79,7 @@ fn named_searches(explored: &Explored) -> Vec<NamedSearch<'_>> {
 }
 
 /// Why the search is not complete.
-fn gap(Exploration { strategy, searched, .. }: &Exploration) -> Option<String> {
+fn why_incomplete(Exploration { strategy, searched, .. }: &Exploration) -> Option<String> {
     if searched.complete { None } else { Some(cut_short(&strategy.name, searched)) }
 }
 

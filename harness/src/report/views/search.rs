@@ -110,23 +110,23 @@ pub(super) fn cut_short(name: &str, searched: &Searched) -> String {
     )
 }
 
-/// A test case for each harm. `told` has each counterexample with the words for it, and `gap` says
-/// why the search is incomplete.
+/// A test case for each harm. `descriptions` has each counterexample with the words for it.
+/// `why_incomplete` is given if the search did not try every schedule.
 pub(super) fn harm_cases(
     bounds: Bounds,
     fail_on: &[Harm],
-    gap: Option<String>,
-    mut told: Vec<(&Counterexample, Document)>,
+    why_incomplete: Option<String>,
+    mut descriptions: Vec<(&Counterexample, Document)>,
 ) -> Vec<Case> {
     let mut cases = Vec::new();
     for harm in Harm::headline_and(fail_on) {
         let name = format!("no {} within {}", harm.name(), faults(bounds.faults));
-        let Some(place) = told.iter().position(|(found, _)| found.harm == harm) else {
-            let problem = gap.clone().map(|gap| (Problem::Error, gap));
+        let Some(place) = descriptions.iter().position(|(found, _)| found.harm == harm) else {
+            let problem = why_incomplete.clone().map(|why| (Problem::Error, why));
             cases.push(Case { name, problem, details: Document::default() });
             continue;
         };
-        let (found, details) = told.remove(place);
+        let (found, details) = descriptions.remove(place);
         let message = format!("found with {}", faults(found.rules.len()));
         let problem = if fail_on.contains(&harm) {
             (Problem::Failure, message)

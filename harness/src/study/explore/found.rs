@@ -63,7 +63,8 @@ impl Harm {
     }
 }
 
-/// The order in which schedules are added or merged makes no difference, so the number of threads cannot show.
+/// The results of many schedules. They are the same in whatever order schedules are added or merged,
+/// so a search gives the same output on any number of threads.
 #[derive(Debug, Default)]
 pub struct Found {
     /// How many schedules gave a verdict.

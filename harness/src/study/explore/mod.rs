@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub use found::{Found, Harm};
 pub use menu::{Kinds, Menu};
 use retrylab_mock_service::Rule;
-pub use schedule::{Choice, Subject, SubjectRun, count_children};
+pub use schedule::{Choice, ClientUnderTest, SearchedRun, count_children};
 pub use search::{Bounds, Search, Searched};
 
 use crate::error::Result;

@@ -23,12 +23,12 @@ pub struct Choice {
 }
 
 /// The client that a search tests: a simulated strategy, or a user's command.
-pub trait Subject {
-    fn run(&mut self, schedule: &[Choice]) -> Result<SubjectRun<'_>>;
+pub trait ClientUnderTest {
+    fn run(&mut self, schedule: &[Choice]) -> Result<SearchedRun<'_>>;
 }
 
 /// All that a search needs to know of one run.
-pub struct SubjectRun<'a> {
+pub struct SearchedRun<'a> {
     pub calls: &'a [CallId],
     /// `None` if the run tested nothing.
     pub tally: Option<Tally>,
@@ -73,7 +73,7 @@ impl<'m> Walk<'m> {
     }
 
     /// The next schedule with `depth` faults. It has not been run.
-    pub fn next(&mut self, subject: &mut impl Subject) -> Result<Option<&[Choice]>> {
+    pub fn next(&mut self, client: &mut impl ClientUnderTest) -> Result<Option<&[Choice]>> {
         loop {
             if self.is_at_start {
                 self.is_at_start = false;
@@ -86,7 +86,7 @@ impl<'m> Walk<'m> {
             if self.schedule.len() == self.depth {
                 return Ok(Some(&self.schedule));
             }
-            let calls = subject.run(&self.schedule)?.calls;
+            let calls = client.run(&self.schedule)?.calls;
             for position in (first_free_position(&self.schedule)..calls.len()).rev() {
                 let call = calls[position];
                 for &fault in self.menu.applicable_to(call).iter().rev() {

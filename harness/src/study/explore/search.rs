@@ -6,11 +6,11 @@
 //!
 //! ```text
 //! while let Some(round) = search.next_round() {
-//!     search.finish_round([round.run(&[], &mut subject, meter)?]);
+//!     search.finish_round([round.run(&[], &mut client, meter)?]);
 //! }
 //! ```
 
-use super::schedule::{Choice, Subject, Walk, count_children};
+use super::schedule::{Choice, ClientUnderTest, Walk, count_children};
 use super::{Found, Menu};
 use crate::error::Result;
 use crate::study::meter::Meter;
@@ -78,7 +78,8 @@ impl<'m> Search<'m> {
         for part in parts {
             round.merge(part);
         }
-        // The next round would have holes if a schedule of this one was left out or tested nothing.
+        // Each schedule of the next round is one of this round with a fault added. So the search
+        // cannot go on if a schedule was left out or tested nothing.
         if round.schedules < self.size {
             self.is_cut_short = true;
         } else {
@@ -106,26 +107,31 @@ pub struct Round<'m> {
 }
 
 impl Round<'_> {
-    /// Lists the schedules without running them. `subject` is asked only about shorter ones.
-    pub fn schedules(&self, subject: &mut impl Subject) -> Result<Vec<Vec<Choice>>> {
-        list(Walk::new(self.menu, &[], self.depth), self.size, subject)
+    /// Lists the schedules without running them. `client` is asked only about shorter ones.
+    pub fn schedules(&self, client: &mut impl ClientUnderTest) -> Result<Vec<Vec<Choice>>> {
+        list(Walk::new(self.menu, &[], self.depth), self.size, client)
     }
 
     /// Prefixes that divide the round into parts, which can be run side by side.
-    pub(super) fn parts(&self, subject: &mut impl Subject) -> Result<Vec<Vec<Choice>>> {
-        list(Walk::new(self.menu, &[], self.split_depth), u64::MAX, subject)
+    pub(super) fn parts(&self, client: &mut impl ClientUnderTest) -> Result<Vec<Vec<Choice>>> {
+        list(Walk::new(self.menu, &[], self.split_depth), u64::MAX, client)
     }
 
     /// Runs the schedules that start with `prefix`. The empty prefix gives the whole round.
-    pub fn run(&self, prefix: &[Choice], subject: &mut impl Subject, meter: &dyn Meter) -> Result<Found> {
+    pub fn run(
+        &self,
+        prefix: &[Choice],
+        client: &mut impl ClientUnderTest,
+        meter: &dyn Meter,
+    ) -> Result<Found> {
         let mut found = Found::default();
         let mut walk = Walk::new(self.menu, prefix, self.depth);
         let mut tried = 0;
         meter.stop_if_abandoned()?;
         while tried < self.size
-            && let Some(schedule) = walk.next(subject)?
+            && let Some(schedule) = walk.next(client)?
         {
-            let run = subject.run(schedule)?;
+            let run = client.run(schedule)?;
             if let Some(tally) = &run.tally {
                 found.add(schedule, tally);
                 found.children += count_children(self.menu, schedule, run.calls);
@@ -141,10 +147,10 @@ impl Round<'_> {
     }
 }
 
-fn list(mut walk: Walk<'_>, limit: u64, subject: &mut impl Subject) -> Result<Vec<Vec<Choice>>> {
+fn list(mut walk: Walk<'_>, limit: u64, client: &mut impl ClientUnderTest) -> Result<Vec<Vec<Choice>>> {
     let mut schedules = Vec::new();
     while (schedules.len() as u64) < limit
-        && let Some(schedule) = walk.next(subject)?
+        && let Some(schedule) = walk.next(client)?
     {
         schedules.push(schedule.to_vec());
     }

@@ -2,7 +2,7 @@
 
 use retrylab_mock_service::{CallId, Limits, Plan};
 
-use super::{Bounds, Choice, Menu, Search, Searched, Subject, SubjectRun};
+use super::{Bounds, Choice, ClientUnderTest, Menu, Search, Searched, SearchedRun};
 use crate::error::Result;
 use crate::sim::{self, Faults, Mailbox, World};
 use crate::strategy::Behaviour;
@@ -43,12 +43,12 @@ impl<'a, B> Simulation<'a, B> {
     }
 }
 
-impl<B: Behaviour> Subject for Simulation<'_, B> {
-    fn run(&mut self, schedule: &[Choice]) -> Result<SubjectRun<'_>> {
+impl<B: Behaviour> ClientUnderTest for Simulation<'_, B> {
+    fn run(&mut self, schedule: &[Choice]) -> Result<SearchedRun<'_>> {
         self.calls.clear();
         let faults = ScheduledFaults { menu: self.menu, remaining: schedule, calls: &mut self.calls };
         let tally = sim::run(&mut self.world, self.behaviour, faults)?.tally;
-        Ok(SubjectRun { calls: &self.calls, tally: Some(tally) })
+        Ok(SearchedRun { calls: &self.calls, tally: Some(tally) })
     }
 }
 

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use retrylab_mock_service::{MILLISECOND, Micros};
 
-use super::figures::{DuplicateSource, Figures};
-use super::random_faults::{FaultRates, RandomFaults};
+use super::figures::Figures;
+use super::random_faults::{FaultRates, RandomFaults, Start};
 use super::settings::{REPLAY_DELAY, Settings};
 use crate::model::outcome::Outcome;
 use crate::model::random::{Dice, Purpose};
@@ -25,7 +25,7 @@ pub(super) struct Shared<'a> {
 /// Runs the action with this number to its end, and adds it to the figures.
 pub(super) async fn act(shared: &Shared<'_>, action: u32, dice: Dice) {
     let client = SimClient::new(shared.mailbox, action, dice, RandomFaults::new(&shared.rates, dice));
-    let mut agent = Agent { shared, dice, started: client.now(), client, run: DuplicateSource::Retry };
+    let mut agent = Agent { shared, dice, started: client.now(), client, start: Start::First };
     supervise(&mut agent).await;
     let faults = &agent.client.faults;
     shared.figures.borrow_mut().ended(agent.client.calls(), faults.wrote(), faults.duplicates());
@@ -36,8 +36,7 @@ struct Agent<'a> {
     dice: Dice,
     started: Micros,
     client: SimClient<'a, RandomFaults<'a>>,
-    /// Why the strategy was started this time. `Retry` stands for its first run.
-    run: DuplicateSource,
+    start: Start,
 }
 
 impl Restartable for Agent<'_> {
@@ -53,31 +52,39 @@ impl Restartable for Agent<'_> {
 
     async fn prepare_restart(&mut self, downtime: Micros) {
         self.client.sleep(downtime).await;
-        self.client.faults.start_again(self.run);
+        self.client.faults.start_again(self.start);
     }
 }
 
 impl Agent<'_> {
     fn decide_after(&mut self, outcome: Outcome) -> Stopped<()> {
-        if self.run == DuplicateSource::Replay {
+        if self.start == Start::Replay {
             return Stopped::Ended(());
         }
-        let Shared { settings, rates, figures, .. } = self.shared;
-        let succeeded = matches!(outcome, Outcome::Verified | Outcome::Reported);
-        let may_reissue =
-            self.run == DuplicateSource::Retry && !succeeded && outcome != Outcome::NeedsApproval;
-        if may_reissue && self.dice.roll(0, Purpose::Reissue) < settings.reissue_share {
-            self.run = DuplicateSource::Reissue;
-            return Stopped::ToRestart { downtime: settings.model_step };
+        if self.reissues_after(outcome) {
+            self.start = Start::Reissue;
+            return Stopped::ToRestart { downtime: self.shared.settings.model_step };
         }
 
-        figures.borrow_mut().answered((self.client.now() - self.started) / MILLISECOND, succeeded);
-        if self.dice.roll(0, Purpose::Crash) >= rates.crash_share {
-            return Stopped::Ended(());
+        // The agent has its answer here. A replay comes later, and adds nothing to its wait.
+        let waited = (self.client.now() - self.started) / MILLISECOND;
+        self.shared.figures.borrow_mut().answered(waited, outcome.is_success());
+        if self.dice.roll(0, Purpose::Crash) < self.shared.rates.crash_share {
+            self.start = Start::Replay;
+            return Stopped::ToRestart { downtime: self.replay_delay() };
         }
-        self.run = DuplicateSource::Replay;
-        let spread =
-            (REPLAY_DELAY.end() - REPLAY_DELAY.start()) as f64 * self.dice.roll(0, Purpose::ReplayDelay);
-        Stopped::ToRestart { downtime: REPLAY_DELAY.start() + spread as Micros }
+        Stopped::Ended(())
+    }
+
+    fn reissues_after(&self, outcome: Outcome) -> bool {
+        self.start == Start::First
+            && !outcome.is_success()
+            && outcome != Outcome::NeedsApproval
+            && self.dice.roll(0, Purpose::Reissue) < self.shared.settings.reissue_share
+    }
+
+    fn replay_delay(&self) -> Micros {
+        let spread = (REPLAY_DELAY.end() - REPLAY_DELAY.start()) as f64;
+        REPLAY_DELAY.start() + (spread * self.dice.roll(0, Purpose::ReplayDelay)) as Micros
     }
 }

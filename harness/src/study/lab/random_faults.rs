@@ -32,12 +32,21 @@ impl FaultRates {
     }
 }
 
+/// Why an agent starts its strategy. The number is a part of every draw in that run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    First = 0,
+    /// The strategy ended without success, and the agent issues the action once more.
+    Reissue = 1,
+    /// The agent crashed after the action had ended, and repeats its last call.
+    Replay = 2,
+}
+
 /// The faults of one action. It also watches the action's writes, to tell where its duplicates come from.
 pub(super) struct RandomFaults<'a> {
     rates: &'a FaultRates,
     dice: Dice,
-    /// Why the strategy was started: `Retry` stands for its first run.
-    run: DuplicateSource,
+    start: Start,
     attempts_in_run: u64,
     wrote_in_run: bool,
     /// The key of the first write, which may have had none.
@@ -51,7 +60,7 @@ impl<'a> RandomFaults<'a> {
         Self {
             rates,
             dice,
-            run: DuplicateSource::Retry,
+            start: Start::First,
             attempts_in_run: 0,
             wrote_in_run: false,
             first_write: None,
@@ -60,8 +69,8 @@ impl<'a> RandomFaults<'a> {
     }
 
     /// Each run has draws of its own, so the length of one does not shift those of the next.
-    pub fn start_again(&mut self, why: DuplicateSource) {
-        self.run = why;
+    pub fn start_again(&mut self, start: Start) {
+        self.start = start;
         self.attempts_in_run = 0;
         self.wrote_in_run = false;
     }
@@ -77,7 +86,7 @@ impl<'a> RandomFaults<'a> {
 
 impl Faults for RandomFaults<'_> {
     fn plan(&mut self, call: CallId) -> Plan {
-        let attempt = (self.run as u64) << 16 | self.attempts_in_run;
+        let attempt = (self.start as u64) << 16 | self.attempts_in_run;
         self.attempts_in_run += 1;
         let roll = |purpose| self.dice.roll(attempt, purpose);
         let mut plan = Plan::HEALTHY;
@@ -108,7 +117,11 @@ impl Faults for RandomFaults<'_> {
         } else if wrote_in_run {
             DuplicateSource::Retry
         } else {
-            self.run
+            match self.start {
+                Start::First => DuplicateSource::Retry,
+                Start::Reissue => DuplicateSource::Reissue,
+                Start::Replay => DuplicateSource::Replay,
+            }
         };
         self.duplicates.push((key, cause));
     }

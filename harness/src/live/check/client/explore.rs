@@ -11,7 +11,7 @@ use super::ClientCheck;
 use crate::error::{Error, Result};
 use crate::study::client_check::{ClientExplored, Trial};
 use crate::study::explore::{
-    Bounds, Choice, Counterexample, Harm, Menu, Search, Subject, SubjectRun, count_children,
+    Bounds, Choice, ClientUnderTest, Counterexample, Harm, Menu, Search, SearchedRun, count_children,
 };
 use crate::study::meter::{Meter, NoMeter};
 
@@ -59,21 +59,30 @@ pub async fn explore(
             counterexamples.push((found, first.trial.clone()));
         }
     }
-    let unsteady = match kept.first_that_left_its_parent()? {
+    let not_repeatable = match kept.first_with_other_calls_than_its_parent()? {
         Some(run) => Some(menu.rules(&run.schedule)),
         None => first_that_does_not_repeat(check, &menu, &to_repeat, meter).await?,
     };
 
     // The search has seen every schedule only if the command always behaves the same way.
-    if unsteady.is_some() {
+    if not_repeatable.is_some() {
         searched.complete_to = 0;
     }
-    if unsteady.is_some() || met_no_fault {
+    if not_repeatable.is_some() || met_no_fault {
         searched.complete = false;
     }
     let untested = kept.runs.into_iter().filter(|run| run.trial.not_tested.is_some());
     let untested = untested.map(|run| (menu.rules(&run.schedule), run.trial)).collect();
-    Ok(ClientExplored { menu, bounds, fail_on, searched, counterexamples, untested, unsteady, met_no_fault })
+    Ok(ClientExplored {
+        menu,
+        bounds,
+        fail_on,
+        searched,
+        counterexamples,
+        untested,
+        not_repeatable,
+        met_no_fault,
+    })
 }
 
 /// Runs each schedule again, and returns the first one that now gives other calls or another result.
@@ -121,7 +130,7 @@ impl KeptRuns {
     }
 
     /// Until its last fault a run meets what its parent met, so it should make the same calls.
-    fn first_that_left_its_parent(&self) -> Result<Option<&KeptRun>> {
+    fn first_with_other_calls_than_its_parent(&self) -> Result<Option<&KeptRun>> {
         for run in &self.runs {
             let Some((last_fault, parent)) = run.schedule.split_last() else { continue };
             let shared_calls = &self.get(parent)?.trial.calls[..=last_fault.position];
@@ -133,10 +142,10 @@ impl KeptRuns {
     }
 }
 
-impl Subject for KeptRuns {
-    fn run(&mut self, schedule: &[Choice]) -> Result<SubjectRun<'_>> {
+impl ClientUnderTest for KeptRuns {
+    fn run(&mut self, schedule: &[Choice]) -> Result<SearchedRun<'_>> {
         let trial = &self.get(schedule)?.trial;
         let tally = if trial.not_tested.is_some() { None } else { Some(trial.run.tally) };
-        Ok(SubjectRun { calls: &trial.calls, tally })
+        Ok(SearchedRun { calls: &trial.calls, tally })
     }
 }

@@ -152,8 +152,9 @@ impl<'a> Session<'a> {
         if let Some(effects) = &self.target.effects {
             let expected = total.clamp(1, 2);
             total = count_all(effects, writes).await?;
-            // A low count is believed only once a later write shows: the service may write in the
-            // background, or the list may have filled its page.
+            // The count may be too low because the service writes in the background, or because
+            // the list has filled its page. So make one more write, wait until that one shows in
+            // the list, and count again.
             if total < expected || !self.lag.is_zero() {
                 let lag = self.lag;
                 self.plain_write(&Write::new(&self.target.body)).await?;
