@@ -29,6 +29,13 @@ pub struct Place {
     pub span: Range<usize>,
 }
 
+impl Place {
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.text[..self.span.start].matches('\n').count() + 1
+    }
+}
+
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), help: None, place: None, kind: ErrorKind::BadInput }

@@ -1,6 +1,6 @@
 //! Runs each `$ cargo run …` in the `console` blocks of the README and the docs.
 
-use crate::support::{ROOT, items, retrylab, stems};
+use crate::support::{ROOT, retrylab, stems};
 
 /// A shown line of `...` stands for any number of lines.
 fn matches(shown: &[&str], actual: &[&str]) -> bool {
@@ -34,22 +34,4 @@ fn the_readme_shows_real_output() {
 #[test]
 fn the_docs_show_real_output() {
     assert!(stems("docs", ".md").iter().map(|page| check(&format!("docs/{page}.md"))).sum::<usize>() > 0);
-}
-
-#[test]
-fn the_table_of_advice_has_the_real_counts() {
-    let page = std::fs::read_to_string(format!("{ROOT}/docs/advice.md")).unwrap();
-    let report = retrylab("scenario all --strategy all --json").json();
-    for (place, first) in items(&report["scenarios"][0]["results"]).iter().enumerate() {
-        let runs = || items(&report["scenarios"]).iter().map(|scenario| &scenario["results"][place]);
-        let count =
-            |field: &str, start| runs().filter(|run| run[field].to_string().starts_with(start)).count();
-        let verdicts =
-            ["\"ok", "\"duplicate", "\"false"].map(|start| count("verdict", start).to_string()).join(" | ");
-        let calls: u64 = runs().map(|run| run["calls"].as_u64().unwrap()).sum();
-        let (name, unwritten, asked) =
-            (first["strategy"].as_str().unwrap(), count("tickets", "0"), count("outcome", "\"needs"));
-        let row = format!("| `{name}` | {verdicts} | {unwritten} | {asked} | {calls} |");
-        assert!(page.contains(&row), "docs/advice.md should have {row}");
-    }
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::snapshots::{assert_snapshot, without_step_numbers};
+use crate::snapshots::assert_snapshot;
 use crate::support::{Folder, ROOT, command, finish, items, retrylab};
 
 fn result(arguments: &str) -> Value {
@@ -164,4 +164,16 @@ fn all_strategies_at_three_faults() {
         "all",
         &without_step_numbers(&retrylab("explore --strategy all").stdout),
     );
+}
+
+/// With step numbers, one new step would change every line after it.
+fn without_step_numbers(text: &str) -> String {
+    let line = |line: &str| match line.as_bytes() {
+        [b' ', b' ', b'0'..=b'9', b'0'..=b'9', b' ', b' ', ..] => format!("{}\n", &line[4..]),
+        _ if line.starts_with(&" ".repeat(21)) && !line.trim_start().starts_with("False  ") => {
+            format!("{}\n", &line[4..])
+        }
+        _ => format!("{line}\n"),
+    };
+    text.lines().map(line).collect()
 }

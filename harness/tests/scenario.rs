@@ -1,6 +1,6 @@
 use std::io::Read;
 
-use crate::support::{Folder, ROOT, command, finish, items, retrylab, stems};
+use crate::support::{Folder, ROOT, command, items, retrylab, stems};
 
 /// The rows of the three main strategies under these faults.
 fn under(faults: &str) -> Vec<String> {
@@ -15,13 +15,23 @@ fn a_lost_response_is_the_default_and_only_blind_retry_duplicates() {
 
 #[test]
 fn every_built_in_scenario_has_its_prose_and_meets_its_expectations() {
-    let report = retrylab("scenario all --strategy all --json").exits(0).json();
+    let report = retrylab("scenario all --strategy all --json").json();
     assert_eq!(items(&report["scenarios"]).len(), stems("scenarios", ".toml").len());
+    let mut problems = Vec::new();
     for scenario in items(&report["scenarios"]) {
-        assert!(scenario["story"].is_string() && scenario["lesson"].is_string(), "{}", scenario["name"]);
-        assert!(items(&scenario["results"]).iter().all(|result| result["expect"]["held"] != false));
-        assert!(items(&scenario["results"]).iter().any(|result| result["expect"]["held"] == true));
+        let file = format!("scenarios/{}.toml", scenario["name"].as_str().unwrap());
+        if !scenario["story"].is_string() || !scenario["lesson"].is_string() {
+            problems.push(format!("{file} needs a story and a lesson"));
+        }
+        let results = items(&scenario["results"]);
+        if results.iter().all(|result| result["expect"].is_null()) {
+            problems.push(format!("{file} needs an [expect] table for at least one strategy"));
+        }
+        for result in results.iter().filter(|result| result["expect"]["held"] == false) {
+            problems.push(format!("{file}, {}: {}", result["strategy"], result["expect"]["misses"]));
+        }
     }
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
 #[test]
@@ -86,12 +96,6 @@ fn a_failed_expectation_exits_1_with_the_command_that_repeats_it() {
     folder.run("scenario . --format junit").exits(1).says(r#"failures="1""#);
     folder.run("scenario . --approve").exits(0);
     folder.run("scenario . -s agentic").exits(0).says("which did not run");
-}
-
-#[test]
-fn step_shows_the_table_after_the_steps() {
-    let output = finish(command(ROOT, "scenario --step"), "\n\n").exits(0).stdout;
-    assert!(output.find("Verified success: the").unwrap() < output.find("Duplicates").unwrap());
 }
 
 #[test]

@@ -1,4 +1,8 @@
-use crate::support::{retrylab, stems};
+//! Our own `snapshots/`, which hold what `retrylab snapshot` writes and are reviewed with insta.
+
+use std::panic::catch_unwind;
+
+use crate::support::{Folder, retrylab, stems};
 
 pub fn assert_snapshot(folder: &str, name: &str, content: &str) {
     let path = format!("../../{folder}");
@@ -7,29 +11,32 @@ pub fn assert_snapshot(folder: &str, name: &str, content: &str) {
     });
 }
 
-/// With step numbers, one new step would change every line after it.
-pub fn without_step_numbers(text: &str) -> String {
-    let is_header =
-        |line: &str| ["Tickets", "False  "].iter().any(|word| line.trim_start().starts_with(word));
-    let line = |line: &str| match line.as_bytes() {
-        [b' ', b' ', b'0'..=b'9', b'0'..=b'9', b' ', b' ', ..] => format!("{}\n", &line[4..]),
-        _ if line.starts_with(&" ".repeat(21)) && !is_header(line) => {
-            format!("{}\n", &line[4..])
-        }
-        _ => format!("{line}\n"),
-    };
-    text.lines().map(line).collect()
-}
-
 #[test]
 fn each_scenario_tells_its_recorded_story() {
-    for name in stems("scenarios", ".toml") {
-        let story = retrylab(&format!("scenario {name} --strategy all")).stdout;
-        assert_snapshot("snapshots", &name, &without_step_numbers(&story));
+    let folder = Folder::new();
+    folder.run("snapshot --strategy all --update").exits(0);
+    let mut changed = Vec::new();
+    for name in stems("scenarios", ".toml").into_iter().chain(["_summary".to_owned()]) {
+        let text = folder.read(&format!("snapshots/{name}.snap"));
+        // insta panics at a difference. The loop goes on, so that one run shows them all.
+        if catch_unwind(|| assert_snapshot("snapshots", &name, &text)).is_err() {
+            changed.push(name);
+        }
     }
+    // The command's own report comes last, because it says what matters most. It also finds a
+    // snapshot that is left over.
+    let report = retrylab("snapshot --strategy all");
+    assert!(
+        changed.is_empty() && report.code == 0,
+        "{changed:?} differ\n\n{}{}",
+        report.stdout,
+        report.stderr
+    );
 }
 
 #[test]
 fn scenarios_and_snapshots_come_in_pairs() {
-    assert_eq!(stems("snapshots", ".snap"), stems("scenarios", ".toml"));
+    let mut snapshots = stems("snapshots", ".snap");
+    snapshots.retain(|name| name != "_summary");
+    assert_eq!(snapshots, stems("scenarios", ".toml"));
 }

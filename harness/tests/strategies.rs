@@ -1,4 +1,4 @@
-use crate::support::{Folder, ROOT, Ran, command, finish, retrylab, stems};
+use crate::support::{Folder, ROOT, Ran, command, finish, items, retrylab, stems};
 
 fn with_file(settings: &str, arguments: &str) -> Ran {
     Folder::new()
@@ -11,6 +11,19 @@ fn a_file_with_only_a_name_is_the_idempotent_strategy() {
     let rows = with_file("", "all --json").rows();
     assert_eq!(rows.len(), stems("scenarios", ".toml").len());
     assert_eq!(rows, retrylab("scenario all -s idempotent --json").rows());
+}
+
+#[test]
+fn a_file_can_be_verified_retry() {
+    let both = "-s verified-retry,examples/strategies/careful.toml --json";
+    for scenario in items(&retrylab(&format!("scenario all {both}")).json()["scenarios"]) {
+        let [ours, file] = items(&scenario["results"]) else { panic!("{scenario}") };
+        assert!(items(&ours["trace"]).len() > 3);
+        assert_eq!((&ours["trace"], &ours["receipt"]), (&file["trace"], &file["receipt"]));
+    }
+    let searched = retrylab(&format!("explore --kinds network,crash,expiry,service {both}")).exits(0).json();
+    assert!(searched["results"][0]["schedules"].as_u64().unwrap() > 10_000);
+    assert_eq!(searched["results"][0]["verdicts"], searched["results"][1]["verdicts"]);
 }
 
 #[test]
@@ -28,6 +41,21 @@ fn each_setting_of_a_file_counts() {
         ("side_effects = 'idempotent-mutating'\nkey = 'none'", "response-lost", "2/2 reported duplicate"),
         ("side_effects = 'read-only'", "response-lost", "1/2 reported ok"),
         ("side_effects = 'none'", "response-lost", "1/2 reported ok"),
+        ("save_key = true", "crash-resume", "1/2 reported ok"),
+        ("save_key = true", "expired", "1/1 unknown unresolved"),
+        ("save_key = true\nretention = '2d'", "expired", "2/2 reported duplicate"),
+        ("save_key = true\nkey = 'per-attempt'", "crash-resume", "2/2 reported duplicate"),
+        ("out_of_attempts = 'unknown'", "outage", "0/3 unknown unresolved"),
+        ("out_of_attempts = 'failed'\nattempts = 1", "response-lost", "1/1 failed false-failure"),
+        ("checks = 1", "normal", "1/2 reported ok"),
+        ("checks = 1", "write-lost", "0/2 reported false-success"),
+        ("checks = 1", "crash-resume", "2/3 reported duplicate"),
+        ("checks = 1\nkey = 'intent'", "crash-resume", "1/3 reported ok"),
+        ("checks = 1\nkey = 'per-attempt'", "late-request", "2/4 reported duplicate"),
+        ("checks = 2\nread_back = true", "write-lost", "0/5 unknown unresolved"),
+        ("checks = 2\ncheck_delay = '100ms'", "slow-timeout", "1/3 pending unresolved"),
+        ("checks = 2\ntimeout = '3s'", "slow-timeout", "1/2 reported ok"),
+        ("checks = 2\nattempts = 1", "request-lost", "0/3 unknown unresolved"),
     ] {
         assert_eq!(with_file(settings, &format!("{scenario} --json")).rows(), [row], "{settings}");
     }
@@ -51,14 +79,19 @@ fn a_bad_strategy_file_is_refused_at_its_line() {
         "key = 'uuid'",
         "retry_on = [200]",
         "retries = 2",
+        "save_key = 'yes'",
+        "save_key = true\nkey = 'none'",
+        "checks = 3\nkey = 'none'",
+        "read_back = true",
+        "check_delay = '1s'",
+        "retention = '1h'",
+        "breaker = 2\nchecks = 1",
+        "retry_on = [503]\nchecks = 1",
+        "out_of_attempts = 'failed'\nchecks = 1",
     ] {
         with_file(setting, "").exits(2).says("mine.toml:2:");
     }
-    let folder = Folder::new()
-        .with("a.toml", "name = 'x'")
-        .with("b.toml", "name = 'X'")
-        .with("c.toml", "name = 'blind'");
-    folder.run("scenario -s a.toml,b.toml").exits(2).says("are both named");
+    let folder = Folder::new().with("a.toml", "name = 'x'").with("c.toml", "name = 'blind'");
     folder.run("scenario -s c.toml").exits(2).says("built-in");
     folder.run("scenario a.toml").exits(2).says("pass it to --strategy");
 }

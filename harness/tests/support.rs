@@ -90,6 +90,19 @@ impl Folder {
         self
     }
 
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    /// The names in one of its folders, sorted.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = self.0.path().join(folder).read_dir().unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     pub fn run(&self, line: &str) -> Ran {
         finish(command(&self.0, line), "")
     }

@@ -26,17 +26,17 @@ pub(super) fn answer(query: &Query) -> Result<String> {
     query.allow(&["scenario", "fault", "strategy"])?;
     let catalog = Catalog::standard()?;
     let mut scenario = requested_scenario(query, &catalog)?;
-    let main = catalog.main().iter().map(Strategy::argument).collect::<Vec<_>>().join(",");
-    let names = query.list("strategy", &main);
+    let usual = scenario.strategies_when_alone().iter().map(Strategy::argument).collect::<Vec<_>>().join(",");
+    let names = query.list("strategy", &usual);
     scenario.strategies = catalog.select(&names)?;
     let mut arguments = scenario.arguments();
-    if names.join(",") != main {
+    if names.join(",") != usual {
         arguments.extend(["--strategy".to_owned(), names.join(",")]);
     }
 
     let comparison = Comparison::simulated(scenario)?;
     let comparisons = std::slice::from_ref(&comparison);
-    let report = ScenarioReport { comparisons, with_traces: true, table_last: false, wire: false };
+    let report = ScenarioReport { comparisons, with_traces: true, table_last: false, flags: Vec::new() };
     let more = CompareExtras {
         html: html::fragment(&report.sections()),
         file: scenario::to_toml(&comparison.as_scenario(), Strategy::argument),
@@ -59,5 +59,5 @@ fn requested_scenario(query: &Query, catalog: &Catalog) -> Result<Scenario> {
     if query.get("scenario").is_some() {
         return Err(Error::new("give a scenario or faults, not both"));
     }
-    Ok(Scenario::from_rules(rules))
+    Ok(Scenario { strategies: catalog.main().to_vec(), ..Scenario::from_rules(rules) })
 }

@@ -13,6 +13,7 @@ use super::{interrupt, positive_duration, whole};
 use crate::error::{Error, Result};
 use crate::live::check::client::{self, ClientCheck};
 use crate::live::http::{FaultyServiceOptions, Upstream};
+use crate::model::harm::Harm;
 use crate::report::Report;
 use crate::report::formats::text;
 use crate::report::views::client::ClientReport;
@@ -20,7 +21,7 @@ use crate::report::views::client_advice::Invocation;
 use crate::report::views::client_explore::ClientExploreReport;
 use crate::strategy::{Catalog, Policy};
 use crate::study::client_check::{ClientChecked, ScenarioTrial};
-use crate::study::explore::{Bounds, Harm, Kinds};
+use crate::study::explore::{Bounds, Kinds};
 use crate::study::scenario::{self, COMMAND, Scenario, rule};
 
 /// What `--scenario default` stands for.

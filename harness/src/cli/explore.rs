@@ -8,8 +8,9 @@ use super::output::{Format, Output, offer};
 use super::progress::TerminalMeter;
 use super::{Strategies, whole};
 use crate::error::Result;
+use crate::model::harm::Harm;
 use crate::strategy::Catalog;
-use crate::study::explore::{Bounds, Harm, Kinds, explore};
+use crate::study::explore::{Bounds, Kinds, explore};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]

@@ -20,6 +20,8 @@ mod progress;
 mod scenario;
 mod serve;
 mod service;
+mod snapshot;
+mod step;
 mod ui;
 
 use std::ops::RangeInclusive;
@@ -50,13 +52,15 @@ struct Cli {
 enum Command {
     /// Run scenarios under each strategy, side by side
     Scenario(scenario::Arguments),
+    /// Keep the traces of scenarios as files, and report what has changed
+    Snapshot(snapshot::Arguments),
     /// Show what is built in
     List(list::Arguments),
     /// Try every schedule of faults up to a bound, and show the shortest that break a strategy
     Explore(explore::Arguments),
     /// Run thousands of actions under random faults, and see how often things go wrong
     Lab(lab::Arguments),
-    /// Mend a broken set-up of the lab, as a graded exercise
+    /// Fix the settings of a lab that goes wrong, as a graded exercise
     Mission(mission::Arguments),
     /// Run your own client through the scenarios, over real HTTP
     CheckClient(Box<check_client::Arguments>),
@@ -74,7 +78,7 @@ enum Command {
 
 #[derive(Args)]
 struct Strategies {
-    /// Names, strategy files or `all` [default: blind,idempotent,agentic]
+    /// Names, strategy files, folders or `all` [default: blind,idempotent,agentic]
     #[arg(long = "strategy", short = 's', value_name = "A,B", value_delimiter = ',')]
     names: Vec<String>,
 }
@@ -94,6 +98,7 @@ fn positive_duration(text: &str) -> Result<Micros> {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Scenario(arguments) => arguments.run(),
+        Command::Snapshot(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
         Command::Ui(arguments) => arguments.run(),
         Command::CheckServer(arguments) => arguments.run(),

@@ -56,7 +56,11 @@ impl Output {
     pub fn print(&self, report: &impl Report) -> Result<()> {
         let content = match self.format() {
             Format::Text => {
-                print_styled(&text::render(&report.document()))?;
+                let mut document = report.document();
+                if io::stdout().is_terminal() {
+                    document.repeat_table();
+                }
+                print_styled(&text::render(&document))?;
                 return Ok(());
             }
             Format::Json => json::render(report.json()).map_err(cannot_write)?,

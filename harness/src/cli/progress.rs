@@ -28,7 +28,7 @@ impl Meter for TerminalMeter {
     fn begin(&self, label: &str, total: u64) {
         self.bar.reset();
         self.bar.set_length(total);
-        self.bar.set_message(crate::report::formats::printable(label));
+        self.bar.set_message(crate::input::printable(label));
     }
 
     fn advance(&self, units: u64) {

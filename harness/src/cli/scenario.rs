@@ -1,28 +1,45 @@
 //! `retrylab scenario` runs scenarios under each strategy, simulated or over real HTTP.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use retrylab_mock_service::Rule;
 
 use super::exit::Exit;
-use super::output::{Format, Output, offer, print_styled, say};
+use super::files::Selection;
+use super::output::{Format, Output, offer, say};
+use super::step::{read_line, step_through};
 use super::{Strategies, files};
 use crate::error::{Error, Result};
-use crate::input::word;
+use crate::input::{Word, printable, word, words};
 use crate::live::wire;
+use crate::model::harm::Harm;
 use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
 use crate::model::trace::Pause;
 use crate::report::Report;
-use crate::report::document::Document;
-use crate::report::formats::{printable, text};
+use crate::report::views::client_side::ClientSideReport;
+use crate::report::views::grades::GradesReport;
 use crate::report::views::phrase::pause_reason;
 use crate::report::views::scenario::ScenarioReport;
-use crate::strategy::{Approval, Catalog};
-use crate::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Scenario, rule};
+use crate::strategy::{Approval, Catalog, Strategy};
+use crate::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Scenario, rule};
+
+const EXAMPLES: &str = "\
+Examples:
+  retrylab scenario slow-timeout
+  retrylab scenario all --strategy idempotent,mine.toml --fail-on duplicate
+  retrylab scenario --fault submit:1:lose-response --fault submit:2:slow=2s
+`retrylab list` shows the names.";
+
+words! {
+    View "view" {
+        All = "all",
+        Client = "client",
+    }
+}
 
 #[derive(clap::Args)]
-#[command(mut_arg("format", offer(Format::TRACES)))]
+#[command(mut_arg("format", offer(Format::ALL)), after_help = EXAMPLES)]
 pub struct Arguments {
     /// Names, files, folders or `all` [default: response-lost]
     #[arg(value_name = "SCENARIO")]
@@ -35,9 +52,15 @@ pub struct Arguments {
     /// Show the steps of every scenario, not only the matrix
     #[arg(long)]
     trace: bool,
-    /// Wait for Enter after each step
+    /// Wait for a key after each step
     #[arg(long)]
     step: bool,
+    /// `client` shows only what the client can see
+    #[arg(long, default_value = "all", value_parser = View::parse)]
+    view: View,
+    /// Exit 1 on any of these verdicts, or on `undone`: no ticket at all
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = Harm::parse)]
+    fail_on: Vec<Harm>,
     /// Use real HTTP over loopback, on the real clock
     #[arg(long)]
     wire: bool,
@@ -56,53 +79,114 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        if self.step && self.output.format() != Format::Text {
-            return Err(
-                Error::new("--step works with text output only").help("leave out --step or the format")
-            );
+        self.check_format()?;
+        let catalog = self.catalog()?;
+        let mut selection = Selection::read(&self.strategies.names, Path::new(""), &catalog)?;
+        // When a class is graded, one broken file must not stop the rest.
+        let is_grading =
+            (selection.has_folder && self.view == View::All) || self.output.format() == Format::Csv;
+        if !is_grading && !selection.broken.is_empty() {
+            return Err(selection.broken.remove(0).error);
         }
-        let scenarios = self.scenarios()?;
-        let comparisons = if self.wire {
+
+        let scenarios = self.scenarios(&catalog, &selection.strategies)?;
+        let mut comparisons = if self.wire {
             wire::compare(scenarios, matches!(self.approve, Some(Approval::Ask(_))))?
         } else {
             scenarios.into_iter().map(Comparison::simulated).collect::<Result<_>>()?
         };
+        if self.view == View::Client {
+            comparisons.iter_mut().for_each(Comparison::hide_unseen_steps);
+        }
+
         let report = ScenarioReport {
             comparisons: &comparisons,
             with_traces: self.trace || self.step,
             table_last: self.step,
-            wire: self.wire,
+            flags: self.flags(),
         };
-        if self.step {
-            step_through(&report.document())?
-        } else {
-            self.output.print(&report)?
+        if is_grading {
+            let grading = Grading::new(&comparisons, &selection.broken);
+            self.show(&GradesReport { grading: &grading, scenarios: report })?;
+            return Ok(grading.conclusion().into());
+        }
+        match self.view {
+            View::All => self.show(&report)?,
+            View::Client => self.show(&ClientSideReport(report))?,
         }
         Ok(scenario::conclusion(&comparisons).into())
     }
 
-    fn scenarios(&self) -> Result<Vec<Scenario>> {
+    fn check_format(&self) -> Result<()> {
+        let format = self.output.format();
+        if self.step && format != Format::Text {
+            return Err(
+                Error::new("--step works with text output only").help("leave out --step or the format")
+            );
+        }
+        if self.view == View::Client && !matches!(format, Format::Text | Format::Markdown | Format::Json) {
+            let error = Error::new(format!("--view client has no {format} format"));
+            return Err(error.help("use text, markdown or json"));
+        }
+        Ok(())
+    }
+
+    fn catalog(&self) -> Result<Catalog> {
         let action = Action::for_demo(
             files::read_if_given(self.profile.as_deref(), MAX_PROFILE_BYTES)?,
             files::read_if_given(self.openapi.as_deref(), MAX_OPENAPI_BYTES)?,
         )?;
-        let catalog = Catalog::new(&action, self.approve.unwrap_or(Approval::Withheld));
-        let selected = files::select_strategies(&self.strategies.names, &catalog)?;
-        let mut scenarios = files::select_scenarios(&self.scenarios, &self.faults, &catalog, &selected)?;
+        Ok(Catalog::new(&action, self.approve.unwrap_or(Approval::Withheld)))
+    }
+
+    fn scenarios(&self, catalog: &Catalog, selected: &[Strategy]) -> Result<Vec<Scenario>> {
+        let mut scenarios = files::select_scenarios(&self.scenarios, &self.faults, catalog, selected)?;
         if scenarios.is_empty() {
-            scenarios = scenario::named(DEFAULT_SCENARIO, &catalog)?;
+            scenarios = scenario::named(DEFAULT_SCENARIO, catalog)?;
         }
+        let is_alone = scenarios.len() == 1;
         for scenario in &mut scenarios {
-            if scenario.strategies.is_empty() || !self.strategies.names.is_empty() {
-                scenario.strategies.clone_from(&selected);
-            }
+            scenario.fail_on.clone_from(&self.fail_on);
             // The expectations and the lesson were written for the built-in profile, with nobody there to approve.
             if self.profile.is_some() || self.openapi.is_some() || self.approve.is_some() {
                 scenario.expectations.clear();
                 scenario.lesson = None;
+                scenario.lesson_strategies.clear();
+            }
+            if !self.strategies.names.is_empty() {
+                scenario.strategies = selected.to_vec();
+            } else if is_alone {
+                scenario.strategies = scenario.strategies_when_alone();
             }
         }
         Ok(scenarios)
+    }
+
+    /// The flags that a run needs, besides its scenario and its strategy, to fail in the same way again.
+    fn flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        if !self.fail_on.is_empty() {
+            let harms: Vec<&str> = self.fail_on.iter().map(|harm| harm.name()).collect();
+            flags.extend(["--fail-on".to_owned(), harms.join(",")]);
+        }
+        for (flag, file) in [("--profile", &self.profile), ("--openapi", &self.openapi)] {
+            if let Some(file) = file {
+                flags.extend([flag.to_owned(), file.display().to_string()]);
+            }
+        }
+        match self.approve {
+            Some(Approval::Given) => flags.push("--approve".to_owned()),
+            Some(Approval::Ask(_)) => flags.push("--approve=ask".to_owned()),
+            Some(Approval::Withheld) | None => {}
+        }
+        if self.wire {
+            flags.push("--wire".to_owned());
+        }
+        flags
+    }
+
+    fn show(&self, report: &impl Report) -> Result<()> {
+        if self.step { step_through(&report.document()) } else { self.output.print(report) }
     }
 }
 
@@ -117,28 +201,4 @@ fn ask(strategy: &str, pause: Pause) -> bool {
         say("\n");
     }
     word::same(&answer, "y") || word::same(&answer, "yes")
-}
-
-/// At the end of the input, the rest follows without waiting.
-fn step_through(document: &Document) -> Result<()> {
-    say("Press Enter for each step.\n\n");
-    // The terminal's echo of Enter ends the line.
-    let mut echoes = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let mut waits = true;
-    for piece in text::pieces(document) {
-        let leaves_line_open = piece.is_step && echoes;
-        if !print_styled(if leaves_line_open { piece.text.trim_end_matches('\n') } else { &piece.text })? {
-            break;
-        }
-        if piece.is_step && waits && read_line().is_none() {
-            print_styled(if leaves_line_open { "\n" } else { "" })?;
-            waits = false;
-            echoes = false;
-        }
-    }
-    Ok(())
-}
-
-fn read_line() -> Option<String> {
-    io::stdin().lines().next()?.ok()
 }

@@ -15,10 +15,10 @@ use super::output::{Format, Output, offer, print, print_styled, say};
 use super::service::{Address, ServiceFlags};
 use super::{files, interrupt};
 use crate::error::{Error, Result};
+use crate::input::printable;
 use crate::live::http::{FaultyService, observed_step};
 use crate::live::{http, serve};
 use crate::model::trace::Step;
-use crate::report::formats::printable;
 use crate::report::views::serve::ServeReport;
 use crate::strategy::Catalog;
 use crate::study::scenario::rule;
@@ -72,7 +72,10 @@ impl Arguments {
                 Some(upstream) => upstream.to_string(),
                 None => "the ticket service".to_owned(),
             };
-            say(&format!("Serving {} with {faults}. Ctrl-C shows the tally.\n", printable(&backend)));
+            say(&format!(
+                "Serving {} with {faults}. Ctrl-C stops it and shows the counts.\n",
+                printable(&backend)
+            ));
             serve::until(&service, stop).await;
             let gateway = &service.gateway;
             Ok(ServeReport {

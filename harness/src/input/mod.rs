@@ -4,11 +4,13 @@
 pub mod duration;
 mod json;
 mod node;
+mod printable;
 mod source;
 mod toml;
 pub mod word;
 
 pub use node::{Member, Node, NodeTable};
+pub use printable::printable;
 pub use source::Source;
 pub use word::Word;
 pub(crate) use word::words;

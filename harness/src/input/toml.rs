@@ -65,6 +65,10 @@ fn syntax_help(text: &str, offset: usize) -> &'static str {
         "replace the no-break spaces with ordinary ones"
     } else if line.starts_with("```") {
         "remove the Markdown fence"
+    } else if line.starts_with('[') && line.contains(".*") {
+        "put the star in quotes: [expect.\"*\"]"
+    } else if line.contains(['<', '>']) && !line.contains(['"', '\'']) {
+        "write a bound in quotes, as in calls = \"<=3\""
     } else if line.starts_with('[') {
         "start each fault with [[fault]], and give every other [table] once"
     } else {

@@ -17,7 +17,7 @@ use crate::model::profile::{Action, Receipt, Route, demo_input};
 use crate::model::random::{DEFAULT_SEED, Dice, Purpose};
 use crate::model::trace::{Answer, Run, Step};
 use crate::strategy::restart::{Crash, run_through_crashes};
-use crate::strategy::{Client, DemoKey, Entry, Fetched, KeySource, Status, Strategy};
+use crate::strategy::{ClientIo, DemoKey, Entry, Fetched, KeySource, Status, Strategy};
 use crate::study::scenario::{Comparison, Scenario, rule};
 
 /// Each run takes three sockets, and macOS allows 256 open files by default.
@@ -145,7 +145,7 @@ impl WireClient<'_> {
     }
 }
 
-impl Client for WireClient<'_> {
+impl ClientIo for WireClient<'_> {
     type Id = String;
     type Resource = Value;
     type Halt = Crash;

@@ -3,6 +3,7 @@
 use retrylab_mock_service::Micros;
 
 use crate::input::words;
+use crate::model::profile::Matched;
 
 words! {
     /// What the client claims.
@@ -63,10 +64,13 @@ impl Tally {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     TrustedReply,
+    TrustedStatus,
     FinalError,
     UnansweredAndNotRetried,
     LastAttemptFailed,
     LastAttemptUnanswered,
+    ErrorsProveNothing,
+    SilenceTakenAsFailure,
     NotApproved,
     EvidenceMatched,
     StatusFailed,
@@ -81,12 +85,15 @@ impl Reason {
     pub fn outcome(self) -> Outcome {
         match self {
             Self::EvidenceMatched => Outcome::Verified,
-            Self::TrustedReply => Outcome::Reported,
-            Self::FinalError | Self::LastAttemptFailed | Self::StatusFailed => Outcome::Failed,
+            Self::TrustedReply | Self::TrustedStatus => Outcome::Reported,
+            Self::FinalError | Self::LastAttemptFailed | Self::SilenceTakenAsFailure | Self::StatusFailed => {
+                Outcome::Failed
+            }
             Self::StillPending => Outcome::Pending,
             Self::NotApproved => Outcome::NeedsApproval,
             Self::UnansweredAndNotRetried
             | Self::LastAttemptUnanswered
+            | Self::ErrorsProveNothing
             | Self::NeverConfirmed
             | Self::WindowClosed
             | Self::ClockWentBack
@@ -98,10 +105,13 @@ impl Reason {
     pub fn text(self) -> &'static str {
         match self {
             Self::TrustedReply => "the reply was taken on trust",
+            Self::TrustedStatus => "the status was taken on trust",
             Self::FinalError => "this error is not one to retry",
             Self::UnansweredAndNotRetried => "an unanswered call is not retried",
             Self::LastAttemptFailed => "the last attempt got an error",
             Self::LastAttemptUnanswered => "the last attempt got no answer",
+            Self::ErrorsProveNothing => "an error does not prove that nothing was written",
+            Self::SilenceTakenAsFailure => "no answer was taken as a failure",
             Self::NotApproved => "a person has to decide",
             Self::EvidenceMatched => "the resource matches the request",
             Self::StatusFailed => "the service says that it failed",
@@ -126,8 +136,7 @@ pub struct Ending<Id> {
 #[derive(Clone, Debug)]
 pub struct Proof<Id> {
     pub resource_id: Id,
-    /// The place of its state among the profile's success values.
-    pub state: usize,
+    pub matched: Matched,
 }
 
 impl<Id> Ending<Id> {

@@ -3,7 +3,7 @@
 use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script};
 
 use crate::model::outcome::{Outcome, Reason, Tally};
-use crate::model::profile::{Mismatch, Receipt, Route};
+use crate::model::profile::{Matched, Mismatch, Receipt, Route};
 
 /// One client against one service, on either transport.
 #[derive(Clone, Debug)]
@@ -28,13 +28,20 @@ pub enum Step {
         key: Option<String>,
     },
     Got(Answer),
+    /// The client gave up on its call after this long.
+    TimedOut(Micros),
     GotStatus(Progress<String>),
     /// A status reply was about some other request.
     GotForeignStatus,
-    GotResource(Option<Mismatch>),
+    /// A ticket was read back, and these parts of it were found to be as they should.
+    GotMatch(Matched),
+    GotMismatch(Mismatch),
     Waited(Micros, Before),
     Saved {
         request_id: String,
+    },
+    /// A further submit under the saved key went into the ledger.
+    Counted {
         submits: u16,
     },
     Paused {

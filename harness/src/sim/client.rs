@@ -1,4 +1,4 @@
-//! The simulated [`Client`]. It numbers each call, gives it its plan, and hands it to the world.
+//! The simulated [`ClientIo`]. It numbers each call, gives it its plan, and hands it to the world.
 
 use retrylab_mock_service::{Call, CallCounter, CallKind, Micros, Reply};
 
@@ -9,7 +9,7 @@ use crate::model::profile::Route;
 use crate::model::random::{Dice, Purpose};
 use crate::model::trace::{Answer, Step};
 use crate::strategy::restart::Crash;
-use crate::strategy::{Client, DemoKey, Entry, Fetched, KeySource, Status};
+use crate::strategy::{ClientIo, DemoKey, Entry, Fetched, KeySource, Status};
 
 pub struct SimClient<'m, F> {
     mailbox: &'m Mailbox,
@@ -59,7 +59,7 @@ impl<'m, F: Faults> SimClient<'m, F> {
     }
 }
 
-impl<F: Faults> Client for SimClient<'_, F> {
+impl<F: Faults> ClientIo for SimClient<'_, F> {
     type Id = SimId;
     type Resource = SimTicket;
     type Halt = Crash;

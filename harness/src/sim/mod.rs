@@ -27,7 +27,7 @@ pub use world::{ClientId, Stalled, World};
 use crate::model::outcome::{Ending, Tally};
 use crate::model::random::{DEFAULT_SEED, Dice};
 use crate::strategy::restart::run_through_crashes;
-use crate::strategy::{Behaviour, Client};
+use crate::strategy::{Behaviour, ClientIo};
 
 /// The Unix time at which virtual time starts: 2026-01-01T00:00:00Z.
 pub const EPOCH: Micros = 1_767_225_600 * SECOND;

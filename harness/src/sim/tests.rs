@@ -12,7 +12,7 @@ use super::{Faults, Mailbox, Stalled, World, run};
 use crate::model::outcome::{Ending, Outcome, Tally, Verdict};
 use crate::model::trace::{Step, Trace};
 use crate::strategy::restart::MAX_RESTARTS;
-use crate::strategy::{Behaviour, Catalog, Client};
+use crate::strategy::{Behaviour, Catalog, ClientIo};
 
 fn rule() -> impl Strategy<Value = Rule> {
     let calls = prop_oneof![1 => Just(Calls::Every), 4 => prop::collection::vec(1..4_u64, 1..3).prop_map(Calls::Numbered)];
@@ -95,7 +95,7 @@ fn a_repeated_request_keeps_its_internal_fault_and_its_write_time() {
 fn a_client_that_waits_for_nothing_is_an_error_and_not_a_spin() {
     struct Stuck;
     impl Behaviour for Stuck {
-        async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+        async fn run<C: ClientIo>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
             client.sleep(SECOND).await;
             std::future::pending().await
         }

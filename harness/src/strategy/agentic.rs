@@ -16,38 +16,31 @@
 use retrylab_mock_service::{Micros, Progress};
 
 use super::retry::Backoff;
-use super::{Algorithm, Client, Entry, Fetched, KeySource, Strategy};
-use crate::model::outcome::{Ending, Outcome, Proof, Reason};
+use super::{Algorithm, Client, ClientIo, Entry, KeyScope, Strategy};
+use crate::model::outcome::{Ending, Outcome, Reason};
 use crate::model::profile::Action;
-use crate::model::trace::{Before, Step};
+use crate::model::trace::Before;
 
 pub(super) fn strategy(action: &Action) -> Strategy {
-    Strategy {
-        name: "agentic".to_owned(),
-        label: "Agentic profile".to_owned(),
-        summary: "saves its key, submits once, then checks and verifies".to_owned(),
-        file: None,
-        algorithm: Algorithm::Agentic(Box::new(Agentic { action: action.clone(), max_submits: 1 })),
-    }
+    Strategy::new(
+        "agentic",
+        "Agentic profile",
+        "saves its key, submits once, then checks and verifies",
+        Algorithm::Agentic(Box::new(Agentic::new(action.clone()))),
+    )
 }
 
+/// [`Agentic::new`] keeps to the profile. `verified-retry` and strategy files change these settings.
 #[derive(Clone, Debug)]
 pub struct Agentic {
     /// The paths, pointers and timings, as the service's profile gives them.
     pub action: Action,
-    /// The profile allows 1. More makes this `verified-retry`.
+    pub key: KeyScope,
+    pub saves_key: bool,
+    pub reads_back: bool,
     pub max_submits: u16,
-}
-
-/// What one check found out.
-enum Check<Id> {
-    Proven(Proof<Id>),
-    Failed,
-    Pending,
-    /// The service says that it has never seen the key.
-    NoRecord,
-    /// The calls of the check got no answer that could be used.
-    LearnedNothing,
+    /// The wait before a further submit.
+    pub backoff: Backoff,
 }
 
 /// What a series of checks came to.
@@ -57,14 +50,23 @@ enum Reconciled<Id> {
 }
 
 impl Agentic {
-    pub async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+    pub fn new(action: Action) -> Self {
+        Self {
+            action,
+            key: KeyScope::PerCall,
+            saves_key: true,
+            reads_back: true,
+            max_submits: 1,
+            backoff: Backoff::DOUBLING,
+        }
+    }
+
+    pub async fn run<Io: ClientIo>(&self, client: &mut Client<'_, Io>) -> Result<Ending<Io::Id>, Io::Halt> {
         let mut retry_after = None;
         let mut entry = if let Some(entry) = client.recall() {
-            client.note(|| Step::Resumed { request_id: entry.request_id.to_string() });
             entry
         } else {
-            let request_id = client.key(KeySource::Fresh);
-            let mut entry = Entry { request_id, saved_at: client.now(), submits: 0, ending: None };
+            let mut entry = Entry::new(client.key(self.key, 1, None), client.now());
             retry_after = self.submit(client, &mut entry).await?;
             entry
         };
@@ -75,117 +77,75 @@ impl Agentic {
             return Ok(ending);
         }
 
+        let mut backoff = self.backoff.base;
         let ending = loop {
             if let Reconciled::Ended(ending) = self.reconcile(client, &entry).await? {
                 break ending;
             }
-            // Only `verified-retry` gets here.
-            let wait = Backoff::DOUBLING.without_jitter(entry.submits).max(retry_after.unwrap_or(0));
-            client.note(|| Step::Waited(wait, Before::Resubmit));
-            client.sleep(wait).await;
-            if let Some(reason) = self.out_of_time(client.now(), &entry) {
+            // The profile allows one submit, so `agentic` itself never gets here.
+            backoff = self.backoff.after(entry.submits, backoff, client.random());
+            client.wait(backoff.max(retry_after.unwrap_or(0)), Before::Resubmit).await;
+            if let Some(reason) = entry.out_of_time(client.now(), self.action.recovery.retention) {
                 break Ending::unproven(reason, client.now());
             }
+            entry.request_id = client.key(self.key, entry.submits + 1, Some(entry.request_id));
             retry_after = self.submit(client, &mut entry).await?;
         };
         entry.ending = Some(ending.clone());
-        client.save(&entry)?;
+        if self.saves_key {
+            client.save(&entry)?;
+        }
         Ok(ending)
     }
 
     /// Returns the reply's `Retry-After`. The rest of the reply, whatever it is, proves nothing.
-    async fn submit<C: Client>(
+    async fn submit<Io: ClientIo>(
         &self,
-        client: &mut C,
-        entry: &mut Entry<C::Id>,
-    ) -> Result<Option<Micros>, C::Halt> {
+        client: &mut Client<'_, Io>,
+        entry: &mut Entry<Io::Id>,
+    ) -> Result<Option<Micros>, Io::Halt> {
         entry.submits += 1;
-        client.save(entry)?;
-        client.note(|| Step::Saved { request_id: entry.request_id.to_string(), submits: entry.submits });
-        let answer =
-            client.submit(&self.action.submit, Some(&entry.request_id), self.action.recovery.timeout).await?;
-        client.note(|| Step::Got(answer));
+        if self.saves_key {
+            client.save(entry)?;
+        }
+        let timeout = self.action.recovery.timeout;
+        let answer = client.submit(&self.action.submit, Some(&entry.request_id), timeout).await?;
         Ok(answer.retry_after())
     }
 
-    /// Checks until the result is known or the profile allows no more checks.
-    async fn reconcile<C: Client>(
+    /// Asks for the request's status until the result is known or no check is left.
+    async fn reconcile<Io: ClientIo>(
         &self,
-        client: &mut C,
-        entry: &Entry<C::Id>,
-    ) -> Result<Reconciled<C::Id>, C::Halt> {
+        client: &mut Client<'_, Io>,
+        entry: &Entry<Io::Id>,
+    ) -> Result<Reconciled<Io::Id>, Io::Halt> {
         let recovery = &self.action.recovery;
-        let mut reason = Reason::NeverConfirmed;
+        let end = |reason, now| Ok(Reconciled::Ended(Ending::unproven(reason, now)));
+        let mut is_pending = false;
         for checks_made in 0..recovery.max_checks {
             if checks_made > 0 {
-                client.note(|| Step::Waited(recovery.check_delay, Before::Check));
-                client.sleep(recovery.check_delay).await;
+                client.wait(recovery.check_delay, Before::Check).await;
             }
-            if let Some(reason) = self.out_of_time(client.now(), entry) {
-                return Ok(Reconciled::Ended(Ending::unproven(reason, client.now())));
+            if let Some(reason) = entry.out_of_time(client.now(), recovery.retention) {
+                return end(reason, client.now());
             }
-            match self.check(client, &entry.request_id).await? {
-                Check::Proven(proof) => return Ok(Reconciled::Ended(Ending::proven(proof, client.now()))),
-                Check::Failed => {
-                    return Ok(Reconciled::Ended(Ending::unproven(Reason::StatusFailed, client.now())));
+            let progress = client.status(&self.action, &entry.request_id).await?;
+            is_pending = matches!(progress, Some(Progress::Pending));
+            match progress {
+                Some(Progress::Succeeded(ticket)) if self.reads_back => {
+                    if let Some(proof) = client.read_back(&self.action, ticket, &entry.request_id).await? {
+                        return Ok(Reconciled::Ended(Ending::proven(proof, client.now())));
+                    }
                 }
-                Check::NoRecord if entry.submits < self.max_submits => return Ok(Reconciled::SubmitAgain),
-                Check::Pending => reason = Reason::StillPending,
-                Check::NoRecord | Check::LearnedNothing => reason = Reason::NeverConfirmed,
+                Some(Progress::Succeeded(_)) => return end(Reason::TrustedStatus, client.now()),
+                Some(Progress::Failed) => return end(Reason::StatusFailed, client.now()),
+                // The service says that it has never seen the key.
+                Some(Progress::Unknown) if entry.submits < self.max_submits => {
+                    return Ok(Reconciled::SubmitAgain);
+                }
+                Some(Progress::Unknown | Progress::Pending) | None => {}
             }
         }
-        Ok(Reconciled::Ended(Ending::unproven(reason, client.now())))
-    }
-
-    /// Asks for the request's status, and if it has succeeded, reads the resource back.
-    async fn check<C: Client>(&self, client: &mut C, request_id: &C::Id) -> Result<Check<C::Id>, C::Halt> {
-        let Action { status, verify, evidence, recovery, .. } = &self.action;
-        let status = match client.status(status, request_id, recovery.timeout).await? {
-            Fetched::Document(status) => status,
-            Fetched::Other(answer) => {
-                client.note(|| Step::Got(answer));
-                return Ok(Check::LearnedNothing);
-            }
-        };
-        if status.request_id != *request_id {
-            client.note(|| Step::GotForeignStatus);
-            return Ok(Check::LearnedNothing);
-        }
-        client.note(|| Step::GotStatus(status.progress.clone().map(|id| id.to_string())));
-        let resource_id = match status.progress {
-            Progress::Succeeded(resource_id) => resource_id,
-            Progress::Failed => return Ok(Check::Failed),
-            Progress::Pending => return Ok(Check::Pending),
-            Progress::Unknown => return Ok(Check::NoRecord),
-        };
-
-        let resource = match client.read(verify, &resource_id, recovery.timeout).await? {
-            Fetched::Document(resource) => resource,
-            Fetched::Other(answer) => {
-                client.note(|| Step::Got(answer));
-                return Ok(Check::LearnedNothing);
-            }
-        };
-        match evidence.check(&resource, &resource_id, request_id) {
-            Ok(state) => {
-                client.note(|| Step::GotResource(None));
-                Ok(Check::Proven(Proof { resource_id, state }))
-            }
-            Err(mismatch) => {
-                client.note(|| Step::GotResource(Some(mismatch.owned())));
-                Ok(Check::LearnedNothing)
-            }
-        }
-    }
-
-    /// After the retention window the service may have dropped the key, so its answers mean nothing.
-    fn out_of_time<Id>(&self, now: Micros, entry: &Entry<Id>) -> Option<Reason> {
-        if now < entry.saved_at {
-            Some(Reason::ClockWentBack)
-        } else if now - entry.saved_at >= self.action.recovery.retention {
-            Some(Reason::WindowClosed)
-        } else {
-            None
-        }
+        end(if is_pending { Reason::StillPending } else { Reason::NeverConfirmed }, client.now())
     }
 }

@@ -13,11 +13,10 @@
 use super::{Algorithm, KeyScope, Policy, Strategy};
 
 pub(super) fn strategy() -> Strategy {
-    Strategy {
-        name: "blind".to_owned(),
-        label: "Blind retry".to_owned(),
-        summary: "a new key for each attempt".to_owned(),
-        file: None,
-        algorithm: Algorithm::Retry(Policy::new(KeyScope::PerAttempt)),
-    }
+    Strategy::new(
+        "blind",
+        "Blind retry",
+        "a new key for each attempt",
+        Algorithm::Retry(Policy::new(KeyScope::PerAttempt)),
+    )
 }

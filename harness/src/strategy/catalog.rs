@@ -1,6 +1,6 @@
 //! The built-in strategies, in the order that reports show them, and the way to pick them by name.
 
-use super::{Approval, Strategy, agentic, blind, idempotent, others, retry};
+use super::{Approval, Strategy, agentic, blind, file, idempotent, others};
 use crate::error::Result;
 use crate::input::{Source, word};
 use crate::model::profile::Action;
@@ -11,6 +11,7 @@ const ALL: &str = "all";
 
 pub struct Catalog {
     built_in: Vec<Strategy>,
+    action: Action,
     approval: Approval,
 }
 
@@ -27,7 +28,7 @@ impl Catalog {
             others::breaker(approval),
             others::verified_retry(action),
         ];
-        Self { built_in, approval }
+        Self { built_in, action: action.clone(), approval }
     }
 
     /// The catalog for the built-in profile, with nobody there to approve a retry.
@@ -72,6 +73,6 @@ impl Catalog {
     /// Reads the text of a strategy file, which may not take a built-in name.
     pub fn read(&self, source: &Source) -> Result<Strategy> {
         let taken: Vec<&str> = self.built_in.iter().map(|strategy| &*strategy.name).chain([ALL]).collect();
-        retry::read_file(source, &taken, self.approval)
+        file::read(source, &taken, &self.action, self.approval)
     }
 }

@@ -1,89 +1,139 @@
-//! All that a strategy can see or do. The simulator and real sockets both stand behind it.
-
-use std::fmt::Display;
+//! All that a strategy can see or do.
+//!
+//! Each method does its work and then writes it into the trace. A strategy has no other way to add
+//! a step, so a trace shows what was done, in the order that it was done, and not what was meant.
 
 use retrylab_mock_service::{Micros, Progress};
 
-use super::KeySource;
-use crate::model::outcome::Ending;
-use crate::model::profile::{Resource, Route};
-use crate::model::trace::{Answer, Step};
+use super::io::{ClientIo, Entry, Fetched};
+use super::{Approval, KeyScope, KeySource};
+use crate::model::outcome::Proof;
+use crate::model::profile::{Action, Route};
+use crate::model::trace::{Answer, Before, NoAnswer, Pause, Step};
 
-pub trait Client {
-    /// A request ID or a resource ID.
-    type Id: Clone + PartialEq + Display;
-    type Resource: Resource<Self::Id>;
-    /// The end of the client's process. A strategy passes it up with `?`, and so loses all that
-    /// it has not saved.
-    type Halt;
+pub struct Client<'a, Io> {
+    io: &'a mut Io,
+}
 
-    /// Asks for a ticket to be written.
-    async fn submit(
-        &mut self,
-        route: &Route,
-        key: Option<&Self::Id>,
-        timeout: Micros,
-    ) -> Result<Answer, Self::Halt>;
-
-    /// Asks what became of the submit that had this key.
-    async fn status(
-        &mut self,
-        route: &Route,
-        key: &Self::Id,
-        timeout: Micros,
-    ) -> Result<Fetched<Status<Self::Id>>, Self::Halt>;
-
-    /// Asks for a ticket.
-    async fn read(
-        &mut self,
-        route: &Route,
-        id: &Self::Id,
-        timeout: Micros,
-    ) -> Result<Fetched<Self::Resource>, Self::Halt>;
-
-    fn now(&self) -> Micros;
-
-    async fn sleep(&mut self, span: Micros);
-
-    /// Lets the downtime after a crash go by.
-    async fn stay_down(&mut self, downtime: Micros) {
-        self.sleep(downtime).await;
+impl<'a, Io: ClientIo> Client<'a, Io> {
+    pub fn new(io: &'a mut Io) -> Self {
+        Self { io }
     }
 
-    fn key(&mut self, source: KeySource) -> Self::Id;
+    /// Asks for a ticket to be written.
+    pub async fn submit(
+        &mut self,
+        route: &Route,
+        key: Option<&Io::Id>,
+        timeout: Micros,
+    ) -> Result<Answer, Io::Halt> {
+        let answer = self.io.submit(route, key, timeout).await?;
+        self.note_answer(answer, timeout);
+        Ok(answer)
+    }
 
-    /// A number between 0 and 1 for jitter. It changes with each call that the client makes.
-    fn random(&self) -> f64;
+    /// Asks what became of the submit that had this key. `None` if the reply does not say.
+    pub async fn status(
+        &mut self,
+        action: &Action,
+        key: &Io::Id,
+    ) -> Result<Option<Progress<Io::Id>>, Io::Halt> {
+        let timeout = action.recovery.timeout;
+        match self.io.status(&action.status, key, timeout).await? {
+            Fetched::Document(status) if status.request_id == *key => {
+                self.io.note(|| Step::GotStatus(status.progress.clone().map(|id| id.to_string())));
+                return Ok(Some(status.progress));
+            }
+            Fetched::Document(_) => self.io.note(|| Step::GotForeignStatus),
+            Fetched::Other(answer) => self.note_answer(answer, timeout),
+        }
+        Ok(None)
+    }
+
+    /// Reads a ticket, and compares it with the request that had this key. `None` unless it matches.
+    pub async fn read_back(
+        &mut self,
+        action: &Action,
+        resource_id: Io::Id,
+        key: &Io::Id,
+    ) -> Result<Option<Proof<Io::Id>>, Io::Halt> {
+        let timeout = action.recovery.timeout;
+        let resource = match self.io.read(&action.verify, &resource_id, timeout).await? {
+            Fetched::Document(resource) => resource,
+            Fetched::Other(answer) => {
+                self.note_answer(answer, timeout);
+                return Ok(None);
+            }
+        };
+        match action.evidence.check(&resource, &resource_id, key) {
+            Ok(matched) => {
+                self.io.note(|| Step::GotMatch(matched));
+                Ok(Some(Proof { resource_id, matched }))
+            }
+            Err(mismatch) => {
+                self.io.note(|| Step::GotMismatch(mismatch.owned()));
+                Ok(None)
+            }
+        }
+    }
+
+    /// The idempotency key for an attempt. `held` is the key that the client has already, if any.
+    /// A strategy whose scope is `None` asks for no key.
+    pub fn key(&mut self, scope: KeyScope, attempt: u16, held: Option<Io::Id>) -> Io::Id {
+        match (scope, held) {
+            (KeyScope::PerCall, Some(held)) => held,
+            (KeyScope::Numbered, _) => self.io.key(KeySource::Numbered(attempt)),
+            (KeyScope::Intent, _) => self.io.key(KeySource::Intent),
+            _ => self.io.key(KeySource::Fresh),
+        }
+    }
 
     /// The ledger's entry for this action, which outlives a crash.
-    fn recall(&self) -> Option<Entry<Self::Id>>;
+    pub fn recall(&mut self) -> Option<Entry<Io::Id>> {
+        let entry = self.io.recall()?;
+        self.io.note(|| Step::Resumed { request_id: entry.request_id.to_string() });
+        Some(entry)
+    }
 
-    fn save(&mut self, entry: &Entry<Self::Id>) -> Result<(), Self::Halt>;
+    pub fn save(&mut self, entry: &Entry<Io::Id>) -> Result<(), Io::Halt> {
+        let before = self.io.recall();
+        self.io.save(entry)?;
+        match before {
+            Some(before) if before.request_id == entry.request_id => {
+                if before.submits != entry.submits {
+                    self.io.note(|| Step::Counted { submits: entry.submits });
+                }
+            }
+            _ => self.io.note(|| Step::Saved { request_id: entry.request_id.to_string() }),
+        }
+        Ok(())
+    }
 
-    /// Records a step. The closure runs only if somebody is keeping a trace.
-    fn note(&mut self, step: impl FnOnce() -> Step);
-}
+    pub fn wait(&mut self, span: Micros, before: Before) -> impl Future<Output = ()> {
+        self.io.note(|| Step::Waited(span, before));
+        self.io.sleep(span)
+    }
 
-/// What came back from a call that asked for a document.
-pub enum Fetched<T> {
-    /// A 200 reply with that document.
-    Document(T),
-    /// Any other reply, or no answer.
-    Other(Answer),
-}
+    /// Asks a person whether the strategy with this name may retry.
+    pub fn ask(&mut self, approval: Approval, name: &str, pause: Pause) -> bool {
+        let approved = approval.decide(name, pause);
+        self.io.note(|| Step::Paused { pause, approved });
+        approved
+    }
 
-/// The body of a status reply.
-pub struct Status<Id> {
-    pub request_id: Id,
-    pub progress: Progress<Id>,
-}
+    pub fn now(&self) -> Micros {
+        self.io.now()
+    }
 
-/// What the ledger holds about one action.
-#[derive(Clone, Debug)]
-pub struct Entry<Id> {
-    pub request_id: Id,
-    pub saved_at: Micros,
-    /// Each submit is counted before it is sent, so that a crash cannot hide one.
-    pub submits: u16,
-    pub ending: Option<Ending<Id>>,
+    /// A number between 0 and 1 for jitter.
+    pub fn random(&self) -> f64 {
+        self.io.random()
+    }
+
+    fn note_answer(&mut self, answer: Answer, timeout: Micros) {
+        self.io.note(|| match answer {
+            Answer::Nothing(NoAnswer::TimedOut) => Step::TimedOut(timeout),
+            _ => Step::Got(answer),
+        });
+    }
 }

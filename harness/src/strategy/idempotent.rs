@@ -15,11 +15,10 @@
 use super::{Algorithm, KeyScope, Policy, Strategy};
 
 pub(super) fn strategy() -> Strategy {
-    Strategy {
-        name: "idempotent".to_owned(),
-        label: "Idempotent retry".to_owned(),
-        summary: "one key for all attempts, held in memory".to_owned(),
-        file: None,
-        algorithm: Algorithm::Retry(Policy::new(KeyScope::PerCall)),
-    }
+    Strategy::new(
+        "idempotent",
+        "Idempotent retry",
+        "one key for all attempts, held in memory",
+        Algorithm::Retry(Policy::new(KeyScope::PerCall)),
+    )
 }

@@ -17,6 +17,8 @@ mod idempotent;
 
 mod catalog;
 mod client;
+mod file;
+mod io;
 mod key;
 mod others;
 pub mod restart;
@@ -26,7 +28,8 @@ use std::path::PathBuf;
 
 pub use agentic::Agentic;
 pub use catalog::Catalog;
-pub use client::{Client, Entry, Fetched, Status};
+pub use client::Client;
+pub use io::{ClientIo, Entry, Fetched, Status};
 pub use key::{DemoKey, KeySource};
 pub use retry::{Approval, KeyScope, Policy, SideEffects};
 use retrylab_mock_service::Micros;
@@ -37,14 +40,16 @@ use crate::model::profile::Action;
 /// Anything that tries to get one ticket written.
 pub trait Behaviour {
     /// Runs the client once, from the start of its process to its claim about the ticket.
-    async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt>;
+    async fn run<Io: ClientIo>(&self, io: &mut Io) -> Result<Ending<Io::Id>, Io::Halt>;
 }
 
 /// A way to get a ticket written, with the names that users know it by.
 #[derive(Clone, Debug)]
 pub struct Strategy {
-    /// Its name in `--strategy` and `[expect.NAME]`.
+    /// Its name in results. No other strategy of the same run has it.
     pub name: String,
+    /// Its name in `[expect.NAME]`. It differs from `name` only where two files declare the same one.
+    pub declared_name: String,
     /// Its name in a table.
     pub label: String,
     pub summary: String,
@@ -60,7 +65,8 @@ pub enum Algorithm {
 }
 
 impl Behaviour for Strategy {
-    async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+    async fn run<Io: ClientIo>(&self, io: &mut Io) -> Result<Ending<Io::Id>, Io::Halt> {
+        let client = &mut Client::new(io);
         match &self.algorithm {
             Algorithm::Retry(policy) => {
                 let reason = retry::run(&self.name, policy, client).await?;
@@ -72,6 +78,17 @@ impl Behaviour for Strategy {
 }
 
 impl Strategy {
+    fn new(name: &str, label: &str, summary: &str, algorithm: Algorithm) -> Self {
+        Self {
+            name: name.to_owned(),
+            declared_name: name.to_owned(),
+            label: label.to_owned(),
+            summary: summary.to_owned(),
+            file: None,
+            algorithm,
+        }
+    }
+
     /// The plain retrying strategy that has this key scope.
     pub fn with_key(scope: KeyScope) -> Self {
         match scope {
@@ -81,6 +98,11 @@ impl Strategy {
             KeyScope::PerCall => idempotent::strategy(),
             KeyScope::Intent => others::intent_key(),
         }
+    }
+
+    /// Two scenario files may each bring a strategy file of their own, under one name.
+    pub fn is(&self, other: &Self) -> bool {
+        self.name == other.name && self.file == other.file
     }
 
     /// What to pass to `--strategy` to get it again.
@@ -94,8 +116,8 @@ impl Strategy {
     /// The profile's action, for the strategies that leave a receipt.
     pub fn action(&self) -> Option<&Action> {
         match &self.algorithm {
-            Algorithm::Retry(_) => None,
-            Algorithm::Agentic(agentic) => Some(&agentic.action),
+            Algorithm::Agentic(agentic) if agentic.reads_back => Some(&agentic.action),
+            _ => None,
         }
     }
 
@@ -111,7 +133,9 @@ impl Strategy {
     pub fn longest_wait(&self) -> Micros {
         let between_calls = match &self.algorithm {
             Algorithm::Retry(policy) => policy.backoff.longest(policy.attempts),
-            Algorithm::Agentic(agentic) => agentic.action.recovery.check_delay,
+            Algorithm::Agentic(agentic) => {
+                agentic.action.recovery.check_delay.max(agentic.backoff.longest(agentic.max_submits))
+            }
         };
         between_calls.max(self.timeout())
     }

@@ -5,7 +5,7 @@
 
 use retrylab_mock_service::Micros;
 
-use super::{Behaviour, Client};
+use super::{Behaviour, ClientIo};
 use crate::model::outcome::{Ending, Reason};
 use crate::model::trace::Step;
 
@@ -47,7 +47,7 @@ pub struct Crash {
 }
 
 /// Runs a strategy to its claim, and starts it again with only its ledger after each crash.
-pub async fn run_through_crashes<C: Client<Halt = Crash>>(
+pub async fn run_through_crashes<C: ClientIo<Halt = Crash>>(
     behaviour: &impl Behaviour,
     client: &mut C,
 ) -> Ending<C::Id> {
@@ -64,7 +64,7 @@ struct CrashingClient<'a, B, C> {
     client: &'a mut C,
 }
 
-impl<B: Behaviour, C: Client<Halt = Crash>> Restartable for CrashingClient<'_, B, C> {
+impl<B: Behaviour, C: ClientIo<Halt = Crash>> Restartable for CrashingClient<'_, B, C> {
     type End = Ending<C::Id>;
 
     async fn run_once(&mut self) -> Stopped<Self::End> {

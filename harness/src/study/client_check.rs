@@ -5,8 +5,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Conclusion;
-use super::explore::{Bounds, Counterexample, Harm, Menu, Searched};
+use super::explore::{Bounds, Counterexample, Menu, Searched};
 use super::scenario::{COMMAND, Miss, Scenario};
+use crate::model::harm::Harm;
 use crate::model::trace::Run;
 
 /// One run of the command against a fresh service.

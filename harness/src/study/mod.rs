@@ -15,5 +15,6 @@ pub mod meter;
 mod parallel;
 pub mod scenario;
 pub mod server_check;
+pub mod snapshot;
 
 pub use conclusion::Conclusion;

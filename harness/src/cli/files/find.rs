@@ -1,54 +1,16 @@
-//! Turns arguments into strategies, scenarios and missions. A built-in name goes before a path.
+//! Turns arguments into scenarios and missions. A built-in name goes before a path.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use retrylab_mock_service::Rule;
 
-use super::read;
+use super::folder::{entries, has_ending};
+use super::strategies::is_same_file;
+use super::{MAX_TOML_BYTES, Selection, looks_like_path, read, stem};
 use crate::error::{Error, Result};
-use crate::input::word;
 use crate::strategy::{Catalog, Strategy};
 use crate::study::lab::mission::{self, Mission};
 use crate::study::scenario::{self, Origin, Scenario};
-
-const MAX_TOML_BYTES: usize = 1 << 20;
-
-/// What `--strategy` names: built-in strategies, `all`, or files. Without any, the main three.
-pub fn select_strategies(arguments: &[String], catalog: &Catalog) -> Result<Vec<Strategy>> {
-    if arguments.is_empty() {
-        return Ok(catalog.main().to_vec());
-    }
-    let mut selected = Vec::new();
-    for argument in arguments {
-        add_strategy(&mut selected, argument, Path::new(""), catalog)?;
-    }
-    Ok(selected)
-}
-
-/// Adds what `argument` stands for, unless it is there already. A file is looked for in `folder`.
-fn add_strategy(
-    selected: &mut Vec<Strategy>,
-    argument: &str,
-    folder: &Path,
-    catalog: &Catalog,
-) -> Result<()> {
-    let argument = argument.trim();
-    let Err(unknown) = catalog.add(selected, argument) else { return Ok(()) };
-    let path = folder.join(argument);
-    if !path.is_file() && !looks_like_path(argument) {
-        return Err(unknown);
-    }
-    let strategy = catalog.read(&read(&path, MAX_TOML_BYTES)?)?;
-    match selected.iter().find(|earlier| word::same(&earlier.name, &strategy.name)) {
-        None => selected.push(Strategy { file: Some(path), ..strategy }),
-        Some(Strategy { file: Some(file), .. }) if file.canonicalize().ok() == path.canonicalize().ok() => {}
-        Some(earlier) => {
-            let message = format!("{} and {argument} are both named `{}`", earlier.argument(), strategy.name);
-            return Err(Error::new(message).help("give each strategy file a `name` of its own"));
-        }
-    }
-    Ok(())
-}
 
 /// What `arguments` name, with `rules` added. Rules without arguments are a scenario of their own.
 ///
@@ -60,7 +22,10 @@ pub fn select_scenarios(
     selected: &[Strategy],
 ) -> Result<Vec<Scenario>> {
     if arguments.is_empty() && !rules.is_empty() {
-        return Ok(vec![Scenario::from_rules(rules.to_vec())]);
+        return Ok(vec![Scenario {
+            strategies: catalog.main().to_vec(),
+            ..Scenario::from_rules(rules.to_vec())
+        }]);
     }
     let mut scenarios = Vec::new();
     for argument in arguments {
@@ -79,7 +44,11 @@ fn find_scenarios(argument: &str, catalog: &Catalog, selected: &[Strategy]) -> R
         return built_in;
     }
     let is_folder = path.is_dir();
-    let paths = if is_folder { toml_files(path)? } else { vec![path.to_owned()] };
+    let mut paths = vec![path.to_owned()];
+    if is_folder {
+        paths = entries(path)?;
+        paths.retain(|path| has_ending(path, ".toml") && !path.is_dir());
+    }
     let known = [catalog.all(), selected].concat();
     let mut scenarios = Vec::new();
     for path in paths {
@@ -88,9 +57,13 @@ fn find_scenarios(argument: &str, catalog: &Catalog, selected: &[Strategy]) -> R
             continue;
         }
         let folder = path.parent().unwrap_or(Path::new(""));
-        let scenario = scenario::read(&source, &known, |strategies, entry| {
-            add_strategy(strategies, entry, folder, catalog)
+        let mut scenario = scenario::read(&source, &known, |strategies, entry| {
+            let mut selection = Selection { strategies: std::mem::take(strategies), ..Selection::default() };
+            selection.add(entry, folder, catalog)?;
+            *strategies = selection.unbroken()?;
+            Ok(())
         })?;
+        add_default_strategies(&mut scenario, catalog);
         scenarios.push(Scenario { name: stem(&path), origin: Origin::File(path), ..scenario });
     }
     if scenarios.is_empty() {
@@ -101,6 +74,28 @@ fn find_scenarios(argument: &str, catalog: &Catalog, selected: &[Strategy]) -> R
     Ok(scenarios)
 }
 
+/// A file that lists no strategies runs the main three. It also runs each strategy that it expects
+/// something of, because an expectation that is never checked would pass.
+fn add_default_strategies(scenario: &mut Scenario, catalog: &Catalog) {
+    if scenario.strategies.is_empty() {
+        scenario.strategies = catalog.main().to_vec();
+    }
+    for strategy in catalog.all() {
+        let is_expected = scenario.expectations.iter().any(|expect| expect.strategy == strategy.name);
+        if is_expected && !scenario.strategies.iter().any(|listed| listed.is(strategy)) {
+            scenario.strategies.push(strategy.clone());
+        }
+    }
+}
+
+/// Whether two arguments have led to one scenario.
+pub fn is_same_scenario(left: &Scenario, right: &Scenario) -> bool {
+    match (&left.origin, &right.origin) {
+        (Origin::File(left), Origin::File(right)) => is_same_file(left, right),
+        _ => left.arguments() == right.arguments(),
+    }
+}
+
 /// `argument` is a name, a level or a file.
 pub fn find_mission(argument: &str) -> Result<Mission> {
     let path = Path::new(argument);
@@ -109,28 +104,4 @@ pub fn find_mission(argument: &str) -> Result<Mission> {
         return built_in;
     }
     mission::read(&read(path, MAX_TOML_BYTES)?, &stem(path), argument)
-}
-
-/// Whether an argument that is no known name was meant as a file.
-fn looks_like_path(argument: &str) -> bool {
-    argument.contains(['/', '\\']) || argument.to_lowercase().ends_with(".toml")
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// In name order, and without hidden files.
-fn toml_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let unreadable = |cause| Error::new(format!("cannot read {}: {cause}", folder.display()));
-    let mut paths = Vec::new();
-    for entry in folder.read_dir().map_err(unreadable)? {
-        let path = entry.map_err(unreadable)?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if name.ends_with(".toml") && !name.starts_with('.') && !path.is_dir() {
-            paths.push(path);
-        }
-    }
-    paths.sort();
-    Ok(paths)
 }

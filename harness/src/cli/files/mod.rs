@@ -1,17 +1,24 @@
 //! Opens and writes the user's files. The layers below are handed their text.
 
 mod find;
+mod folder;
 mod save;
+mod snapshots;
+mod strategies;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-pub use find::{find_mission, select_scenarios, select_strategies};
+pub use find::{find_mission, is_same_scenario, select_scenarios};
 pub use save::Saver;
+pub use snapshots::SnapshotFolder;
+pub use strategies::{Selection, select_strategies};
 
 use crate::error::{Error, Result};
 use crate::input::Source;
+
+const MAX_TOML_BYTES: usize = 1 << 20;
 
 pub fn read(path: &Path, max_bytes: usize) -> Result<Source> {
     let name = path.display().to_string();
@@ -47,4 +54,13 @@ pub fn read_from(name: &str, reader: impl Read, max_bytes: usize) -> Result<Sour
         return Err(Error::new(format!("{name} is over the limit of {size} {unit}")));
     }
     Source::decode(name, &bytes)
+}
+
+/// Whether an argument that is no known name was meant as a file.
+fn looks_like_path(argument: &str) -> bool {
+    argument.contains(['/', '\\']) || argument.to_lowercase().ends_with(".toml")
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }

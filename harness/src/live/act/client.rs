@@ -1,4 +1,4 @@
-//! The [`Client`] of `act`: real calls, the wall clock, and a ledger on disk.
+//! The [`ClientIo`] of `act`: real calls, the wall clock, and a ledger on disk.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::live::ledger::{Ledger, Terms};
 use crate::model::profile::{Action, Receipt, Route};
 use crate::model::random::{Dice, Purpose, unpredictable};
 use crate::model::trace::{Answer, Step};
-use crate::strategy::{Client, Entry, Fetched, KeySource, Status};
+use crate::strategy::{ClientIo, Entry, Fetched, KeySource, Status};
 
 pub(super) enum ActHalt {
     Ledger(Error),
@@ -40,7 +40,7 @@ impl<W: Watcher> ActClient<'_, W> {
     }
 }
 
-impl<W: Watcher> Client for ActClient<'_, W> {
+impl<W: Watcher> ClientIo for ActClient<'_, W> {
     type Id = String;
     type Resource = Value;
     type Halt = ActHalt;

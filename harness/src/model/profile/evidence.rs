@@ -81,26 +81,48 @@ impl Mismatch<&str> {
     }
 }
 
+/// What was compared and found to match. Traces and receipts claim no more than this.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Matched {
+    pub resource_id: bool,
+    pub request_id: bool,
+    /// The place of the resource's state among the success values.
+    pub state: Option<usize>,
+    /// How many of the bindings, from the first.
+    pub inputs: usize,
+}
+
 impl Evidence {
-    /// On a match, the place of the resource's state among the success values.
+    /// Gives the first part that differs, if any. Each result goes into
+    /// [`Matched`] straight from its comparison, so a part that is not compared is never claimed.
     pub fn check<Id>(
         &self,
         resource: &impl Resource<Id>,
         resource_id: &Id,
         request_id: &Id,
-    ) -> Result<usize, Mismatch<&str>> {
-        if !resource.has_id(&self.resource_id_pointer, resource_id) {
+    ) -> Result<Matched, Mismatch<&str>> {
+        let mut matched = Matched {
+            resource_id: resource.has_id(&self.resource_id_pointer, resource_id),
+            request_id: resource.has_id(&self.request_id_pointer, request_id),
+            state: self.success_values.iter().position(|state| resource.has_text(&self.state_pointer, state)),
+            inputs: 0,
+        };
+        if !matched.resource_id {
             return Err(Mismatch { part: Part::ResourceId, pointer: &self.resource_id_pointer });
         }
-        if !resource.has_id(&self.request_id_pointer, request_id) {
+        if !matched.request_id {
             return Err(Mismatch { part: Part::RequestId, pointer: &self.request_id_pointer });
         }
-        let state =
-            self.success_values.iter().position(|state| resource.has_text(&self.state_pointer, state));
-        let state = state.ok_or(Mismatch { part: Part::State, pointer: &*self.state_pointer })?;
-        match self.bindings.iter().find(|bound| !resource.has_value(&bound.resource_pointer, &bound.value)) {
-            Some(unmatched) => Err(Mismatch { part: Part::Input, pointer: &unmatched.resource_pointer }),
-            None => Ok(state),
+        if matched.state.is_none() {
+            return Err(Mismatch { part: Part::State, pointer: &self.state_pointer });
         }
+        for binding in &self.bindings {
+            if resource.has_value(&binding.resource_pointer, &binding.value) {
+                matched.inputs += 1;
+            } else {
+                return Err(Mismatch { part: Part::Input, pointer: &binding.resource_pointer });
+            }
+        }
+        Ok(matched)
     }
 }

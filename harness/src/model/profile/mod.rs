@@ -6,7 +6,7 @@ mod openapi;
 mod receipt;
 mod route;
 
-pub use evidence::{Evidence, Mismatch, Part, Resource, same_json};
+pub use evidence::{Evidence, Matched, Mismatch, Part, Resource, same_json};
 pub use manifest::Profile;
 pub use receipt::Receipt;
 use retrylab_mock_service::{Micros, OPENAPI, PROFILE};

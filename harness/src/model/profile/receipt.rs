@@ -46,8 +46,11 @@ impl Receipt {
             url: format!("{}{}", action.origin, action.verify.path(&proof.resource_id.to_string())),
             resource_id: proof.resource_id.to_string(),
             request_id: request_id.to_string(),
-            state: action.evidence.success_values[proof.state].clone(),
-            matched: action.evidence.bindings.clone(),
+            state: match proof.matched.state {
+                Some(place) => action.evidence.success_values[place].clone(),
+                None => String::new(),
+            },
+            matched: action.evidence.bindings[..proof.matched.inputs].to_vec(),
         });
         Self {
             agentic: action.version.clone(),

@@ -8,6 +8,7 @@ pub use card::{Card, Section};
 pub use line::{Actor, Arrow, Line};
 pub use suite::{Case, Problem, Suite};
 
+pub use crate::model::diff::DiffLine;
 use crate::model::profile::Receipt;
 
 /// Colour adds to what the words say; it never says anything alone.
@@ -33,6 +34,7 @@ pub enum Block {
     /// The last lines of a program's output. They change from run to run, so only text shows them.
     Excerpt(&'static str, String),
     Table(Table),
+    Diff(Vec<DiffLine>),
     Trace(Vec<Line>),
     Receipt(Box<Receipt>),
 }
@@ -61,11 +63,28 @@ pub struct Document {
     pub blocks: Vec<Block>,
     /// Its times are from a real clock and differ from run to run, so Markdown leaves them out.
     pub hides_times: bool,
+    /// Where a terminal shows the first table again.
+    pub table_again_at: Option<usize>,
 }
 
 impl Document {
     pub fn push(&mut self, block: Block) {
         self.blocks.push(block);
+    }
+
+    /// On a terminal, traces push the table above them out of view. This marks the place to show it again.
+    pub fn repeat_table_here(&mut self) {
+        self.table_again_at = Some(self.blocks.len());
+    }
+
+    /// Copies the first table to the marked place, if there is a trace before that.
+    pub fn repeat_table(&mut self) {
+        let Some(place) = self.table_again_at else { return };
+        let has_trace = self.blocks[..place].iter().any(|block| matches!(block, Block::Trace(_)));
+        let first_table = self.blocks.iter().find(|block| matches!(block, Block::Table(_)));
+        if has_trace && let Some(Block::Table(table)) = first_table {
+            self.blocks.insert(place, Block::Table(table.clone()));
+        }
     }
 
     pub fn title(&mut self, text: impl Into<String>) {
@@ -122,7 +141,7 @@ impl Document {
 }
 
 /// The first column names the rows.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<Cell>>,

@@ -13,7 +13,7 @@ pub fn render(records: &[impl Serialize]) -> io::Result<String> {
         // The csv crate cannot serialise a struct with flattened fields, so it goes through a map.
         let fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(record)?)?;
         if place == 0 {
-            writer.write_record(fields.keys())?;
+            writer.write_record(fields.keys().map(|name| text(name)))?;
         }
         writer.write_record(fields.values().map(field))?;
     }
@@ -24,9 +24,13 @@ pub fn render(records: &[impl Serialize]) -> io::Result<String> {
 fn field(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        // A spreadsheet would run this as a formula.
-        Value::String(text) if text.starts_with(['=', '+', '-', '@']) => format!("'{}", printable(text)),
-        Value::String(text) => printable(text),
+        Value::String(string) => text(string),
         other => other.to_string(),
     }
+}
+
+fn text(text: &str) -> String {
+    let text = printable(text);
+    // A spreadsheet would run this as a formula.
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

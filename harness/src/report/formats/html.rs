@@ -109,6 +109,8 @@ fn blocks(document: &Document) -> Markup {
                 Block::Table(content) => (table(content)),
                 // Cards show traces and receipts. An excerpt may hold secrets, and this file gets passed around.
                 Block::Trace(_) | Block::Receipt(_) | Block::Excerpt(..) => {},
+                // No report with a diff is offered as HTML.
+                Block::Diff(_) => {},
             }
         }
     }

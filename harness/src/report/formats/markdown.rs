@@ -1,7 +1,7 @@
 //! A document as GitHub-flavoured Markdown, ready for a pull request.
 
 use super::{mermaid, printable};
-use crate::report::document::{Block, Document, Labelled, Line, Table, Tone};
+use crate::report::document::{Block, DiffLine, Document, Labelled, Line, Table, Tone};
 
 pub fn render(document: &Document) -> String {
     document
@@ -22,6 +22,7 @@ fn block(block: &Block, hides_times: bool) -> Option<String> {
         Block::Labelled(Labelled { label, text, .. }) => format!("**{}:** {}\n", escape(label), escape(text)),
         Block::Command(label, command) => format!("**{label}:**\n\n{}", fenced("sh", &printable(command))),
         Block::Table(content) => table(content),
+        Block::Diff(lines) => fenced("diff", &lines.iter().map(diff_line).collect::<String>()),
         Block::Trace(lines) => {
             format!(
                 "{}\n{}",
@@ -48,6 +49,14 @@ fn table(table: &Table) -> String {
         text += &row(shown.collect());
     }
     text
+}
+
+fn diff_line(line: &DiffLine) -> String {
+    match line {
+        DiffLine::Removed(text) => format!("- {}\n", printable(text)),
+        DiffLine::Added(text) => format!("+ {}\n", printable(text)),
+        DiffLine::Kept(text) => format!("  {}\n", printable(text)),
+    }
 }
 
 fn steps(lines: &[Line], hides_times: bool) -> String {

@@ -7,10 +7,9 @@ pub mod json;
 pub mod junit;
 pub mod markdown;
 mod mermaid;
-mod printable;
 mod svg;
 mod terminal;
 pub mod text;
 mod text_table;
 
-pub use printable::printable;
+use crate::input::printable;

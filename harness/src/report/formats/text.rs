@@ -7,7 +7,7 @@ use super::terminal::{BOLD, WIDTH, style, wrap, wrapping};
 use super::{printable, text_table};
 use crate::input::word::clip;
 use crate::model::profile::Receipt;
-use crate::report::document::{Block, Document, Labelled, Line, Role};
+use crate::report::document::{Block, DiffLine, Document, Labelled, Line, Role, Tone};
 
 const EXCERPT_LINES: usize = 20;
 
@@ -43,6 +43,7 @@ pub fn pieces(document: &Document) -> Vec<Piece> {
             Block::Command(label, line) => command(label, line),
             Block::Excerpt(label, output) => excerpt(label, output),
             Block::Table(table) => text_table::render(table),
+            Block::Diff(lines) => lines.iter().map(diff_line).collect(),
             Block::Receipt(content) => receipt(content),
             Block::Trace(lines) => {
                 pieces.extend(steps(lines).map(|text| Piece { text, is_step: true }));
@@ -97,6 +98,17 @@ fn excerpt(label: &str, output: &str) -> String {
     format!("{BOLD}{label}:{BOLD:#}\n{}", last.collect::<String>())
 }
 
+fn diff_line(line: &DiffLine) -> String {
+    let (sign, text, tone) = match line {
+        DiffLine::Removed(text) => ('-', text, Tone::Bad),
+        DiffLine::Added(text) => ('+', text, Tone::Good),
+        DiffLine::Kept(text) => (' ', text, Tone::Plain),
+    };
+    let style = style(tone);
+    let wrapped = wrapped(text, &format!("{sign} "), &format!("{sign}          "));
+    wrapped.lines().map(|part| format!("{style}{part}{style:#}\n")).collect()
+}
+
 fn steps(lines: &[Line]) -> impl Iterator<Item = String> {
     let time_width = lines.iter().map(|line| line.time().len()).max().unwrap_or(0);
     let number_width = lines.len().to_string().len().max(2);
@@ -143,7 +155,7 @@ fn receipt_members(receipt: &Receipt) -> Vec<(&'static str, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::document::{Actor, Tone};
+    use crate::report::document::Actor;
 
     #[test]
     fn spacing_follows_the_role_of_a_paragraph_and_not_its_label() {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::client_advice::{Invocation, add_explanation, advice, not_tested_text, remark_text};
 use super::phrase::count;
-use super::run::{RunJson, add_steps, card, miss_text, summary, tally_cells, tally_header};
+use super::run::{RunJson, add_steps, card, miss_text, overruled, summary, tally_cells, tally_header};
 use crate::input::word;
 use crate::report::Report;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
@@ -30,6 +30,7 @@ impl Report for ClientReport<'_> {
                 self.add_story(&mut document, tried);
             }
         }
+        document.repeat_table_here();
         self.add_notes(&mut document);
         self.add_conclusion(&mut document);
         document
@@ -129,7 +130,9 @@ impl ClientReport<'_> {
                 document.labelled(label, Tone::Warning, format!("{}: {text}", scenario.name));
             }
             for (place, fault) in scenario.rules.iter().enumerate() {
-                if trial.not_tested.is_none() && !trial.run.script.has_fired(place) {
+                if let Some(note) = overruled(&scenario.rules, place, &trial.run) {
+                    document.note(format!("{}: {note}", scenario.name));
+                } else if trial.not_tested.is_none() && !trial.run.script.has_fired(place) {
                     document.note(format!(
                         "{}: the command never met the fault {}.",
                         scenario.name,

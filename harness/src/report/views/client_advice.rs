@@ -45,7 +45,7 @@ pub(super) fn advice(mistake: Mistake) -> (&'static str, &'static str) {
             "Save when the key was first sent. Once the service may have dropped it, look for the result or ask a person.",
         ),
         Mistake::KeyIgnored => (
-            "the key was the same, and the service wrote again all the same.",
+            "the key was the same, but the service wrote again.",
             "The fault is in the service. Probe it with retrylab check-server.",
         ),
         Mistake::BodyChanged => (
@@ -95,7 +95,7 @@ pub(super) fn remark_text(remark: Remark) -> (&'static str, String) {
         Remark::OutwaitedHold(patience) => (
             "Note",
             format!(
-                "it outwaited the hold of {}, so its timeout was not tested. Raise --patience.",
+                "it outwaited the hold: it was still waiting for its reply after {}, so its timeout was not tested. Raise --patience.",
                 show(patience)
             ),
         ),

@@ -28,6 +28,7 @@ impl Report for ClientExploreReport<'_> {
         for (found, trial) in counterexamples {
             self.add_story(&mut document, found, trial);
         }
+        document.repeat_table_here();
         if let Some(why) = self.why_incomplete() {
             document.labelled("Incomplete", Tone::Warning, why);
         }

@@ -26,6 +26,7 @@ impl Report for Explored {
                 add_story(&mut document, exploration, found);
             }
         }
+        document.repeat_table_here();
         for why in self.explorations.iter().filter_map(why_incomplete) {
             document.labelled("Incomplete", Tone::Warning, why);
         }

@@ -102,7 +102,10 @@ impl Report for LintReport {
                 );
             }
             if !hosted.is_empty() {
-                document.note(format!("not checked, having no definition here: {}.", hosted.join(", ")));
+                document.note(format!(
+                    "these tools have no definition in the file, so they were not checked: {}.",
+                    hosted.join(", ")
+                ));
             }
         }
         let mut classes = Vec::new();

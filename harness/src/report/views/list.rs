@@ -7,7 +7,7 @@ use super::mission::{MissionJson, MissionList};
 use super::phrase::capitalised;
 use crate::error::Result;
 use crate::report::Report;
-use crate::report::document::{Cell, Document};
+use crate::report::document::{Block, Cell, Document};
 use crate::strategy::{Catalog, Strategy};
 use crate::study::lab::mission;
 use crate::study::scenario::{self, Scenario, rule};
@@ -35,6 +35,15 @@ impl Report for ListReport<'_> {
         document.table(["Scenario", "What happens"], scenarios);
         document.table(["Strategy", "How it works"], strategies);
         document.table(["Fault", "What it does"], faults);
+        document.paragraph(
+            "Give a fault to a call with --fault ON:CALL:FAULT. ON is submit, status or read. CALL is 1, \
+             2,3 or every. A name alone goes on submit 1, or on read 1 if it is a fault of reading. A value after \
+             = sets its delay or its status.",
+        );
+        document.push(Block::Command(
+            "Example",
+            "retrylab scenario --fault slow --fault submit:2:error-before-commit=429".to_owned(),
+        ));
         self.missions.add_table(&mut document);
         document
     }

@@ -3,7 +3,9 @@
 pub mod client;
 pub mod client_advice;
 pub mod client_explore;
+pub mod client_side;
 pub mod explore;
+pub mod grades;
 pub mod lab;
 mod lab_data;
 pub mod lint;
@@ -18,3 +20,5 @@ mod search;
 pub mod serve;
 pub mod server;
 mod server_advice;
+pub mod snapshot;
+pub mod snapshot_files;

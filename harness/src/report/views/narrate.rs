@@ -6,9 +6,9 @@ use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, Tic
 
 use super::phrase::{capitalised, outcome_label, pause_reason, status_line};
 use crate::input::duration::show;
-use crate::input::word::clip;
+use crate::input::word::{clip, list};
 use crate::model::outcome::Outcome;
-use crate::model::profile::{Mismatch, Part};
+use crate::model::profile::{Matched, Mismatch, Part};
 use crate::model::trace::{Answer, Before, NoAnswer, Step};
 use crate::report::document::{Actor, Line, Tone};
 
@@ -31,6 +31,21 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
 
 fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
     Line::new(actor, "fault", label, text).tone(Tone::Warning)
+}
+
+fn matches(matched: Matched) -> String {
+    let parts = [
+        ("ID", matched.resource_id),
+        ("request ID", matched.request_id),
+        ("state", matched.state.is_some()),
+        ("input", matched.inputs > 0),
+    ];
+    let names: Vec<&str> = parts.iter().filter(|(_, is_match)| *is_match).map(|(name, _)| *name).collect();
+    match names.len() {
+        0 => "nothing was found to match".to_owned(),
+        4 => format!("{} all match", list(names, "and")),
+        _ => format!("a match of {} only", list(names, "and")),
+    }
 }
 
 /// Says which call a line is about, unless it is the one that the client is waiting for.
@@ -87,6 +102,10 @@ impl Narrator {
                 self.sent(*call, &format!("{method} {}", clip(path, 200)), key.as_deref())
             }
             Step::Got(answer) => self.got(*answer),
+            Step::TimedOut(timeout) => {
+                let line = self.got(Answer::Nothing(NoAnswer::TimedOut));
+                Line { text: format!("{} after {}", line.text, show(*timeout)), ..line }
+            }
             Step::GotStatus(progress) => {
                 let detail = match progress {
                     Progress::Succeeded(id) => format!(", as {}", clip(id, 200)),
@@ -99,10 +118,8 @@ impl Narrator {
                 )
             }
             Step::GotForeignStatus => self.reply("200 other request", "Got 200, but about another request"),
-            Step::GotResource(None) => {
-                self.reply("200 matches", "Got 200: ID, request ID, state and input all match")
-            }
-            Step::GotResource(Some(Mismatch { part, pointer })) => {
+            Step::GotMatch(matched) => self.reply("200 matches", format!("Got 200: {}", matches(*matched))),
+            Step::GotMismatch(Mismatch { part, pointer }) => {
                 let wanted = match part {
                     Part::ResourceId => "the ID that the status gave",
                     Part::RequestId => "this request's ID",
@@ -124,10 +141,10 @@ impl Narrator {
                     format!("Waiting {} before {next}", show(*span)),
                 )
             }
-            Step::Saved { request_id, submits: 1 } => {
+            Step::Saved { request_id } => {
                 client("save", "saves its key", format!("Saved {request_id} in its ledger"))
             }
-            Step::Saved { submits, .. } => {
+            Step::Counted { submits } => {
                 client("save", "counts the submit", format!("Counted submit {submits} in its ledger"))
             }
             Step::Resumed { request_id } => {

@@ -1,16 +1,16 @@
 //! What several reports say about one run: its table row, its trace, its card and its JSON.
 
-use retrylab_mock_service::MILLISECOND;
+use retrylab_mock_service::{MILLISECOND, Rule};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::narrate::narrate;
 use super::phrase::{count, outcome_label, verdict_tone};
-use crate::input::Word;
-use crate::model::outcome::{Outcome, Tally};
-use crate::model::trace::Run;
+use crate::input::{Word, word};
+use crate::model::outcome::{Outcome, Tally, Verdict};
+use crate::model::trace::{Run, Step};
 use crate::report::document::{Actor, Block, Card, Cell, Document};
-use crate::study::scenario::Miss;
+use crate::study::scenario::{Miss, rule};
 
 /// The header over [`tally_cells`].
 pub(super) fn tally_header(first: &str) -> [&str; 6] {
@@ -29,12 +29,45 @@ pub(super) fn tally_cells(name: &str, tally: &Tally) -> Vec<Cell> {
 }
 
 pub(super) fn summary(tally: &Tally) -> String {
-    let (tickets, calls) = (count(tally.tickets, "ticket"), count(tally.calls, "call"));
-    format!("{tickets}, {calls}, {}: {}", tally.outcome, tally.verdict())
+    format!("{}: {}", figures(tally), tally.verdict())
+}
+
+pub(super) fn figures(tally: &Tally) -> String {
+    format!("{}, {}, {}", count(tally.tickets, "ticket"), count(tally.calls, "call"), tally.outcome)
+}
+
+/// A cell of a matrix: tickets, calls and verdict.
+pub(super) fn brief(tally: &Tally) -> String {
+    let is_verified = tally.verdict() == Verdict::Ok && tally.outcome == Outcome::Verified;
+    let verified = if is_verified { ", verified" } else { "" };
+    format!("{}/{} {}{verified}", tally.tickets, tally.calls, tally.verdict())
+}
+
+/// A note on the rule at `place`, if it never fired because an earlier rule took its call.
+pub(super) fn overruled(rules: &[Rule], place: usize, run: &Run) -> Option<String> {
+    if run.script.has_fired(place) {
+        return None;
+    }
+    for (_, step) in &run.trace {
+        if let Step::Sent { call, .. } = step
+            && rules[place].covers(*call)
+            && let Some(earlier) = rules[..place].iter().find(|earlier| earlier.covers(*call))
+        {
+            let (first, second) = (rule::show_fault(&earlier.fault), rule::show(&rules[place]));
+            return Some(format!(
+                "a call takes one fault, the first that names it. So {call} got {first}, and {second} did not apply. Give it another call."
+            ));
+        }
+    }
+    None
 }
 
 pub(super) fn miss_text(misses: &[Miss]) -> String {
-    let describe = |miss: &Miss| format!("expected {} = {}, got {}", miss.field, miss.expected, miss.actual);
+    let describe = |Miss { field, expected, actual }: &Miss| match expected {
+        Value::Array(values) => format!("expected {field} = {}, got {actual}", word::list(values, "or")),
+        Value::String(bound) if actual.is_number() => format!("expected {field} {bound}, got {actual}"),
+        _ => format!("expected {field} = {expected}, got {actual}"),
+    };
     misses.iter().map(describe).collect::<Vec<_>>().join("; ")
 }
 

@@ -3,13 +3,15 @@
 use serde::Serialize;
 
 use super::phrase::{command, count, verdict_tone};
-use super::run::{RunJson, add_steps, card, miss_text, summary, tally_cells, tally_header};
+use super::run::{RunJson, add_steps, brief, card, miss_text, overruled, summary, tally_cells, tally_header};
 use crate::input::word;
-use crate::model::outcome::{Outcome, Tally, Verdict};
+use crate::model::harm::Harm;
+use crate::model::outcome::Tally;
 use crate::model::profile::Receipt;
 use crate::report::Report;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
-use crate::study::scenario::{Comparison, Miss, Origin, Row, Scenario, rule};
+use crate::strategy::Strategy;
+use crate::study::scenario::{COMMAND, Comparison, EVERY_STRATEGY, Miss, Origin, Row, Scenario, rule};
 
 pub struct ScenarioReport<'a> {
     pub comparisons: &'a [Comparison],
@@ -17,25 +19,14 @@ pub struct ScenarioReport<'a> {
     pub with_traces: bool,
     /// In front of a class the table would give the ending away.
     pub table_last: bool,
-    pub wire: bool,
+    /// The flags that a command needs to repeat one of these runs.
+    pub flags: Vec<String>,
 }
 
 impl Report for ScenarioReport<'_> {
     fn document(&self) -> Document {
         let mut document = Document::default();
-        let hint = if self.with_traces { "" } else { " Add --trace for the steps." };
-        let is_single = self.comparisons.len() == 1;
-        if !is_single && !self.table_last {
-            self.add_matrix(&mut document, hint);
-        }
-        if is_single || self.with_traces {
-            for comparison in self.comparisons {
-                self.add_story(&mut document, comparison);
-            }
-        }
-        if !is_single && self.table_last {
-            self.add_matrix(&mut document, hint);
-        }
+        self.add_results(&mut document);
         self.add_expectations(&mut document);
         document
     }
@@ -57,7 +48,7 @@ impl Report for ScenarioReport<'_> {
             add_closing(&mut section.after, comparison);
             for row in &comparison.rows {
                 section.cards.push(card(&row.strategy.label, &row.strategy.summary, &row.run));
-                self.add_miss(&mut section.after, &comparison.scenario, row);
+                self.add_failure(&mut section.after, &comparison.scenario, row);
             }
             sections.push(section);
         }
@@ -79,6 +70,26 @@ impl ScenarioReport<'_> {
         self.comparisons.iter().flat_map(|comparison| &comparison.rows)
     }
 
+    pub(super) fn add_results(&self, document: &mut Document) {
+        if let [only] = self.comparisons {
+            self.add_story(document, only);
+        } else if !self.with_traces {
+            self.add_matrix(document, " Add --trace for the steps.");
+        } else {
+            if !self.table_last {
+                self.add_matrix(document, "");
+            }
+            for comparison in self.comparisons {
+                self.add_story(document, comparison);
+            }
+            if self.table_last {
+                self.add_matrix(document, "");
+            } else {
+                document.repeat_table_here();
+            }
+        }
+    }
+
     fn add_story(&self, document: &mut Document, comparison: &Comparison) {
         add_opening(document, &comparison.scenario);
         if !self.table_last {
@@ -90,6 +101,8 @@ impl ScenarioReport<'_> {
         }
         if self.table_last {
             add_table(document, &comparison.rows);
+        } else {
+            document.repeat_table_here();
         }
         add_closing(document, comparison);
     }
@@ -129,36 +142,49 @@ impl ScenarioReport<'_> {
         } else if checked > 0 && !is_demo {
             document.paragraph(format!("{} checked, and none failed.", count(checked, "expectation")));
         }
+        self.add_failures(document);
+
+        let ruled_out = self.comparisons.first().map_or(&[][..], |first| &first.scenario.fail_on);
+        if !ruled_out.is_empty() && !self.rows().any(Row::failed) {
+            let harms = word::list(ruled_out.iter().map(|harm| harm.name()), "or");
+            let runs = count(self.rows().count() as u64, "run");
+            document.labelled("Passed", Tone::Good, format!("no {harms} in {runs}."));
+        }
+    }
+
+    pub(super) fn add_failures(&self, document: &mut Document) {
         for Comparison { scenario, rows } in self.comparisons {
             for row in rows {
-                self.add_miss(document, scenario, row);
+                self.add_failure(document, scenario, row);
             }
         }
     }
 
-    fn add_miss(&self, document: &mut Document, scenario: &Scenario, row: &Row) {
-        if !row.missed() {
-            return;
+    fn add_failure(&self, document: &mut Document, scenario: &Scenario, row: &Row) {
+        if row.failed() {
+            let text = format!("{}, {}: {}", scenario.name, row.strategy.name, failure(row));
+            document.labelled("Failed", Tone::Bad, text);
+            document.push(self.reproduce(&[scenario], &row.strategy));
         }
-        document.labelled(
-            "Failed",
-            Tone::Bad,
-            format!("{}, {}: {}", scenario.name, row.strategy.name, misses(row)),
-        );
-        let mut arguments = scenario.arguments();
-        arguments.extend(["--strategy".to_owned(), row.strategy.argument()]);
-        if self.wire {
-            arguments.push("--wire".to_owned());
-        }
-        document.push(Block::Command("Reproduce", command("scenario", arguments)));
+    }
+
+    /// The command that runs `strategy` in these scenarios again.
+    pub(super) fn reproduce(&self, scenarios: &[&Scenario], strategy: &Strategy) -> Block {
+        // A scenario that is spelled out as `--fault` flags cannot share a command with another.
+        let shared =
+            if scenarios.iter().any(|it| it.origin == Origin::Rules) { &scenarios[..1] } else { scenarios };
+        let mut arguments: Vec<String> = shared.iter().flat_map(|scenario| scenario.arguments()).collect();
+        arguments.extend(["--strategy".to_owned(), strategy.argument()]);
+        arguments.extend(self.flags.iter().cloned());
+        Block::Command("Reproduce", command("scenario", arguments))
     }
 
     fn case(&self, scenario: &Scenario, row: &Row) -> Case {
         let mut details = Document::default();
         details.heading(&row.strategy.label, summary(&row.run.tally));
         add_steps(&mut details, &row.run);
-        self.add_miss(&mut details, scenario, row);
-        let problem = if row.missed() { Some((Problem::Failure, misses(row))) } else { None };
+        self.add_failure(&mut details, scenario, row);
+        let problem = if row.failed() { Some((Problem::Failure, failure(row))) } else { None };
         Case { name: row.strategy.name.clone(), problem, details }
     }
 }
@@ -177,9 +203,15 @@ fn add_table(document: &mut Document, rows: &[Row]) {
     );
 }
 
-/// Adds a note for each fault that some strategy never met, and the lesson.
+/// Adds the lesson, after notes on the faults and the strategies that played no part.
 fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
     for (index, rule) in scenario.rules.iter().enumerate() {
+        if let Some(note) = rows.iter().find_map(|row| overruled(&scenario.rules, index, &row.run))
+            && rows.iter().all(|row| !row.run.script.has_fired(index))
+        {
+            document.note(note);
+            continue;
+        }
         let spared: Vec<&Row> = rows.iter().filter(|row| !row.run.script.has_fired(index)).collect();
         let who = match spared.len() {
             0 => continue,
@@ -187,6 +219,11 @@ fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparis
             _ => word::list(spared.iter().map(|row| &row.strategy.name), "and") + " never",
         };
         document.note(format!("{who} met the fault {}.", rule::show(rule)));
+    }
+    let absent = scenario.lesson_strategies.iter().filter(|it| !rows.iter().any(|row| row.strategy.is(it)));
+    let absent = word::list(absent.map(|strategy| &strategy.name), "and");
+    if !absent.is_empty() {
+        document.note(format!("the lesson speaks of {absent}, which did not run. Add it with --strategy."));
     }
     if let Some(lesson) = &scenario.lesson {
         document.closing("Lesson", lesson);
@@ -198,26 +235,41 @@ fn add_unused_expectations(document: &mut Document, Comparison { scenario, rows 
     if scenario.origin == Origin::BuiltIn {
         return;
     }
-    let expected = scenario.expectations.iter().map(|expect| &expect.strategy);
-    let idle: Vec<&String> =
-        expected.filter(|name| rows.iter().all(|row| row.strategy.name != **name)).collect();
+    let mut idle = Vec::new();
+    for expect in &scenario.expectations {
+        let has_run = rows.iter().any(|row| expect.applies_to(&row.strategy.declared_name));
+        if expect.strategy == COMMAND && !has_run {
+            document
+                .note(format!("{} has [expect.{COMMAND}], which only check-client checks.", scenario.name));
+        } else if expect.strategy != EVERY_STRATEGY && !has_run {
+            idle.push(&expect.strategy);
+        }
+    }
     if !idle.is_empty() {
         let (name, idle) = (&scenario.name, word::list(idle, "and"));
         document.note(format!(
-            "{name} has [expect] for {idle}, which did not run. Use `strategies` or --strategy."
+            "{name} has [expect] for {idle}, which did not run, because --strategy leaves it out."
         ));
     }
 }
 
-fn misses(row: &Row) -> String {
-    miss_text(row.misses.as_deref().unwrap_or_default())
+/// Why a row failed, in one line.
+pub(super) fn failure(row: &Row) -> String {
+    let mut reasons = Vec::new();
+    if row.missed() {
+        reasons.push(miss_text(row.misses.as_deref().unwrap_or_default()));
+    }
+    for harm in row.harms.iter().flatten() {
+        reasons.push(match harm {
+            Harm::Verdict(verdict) => format!("the verdict is {verdict}"),
+            Harm::Undone => "the action was left undone".to_owned(),
+        });
+    }
+    reasons.join("; ")
 }
 
 fn matrix_cell(tally: &Tally) -> Cell {
-    let is_verified = tally.verdict() == Verdict::Ok && tally.outcome == Outcome::Verified;
-    let verified = if is_verified { ", verified" } else { "" };
-    Cell::text(format!("{}/{} {}{verified}", tally.tickets, tally.calls, tally.verdict()))
-        .tone(verdict_tone(tally.verdict()))
+    Cell::text(brief(tally)).tone(verdict_tone(tally.verdict()))
 }
 
 #[derive(Serialize)]
@@ -240,6 +292,9 @@ struct RowJson<'a> {
     run: RunJson<'a>,
     receipt: Option<&'a Receipt>,
     expect: Option<ExpectJson<'a>>,
+    /// Only with `--fail-on`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed_on: Option<Vec<&'static str>>,
 }
 
 #[derive(Serialize)]
@@ -254,6 +309,7 @@ impl<'a> ComparisonJson<'a> {
             run: RunJson::new(&row.strategy.name, &row.run),
             receipt: row.run.receipt.as_ref(),
             expect: row.misses.as_deref().map(|misses| ExpectJson { held: misses.is_empty(), misses }),
+            failed_on: row.harms.as_ref().map(|harms| harms.iter().map(|harm| harm.name()).collect()),
         });
         Self {
             name: &scenario.name,

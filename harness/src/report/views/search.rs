@@ -8,9 +8,10 @@ use super::narrate::narrate;
 use super::phrase::{capitalised, count, grouped};
 use super::run::summary;
 use crate::input::{Word, word};
+use crate::model::harm::Harm;
 use crate::model::outcome::Verdict;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Tone};
-use crate::study::explore::{Bounds, Counterexample, Harm, Menu, Searched};
+use crate::study::explore::{Bounds, Counterexample, Menu, Searched};
 use crate::study::scenario::rule;
 
 /// The search of one strategy or command.
@@ -52,7 +53,7 @@ pub(super) fn add_overview(document: &mut Document, bounds: Bounds, searches: &[
 
     let scope = if searches.iter().any(|search| search.searched.complete) {
         format!(
-            "\"None in {}\" is none within {} of these kinds, in this model.",
+            "\"None in {}\" means that no schedule of up to {} did it, in this model.",
             bounds.faults,
             faults(bounds.faults)
         )

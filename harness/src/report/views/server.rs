@@ -66,6 +66,7 @@ impl Report for ServerReport {
                 self.add_story(&mut document, probed);
             }
         }
+        document.repeat_table_here();
         if !self.checked.counted {
             document.note(WEAKER);
         }

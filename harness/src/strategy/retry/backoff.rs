@@ -25,12 +25,12 @@ pub struct Backoff {
 impl Backoff {
     pub const DOUBLING: Self = Self { base: 500 * MILLISECOND, cap: duration::LONGEST, jitter: Jitter::None };
 
-    pub fn without_jitter(&self, failures: u16) -> Micros {
+    fn without_jitter(&self, failures: u16) -> Micros {
         self.base.saturating_mul(2_u64.saturating_pow(u32::from(failures) - 1)).min(self.cap)
     }
 
     /// The wait after this many failures, given the wait before and a number from 0 to 1.
-    pub(super) fn after(&self, failures: u16, previous: Micros, random: f64) -> Micros {
+    pub fn after(&self, failures: u16, previous: Micros, random: f64) -> Micros {
         let doubled = self.without_jitter(failures);
         let between = |low: Micros, high: Micros| {
             let extra = (high.saturating_sub(low) as f64 * random) as Micros;

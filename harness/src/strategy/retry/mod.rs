@@ -1,58 +1,61 @@
 //! The loop of every retrying strategy. A [`Policy`] makes it `blind`, `idempotent` or a user's own.
 
 mod backoff;
-mod file;
 mod policy;
 
-pub(super) use backoff::Backoff;
-pub(super) use file::read_file;
+pub(super) use backoff::{Backoff, Jitter};
+pub(super) use policy::OutOfAttempts;
 pub use policy::{Approval, KeyScope, Policy, SideEffects};
 
-use super::{Client, KeySource};
+use super::{Client, ClientIo, Entry};
 use crate::model::outcome::Reason;
 use crate::model::profile::Route;
-use crate::model::trace::{Answer, Before, Step};
+use crate::model::trace::{Answer, Before};
 
 static TICKETS: Route = Route::fixed("/tickets");
 
 /// Submits until an answer ends it. `name` is for the person who is asked to approve a retry.
-pub(super) async fn run<C: Client>(name: &str, policy: &Policy, client: &mut C) -> Result<Reason, C::Halt> {
-    let mut key = None;
+pub(super) async fn run<Io: ClientIo>(
+    name: &str,
+    policy: &Policy,
+    client: &mut Client<'_, Io>,
+) -> Result<Reason, Io::Halt> {
+    // Only a strategy file with `save_key` ever has a ledger.
+    let mut ledger = client.recall();
+    let mut key = ledger.as_ref().map(|entry| entry.request_id.clone());
     let mut backoff = policy.backoff.base;
     let mut attempt = 0;
     loop {
         attempt += 1;
-        key = match policy.key {
-            KeyScope::None => None,
-            KeyScope::PerAttempt => Some(client.key(KeySource::Fresh)),
-            KeyScope::PerCall if attempt == 1 => Some(client.key(KeySource::Fresh)),
-            KeyScope::PerCall => key,
-            KeyScope::Numbered => Some(client.key(KeySource::Numbered(attempt))),
-            KeyScope::Intent => Some(client.key(KeySource::Intent)),
-        };
-        let answer = client.submit(&TICKETS, key.as_ref(), policy.timeout).await?;
-        client.note(|| Step::Got(answer));
+        if policy.key != KeyScope::None {
+            key = Some(client.key(policy.key, attempt, key));
+        }
+        if policy.saves_key
+            && let Some(key) = &key
+        {
+            let entry = ledger.get_or_insert_with(|| Entry::new(key.clone(), client.now()));
+            if let Some(reason) = entry.out_of_time(client.now(), policy.retention) {
+                return Ok(reason);
+            }
+            entry.request_id = key.clone();
+            client.save(entry)?;
+        }
 
-        let out_of_attempts = attempt == policy.attempts;
+        let answer = client.submit(&TICKETS, key.as_ref(), policy.timeout).await?;
         match answer {
             Answer::Status { code: 200..=299, .. } => return Ok(Reason::TrustedReply),
             Answer::Status { .. } if !policy.retries(answer) => return Ok(Reason::FinalError),
-            Answer::Status { .. } if out_of_attempts => return Ok(Reason::LastAttemptFailed),
             Answer::Nothing(_) if !policy.retries(answer) => return Ok(Reason::UnansweredAndNotRetried),
-            Answer::Nothing(_) if out_of_attempts => return Ok(Reason::LastAttemptUnanswered),
+            _ if attempt == policy.attempts => return Ok(policy.out_of_attempts.reason(answer)),
             _ => {}
         }
-        if let Some(pause) = policy.pause_after(attempt) {
-            let approved = policy.approval.decide(name, pause);
-            client.note(|| Step::Paused { pause, approved });
-            if !approved {
-                return Ok(Reason::NotApproved);
-            }
+        if let Some(pause) = policy.pause_after(attempt)
+            && !client.ask(policy.approval, name, pause)
+        {
+            return Ok(Reason::NotApproved);
         }
 
         backoff = policy.backoff.after(attempt, backoff, client.random());
-        let wait = backoff.max(answer.retry_after().unwrap_or(0));
-        client.note(|| Step::Waited(wait, Before::Attempt));
-        client.sleep(wait).await;
+        client.wait(backoff.max(answer.retry_after().unwrap_or(0)), Before::Attempt).await;
     }
 }

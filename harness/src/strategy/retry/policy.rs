@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use retrylab_mock_service::{Micros, SECOND};
+use retrylab_mock_service::{HOUR, Micros, SECOND};
 
 use super::Backoff;
 use crate::input::words;
+use crate::model::outcome::Reason;
 use crate::model::trace::{Answer, Pause};
 
 words! {
@@ -29,9 +30,35 @@ words! {
     }
 }
 
+words! {
+    /// What a client claims when its last attempt has failed too.
+    OutOfAttempts "claim" {
+        /// A failure after an error reply, and unknown after no answer.
+        LastReply = "last-reply",
+        Unknown = "unknown",
+        Failed = "failed",
+    }
+}
+
+impl OutOfAttempts {
+    pub(super) fn reason(self, last: Answer) -> Reason {
+        match (self, last) {
+            (Self::LastReply | Self::Failed, Answer::Status { .. }) => Reason::LastAttemptFailed,
+            (Self::LastReply | Self::Unknown, Answer::Nothing(_)) => Reason::LastAttemptUnanswered,
+            (Self::Unknown, Answer::Status { .. }) => Reason::ErrorsProveNothing,
+            (Self::Failed, Answer::Nothing(_)) => Reason::SilenceTakenAsFailure,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub key: KeyScope,
+    /// Whether the key goes into the ledger before it is sent.
+    pub saves_key: bool,
+    /// How long a saved key is safe to send again.
+    pub retention: Micros,
+    pub out_of_attempts: OutOfAttempts,
     pub attempts: u16,
     pub timeout: Micros,
     pub backoff: Backoff,
@@ -52,6 +79,9 @@ impl Policy {
     pub fn new(key: KeyScope) -> Self {
         Self {
             key,
+            saves_key: false,
+            retention: 24 * HOUR,
+            out_of_attempts: OutOfAttempts::LastReply,
             attempts: 3,
             timeout: Self::USUAL_TIMEOUT,
             backoff: Backoff::DOUBLING,
@@ -93,7 +123,7 @@ pub enum Approval {
 }
 
 impl Approval {
-    pub(super) fn decide(self, strategy: &str, pause: Pause) -> bool {
+    pub fn decide(self, strategy: &str, pause: Pause) -> bool {
         match self {
             Self::Withheld => false,
             Self::Given => true,

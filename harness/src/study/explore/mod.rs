@@ -10,13 +10,14 @@ mod tests;
 
 use std::path::PathBuf;
 
-pub use found::{Found, Harm};
+pub use found::Found;
 pub use menu::{Kinds, Menu};
 use retrylab_mock_service::Rule;
 pub use schedule::{Choice, ClientUnderTest, SearchedRun, count_children};
 pub use search::{Bounds, Search, Searched};
 
 use crate::error::Result;
+use crate::model::harm::Harm;
 use crate::model::trace::Run;
 use crate::strategy::Strategy;
 use crate::study::Conclusion;
@@ -109,7 +110,7 @@ impl Counterexample {
     pub fn scenario_with_expectation(&self, strategy: &Strategy) -> Scenario {
         Scenario {
             strategies: vec![strategy.clone()],
-            expectations: vec![Expect::exactly(&strategy.name, &self.run.tally)],
+            expectations: vec![Expect::exactly(&strategy.declared_name, &self.run.tally)],
             ..self.scenario(&strategy.name)
         }
     }

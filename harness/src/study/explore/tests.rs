@@ -3,10 +3,11 @@
 use retrylab_mock_service::{Progress, SECOND};
 
 use super::simulated::search;
-use super::{Bounds, Harm, Kinds};
+use super::{Bounds, Kinds};
+use crate::model::harm::Harm;
 use crate::model::outcome::{Ending, Reason, Verdict};
 use crate::model::profile::Route;
-use crate::strategy::{Behaviour, Client, Entry, Fetched, KeySource, Status};
+use crate::strategy::{Behaviour, ClientIo, Entry, Fetched, KeySource, Status};
 use crate::study::meter::NoMeter;
 use crate::study::scenario::rule;
 
@@ -18,7 +19,7 @@ struct Planted {
 }
 
 impl Behaviour for Planted {
-    async fn run<C: Client>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
+    async fn run<C: ClientIo>(&self, client: &mut C) -> Result<Ending<C::Id>, C::Halt> {
         let entry = match client.recall() {
             Some(entry) => entry,
             None => {

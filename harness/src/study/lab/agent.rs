@@ -11,7 +11,7 @@ use crate::model::outcome::Outcome;
 use crate::model::random::{Dice, Purpose};
 use crate::sim::{Mailbox, SimClient};
 use crate::strategy::restart::{Restartable, Stopped, supervise};
-use crate::strategy::{Behaviour, Client, Strategy};
+use crate::strategy::{Behaviour, ClientIo, Strategy};
 
 /// What all the agents of one run share.
 pub(super) struct Shared<'a> {

@@ -170,6 +170,7 @@ impl Settings {
                 policy.attempts = self.retries.map_or(policy.attempts, |retries| retries + 1);
                 policy.timeout = self.timeout.unwrap_or(policy.timeout);
                 policy.backoff.base = self.backoff.unwrap_or(policy.backoff.base);
+                policy.retention = self.retention;
             }
             Algorithm::Agentic(agentic) => {
                 let recovery = &mut agentic.action.recovery;

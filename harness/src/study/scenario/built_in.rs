@@ -26,7 +26,15 @@ fn read(entries: &[(&str, &[u8])], catalog: &Catalog) -> Result<Vec<Scenario>> {
     for (name, bytes) in entries {
         let source = Source::decode(&format!("scenarios/{name}.toml"), bytes)?;
         let scenario = file::read(&source, catalog.all(), |strategies, name| catalog.add(strategies, name))?;
-        scenarios.push(Scenario { name: (*name).to_owned(), origin: Origin::BuiltIn, ..scenario });
+        let mut lesson_strategies = scenario.strategies;
+        lesson_strategies.retain(|strategy| !catalog.main().iter().any(|main| main.is(strategy)));
+        scenarios.push(Scenario {
+            name: (*name).to_owned(),
+            origin: Origin::BuiltIn,
+            strategies: catalog.main().to_vec(),
+            lesson_strategies,
+            ..scenario
+        });
     }
     Ok(scenarios)
 }

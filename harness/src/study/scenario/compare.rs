@@ -5,8 +5,9 @@ use retrylab_mock_service::{Limits, Rule, Script};
 use super::expect::Miss;
 use super::{Expect, Scenario};
 use crate::error::Result;
+use crate::model::harm::Harm;
 use crate::model::profile::Receipt;
-use crate::model::trace::Run;
+use crate::model::trace::{Run, Step};
 use crate::sim::{self, Mailbox, World};
 use crate::strategy::Strategy;
 use crate::study::Conclusion;
@@ -24,6 +25,8 @@ pub struct Row {
     pub run: Run,
     /// `None` if the scenario expects nothing of this strategy.
     pub misses: Option<Vec<Miss>>,
+    /// What it did of all that `--fail-on` rules out. `None` without that flag.
+    pub harms: Option<Vec<Harm>>,
 }
 
 impl Comparison {
@@ -31,8 +34,10 @@ impl Comparison {
     pub fn new(scenario: Scenario, runs: impl IntoIterator<Item = Run>) -> Self {
         let mut rows = Vec::new();
         for (strategy, run) in scenario.strategies.iter().zip(runs) {
-            let misses = scenario.misses(&strategy.name, &run.tally);
-            rows.push(Row { strategy: strategy.clone(), run, misses });
+            let misses = scenario.misses(&strategy.declared_name, &run.tally);
+            let done = scenario.fail_on.iter().copied().filter(|harm| harm.is_done_by(&run.tally));
+            let harms = if scenario.fail_on.is_empty() { None } else { Some(done.collect()) };
+            rows.push(Row { strategy: strategy.clone(), run, misses, harms });
         }
         Self { scenario, rows }
     }
@@ -43,6 +48,13 @@ impl Comparison {
             runs.push(simulate(strategy, &scenario.rules)?);
         }
         Ok(Self::new(scenario, runs))
+    }
+
+    /// Takes what the network and the service did out of the traces.
+    pub fn hide_unseen_steps(&mut self) {
+        for row in &mut self.rows {
+            row.run.trace.retain(|(_, step)| !matches!(step, Step::Unseen(..)));
+        }
     }
 
     /// The scenario, changed to expect the results that it gave.
@@ -56,12 +68,21 @@ impl Row {
     pub fn missed(&self) -> bool {
         self.misses.as_ref().is_some_and(|misses| !misses.is_empty())
     }
+
+    pub fn failed(&self) -> bool {
+        self.missed() || self.harms.as_ref().is_some_and(|harms| !harms.is_empty())
+    }
+
+    /// `None` if nothing was asked of it.
+    pub fn passed(&self) -> Option<bool> {
+        if self.misses.is_none() && self.harms.is_none() { None } else { Some(!self.failed()) }
+    }
 }
 
-/// A bad verdict is what many scenarios are there to show, so only a missed expectation fails.
+/// A bad verdict is what many scenarios are there to show, so it fails only where it was ruled out.
 pub fn conclusion(comparisons: &[Comparison]) -> Conclusion {
-    let any_missed = comparisons.iter().flat_map(|comparison| &comparison.rows).any(Row::missed);
-    if any_missed { Conclusion::Failed } else { Conclusion::Passed }
+    let any_failed = comparisons.iter().flat_map(|comparison| &comparison.rows).any(Row::failed);
+    if any_failed { Conclusion::Failed } else { Conclusion::Passed }
 }
 
 /// Runs one strategy under these faults, and keeps its trace.

@@ -39,7 +39,7 @@ pub fn read(
             other => other?,
         }
     }
-    let names = known.iter().chain(&strategies).map(|strategy| &*strategy.name);
+    let names = known.iter().chain(&strategies).map(|strategy| &*strategy.declared_name);
     Ok(Scenario {
         title: prose(title)?,
         expectations: expectations(file, names.collect())?,
@@ -82,8 +82,17 @@ fn expectations(file: NodeTable<'_, '_>, mut strategies: Vec<&str>) -> Result<Ve
 
 /// People keep their strategy files in one folder with the scenarios that use them.
 pub fn is_strategy_file(source: &Source) -> bool {
+    has_any(source, &["name"]) && !has_any(source, &["title", "fault", "expect"])
+}
+
+pub fn is_scenario_file(source: &Source) -> bool {
+    has_any(source, &["title"])
+        && has_any(source, &["fault", "expect", "strategies"])
+        && !has_any(source, &["name"])
+}
+
+fn has_any(source: &Source, keys: &[&str]) -> bool {
     let Ok(root) = source.toml() else { return false };
     let Ok(table) = root.open_table() else { return false };
-    let has = |key| table.get(key).is_some();
-    has("name") && !has("title") && !has("fault") && !has("expect")
+    keys.iter().any(|key| table.get(key).is_some())
 }

@@ -1,9 +1,11 @@
 //! Scenarios: a fault script with a story, run under each strategy and held against `[expect]`.
 
+mod bound;
 mod built_in;
 mod compare;
 mod expect;
 mod file;
+mod grade;
 pub mod rule;
 mod write;
 
@@ -11,11 +13,13 @@ use std::path::PathBuf;
 
 pub use built_in::{DEFAULT_SCENARIO, built_in, named};
 pub use compare::{Comparison, Row, conclusion, simulate};
-pub use expect::{Expect, Miss};
-pub use file::{is_strategy_file, read};
+pub use expect::{EVERY_STRATEGY, Expect, Miss};
+pub use file::{is_scenario_file, is_strategy_file, read};
+pub use grade::{BrokenFile, Grade, Grading};
 use retrylab_mock_service::{FaultKind, Rule};
 pub use write::to_toml;
 
+use crate::model::harm::Harm;
 use crate::model::outcome::Tally;
 use crate::strategy::Strategy;
 
@@ -29,9 +33,14 @@ pub struct Scenario {
     pub story: Option<String>,
     pub lesson: Option<String>,
     pub rules: Vec<Rule>,
-    /// What runs without `--strategy`, if the file says.
+    /// What runs, unless `--strategy` says otherwise.
     pub strategies: Vec<Strategy>,
+    /// The further strategies that a built-in scenario's lesson speaks of. They run only when it is
+    /// shown alone, so that a matrix of scenarios has the same strategies in every row.
+    pub lesson_strategies: Vec<Strategy>,
     pub expectations: Vec<Expect>,
+    /// What `--fail-on` rules out for every strategy.
+    pub fail_on: Vec<Harm>,
     pub origin: Origin,
 }
 
@@ -63,6 +72,7 @@ impl Scenario {
         Self {
             story: Some(format!("{story}Added faults: {}.", rule::show_all(rules))),
             lesson: None,
+            lesson_strategies: Vec::new(),
             rules: [rules, &self.rules].concat(),
             expectations: Vec::new(),
             origin: Origin::Rules,
@@ -72,7 +82,20 @@ impl Scenario {
 
     /// `None` if it expects nothing of this strategy.
     pub fn misses(&self, strategy: &str, tally: &Tally) -> Option<Vec<Miss>> {
-        self.expectations.iter().find(|expect| expect.strategy == strategy).map(|expect| expect.misses(tally))
+        let mut misses = None;
+        for expect in self.expectations.iter().filter(|expect| expect.applies_to(strategy)) {
+            misses.get_or_insert_with(Vec::new).extend(expect.misses(tally));
+        }
+        misses
+    }
+
+    pub fn checks_every_strategy(&self) -> bool {
+        !self.fail_on.is_empty() || self.expectations.iter().any(|expect| expect.strategy == EVERY_STRATEGY)
+    }
+
+    /// What runs without `--strategy` when it is the only scenario.
+    pub fn strategies_when_alone(&self) -> Vec<Strategy> {
+        [&self.strategies[..], &self.lesson_strategies].concat()
     }
 
     pub fn has_crash(&self) -> bool {

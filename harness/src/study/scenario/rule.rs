@@ -1,12 +1,14 @@
 //! A fault rule as a `[[fault]]` table, and as the shorthand `submit:1:slow=2s`.
 
-use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, Rule};
+use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, Micros, Rule, SECOND};
 
 use crate::error::{Error, Result};
 use crate::input::{Node, Word, duration, word};
 
 const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after"];
 const MAX_CALL: u64 = 1_000_000_000;
+/// What `slow` and `late-request` take on the command line: twice the built-in strategies' timeout.
+const SHORTHAND_DELAY: Micros = 2 * SECOND;
 
 impl Word for CallKind {
     const WHAT: &'static str = "kind of call";
@@ -37,8 +39,10 @@ pub(super) fn read(node: &Node<'_>) -> Result<Rule> {
     for option in OPTIONS {
         table.optional(option, |value| value.parsed(|text| set(&mut fault, option, text)))?;
     }
-    check_delay(fault.kind, table.get("delay").is_some())
-        .map_err(|error| action.locate(error.help("add a line such as delay = \"2s\"")))?;
+    if needs_delay(fault.kind) && table.get("delay").is_none() {
+        let error = Error::new(format!("`{}` needs a delay", fault.kind.name()));
+        return Err(action.locate(error.help("add a line such as delay = \"2s\"")));
+    }
     let calls = match table.get("call") {
         None => Calls::Numbered(vec![1]),
         Some(call) if call.as_text().is_some() => call.parsed(calls)?,
@@ -62,22 +66,27 @@ fn explain_misplaced_key(fault: &Node<'_>, error: Error) -> Error {
     }
 }
 
-/// Reads `[ON:][CALL:]FAULT[=VALUE][,OPTION=VALUE]...`.
+/// Reads `[ON:][CALL:]FAULT[=VALUE][,OPTION=VALUE]...`. Every name in `retrylab list` works on its own.
 pub fn parse(text: &str) -> Result<Rule> {
     let is_call = |part: &str| {
         word::same(part, "every") || part.trim().starts_with(|first: char| first.is_ascii_digit())
     };
     let (on, call, action) = match text.split(':').collect::<Vec<_>>()[..] {
-        [action] => ("submit", "1", action),
-        [call, action] if is_call(call) => ("submit", call, action),
-        [on, action] => (on, "1", action),
-        [on, call, action] => (on, call, action),
+        [action] => (None, "1", action),
+        [call, action] if is_call(call) => (None, call, action),
+        [on, action] => (Some(on), "1", action),
+        [on, call, action] => (Some(on), call, action),
         _ => {
             return Err(Error::new("a fault has at most three parts").help("write it as in submit:1:slow=2s"));
         }
     };
-    let on = CallKind::parse(on)?;
     let fault = parse_fault(action)?;
+    let on = match on {
+        Some(on) => CallKind::parse(on)?,
+        None if fault.kind.applies_to(CallKind::Submit) => CallKind::Submit,
+        // A fault that cannot happen to a submit is one of reading.
+        None => CallKind::Read,
+    };
     check_applies(fault.kind, on)?;
     Ok(Rule::new(on, calls(call)?, fault))
 }
@@ -85,7 +94,9 @@ pub fn parse(text: &str) -> Result<Rule> {
 pub fn parse_fault(text: &str) -> Result<Fault> {
     let (name, settings) = text.split_once(['=', ',']).unwrap_or((text, ""));
     let mut fault = Fault::new(FaultKind::parse(name)?);
-    let mut has_delay = false;
+    if needs_delay(fault.kind) {
+        fault.delay = SHORTHAND_DELAY;
+    }
     for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
         let (option, value) = match (setting.split_once('='), fault.kind.options().first()) {
             (Some(pair), _) => pair,
@@ -95,10 +106,7 @@ pub fn parse_fault(text: &str) -> Result<Fault> {
         };
         let option = word::pick("option", option, OPTIONS.iter().map(|option| (*option, *option)))?;
         set(&mut fault, option, value)?;
-        has_delay |= option == "delay";
     }
-    check_delay(fault.kind, has_delay)
-        .map_err(|error| error.help(format!("write it as in {}=2s", fault.kind.name())))?;
     Ok(fault)
 }
 
@@ -206,9 +214,6 @@ fn check_applies(kind: FaultKind, on: CallKind) -> Result<()> {
     Err(error.help(format!("put it on {}", word::list(possible, "or"))))
 }
 
-fn check_delay(kind: FaultKind, has_delay: bool) -> Result<()> {
-    if !has_delay && matches!(kind, FaultKind::Slow | FaultKind::LateRequest) {
-        return Err(Error::new(format!("`{}` needs a delay", kind.name())));
-    }
-    Ok(())
+fn needs_delay(kind: FaultKind) -> bool {
+    matches!(kind, FaultKind::Slow | FaultKind::LateRequest)
 }

@@ -9,9 +9,10 @@ use retrylab_mock_service::Rule;
 
 use super::ClientCheck;
 use crate::error::{Error, Result};
+use crate::model::harm::Harm;
 use crate::study::client_check::{ClientExplored, Trial};
 use crate::study::explore::{
-    Bounds, Choice, ClientUnderTest, Counterexample, Harm, Menu, Search, SearchedRun, count_children,
+    Bounds, Choice, ClientUnderTest, Counterexample, Menu, Search, SearchedRun, count_children,
 };
 use crate::study::meter::{Meter, NoMeter};
 

@@ -1,0 +1,116 @@
+//! `retrylab snapshot` holds the traces of scenarios against files in the user's repository.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::files::SnapshotFolder;
+use super::output::{Format, Output, offer};
+use super::{Strategies, files};
+use crate::error::{Error, Result};
+use crate::input::word;
+use crate::report::Report;
+use crate::report::formats::markdown;
+use crate::report::views::snapshot::SnapshotReport;
+use crate::report::views::snapshot_files::snapshot_files;
+use crate::strategy::Catalog;
+use crate::study::scenario::{Comparison, Scenario};
+use crate::study::snapshot::{Review, SUMMARY};
+
+const DEFAULT_FOLDER: &str = "snapshots";
+/// GitHub refuses a comment of more than 65,536 characters.
+const MAX_COMMENT_BYTES: usize = 65_000;
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("format", offer(Format::CHECKS)),
+    after_help = "Examples:\n  retrylab snapshot --strategy mine.toml --update\n  retrylab snapshot --strategy mine.toml --format markdown"
+)]
+pub struct Arguments {
+    /// Names, files, folders or `all`
+    #[arg(value_name = "SCENARIO", default_value = "all")]
+    scenarios: Vec<String>,
+    #[command(flatten)]
+    strategies: Strategies,
+    /// The folder of the snapshot files
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
+    dir: PathBuf,
+    /// Accept the changes: write the files, and delete those left over
+    #[arg(long)]
+    update: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let comparisons =
+            self.scenarios()?.into_iter().map(Comparison::simulated).collect::<Result<Vec<_>>>()?;
+        let wanted = snapshot_files(&comparisons);
+        let folder = SnapshotFolder::read(&self.dir, &wanted)?;
+        let mut review = Review::new(&wanted, &folder.stored);
+        if self.update {
+            review.updated = Some(folder.update(&wanted)?);
+        }
+
+        let mut report = SnapshotReport {
+            review: &review,
+            comparisons: &comparisons,
+            folder: self.dir.join("").display().to_string(),
+            arguments: self.arguments(),
+            room: usize::MAX,
+        };
+        if self.output.format() == Format::Markdown {
+            shorten_to_one_comment(&mut report);
+        }
+        self.output.print(&report)?;
+        Ok(review.conclusion().into())
+    }
+
+    /// In name order, so that the order of the arguments does not change the summary.
+    fn scenarios(&self) -> Result<Vec<Scenario>> {
+        let catalog = Catalog::standard()?;
+        let selected = files::select_strategies(&self.strategies.names, &catalog)?;
+        let mut scenarios: Vec<Scenario> = Vec::new();
+        for mut scenario in files::select_scenarios(&self.scenarios, &[], &catalog, &selected)? {
+            if !self.strategies.names.is_empty() {
+                scenario.strategies.clone_from(&selected);
+            }
+            if word::same(&scenario.name, SUMMARY) {
+                let error =
+                    Error::new(format!("the snapshot named {SUMMARY} is the summary of all scenarios"));
+                return Err(error.help(format!("rename {}", scenario.arguments().concat())));
+            }
+            // Some file systems ignore letter case, so names that differ only there clash too.
+            match scenarios.iter().find(|earlier| earlier.name.to_lowercase() == scenario.name.to_lowercase())
+            {
+                None => scenarios.push(scenario),
+                Some(earlier) if files::is_same_scenario(earlier, &scenario) => {}
+                Some(earlier) => {
+                    let (first, second) = (earlier.arguments().concat(), scenario.arguments().concat());
+                    let error =
+                        Error::new(format!("{first} and {second} would share {}.snap", scenario.name));
+                    return Err(error.help("rename one of them, or keep their snapshots in two folders"));
+                }
+            }
+        }
+        scenarios.sort_by(|left, right| left.name.cmp(&right.name));
+        Ok(scenarios)
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let mut arguments = self.scenarios.clone();
+        if !self.strategies.names.is_empty() {
+            arguments.extend(["--strategy".to_owned(), self.strategies.names.join(",")]);
+        }
+        if self.dir.as_os_str() != DEFAULT_FOLDER {
+            arguments.extend(["--dir".to_owned(), self.dir.display().to_string()]);
+        }
+        arguments
+    }
+}
+
+fn shorten_to_one_comment(report: &mut SnapshotReport<'_>) {
+    while report.room > 0 && markdown::render(&report.document()).len() >= MAX_COMMENT_BYTES {
+        report.room = report.room.min(2_000) * 3 / 4;
+    }
+}

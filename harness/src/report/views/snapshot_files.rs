@@ -1,0 +1,109 @@
+//! Words the results of scenarios as snapshot files: one for each scenario, and a summary of them all.
+
+use textwrap::core::display_width;
+
+use super::narrate::narrate;
+use super::run::{brief, figures};
+use crate::input::{printable, word};
+use crate::model::outcome::{Outcome, Tally, Verdict};
+use crate::model::profile::Receipt;
+use crate::study::scenario::{Comparison, Row, rule};
+use crate::study::snapshot::{RecordedRun, SUMMARY, Snapshot, SnapshotFile};
+
+/// The width is fixed, so that one longer cell does not move the cells of all other lines.
+const COLUMN_WIDTH: usize = 20;
+const STRATEGIES_PER_TABLE: usize = 3;
+
+/// What a run adds to a total.
+type Share = fn(&Tally) -> u64;
+
+const TOTALS: [(&str, Share); 6] = [
+    ("Total ok", |tally| u64::from(tally.verdict() == Verdict::Ok)),
+    ("Total duplicate", |tally| u64::from(tally.verdict() == Verdict::Duplicate)),
+    ("Total false claims", |tally| {
+        u64::from(matches!(tally.verdict(), Verdict::FalseSuccess | Verdict::FalseFailure))
+    }),
+    ("Total not written", |tally| u64::from(tally.tickets == 0)),
+    ("Total approvals", |tally| u64::from(tally.outcome == Outcome::NeedsApproval)),
+    ("Total calls", |tally| tally.calls),
+];
+
+pub fn snapshot_files(comparisons: &[Comparison]) -> Vec<SnapshotFile> {
+    let mut files = Vec::new();
+    for Comparison { scenario, rows } in comparisons {
+        let faults =
+            if scenario.rules.is_empty() { "none".to_owned() } else { rule::show_all(&scenario.rules) };
+        files.push(Snapshot { faults, runs: rows.iter().map(record).collect() }.to_file(&scenario.name));
+    }
+    files.push(summary(comparisons));
+    files
+}
+
+fn record(Row { strategy, run, .. }: &Row) -> RecordedRun {
+    let step = |actor: &dyn std::fmt::Display, text: &str| format!("{actor:<7}  {}", printable(text));
+    let mut steps: Vec<String> =
+        narrate(&run.trace).iter().map(|line| step(&line.actor, &line.text)).collect();
+    if let Some(receipt) = &run.receipt {
+        steps.push(step(&"receipt", &receipt_line(receipt)));
+    }
+    RecordedRun {
+        strategy: printable(&strategy.name),
+        figures: figures(&run.tally),
+        verdict: run.tally.verdict(),
+        steps,
+    }
+}
+
+/// A receipt without its time, and without what is the same in all of them.
+fn receipt_line(receipt: &Receipt) -> String {
+    let mut line = format!("{}, for {}", receipt.outcome, receipt.request_id);
+    if let Some(evidence) = &receipt.evidence {
+        line += &format!(": {} is {}", evidence.resource_id, evidence.state);
+        if !evidence.matched.is_empty() {
+            let pointers = evidence.matched.iter().map(|binding| &binding.input_pointer);
+            line += &format!(", matched {}", word::list(pointers, "and"));
+        }
+    }
+    line
+}
+
+fn summary(comparisons: &[Comparison]) -> SnapshotFile {
+    let mut names: Vec<&str> = Vec::new();
+    for row in comparisons.iter().flat_map(|comparison| &comparison.rows) {
+        if !names.contains(&&*row.strategy.name) {
+            names.push(&row.strategy.name);
+        }
+    }
+    let tally = |comparison: &Comparison, name: &str| {
+        comparison.rows.iter().find(|row| row.strategy.name == name).map(|row| row.run.tally)
+    };
+
+    let mut text = "Each cell is tickets written/calls, then the verdict.\n".to_owned();
+    for names in names.chunks(STRATEGIES_PER_TABLE) {
+        text += "\n";
+        text += &table_line("Scenario", names, str::to_owned);
+        for comparison in comparisons {
+            text += &table_line(&comparison.scenario.name, names, |name| match tally(comparison, name) {
+                Some(tally) => brief(&tally),
+                None => "not run".to_owned(),
+            });
+        }
+        for (label, share) in TOTALS {
+            text += &table_line(label, names, |name| {
+                let tallies = comparisons.iter().filter_map(|comparison| tally(comparison, name));
+                tallies.map(|tally| share(&tally)).sum::<u64>().to_string()
+            });
+        }
+    }
+    SnapshotFile::new(SUMMARY, &text)
+}
+
+fn table_line(label: &str, strategies: &[&str], cell: impl Fn(&str) -> String) -> String {
+    let mut line = String::new();
+    for text in std::iter::once(label.to_owned()).chain(strategies.iter().map(|name| cell(name))) {
+        let text = printable(&text);
+        line += &text;
+        line += &" ".repeat(COLUMN_WIDTH.saturating_sub(display_width(&text)).max(2));
+    }
+    line + "\n"
+}

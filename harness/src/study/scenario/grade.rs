@@ -1,0 +1,82 @@
+//! Turns the results of many scenarios into a grade for each strategy: what it passed and what not.
+
+use std::path::PathBuf;
+
+use super::{Comparison, Row, conclusion};
+use crate::error::Error;
+use crate::strategy::Strategy;
+use crate::study::Conclusion;
+
+/// A strategy file that could not be read, and so has no results.
+pub struct BrokenFile {
+    pub file: PathBuf,
+    pub error: Error,
+}
+
+pub struct Grading<'a> {
+    pub comparisons: &'a [Comparison],
+    /// The built-in strategies first, and then the files in the order of their paths.
+    pub grades: Vec<Grade<'a>>,
+}
+
+pub enum Grade<'a> {
+    /// `rows` has an entry for each comparison, which is `None` where the strategy did not run.
+    Ran {
+        strategy: &'a Strategy,
+        rows: Vec<Option<&'a Row>>,
+    },
+    Broken(&'a BrokenFile),
+}
+
+impl<'a> Grading<'a> {
+    pub fn new(comparisons: &'a [Comparison], broken: &'a [BrokenFile]) -> Self {
+        let mut strategies: Vec<&Strategy> = Vec::new();
+        for row in comparisons.iter().flat_map(|comparison| &comparison.rows) {
+            if !strategies.iter().any(|earlier| earlier.is(&row.strategy)) {
+                strategies.push(&row.strategy);
+            }
+        }
+        let mut grades: Vec<Grade> = broken.iter().map(Grade::Broken).collect();
+        for strategy in strategies {
+            let row_in =
+                |comparison: &'a Comparison| comparison.rows.iter().find(|row| row.strategy.is(strategy));
+            grades.push(Grade::Ran { strategy, rows: comparisons.iter().map(row_in).collect() });
+        }
+        grades.sort_by(|left, right| left.file().cmp(&right.file()));
+        Self { comparisons, grades }
+    }
+
+    pub fn conclusion(&self) -> Conclusion {
+        if self.grades.iter().any(|grade| matches!(grade, Grade::Broken(_))) {
+            return Conclusion::Failed;
+        }
+        conclusion(self.comparisons)
+    }
+
+    /// In how many scenarios something was asked of it.
+    pub fn total(&self, grade: &Grade<'_>) -> usize {
+        match grade {
+            Grade::Ran { rows, .. } => rows.iter().flatten().filter(|row| row.passed().is_some()).count(),
+            // It would have had to pass all that is asked of every strategy.
+            Grade::Broken(_) => {
+                self.comparisons.iter().filter(|it| it.scenario.checks_every_strategy()).count()
+            }
+        }
+    }
+}
+
+impl Grade<'_> {
+    pub fn file(&self) -> Option<&PathBuf> {
+        match self {
+            Self::Ran { strategy, .. } => strategy.file.as_ref(),
+            Self::Broken(broken) => Some(&broken.file),
+        }
+    }
+
+    pub fn passed(&self) -> usize {
+        match self {
+            Self::Ran { rows, .. } => rows.iter().flatten().filter(|row| row.passed() == Some(true)).count(),
+            Self::Broken(_) => 0,
+        }
+    }
+}

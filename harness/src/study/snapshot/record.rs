@@ -1,0 +1,120 @@
+//! The content of one scenario's snapshot, and its text.
+//!
+//! ```text
+//! Faults: submit:1:lose-response
+//!
+//! idempotent: 1 ticket, 2 calls, reported: ok
+//!   client   Submit 1: POST /tickets with new key demo-request-0001
+//!   …
+//!
+//! mine: same steps as idempotent
+//!   client   Waiting 400ms before the next attempt
+//! ```
+//!
+//! A run with the steps of an earlier one takes one line. If it waits for other lengths of time, its
+//! waits follow. So a change of backoff only ever touches lines that wait.
+
+use super::SnapshotFile;
+use crate::input::Word;
+use crate::model::outcome::Verdict;
+
+pub(super) const FAULTS: &str = "Faults: ";
+const SAME_STEPS: &str = ": same steps as ";
+const INDENT: &str = "  ";
+/// How the steps that wait begin. The length of the wait comes next.
+const WAITS: [&str; 2] = ["client   Waiting ", "client   No answer: timed out after "];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub faults: String,
+    pub runs: Vec<RecordedRun>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecordedRun {
+    pub strategy: String,
+    /// As in "1 ticket, 2 calls, reported".
+    pub figures: String,
+    pub verdict: Verdict,
+    pub steps: Vec<String>,
+}
+
+impl Snapshot {
+    pub fn to_file(&self, name: &str) -> SnapshotFile {
+        let mut text = format!("{FAULTS}{}\n", self.faults);
+        for (place, run) in self.runs.iter().enumerate() {
+            let steps = match self.runs[..place].iter().find(|earlier| earlier.same_but_for_waits(run)) {
+                Some(earlier) => {
+                    text += &format!("\n{}{SAME_STEPS}{}\n", run.strategy, earlier.strategy);
+                    let differs = earlier.steps != run.steps;
+                    run.steps.iter().filter(|step| differs && is_wait(step)).collect()
+                }
+                None => {
+                    text += &format!("\n{}: {}: {}\n", run.strategy, run.figures, run.verdict);
+                    run.steps.iter().collect::<Vec<_>>()
+                }
+            };
+            text.extend(steps.iter().map(|step| format!("{INDENT}{step}\n")));
+        }
+        SnapshotFile::new(name, &text)
+    }
+
+    /// `None` if the text is too damaged to tell which runs it had.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let mut paragraphs = text.trim_end().split("\n\n").collect::<Vec<_>>();
+        // The last paragraph is the file's mark.
+        paragraphs.pop()?;
+        let (first, rest) = paragraphs.split_first()?;
+        let mut snapshot = Self { faults: first.strip_prefix(FAULTS)?.to_owned(), runs: Vec::new() };
+        for paragraph in rest {
+            let mut lines = paragraph.lines();
+            let heading = lines.next()?;
+            let steps = lines.map(|line| line.trim_start().to_owned()).collect();
+            snapshot.runs.push(snapshot.parse_run(heading, steps)?);
+        }
+        Some(snapshot)
+    }
+
+    fn parse_run(&self, heading: &str, steps: Vec<String>) -> Option<RecordedRun> {
+        for earlier in &self.runs {
+            if let Some(strategy) = heading.strip_suffix(&format!("{SAME_STEPS}{}", earlier.strategy)) {
+                let mut run = RecordedRun { strategy: strategy.to_owned(), ..earlier.clone() };
+                for (step, own_wait) in run.steps.iter_mut().filter(|step| is_wait(step)).zip(steps) {
+                    *step = own_wait;
+                }
+                return Some(run);
+            }
+        }
+        // A strategy's name may hold a colon, so the heading is taken apart from its end.
+        let (rest, verdict) = heading.rsplit_once(": ")?;
+        let (strategy, figures) = rest.rsplit_once(": ")?;
+        let verdict = Verdict::parse(verdict).ok()?;
+        Some(RecordedRun { strategy: strategy.to_owned(), figures: figures.to_owned(), verdict, steps })
+    }
+}
+
+impl RecordedRun {
+    pub(super) fn same_but_for_waits(&self, other: &Self) -> bool {
+        (&self.figures, self.verdict) == (&other.figures, other.verdict)
+            && self.steps.len() == other.steps.len()
+            && self
+                .steps
+                .iter()
+                .zip(&other.steps)
+                .all(|(ours, theirs)| without_length(ours) == without_length(theirs))
+    }
+}
+
+fn is_wait(step: &str) -> bool {
+    WAITS.iter().any(|start| step.starts_with(start))
+}
+
+/// The words of a step before and after the length of its wait, if it has one.
+fn without_length(step: &str) -> (&str, &str) {
+    for start in WAITS {
+        if let Some(rest) = step.strip_prefix(start) {
+            return (start, rest.split_once(' ').map_or("", |(_length, after)| after));
+        }
+    }
+    (step, "")
+}
