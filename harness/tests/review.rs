@@ -57,6 +57,7 @@ fn a_changed_verdict_leads_in_every_format() {
                 .any(|line| line.contains("slow-timeout") && line.contains("false-failure"))
         );
     }
+    folder.run(MINE).says("- client Waiting 500ms before the next attempt + client Waiting 250ms before the next attempt client Submit 2");
     folder.run(&format!("{MINE} --format junit")).exits(1).says("verdict: ok became false-failure");
     folder
         .run(&format!("{MINE} --update --format junit"))

@@ -1,6 +1,6 @@
 //! The difference between two lists of lines.
 
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 /// Unchanged lines on each side of a changed one.
 const CONTEXT_LINES: usize = 1;
@@ -12,23 +12,47 @@ pub enum DiffLine {
     Kept(String),
 }
 
-pub fn diff(before: &[String], after: &[String]) -> Vec<DiffLine> {
-    let before: Vec<&str> = before.iter().map(String::as_str).collect();
-    let after: Vec<&str> = after.iter().map(String::as_str).collect();
-    let diff = TextDiff::from_slices(&before, &after);
+/// The changed lines, with a little context.
+///
+/// Lines with the same `likeness` count as two versions of one line. Without that, a wait that has
+/// changed its length is paired with some later wait that happens to have the old length.
+pub fn diff(before: &[String], after: &[String], likeness: fn(&str) -> (&str, &str)) -> Vec<DiffLine> {
+    let old: Vec<(&str, &str)> = before.iter().map(|line| likeness(line)).collect();
+    let new: Vec<(&str, &str)> = after.iter().map(|line| likeness(line)).collect();
     let mut lines = Vec::new();
-    for group in diff.grouped_ops(CONTEXT_LINES) {
-        if !lines.is_empty() {
-            lines.push(DiffLine::Kept("…".to_owned()));
+    for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let (tag, old, new) = operation.as_tag_tuple();
+        if tag != DiffTag::Equal {
+            lines.extend(before[old].iter().cloned().map(DiffLine::Removed));
+            lines.extend(after[new].iter().cloned().map(DiffLine::Added));
+            continue;
         }
-        for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
-            let text = change.value().to_owned();
-            lines.push(match change.tag() {
-                ChangeTag::Delete => DiffLine::Removed(text),
-                ChangeTag::Insert => DiffLine::Added(text),
-                ChangeTag::Equal => DiffLine::Kept(text),
-            });
+        for (old, new) in before[old].iter().zip(&after[new]) {
+            if old == new {
+                lines.push(DiffLine::Kept(new.clone()));
+            } else {
+                lines.extend([DiffLine::Removed(old.clone()), DiffLine::Added(new.clone())]);
+            }
         }
     }
-    lines
+    near_changes(&lines)
+}
+
+/// Leaves out the kept lines that are far from any change, and marks each gap between two changes.
+fn near_changes(lines: &[DiffLine]) -> Vec<DiffLine> {
+    let mut shown = Vec::new();
+    let mut is_after_gap = false;
+    for (place, line) in lines.iter().enumerate() {
+        let near = &lines[place.saturating_sub(CONTEXT_LINES)..lines.len().min(place + CONTEXT_LINES + 1)];
+        if near.iter().all(|line| matches!(line, DiffLine::Kept(_))) {
+            is_after_gap = !shown.is_empty();
+            continue;
+        }
+        if is_after_gap {
+            shown.push(DiffLine::Kept("…".to_owned()));
+            is_after_gap = false;
+        }
+        shown.push(line.clone());
+    }
+    shown
 }

@@ -77,12 +77,12 @@ impl Document {
         self.table_again_at = Some(self.blocks.len());
     }
 
-    /// Copies the first table to the marked place, if there is a trace before that.
+    /// Copies the first table to the marked place, if a trace or another table comes between.
     pub fn repeat_table(&mut self) {
         let Some(place) = self.table_again_at else { return };
-        let has_trace = self.blocks[..place].iter().any(|block| matches!(block, Block::Trace(_)));
-        let first_table = self.blocks.iter().find(|block| matches!(block, Block::Table(_)));
-        if has_trace && let Some(Block::Table(table)) = first_table {
+        let mut tall =
+            self.blocks[..place].iter().filter(|block| matches!(block, Block::Table(_) | Block::Trace(_)));
+        if let (Some(Block::Table(table)), Some(_)) = (tall.next(), tall.next()) {
             self.blocks.insert(place, Block::Table(table.clone()));
         }
     }

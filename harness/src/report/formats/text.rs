@@ -155,7 +155,24 @@ fn receipt_members(receipt: &Receipt) -> Vec<(&'static str, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::document::Actor;
+    use crate::report::document::{Actor, Cell};
+
+    #[test]
+    fn a_table_is_repeated_only_after_something_tall() {
+        for (has_trace, copies) in [(true, 2), (false, 1)] {
+            let mut document = Document::default();
+            document.table(["Strategy", "Calls"], [vec![Cell::text("blind"), Cell::number(2)]]);
+            if has_trace {
+                document.push(Block::Trace(vec![Line::new(Actor::Client, "end", "", "Done")]));
+            }
+            document.repeat_table_here();
+            document.closing("Lesson", "comes last");
+            document.repeat_table();
+            let text = plain(&document);
+            assert_eq!(text.matches("blind").count(), copies);
+            assert!(text.ends_with("2\n\nLesson: comes last\n"));
+        }
+    }
 
     #[test]
     fn spacing_follows_the_role_of_a_paragraph_and_not_its_label() {

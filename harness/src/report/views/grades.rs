@@ -1,5 +1,7 @@
 //! The report of `scenario` for a folder of strategy files: a row for each file, with what it passed.
 
+use std::path::Path;
+
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -79,8 +81,16 @@ impl GradesReport<'_> {
     }
 
     fn add_table(&self, document: &mut Document) {
+        // A whole path would leave no room for the other columns.
+        let folders: Vec<&Path> =
+            self.grading.grades.iter().filter_map(|grade| grade.file()?.parent()).collect();
+        let shared_folder = folders.first().filter(|first| folders.iter().all(|folder| folder == *first));
         let mut rows = Vec::new();
         for grade in &self.grading.grades {
+            let name = match (shared_folder, grade.file().and_then(|file| file.file_name())) {
+                (Some(_), Some(name)) => name.display().to_string(),
+                _ => who(grade),
+            };
             let (passed, total) = (grade.passed(), self.grading.total(grade));
             let failed = match grade {
                 Grade::Broken(_) => "the file cannot be read".to_owned(),
@@ -90,7 +100,7 @@ impl GradesReport<'_> {
             };
             let tone = if failed.is_empty() { Tone::Good } else { Tone::Bad };
             let score = Cell::number(format!("{passed}/{total}")).tone(tone);
-            rows.push(vec![Cell::text(who(grade)), score, Cell::text(failed)]);
+            rows.push(vec![Cell::text(name), score, Cell::text(failed)]);
         }
         document.title(format!("Grades over {}", count(self.grading.comparisons.len() as u64, "scenario")));
         document.table(["Strategy", "Passed", "Failed"], rows);

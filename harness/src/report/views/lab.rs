@@ -160,6 +160,7 @@ impl Report for LabReport {
         if self.swept.is_empty() {
             self.add_details(&mut document);
         }
+        document.repeat_table_here();
         document.paragraph(format!("{CAVEAT} Keys held is the size that the key store settles at."));
         document
     }

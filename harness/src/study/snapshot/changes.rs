@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::record::without_length;
 use super::{RecordedRun, SUMMARY, Snapshot, SnapshotFile, StoredFile};
 use crate::input::words;
 use crate::model::diff::{DiffLine, diff};
@@ -164,7 +165,7 @@ fn line_change(scenario: &str, kind: ChangeKind, before: &[String], after: &[Str
         kind,
         before: before.get(first_difference).cloned(),
         after: after.get(first_difference).cloned(),
-        diff: diff(before, after),
+        diff: diff(before, after, without_length),
         verdict: None,
     }
 }

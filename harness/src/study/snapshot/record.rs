@@ -110,7 +110,7 @@ fn is_wait(step: &str) -> bool {
 }
 
 /// The words of a step before and after the length of its wait, if it has one.
-fn without_length(step: &str) -> (&str, &str) {
+pub(super) fn without_length(step: &str) -> (&str, &str) {
     for start in WAITS {
         if let Some(rest) = step.strip_prefix(start) {
             return (start, rest.split_once(' ').map_or("", |(_length, after)| after));
