@@ -131,14 +131,28 @@ fn the_model_answer_passes_the_sample_rubric_and_needs_each_setting() {
     let rubric = "scenario examples/homework/rubric --strategy";
     retrylab(&format!("{rubric} examples/homework/model-answer.toml"))
         .exits(0)
-        .says("8 expectations checked");
+        .says("9 expectations checked");
     retrylab(&format!("{rubric} examples/homework/starter.toml")).exits(1);
     for lacking in [
         "checks = 3\nread_back = true",
         "save_key = true\nchecks = 3",
+        "save_key = true\nchecks = 3\nread_back = true\nkey = 'per-attempt'",
         "save_key = true\nchecks = 3\nread_back = true\nattempts = 1",
     ] {
         let folder = Folder::new().with("a.toml", format!("name = 'a'\n{lacking}"));
         retrylab(&format!("{rubric} '{}'", folder.0.path().join("a.toml").display())).exits(1);
     }
+}
+
+#[test]
+fn nothing_is_left_out_of_a_grade_without_a_word() {
+    let folder = rubric("[expect.mine]\ntickets = 1")
+        .with("b.toml.txt", "title = 't'")
+        .with("in/1.toml", "name = 'mine'")
+        .with("in/2, late.toml", "name = 'other'\nkey = 'none'")
+        .with("in/3.toml", "title = 't'\n[[fault]]\ndo = 'reject'");
+    let ran = folder.run("scenario . -s in").exits(3).says("2, late.toml not checked");
+    ran.says("Skipped in/3.toml").says("Skipped ./b.toml.txt").says("Skipped ./in");
+    folder.run("scenario a.toml -s 'in/2, late.toml' -s in/1.toml,blind").exits(0).says("other");
+    folder.run("scenario a.toml -s in/1.toml --approve").exits(0).says("[expect] is not checked");
 }

@@ -198,3 +198,24 @@ fn markdown_fits_a_comment_however_much_has_changed() {
         folder.run("snapshot -s s --format markdown").exits(1).says("did not fit").says("--update").stdout;
     assert!((20_000..65_000).contains(&comment.len()) && comment.starts_with("## The verdict changed"));
 }
+
+#[test]
+fn neither_a_stray_line_nor_a_new_name_hides_a_changed_verdict() {
+    let folder = edited(MINE, "", "backoff = '250ms'");
+    let text = folder.read("snapshots/slow-timeout.snap");
+    let folder = folder.with("snapshots/slow-timeout.snap", format!("# reviewed\n{text}\nA note: fine\n"));
+    assert_eq!(changes(&folder, MINE)[0]["after"], "false-failure");
+
+    let renamed = folder.with("mine.toml", "name = 'v2'\nbackoff = '250ms'").run(MINE).exits(1).stdout;
+    assert!(
+        renamed.lines().take(5).any(|line| line.contains("slow-timeout") && line.contains("false-failure"))
+    );
+}
+
+#[test]
+fn the_order_of_the_arguments_is_no_change_and_a_deletion_is_announced() {
+    let folder = edited("snapshot normal outage -s mine.toml,agentic,blind", "", "");
+    folder.run("snapshot outage normal -s blind,mine.toml,agentic").exits(0);
+    folder.run("snapshot normal -s mine.toml,agentic,blind").exits(1).says("would delete 1 file");
+    folder.run("snapshot normal -s mine.toml,agentic,blind --update").exits(0).says("and deleted 1");
+}

@@ -14,7 +14,7 @@ use crate::study::lab::{self, Knob, Settings, Sweep};
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Csv, Format::Markdown])))]
 pub struct Arguments {
     /// Names, strategy files or `all`, side by side in place of --key-scope
-    #[arg(long = "strategy", short = 's', value_name = "A,B", value_delimiter = ',')]
+    #[arg(long = "strategy", short = 's', value_name = "A,B")]
     strategies: Vec<String>,
     /// Try each value of a knob, as in timeout=500ms,1s,2s; repeat it for a grid
     #[arg(long = "sweep", value_name = "KNOB=A,B", value_parser = Sweep::parse)]

@@ -79,7 +79,7 @@ enum Command {
 #[derive(Args)]
 struct Strategies {
     /// Names, strategy files, folders or `all` [default: blind,idempotent,agentic]
-    #[arg(long = "strategy", short = 's', value_name = "A,B", value_delimiter = ',')]
+    #[arg(long = "strategy", short = 's', value_name = "A,B")]
     names: Vec<String>,
 }
 

@@ -22,7 +22,7 @@ use crate::report::views::grades::GradesReport;
 use crate::report::views::phrase::pause_reason;
 use crate::report::views::scenario::ScenarioReport;
 use crate::strategy::{Approval, Catalog, Strategy};
-use crate::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Scenario, rule};
+use crate::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Origin, Scenario, rule};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,7 +52,7 @@ pub struct Arguments {
     /// Show the steps of every scenario, not only the matrix
     #[arg(long)]
     trace: bool,
-    /// Wait for a key after each step
+    /// Pause after each step
     #[arg(long)]
     step: bool,
     /// `client` shows only what the client can see
@@ -149,6 +149,12 @@ impl Arguments {
             scenario.fail_on.clone_from(&self.fail_on);
             // The expectations and the lesson were written for the built-in profile, with nobody there to approve.
             if self.profile.is_some() || self.openapi.is_some() || self.approve.is_some() {
+                if matches!(scenario.origin, Origin::File(_)) && !scenario.expectations.is_empty() {
+                    let name = printable(&scenario.name);
+                    say(&format!(
+                        "{name}: [expect] is not checked with --approve, --profile or --openapi.\n"
+                    ));
+                }
                 scenario.expectations.clear();
                 scenario.lesson = None;
                 scenario.lesson_strategies.clear();

@@ -49,7 +49,7 @@ impl Arguments {
         let folder = SnapshotFolder::read(&self.dir, &wanted)?;
         let mut review = Review::new(&wanted, &folder.stored);
         if self.update {
-            review.updated = Some(folder.update(&wanted)?);
+            review.written = Some(folder.update(&wanted)?);
         }
 
         let mut report = SnapshotReport {
@@ -66,7 +66,7 @@ impl Arguments {
         Ok(review.conclusion().into())
     }
 
-    /// In name order, so that the order of the arguments does not change the summary.
+    /// The scenarios and their strategies are sorted, so that the order of the arguments changes no file.
     fn scenarios(&self) -> Result<Vec<Scenario>> {
         let catalog = Catalog::standard()?;
         let selected = files::select_strategies(&self.strategies.names, &catalog)?;
@@ -75,6 +75,10 @@ impl Arguments {
             if !self.strategies.names.is_empty() {
                 scenario.strategies.clone_from(&selected);
             }
+            scenario.strategies.sort_by_cached_key(|strategy| {
+                let built_in = catalog.all().iter().position(|built_in| built_in.is(strategy));
+                (built_in.unwrap_or(usize::MAX), strategy.name.clone())
+            });
             if word::same(&scenario.name, SUMMARY) {
                 let error =
                     Error::new(format!("the snapshot named {SUMMARY} is the summary of all scenarios"));
@@ -99,8 +103,8 @@ impl Arguments {
 
     fn arguments(&self) -> Vec<String> {
         let mut arguments = self.scenarios.clone();
-        if !self.strategies.names.is_empty() {
-            arguments.extend(["--strategy".to_owned(), self.strategies.names.join(",")]);
+        for name in &self.strategies.names {
+            arguments.extend(["--strategy".to_owned(), name.clone()]);
         }
         if self.dir.as_os_str() != DEFAULT_FOLDER {
             arguments.extend(["--dir".to_owned(), self.dir.display().to_string()]);

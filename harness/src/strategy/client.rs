@@ -98,13 +98,11 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
     pub fn save(&mut self, entry: &Entry<Io::Id>) -> Result<(), Io::Halt> {
         let before = self.io.recall();
         self.io.save(entry)?;
-        match before {
-            Some(before) if before.request_id == entry.request_id => {
-                if before.submits != entry.submits {
-                    self.io.note(|| Step::Counted { submits: entry.submits });
-                }
-            }
-            _ => self.io.note(|| Step::Saved { request_id: entry.request_id.to_string() }),
+        // The trace shows what is new in the ledger. An ending has a step of its own.
+        if before.as_ref().is_none_or(|before| before.request_id != entry.request_id) {
+            self.io.note(|| Step::Saved { request_id: entry.request_id.to_string() });
+        } else if before.is_some_and(|before| before.submits != entry.submits) {
+            self.io.note(|| Step::Counted { submits: entry.submits });
         }
         Ok(())
     }

@@ -33,7 +33,12 @@ const MAX_CHECKS: u64 = 100;
 /// `taken` holds the names that a file may not use. `action` has the paths that checks go to.
 pub(super) fn read(source: &Source, taken: &[&str], action: &Action, approval: Approval) -> Result<Strategy> {
     let root = source.toml()?;
-    let file = root.table(KEYS)?;
+    let file = match root.table(KEYS) {
+        Err(error) if root.open_table()?.get("title").is_some() => {
+            return Err(error.help("a strategy file has a `name`; only a scenario file has a `title`"));
+        }
+        other => other?,
+    };
     let name = name(file.require("name")?, taken)?;
     let policy = policy(file, approval)?;
     let checks = file.optional("checks", |node| node.whole(0..=MAX_CHECKS))?.unwrap_or(0);

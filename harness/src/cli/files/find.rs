@@ -4,7 +4,7 @@ use std::path::Path;
 
 use retrylab_mock_service::Rule;
 
-use super::folder::{entries, has_ending};
+use super::folder::toml_files;
 use super::strategies::is_same_file;
 use super::{MAX_TOML_BYTES, Selection, looks_like_path, read, stem};
 use crate::error::{Error, Result};
@@ -44,11 +44,7 @@ fn find_scenarios(argument: &str, catalog: &Catalog, selected: &[Strategy]) -> R
         return built_in;
     }
     let is_folder = path.is_dir();
-    let mut paths = vec![path.to_owned()];
-    if is_folder {
-        paths = entries(path)?;
-        paths.retain(|path| has_ending(path, ".toml") && !path.is_dir());
-    }
+    let paths = if is_folder { toml_files(path)? } else { vec![path.to_owned()] };
     let known = [catalog.all(), selected].concat();
     let mut scenarios = Vec::new();
     for path in paths {

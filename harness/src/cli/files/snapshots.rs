@@ -1,4 +1,4 @@
-//! The folder that `snapshot` keeps. It may hold other files too, and those are never touched.
+//! The folder that `snapshot` keeps. It may hold other files too, and those are never written.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -47,7 +47,7 @@ impl<'a> SnapshotFolder<'a> {
         Ok(opened)
     }
 
-    /// Makes the folder hold `wanted`. Returns how many files it wrote or deleted.
+    /// Makes the folder hold `wanted`. Returns how many files it wrote.
     pub fn update(&self, wanted: &[SnapshotFile]) -> Result<usize> {
         let find = |name: &str| self.stored.iter().find(|stored| stored.name == name);
         for file in wanted {
@@ -61,15 +61,14 @@ impl<'a> SnapshotFolder<'a> {
         let failed =
             |verb: &str, path: &Path, cause| Error::new(format!("cannot {verb} {}: {cause}", path.display()));
         fs::create_dir_all(self.folder).map_err(|cause| failed("create", self.folder, cause))?;
-        let mut touched = 0;
         // Deleting goes first: where letter case is ignored, an old name and a new one may be one file.
         for stored in &self.stored {
             if !stored.is_copy() && wanted.iter().all(|file| file.name != stored.name) {
                 let path = self.path(&stored.name);
                 fs::remove_file(&path).map_err(|cause| failed("delete", &path, cause))?;
-                touched += 1;
             }
         }
+        let mut written = 0;
         for file in wanted {
             let header = match find(&file.name) {
                 Some(stored) if stored.text == file.text => continue,
@@ -79,9 +78,9 @@ impl<'a> SnapshotFolder<'a> {
             let path = self.path(&file.name);
             fs::write(&path, format!("{header}{}", file.text))
                 .map_err(|cause| failed("write", &path, cause))?;
-            touched += 1;
+            written += 1;
         }
-        Ok(touched)
+        Ok(written)
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{entries, has_ending};
+use super::folder::{entries, has_ending, say_skipped};
 use super::{MAX_TOML_BYTES, looks_like_path, read};
-use crate::cli::output::say;
 use crate::error::{Error, Result};
-use crate::input::{printable, word};
+use crate::input::word;
 use crate::strategy::{Catalog, Strategy};
 use crate::study::scenario::{self, BrokenFile};
 
@@ -30,7 +29,11 @@ impl Selection {
     pub fn read(arguments: &[String], base: &Path, catalog: &Catalog) -> Result<Self> {
         let mut selection = Self::default();
         for argument in arguments {
-            selection.add(argument, base, catalog)?;
+            // A comma parts two names, unless it is in the name of a file.
+            let is_one_path = base.join(argument).exists();
+            for part in argument.split(|letter| letter == ',' && !is_one_path) {
+                selection.add(part, base, catalog)?;
+            }
         }
         Ok(selection)
     }
@@ -68,10 +71,10 @@ impl Selection {
         for path in entries(folder)? {
             // Windows Notepad adds `.txt` to the name that a student types.
             if path.is_dir() || !(has_ending(&path, ".toml") || has_ending(&path, ".toml.txt")) {
-                // Whoever grades a class has to hear of a submission that got no row.
-                let skipped = printable(&path.display().to_string());
-                say(&format!("Skipped {skipped}: it is not a .toml file.\n"));
-            } else if !read(&path, MAX_TOML_BYTES).is_ok_and(|source| scenario::is_scenario_file(&source)) {
+                say_skipped(&path, "it is not a .toml file");
+            } else if read(&path, MAX_TOML_BYTES).is_ok_and(|source| scenario::is_scenario_file(&source)) {
+                say_skipped(&path, "it is a scenario, and not a strategy");
+            } else {
                 self.add_file(path, catalog);
                 found += 1;
             }

@@ -77,11 +77,12 @@ impl Document {
         self.table_again_at = Some(self.blocks.len());
     }
 
-    /// Copies the first table to the marked place, if a trace or another table comes between.
+    /// Copies the first table to the marked place, if a trace, a failure or another table comes between.
     pub fn repeat_table(&mut self) {
         let Some(place) = self.table_again_at else { return };
-        let mut tall =
-            self.blocks[..place].iter().filter(|block| matches!(block, Block::Table(_) | Block::Trace(_)));
+        let mut tall = self.blocks[..place]
+            .iter()
+            .filter(|block| matches!(block, Block::Table(_) | Block::Trace(_) | Block::Command(..)));
         if let (Some(Block::Table(table)), Some(_)) = (tall.next(), tall.next()) {
             self.blocks.insert(place, Block::Table(table.clone()));
         }

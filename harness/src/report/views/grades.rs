@@ -19,7 +19,7 @@ pub struct GradesReport<'a> {
 
 impl Report for GradesReport<'_> {
     fn document(&self) -> Document {
-        let has_grades = self.grading.grades.iter().any(|grade| self.grading.total(grade) > 0);
+        let has_grades = self.grading.has_rubric();
         let mut document = Document::default();
         if self.scenarios.with_traces || !has_grades {
             self.scenarios.add_results(&mut document);
@@ -29,6 +29,9 @@ impl Report for GradesReport<'_> {
         }
         self.add_errors(&mut document);
         self.add_failures(&mut document);
+        if has_grades && !self.scenarios.with_traces {
+            document.repeat_table_here();
+        }
         document
     }
 
@@ -100,6 +103,7 @@ impl GradesReport<'_> {
             };
             let tone = if failed.is_empty() { Tone::Good } else { Tone::Bad };
             let score = Cell::number(format!("{passed}/{total}")).tone(tone);
+            let score = if total == 0 { Cell::number("not checked").tone(Tone::Warning) } else { score };
             rows.push(vec![Cell::text(name), score, Cell::text(failed)]);
         }
         document.title(format!("Grades over {}", count(self.grading.comparisons.len() as u64, "scenario")));

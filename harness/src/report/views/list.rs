@@ -36,8 +36,8 @@ impl Report for ListReport<'_> {
         document.table(["Strategy", "How it works"], strategies);
         document.table(["Fault", "What it does"], faults);
         document.paragraph(
-            "Give a fault to a call with --fault ON:CALL:FAULT. ON is submit, status or read. CALL is 1, \
-             2,3 or every. A name alone goes on submit 1, or on read 1 if it is a fault of reading. A value after \
+            "Give a fault to a call with --fault ON:CALL:FAULT. ON is submit, status or read. CALL is a number, \
+             a list such as 2,3, or every. A name alone goes on submit 1, or on read 1 if it is a fault of reading. A value after \
              = sets its delay or its status.",
         );
         document.push(Block::Command(

@@ -223,7 +223,7 @@ fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparis
     let absent = scenario.lesson_strategies.iter().filter(|it| !rows.iter().any(|row| row.strategy.is(it)));
     let absent = word::list(absent.map(|strategy| &strategy.name), "and");
     if !absent.is_empty() {
-        document.note(format!("the lesson speaks of {absent}, which did not run. Add it with --strategy."));
+        document.note(format!("the lesson speaks of {absent}, which did not run. Leave out --strategy to see all that it speaks of."));
     }
     if let Some(lesson) = &scenario.lesson {
         document.closing("Lesson", lesson);

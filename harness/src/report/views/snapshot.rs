@@ -28,6 +28,7 @@ impl Report for SnapshotReport<'_> {
     fn document(&self) -> Document {
         let mut document = Document::default();
         self.add_table(&mut document, ChangeKind::Verdict, |runs| format!("The verdict changed in {runs}"));
+        self.add_replaced(&mut document);
         self.add_table(&mut document, ChangeKind::Figures, |runs| format!("The figures changed in {runs}"));
         self.add_diffs(&mut document);
         self.add_waits(&mut document);
@@ -38,7 +39,7 @@ impl Report for SnapshotReport<'_> {
     }
 
     fn json(&self) -> impl Serialize {
-        ReviewJson { changes: &self.review.changes, updated: self.review.updated.is_some() }
+        ReviewJson { changes: &self.review.changes, updated: self.review.written.is_some() }
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -93,10 +94,37 @@ impl SnapshotReport<'_> {
         add_left_out(document, changes.len().saturating_sub(self.room), "row");
     }
 
+    /// A strategy that gets a new name has only new and removed runs, and a worse verdict could hide among them.
+    fn add_replaced(&self, document: &mut Document) {
+        let (new, removed) = (self.of_kind(ChangeKind::New), self.of_kind(ChangeKind::Removed));
+        let mut rows = Vec::new();
+        for runs in new.chunk_by(|left, right| left.scenario == right.scenario) {
+            let gone: Vec<&&Change> =
+                removed.iter().filter(|gone| gone.scenario == runs[0].scenario).collect();
+            if let ([run], [gone]) = (runs, &gone[..])
+                && let (Some(verdict), Some(before)) = (run.verdict, &gone.before)
+                && run.after != gone.before
+            {
+                let after = Cell::text(verdict).tone(verdict_tone(verdict));
+                let strategy = Cell::text(run.strategy.as_deref().unwrap_or_default());
+                rows.push(vec![Cell::text(&run.scenario), strategy, Cell::text(before), after]);
+            }
+        }
+        if !rows.is_empty() {
+            let left_out = rows.len().saturating_sub(self.room);
+            document.title("A strategy took the place of another, and has other verdicts");
+            document.table(["Scenario", "Strategy", "Before", "After"], rows.into_iter().take(self.room));
+            add_left_out(document, left_out, "row");
+        }
+    }
+
     /// One edit often changes many runs in the same way, and that diff is shown once.
     fn add_diffs(&self, document: &mut Document) {
         let kinds = [ChangeKind::Verdict, ChangeKind::Figures, ChangeKind::Steps];
-        let groups = grouped_by_diff(kinds.into_iter().flat_map(|kind| self.of_kind(kind)));
+        let mut changes: Vec<&Change> = kinds.into_iter().flat_map(|kind| self.of_kind(kind)).collect();
+        // A change to a scenario's faults is the cause of those to its runs, so it goes first.
+        changes.sort_by_key(|change| change.strategy.is_some());
+        let groups = grouped_by_diff(changes.into_iter());
         if groups.is_empty() {
             return;
         }
@@ -149,9 +177,9 @@ impl SnapshotReport<'_> {
     }
 
     fn add_ending(&self, document: &mut Document) {
-        let Review { changes, copies, updated } = self.review;
+        let Review { changes, copies, to_delete, written } = self.review;
         let folder = &self.folder;
-        match updated {
+        match written {
             _ if changes.is_empty() => {
                 let scenarios = count(self.comparisons.len() as u64, "scenario");
                 document.labelled(
@@ -161,15 +189,20 @@ impl SnapshotReport<'_> {
                 );
             }
             Some(files) => {
-                document.labelled(
-                    "Updated",
-                    Tone::Good,
-                    format!("{} in {folder}.", count(*files as u64, "file")),
-                );
+                let deleted =
+                    if *to_delete > 0 { format!(", and deleted {to_delete}") } else { String::new() };
+                let text = format!("wrote {} in {folder}{deleted}.", count(*files as u64, "file"));
+                document.labelled("Updated", Tone::Good, text);
             }
             None => {
                 let text = format!("the snapshots in {folder} do not match. Nothing was written.");
                 document.labelled("Failed", Tone::Bad, text);
+                if *to_delete > 0 {
+                    let files = count(*to_delete as u64, "file");
+                    document.note(format!(
+                        "--update would delete {files}, of scenarios that this command leaves out."
+                    ));
+                }
                 self.add_commands(document, &changes[0]);
             }
         }
@@ -206,7 +239,7 @@ impl SnapshotReport<'_> {
         let message = format!("{}: {} became {}", change.kind, show(&change.before), show(&change.after));
         let mut details = Document::default();
         self.add_diff(&mut details, change);
-        let is_accepted = self.review.updated.is_some() && !self.review.copies.contains(&change.scenario);
+        let is_accepted = self.review.written.is_some() && !self.review.copies.contains(&change.scenario);
         let mut problem = None;
         if !is_accepted {
             self.add_commands(&mut details, change);

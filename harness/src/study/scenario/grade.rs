@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Comparison, Row, conclusion};
+use super::{Comparison, Origin, Row, conclusion};
 use crate::error::Error;
 use crate::strategy::Strategy;
 use crate::study::Conclusion;
@@ -50,7 +50,17 @@ impl<'a> Grading<'a> {
         if self.grades.iter().any(|grade| matches!(grade, Grade::Broken(_))) {
             return Conclusion::Failed;
         }
-        conclusion(self.comparisons)
+        let any_failed = conclusion(self.comparisons) == Conclusion::Failed;
+        let is_unchecked = |grade: &Grade| grade.file().is_some() && self.total(grade) == 0;
+        Conclusion::of(any_failed, self.has_rubric() && self.grades.iter().any(is_unchecked))
+    }
+
+    /// Whether the user has asked anything of the strategies. Otherwise they are only compared.
+    pub fn has_rubric(&self) -> bool {
+        self.comparisons.iter().any(|Comparison { scenario, .. }| {
+            !scenario.fail_on.is_empty()
+                || (scenario.origin != Origin::BuiltIn && !scenario.expectations.is_empty())
+        })
     }
 
     /// In how many scenarios something was asked of it.

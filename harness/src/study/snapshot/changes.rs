@@ -42,14 +42,17 @@ pub struct Review {
     pub changes: Vec<Change>,
     /// The names of left-over files that an update does not delete, because it did not write them.
     pub copies: Vec<String>,
-    /// How many files `--update` wrote or deleted, if it was given.
-    pub updated: Option<usize>,
+    /// How many left-over files an update deletes.
+    pub to_delete: usize,
+    /// How many files `--update` wrote, if it was given.
+    pub written: Option<usize>,
 }
 
 impl Review {
     pub fn new(wanted: &[SnapshotFile], stored: &[StoredFile]) -> Self {
         let mut changes = Vec::new();
         let mut copies = Vec::new();
+        let mut to_delete = 0;
         for file in wanted {
             let before = stored.iter().find(|stored| stored.name == file.name);
             changes.extend(file_changes(&file.name, before.map(|stored| &*stored.text), Some(&file.text)));
@@ -58,6 +61,8 @@ impl Review {
             changes.extend(file_changes(&left_over.name, Some(&left_over.text), None));
             if left_over.is_copy() {
                 copies.push(left_over.name.clone());
+            } else {
+                to_delete += 1;
             }
         }
         // The summary repeats the results, so a change to it is news only if no result has changed.
@@ -68,11 +73,11 @@ impl Review {
             changes.retain(|change| change.scenario != SUMMARY);
         }
         changes.sort_by_key(|change| (change.kind, change.place_by_harm()));
-        Self { changes, copies, updated: None }
+        Self { changes, copies, to_delete, written: None }
     }
 
     pub fn conclusion(&self) -> Conclusion {
-        let differs = if self.updated.is_some() { !self.copies.is_empty() } else { !self.changes.is_empty() };
+        let differs = if self.written.is_some() { !self.copies.is_empty() } else { !self.changes.is_empty() };
         if differs { Conclusion::Failed } else { Conclusion::Passed }
     }
 }
@@ -98,24 +103,23 @@ fn file_changes(scenario: &str, before: Option<&str>, after: Option<&str>) -> Ve
     if before == after {
         return Vec::new();
     }
-    let parse = |text: Option<&str>| text.map_or(Some(Snapshot::default()), Snapshot::parse);
+    let (old, new) =
+        (Snapshot::parse(before.unwrap_or_default()), Snapshot::parse(after.unwrap_or_default()));
     let mut changes = Vec::new();
-    if let (Some(old), Some(new)) = (parse(before), parse(after)) {
-        if before.is_some() && after.is_some() && old.faults != new.faults {
-            let line = |faults: &str| [format!("Faults: {faults}")];
-            changes.push(line_change(scenario, ChangeKind::Steps, &line(&old.faults), &line(&new.faults)));
-        }
-        for run in &new.runs {
-            let earlier = old.runs.iter().find(|earlier| earlier.strategy == run.strategy);
-            changes.extend(run_change(scenario, earlier, Some(run)));
-        }
-        for run in &old.runs {
-            if new.runs.iter().all(|later| later.strategy != run.strategy) {
-                changes.extend(run_change(scenario, Some(run), None));
-            }
+    if before.is_some() && after.is_some() && old.faults != new.faults {
+        let line = |faults: &str| [format!("Faults: {faults}")];
+        changes.push(line_change(scenario, ChangeKind::Steps, &line(&old.faults), &line(&new.faults)));
+    }
+    for run in &new.runs {
+        let earlier = old.runs.iter().find(|earlier| earlier.strategy == run.strategy);
+        changes.extend(run_change(scenario, earlier, Some(run)));
+    }
+    for run in &old.runs {
+        if new.runs.iter().all(|later| later.strategy != run.strategy) {
+            changes.extend(run_change(scenario, Some(run), None));
         }
     }
-    // What is left is the summary, a file that was edited by hand, or runs in another order.
+    // What is left is the summary, or a file that was edited by hand.
     if changes.is_empty() {
         let kind = match (before, after) {
             (None, _) => ChangeKind::New,

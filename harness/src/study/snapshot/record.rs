@@ -59,20 +59,23 @@ impl Snapshot {
         SnapshotFile::new(name, &text)
     }
 
-    /// `None` if the text is too damaged to tell which runs it had.
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        let mut paragraphs = text.trim_end().split("\n\n").collect::<Vec<_>>();
-        // The last paragraph is the file's mark.
-        paragraphs.pop()?;
-        let (first, rest) = paragraphs.split_first()?;
-        let mut snapshot = Self { faults: first.strip_prefix(FAULTS)?.to_owned(), runs: Vec::new() };
-        for paragraph in rest {
-            let mut lines = paragraph.lines();
-            let heading = lines.next()?;
-            let steps = lines.map(|line| line.trim_start().to_owned()).collect();
-            snapshot.runs.push(snapshot.parse_run(heading, steps)?);
+    /// A line that is no part of a run is passed over. So a note or the marks of a merge conflict
+    /// cannot hide a changed verdict.
+    pub(super) fn parse(text: &str) -> Self {
+        let mut snapshot = Self::default();
+        let mut lines = text.lines().peekable();
+        while let Some(heading) = lines.next() {
+            let mut steps = Vec::new();
+            while let Some(step) = lines.next_if(|line| line.starts_with(INDENT)) {
+                steps.push(step.trim_start().to_owned());
+            }
+            if let Some(run) = snapshot.parse_run(heading, steps) {
+                snapshot.runs.push(run);
+            } else if let Some(faults) = heading.strip_prefix(FAULTS) {
+                snapshot.faults = faults.to_owned();
+            }
         }
-        Some(snapshot)
+        snapshot
     }
 
     fn parse_run(&self, heading: &str, steps: Vec<String>) -> Option<RecordedRun> {
@@ -89,6 +92,10 @@ impl Snapshot {
         let (rest, verdict) = heading.rsplit_once(": ")?;
         let (strategy, figures) = rest.rsplit_once(": ")?;
         let verdict = Verdict::parse(verdict).ok()?;
+        // The mark at the end of the file could read like this too, but has no steps.
+        if steps.is_empty() {
+            return None;
+        }
         Some(RecordedRun { strategy: strategy.to_owned(), figures: figures.to_owned(), verdict, steps })
     }
 }
