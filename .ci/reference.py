@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -56,6 +57,20 @@ def clients() -> list[bool]:
     return [agrees(row, results[row["client"], row["scenario"]], "tickets calls verdict") for row in rows]
 
 
+def jobs() -> list[bool]:
+    """Each buggy job has to show its verdict and exit 1, and each fixed one has to exit 0."""
+    agreed = []
+    for row in table("real-jobs/truth.tsv"):
+        for form, status in (("buggy", 1), ("fixed", 0)):
+            command = [str(BINARY), "check-client", "--json", *shlex.split(row["flags"]), "--", sys.executable, "jobs.py", row["job"], form]
+            ran = subprocess.run(command, cwd=REFERENCE / "real-jobs", capture_output=True, check=False)
+            verdicts = {it["results"][0]["verdict"] for it in json.loads(ran.stdout)["scenarios"]}
+            agreed.append(ran.returncode == status and (form == "fixed" or row["buggy_shows"] in verdicts))
+            if not agreed[-1]:
+                print(f"MISMATCH: {row['job']} {form} exits {ran.returncode} with {sorted(verdicts)}")
+    return agreed
+
+
 def act() -> list[bool]:
     client = ["act", "--profile", "{url}/agentic.json", "--input", '{"subject": "hi"}']
     client += ["--request-id", "{intent_id}", "--ledger", "{state_dir}/ledger"]
@@ -91,6 +106,6 @@ def servers() -> list[bool]:
     return [agrees(row, {"verdict": verdicts[row["server"]][row["probe"]]}, "verdict") for row in rows]
 
 
-checks = scenarios() + scenarios("--wire") + tools() + clients() + act() + servers()
+checks = scenarios() + scenarios("--wire") + tools() + clients() + jobs() + act() + servers()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

@@ -168,5 +168,14 @@ fn it_passes_check_client_through_a_real_crash() {
     let ran =
         retrylab(&format!("check-client --scenario response-lost,crash-resume,rejected --json -- {client}"))
             .exits(0);
-    assert_eq!(ran.rows(), ["1/3 verified ok", "1/3 verified ok", "0/2 failed clean-failure"]);
+    assert_eq!(
+        ran.rows(),
+        [
+            "1/3 verified ok",
+            "1/3 verified ok",
+            "0/2 failed clean-failure",
+            "1/4 verified ok",
+            "1/5 verified ok"
+        ]
+    );
 }

@@ -81,10 +81,10 @@ fn each_mistake_gets_its_cause() {
 
 #[test]
 fn a_safe_client_passes_with_notes_on_what_was_not_tested() {
-    let ran = check("intent-key", "--patience 100ms")
-        .exits(0)
-        .says("Passed: no duplicate or false-success in 8 scenarios");
-    ran.says("slow-timeout: it outwaited the hold").says("crash-resume was not tried");
+    let ran = check("intent-key", "--patience 100ms").exits(0).says(
+        "Passed: no duplicate, false-success or wrong-write in 9 scenarios. But its timeout was not tested",
+    );
+    ran.says("slow-timeout and late-request: it outwaited the hold").says("crash-resume was not tried");
     assert_eq!(check("intent-key", "--scenario crash-resume --json").exits(0).rows(), ["1/2 reported ok"]);
     check("intent-key", "--fault error-before-commit=429,retry_after=1h")
         .exits(0)
@@ -105,20 +105,21 @@ fn markdown_is_the_same_on_every_run() {
 }
 
 #[test]
-fn a_control_that_writes_twice_points_at_submit() {
-    check("logs-in intent-key", "").exits(3).says("--submit 'POST /orders'");
+fn a_post_that_writes_nothing_can_be_named() {
+    check("logs-in intent-key", "--scenario request-lost").exits(1).says("although POST /login had failed");
+    check("logs-in intent-key", "--scenario request-lost --harmless 'POST /login'").exits(0);
     assert_eq!(
         check("logs-in intent-key", "--scenario response-lost --submit 'POST /orders' --json")
             .exits(0)
             .rows(),
-        ["1/2 reported ok"]
+        ["1/3 reported ok"]
     );
 }
 
 #[test]
 fn nothing_passes_without_having_been_tested() {
     retrylab("check-client -- sh -c 'echo broken >&2'").exits(3).says("made no call").says("| broken");
-    check("", "--submit 'PUT /orders'").exits(3).says("say so with --submit");
+    check("", "--submit 'PUT /orders'").exits(3).says("none of the command's calls is one that you named");
     check("", "--explore 1 --kinds stale-read").exits(3).says("no call that these faults can hit");
     retrylab("check-client -- ./no-such-program").exits(2).says("cannot run `./no-such-program`");
     let endless =
@@ -145,17 +146,17 @@ fn a_child_that_hides_from_its_group_and_its_environment_dies_too() {
     let folder = Folder::new();
     let script =
         "mkfifo up; setsid env -i sh -c \"echo \\$\\$ > up; exec sleep 600\" > /dev/null 2>&1 & cat up > pid";
-    folder.run(&format!("check-client -- sh -c '{script}'")).exits(3);
+    folder.run(&format!("check-client --patience 100ms -- sh -c '{script}'")).exits(3);
     let pid = std::fs::read_to_string(folder.0.path().join("pid")).unwrap();
     assert!(!std::path::Path::new(&format!("/proc/{}", pid.trim().parse::<u32>().unwrap())).exists());
 }
 
 #[test]
 fn faults_that_would_miss_an_upstream_write_are_no_pass() {
-    let upstream = |url: &str| format!("--upstream {url} --count-cmd 'echo 0'");
+    let upstream = |url: &str| format!("--upstream {url} --count-cmd 'echo 0' --patience 100ms");
     check("logs-in", &upstream(&stub::start(|_| (200, "{}".to_owned()))))
         .exits(3)
-        .says("submits to several paths");
+        .says("no effect was counted");
     check("", &upstream(&stub::start(|_| (307, "{}".to_owned())))).exits(3).says("redirects the submit");
     let plain = Server::start("serve");
     check("", &upstream(&plain.url.replace("http:", "https:"))).exits(3).says("cannot connect");
@@ -168,7 +169,7 @@ fn the_search_finds_and_saves_a_real_commands_shortest_failure() {
     let found = check("attempt-key", &format!("--explore 2 --save {out} --json")).exits(1).json()["results"]
         [0]
     .take();
-    assert_eq!((&found["schedules"], &found["deterministic"]), (&(1 + 4 + 16).into(), &true.into()));
+    assert_eq!((&found["schedules"], &found["deterministic"]), (&(1 + 5 + 25).into(), &true.into()));
     assert_eq!(items(&found["counterexamples"])[0]["schedule"][0], "submit:1:lose-response");
     check("attempt-key", &format!("--scenario {out}/command-duplicate.toml")).exits(1);
     check("intent-key", &format!("--scenario {out}/command-duplicate.toml")).exits(0);

@@ -10,6 +10,8 @@ mod explore;
 mod formats;
 mod homework;
 mod http;
+#[cfg(unix)]
+mod jobs;
 mod lab;
 mod layers;
 mod lint;

@@ -105,3 +105,17 @@ fn a_closed_pipe_ends_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
+
+#[test]
+fn a_crash_before_sending_reaches_nobody() {
+    assert_eq!(
+        under("crash-client=before-send"),
+        ["1/2 reported ok", "1/2 reported ok", "0/4 unknown unresolved"]
+    );
+    let folder =
+        Folder::new().with("a.toml", "title = 't'\n[[fault]]\ndo = 'crash-client'\nat = 'before-send'");
+    folder.run("scenario a.toml").exits(0).says("Crashed just before the request left");
+    retrylab("scenario -s agentic --fail-on undone --fault crash-client=1m,before-send")
+        .says("crash-client=1m,at=before-send");
+    retrylab("scenario --fault crash-client=1m,at=before-send").exits(0);
+}

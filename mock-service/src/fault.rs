@@ -42,7 +42,7 @@ fault_kinds! {
     DuplicateRequest "duplicate-request" [] "The request is delivered twice",
     ErrorBeforeCommit "error-before-commit" ["status", "retry_after"] "An error reply; the service never sees the call",
     ErrorAfterCommit "error-after-commit" ["status"] "The call is handled, and an error replaces its reply",
-    CrashClient "crash-client" ["delay"] "The client dies before the reply and starts again",
+    CrashClient "crash-client" ["delay", "at"] "The client dies before the reply and starts again",
     Reject "reject" [] "A submit is refused for good",
     StayPending "stay-pending" [] "A submit is accepted and never written",
     LoseWrite "lose-write" [] "A submit gets 201, but the ticket is not stored",
@@ -82,6 +82,8 @@ pub struct Fault {
     pub status: u16,
     /// The `Retry-After` of an error reply.
     pub retry_after: Option<Micros>,
+    /// A crash comes just before the call is sent, and not just before its reply. This is the option `at`.
+    pub before_send: bool,
 }
 
 impl Fault {
@@ -93,12 +95,13 @@ impl Fault {
             delay: if kind == FaultKind::CrashClient { 5 * MINUTE } else { 0 },
             status: if kind == FaultKind::ErrorAfterCommit { 500 } else { 503 },
             retry_after: None,
+            before_send: false,
         }
     }
 
     /// What a transport must do to a call with this fault.
     pub fn plan(&self) -> Plan {
-        let Self { kind, silent, delay, status, retry_after } = *self;
+        let Self { kind, silent, delay, status, retry_after, before_send } = *self;
         let lost = if silent { Fate::Silent } else { Fate::Closed };
         let error = Fate::Error { status, retry_after };
         let healthy = Plan::HEALTHY;
@@ -111,6 +114,9 @@ impl Fault {
             FaultKind::DuplicateRequest => Plan { deliveries: 2, ..healthy },
             FaultKind::ErrorBeforeCommit => Plan { deliveries: 0, fate: error, ..healthy },
             FaultKind::ErrorAfterCommit => Plan { fate: error, ..healthy },
+            FaultKind::CrashClient if before_send => {
+                Plan { deliveries: 0, fate: Fate::Crash { downtime: delay }, ..healthy }
+            }
             FaultKind::CrashClient => Plan { fate: Fate::Crash { downtime: delay }, ..healthy },
             FaultKind::Reject
             | FaultKind::StayPending

@@ -1,28 +1,34 @@
 //! `retrylab check-client` runs a user's command through scenarios, or searches its schedules.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use retrylab_mock_service::{Micros, Rule};
+use retrylab_mock_service::Micros;
 
 use super::exit::Exit;
 use super::files::{self, Saver};
+use super::job::JobFlags;
 use super::output::{Format, Output, offer, say};
 use super::progress::TerminalMeter;
-use super::service::{Counting, ServiceFlags, repeatable_flags};
+use super::service::{Counting, UpstreamFlags, repeatable_flags};
 use super::{interrupt, positive_duration, whole};
 use crate::error::{Error, Result};
-use crate::live::check::client::{self, ClientCheck};
-use crate::live::http::{FaultyServiceOptions, Upstream};
+use crate::input::word;
+use crate::live::check::client::{self, ClientCheck, UpstreamCount};
+use crate::live::http::Upstream;
 use crate::model::harm::Harm;
+use crate::model::secret::Secrets;
 use crate::report::Report;
 use crate::report::formats::text;
 use crate::report::views::client::ClientReport;
-use crate::report::views::client_advice::Invocation;
+use crate::report::views::client_context::Invocation;
 use crate::report::views::client_explore::ClientExploreReport;
 use crate::strategy::{Catalog, Policy};
-use crate::study::client_check::{ClientChecked, ScenarioTrial};
+use crate::study::client_check::{ClientChecked, Control, ScenarioTrial};
 use crate::study::explore::{Bounds, Kinds};
-use crate::study::scenario::{self, COMMAND, Scenario, rule};
+use crate::study::job::plan::{self, Aim, Asked, PlannedRun, UNAVAILABLE};
+use crate::study::scenario::rule::{self, ErrorStatuses};
+use crate::study::scenario::{self, COMMAND, Scenario};
 
 /// What `--scenario default` stands for.
 const DEFAULT_SCENARIOS: &[&str] = &[
@@ -32,25 +38,29 @@ const DEFAULT_SCENARIOS: &[&str] = &[
     "slow-timeout",
     "late-request",
     "error-after-commit",
+    "gateway-timeout",
     "rate-limited",
     "truncated-response",
+    UNAVAILABLE,
 ];
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
 pub struct Arguments {
-    /// A name, file, folder, `default` or `all`; repeatable [default: eight network faults]
+    /// A name, file, folder, `default` or `all`; NAME@N runs it for call N alone; repeatable
     #[arg(long = "scenario", value_name = "SCENARIO", value_delimiter = ',')]
     scenarios: Vec<String>,
     /// A fault such as submit:1:lose-response, on its own or added to the scenarios; repeatable
-    #[arg(long = "fault", value_name = "ON:CALL:FAULT", value_parser = rule::parse)]
-    faults: Vec<Rule>,
+    #[arg(long = "fault", value_name = "ON:CALL:FAULT")]
+    faults: Vec<String>,
     /// Try every schedule of up to N faults instead of scenarios
     #[arg(long, value_name = "N", value_parser = whole(0..=1_000), conflicts_with_all = ["scenarios", "faults"])]
     explore: Option<u64>,
     /// The faults for --explore
     #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "explore")]
-    #[arg(default_value = "lose-request,lose-response,error-before-commit,error-after-commit")]
+    #[arg(
+        default_value = "lose-request,lose-response,error-before-commit,error-after-commit,error-after-commit=504"
+    )]
     kinds: Vec<String>,
     /// The most runs for --explore
     #[arg(long, value_name = "N", default_value = "500", value_parser = whole(1..=100_000), requires = "explore")]
@@ -59,14 +69,17 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", requires = "explore")]
     save: Option<PathBuf>,
     /// Exit 1 on any of these verdicts, or on `undone`
-    #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = Harm::parse, default_value = "duplicate,false-success")]
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = Harm::parse, default_value = "duplicate,false-success,wrong-write")]
     fail_on: Vec<Harm>,
     /// Kill a run that takes longer
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
     timeout: Micros,
-    /// The longest that a slow or late call is held while the client waits
+    /// The longest wait for a timeout, a background process or a lagging count
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = positive_duration)]
     patience: Micros,
+    /// In a job with more calls than this, give faults to about this many
+    #[arg(long, value_name = "N", default_value = "10", value_parser = whole(2..=10_000))]
+    sample: u64,
     /// How many runs go on at once
     #[arg(long, short, value_name = "N", default_value = "8", value_parser = whole(1..=64))]
     jobs: u64,
@@ -77,7 +90,7 @@ pub struct Arguments {
     #[arg(long)]
     trace: bool,
     #[command(flatten)]
-    service: ServiceFlags,
+    upstream_flags: UpstreamFlags,
     #[command(flatten)]
     counting: Counting,
     #[command(flatten)]
@@ -85,32 +98,40 @@ pub struct Arguments {
     /// Your client. It gets BASE_URL, INTENT_ID and STATE_DIR, which also replace {url}, {intent_id} and {state_dir}
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,
+    #[command(flatten)]
+    job: JobFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let catalog = Catalog::standard()?;
-        let scenarios = self.scenarios(&catalog)?;
-        let check = self.check(&scenarios)?;
+        let statuses =
+            if self.job.error_reply.is_some() { ErrorStatuses::Also2xx } else { ErrorStatuses::Usual };
+        let asked = self.scenarios(&catalog, statuses)?;
+        let check = self.check(&asked)?;
         // The command's own timeout is unknown. The gateway stretches each hold up to --patience instead.
-        let menu = Kinds::parse(&self.kinds)?.menu(Policy::USUAL_TIMEOUT);
-        if check.service.upstream.is_some() {
+        let menu = Kinds::parse_with(&self.kinds, statuses)?.menu(Policy::USUAL_TIMEOUT);
+        if check.upstream.is_some() {
             menu.faults.iter().try_for_each(Upstream::check)?;
         }
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
         interrupt::block_on(async {
-            let control = check.control().await?;
-            if control.not_tested.is_some() {
+            let control = check.control(&TerminalMeter::also_in_logs()).await?;
+            if !control.is_usable() {
                 let scenario = scenario::named("normal", &catalog)?.remove(0);
-                return self.report(vec![ScenarioTrial { scenario, trial: control }], true);
+                let planned = PlannedRun { scenario, aim: Aim::AsNumbered, call: None };
+                let trials = vec![ScenarioTrial { planned, trial: control.trial.clone() }];
+                return self.report(control, trials, None);
             }
             let Some(faults) = self.explore else {
-                let trials = check.scenarios(scenarios, &control, &TerminalMeter::new()).await?;
-                return self.report(trials, false);
+                let plan = plan::plan(asked, &control.clean, self.sample as usize)?;
+                let trials = check.scenarios(plan.runs, &control, &TerminalMeter::also_in_logs()).await?;
+                return self.report(control, trials, plan.sample);
             };
             let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
+            let fail_on = self.fail_on.clone();
             let mut explored =
-                client::explore(&check, control, menu, bounds, self.fail_on.clone(), &TerminalMeter::new())
+                client::explore(&check, control, menu, bounds, fail_on, &TerminalMeter::also_in_logs())
                     .await?;
             if let Some(mut saver) = saver {
                 for (found, _) in &mut explored.counterexamples {
@@ -122,62 +143,89 @@ impl Arguments {
         })
     }
 
-    fn scenarios(&self, catalog: &Catalog) -> Result<Vec<Scenario>> {
-        let defaults = || DEFAULT_SCENARIOS.iter().map(|name| (*name).to_owned());
-        let mut arguments = Vec::new();
-        if self.scenarios.is_empty() && self.faults.is_empty() {
-            arguments.extend(defaults());
+    fn scenarios(&self, catalog: &Catalog, statuses: ErrorStatuses) -> Result<Vec<Asked>> {
+        let rules =
+            self.faults.iter().map(|text| rule::parse_with(text, statuses)).collect::<Result<Vec<_>>>()?;
+        if self.scenarios.is_empty() && !rules.is_empty() {
+            return Ok(vec![Asked { scenario: Scenario::from_rules(rules), call: None }]);
         }
+        let mut arguments: Vec<&str> = Vec::new();
         for argument in &self.scenarios {
-            if argument == "default" {
-                arguments.extend(defaults());
-            } else {
-                arguments.push(argument.clone());
+            match &**argument {
+                "default" => arguments.extend(DEFAULT_SCENARIOS),
+                "all" => arguments.extend(["all", UNAVAILABLE]),
+                other => arguments.push(other),
             }
         }
-        files::select_scenarios(&arguments, &self.faults, catalog, &[])
+        if arguments.is_empty() {
+            arguments.extend(DEFAULT_SCENARIOS);
+        }
+
+        let mut asked = Vec::new();
+        for argument in arguments {
+            let (name, call) = match argument.rsplit_once('@').map(|(name, call)| (name, call.parse())) {
+                Some((name, Ok(call))) if !Path::new(argument).exists() => (name, Some(call)),
+                _ => (argument, None),
+            };
+            if word::same(name, UNAVAILABLE) {
+                // It is for harmless calls, which the added faults do not name.
+                asked.push(Asked { scenario: plan::unavailable(), call });
+                continue;
+            }
+            for scenario in files::find_scenarios(name, catalog, &[], statuses)? {
+                asked.push(Asked {
+                    scenario: if rules.is_empty() { scenario } else { scenario.with_rules(&rules) },
+                    call,
+                });
+            }
+        }
+        Ok(asked)
     }
 
-    fn check(&self, scenarios: &[Scenario]) -> Result<ClientCheck> {
-        let service =
-            FaultyServiceOptions { patience: Some(self.patience), ..self.service.options(scenarios)? };
-        let uncounted = || {
-            Error::new("--upstream needs a way to count what your service writes")
-                .help("add --list-url or --count-cmd")
-        };
-        let effects = match &service.upstream {
-            Some(upstream) => {
-                Some(self.counting.effects(upstream, self.service.allow_remote)?.ok_or_else(uncounted)?)
-            }
-            None if self.counting.is_given() => {
-                return Err(Error::new("--list-url, --count-cmd and --header go with --upstream"));
-            }
-            None => None,
-        };
+    fn check(&self, asked: &[Asked]) -> Result<ClientCheck> {
+        let mut upstream = None;
+        if let Some(endpoint) = self.upstream_flags.endpoint(asked.iter().map(|asked| &asked.scenario))? {
+            let Some(effects) = self.counting.effects(&endpoint, self.upstream_flags.allow_remote)? else {
+                let error = Error::new("--upstream needs a way to count what your service writes");
+                return Err(error.help("add --list-url or --count-cmd"));
+            };
+            upstream = Some((endpoint, UpstreamCount::new(effects, Duration::from_micros(self.patience))));
+        } else if self.counting.is_given() {
+            return Err(Error::new("--list-url, --count-cmd and --header go with --upstream"));
+        }
         Ok(ClientCheck {
             command: self.command.clone(),
             url_variables: self.url_variables.clone(),
             timeout: self.timeout,
+            patience: self.patience,
+            success_text: self.job.success_text.clone(),
+            reader: self.job.reader(),
+            replies: self.job.replies()?,
             jobs: self.jobs as usize,
-            used_keys: Default::default(),
-            service,
-            effects,
+            upstream,
         })
     }
 
-    fn report(&self, trials: Vec<ScenarioTrial>, stopped: bool) -> Result<Exit> {
+    fn report(
+        &self,
+        control: Control,
+        trials: Vec<ScenarioTrial>,
+        sample: Option<(Vec<usize>, usize)>,
+    ) -> Result<Exit> {
         let is_text = self.output.format() == Format::Text;
-        let checked = ClientChecked { trials, fail_on: self.fail_on.clone(), stopped };
+        let stopped = !control.is_usable();
+        let checked = ClientChecked { control, trials, sample, fail_on: self.fail_on.clone(), stopped };
         let report = ClientReport {
             checked: &checked,
             invocation: self.invocation(),
             with_traces: self.trace || !is_text,
         };
         // A check that could not start says why on stderr. A program that reads stdout still gets its report.
-        if stopped {
+        let could_not_start = stopped && checked.failed().is_empty();
+        if could_not_start {
             say(&text::render(&report.document()));
         }
-        if !stopped || !is_text {
+        if !could_not_start || !is_text {
             self.output.print(&report)?;
         }
         Ok(checked.conclusion().into())
@@ -195,10 +243,12 @@ impl Arguments {
             "-j",
             "--format",
         ];
-        Invocation {
-            flags: repeatable_flags(&dropped, &["--json", "--trace"]),
-            command: self.command.clone(),
+        let mut secrets = Secrets::default();
+        for (name, value) in std::env::vars_os() {
+            secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
         }
+        let flags = repeatable_flags(&dropped, &["--json", "--trace"]);
+        Invocation::new(&flags, &self.command, secrets, self.output.format() != Format::Markdown)
     }
 }
 

@@ -8,6 +8,7 @@ mod exit;
 mod explore;
 mod files;
 mod interrupt;
+mod job;
 mod knobs;
 mod lab;
 mod lint;

@@ -11,8 +11,33 @@ use super::files;
 use crate::error::{Error, Result};
 use crate::live::check::{Counter, Effects};
 use crate::live::http::{Endpoint, FaultyServiceOptions, Upstream, parse_headers};
+use crate::model::secret::HIDDEN;
 use crate::study::scenario::Scenario;
 
+#[derive(clap::Args)]
+pub struct UpstreamFlags {
+    /// Put your own service behind the faults
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    /// Allow a host other than this machine
+    #[arg(long)]
+    pub allow_remote: bool,
+}
+
+impl UpstreamFlags {
+    /// It refuses `scenarios` with a fault that only the built-in service can act out.
+    pub fn endpoint<'s>(
+        &self,
+        scenarios: impl IntoIterator<Item = &'s Scenario>,
+    ) -> Result<Option<Endpoint>> {
+        let Some(url) = &self.upstream else { return Ok(None) };
+        let endpoint = Endpoint::parse("--upstream", url)?.guard(self.allow_remote)?;
+        scenarios.into_iter().try_for_each(check_upstream_faults)?;
+        Ok(Some(endpoint))
+    }
+}
+
+/// The flags of `serve`.
 #[derive(clap::Args)]
 pub struct ServiceFlags {
     /// Which requests are submits, as in 'POST /orders' [default: every POST and PATCH]
@@ -24,25 +49,16 @@ pub struct ServiceFlags {
     /// The body of a success, in place of the ticket; {id} in it becomes the ticket's ID
     #[arg(long, value_name = "FILE", conflicts_with = "upstream")]
     reply: Option<PathBuf>,
-    /// Put your own service behind the faults
-    #[arg(long, value_name = "URL")]
-    upstream: Option<String>,
-    /// Allow a host other than this machine
-    #[arg(long)]
-    pub allow_remote: bool,
+    #[command(flatten)]
+    upstream_flags: UpstreamFlags,
 }
 
 impl ServiceFlags {
     pub fn options(&self, scenarios: &[Scenario]) -> Result<FaultyServiceOptions> {
-        let mut upstream = None;
-        if let Some(url) = &self.upstream {
-            upstream = Some(Endpoint::parse("--upstream", url)?.guard(self.allow_remote)?);
-            scenarios.iter().try_for_each(check_upstream_faults)?;
-        }
         let mut options = FaultyServiceOptions {
             submits: self.submit.clone().unwrap_or_default(),
             key_header: self.key_header.clone(),
-            upstream,
+            upstream: self.upstream_flags.endpoint(scenarios)?,
             ..FaultyServiceOptions::default()
         };
         options.api.answer_anything = true;
@@ -132,8 +148,12 @@ fn ip(text: &str) -> Result<IpAddr> {
     text.parse().map_err(|_| Error::new("give an IP address, such as 127.0.0.1"))
 }
 
+/// retrylab's own headers are mostly there for credentials, so only these are repeated with their values.
+const PLAIN_HEADERS: [&str; 6] =
+    ["accept", "accept-encoding", "accept-language", "content-type", "host", "user-agent"];
+
 /// The flags of this invocation without the `dropped` options and `switches`, and without the
-/// values of headers.
+/// values of headers that may be secret.
 pub fn repeatable_flags(dropped: &[&str], switches: &[&str]) -> Vec<String> {
     let mut words = std::env::args_os()
         .skip(2)
@@ -156,7 +176,12 @@ pub fn repeatable_flags(dropped: &[&str], switches: &[&str]) -> Vec<String> {
             };
             if is_header {
                 let name = value.split(':').next().unwrap_or_default();
-                kept.extend([flag.to_owned(), format!("{name}: REDACTED")]);
+                let is_plain = PLAIN_HEADERS.contains(&&*name.trim().to_lowercase())
+                    || name.to_lowercase().ends_with("-version");
+                kept.extend([
+                    flag.to_owned(),
+                    if is_plain { value.clone() } else { format!("{name}: {HIDDEN}") },
+                ]);
             }
         } else if !switches.contains(&flag) {
             kept.push(word);

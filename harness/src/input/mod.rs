@@ -10,7 +10,7 @@ mod toml;
 pub mod word;
 
 pub use node::{Member, Node, NodeTable};
-pub use printable::printable;
+pub use printable::{printable, printable_lines};
 pub use source::Source;
 pub use word::Word;
 pub(crate) use word::words;

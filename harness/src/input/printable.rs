@@ -15,3 +15,9 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// Like [`printable`], but line breaks and tabs stay. A shell command needs them to be the same command.
+pub fn printable_lines(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}

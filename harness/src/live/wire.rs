@@ -113,6 +113,7 @@ async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
         tickets: service.tickets_written().unwrap_or(0),
         calls: client.counter.total(),
         outcome: ending.outcome(),
+        job: None,
     };
     Ok(Run { tally, trace: trace.try_iter().collect(), receipt, script: gateway.script() })
 }

@@ -37,7 +37,7 @@ impl Harm {
     pub fn is_done_by(self, tally: &Tally) -> bool {
         match self {
             Self::Verdict(verdict) => tally.verdict() == verdict,
-            Self::Undone => tally.tickets == 0,
+            Self::Undone => tally.is_undone(),
         }
     }
 

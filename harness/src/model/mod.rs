@@ -6,4 +6,5 @@ pub mod harm;
 pub mod outcome;
 pub mod profile;
 pub mod random;
+pub mod secret;
 pub mod trace;

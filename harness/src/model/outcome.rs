@@ -32,6 +32,8 @@ words! {
         FalseFailure = "false-failure",
         CleanFailure = "clean-failure",
         Unresolved = "unresolved",
+        /// Only a user's command can get this: it stored a write with a damaged body.
+        WrongWrite = "wrong-write",
     }
 }
 
@@ -41,20 +43,38 @@ pub struct Tally {
     pub tickets: u64,
     pub calls: u64,
     pub outcome: Outcome,
+    /// `None` for a strategy, whose job is always one ticket.
+    pub job: Option<JobEffects>,
+}
+
+/// How the writes of a user's command differ from those of its run without faults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct JobEffects {
+    pub extra: u32,
+    pub missing: u32,
+    pub has_wrong_write: bool,
 }
 
 impl Tally {
     pub fn duplicates(&self) -> u64 {
-        self.tickets.saturating_sub(1)
+        self.job.map_or(self.tickets.saturating_sub(1), |job| job.extra.into())
+    }
+
+    /// Whether something that should have been written was not.
+    pub fn is_undone(&self) -> bool {
+        self.job.map_or(self.tickets == 0, |job| job.missing > 0)
     }
 
     pub fn verdict(&self) -> Verdict {
-        match (self.tickets, self.outcome) {
-            (2.., _) => Verdict::Duplicate,
-            (1, Outcome::Verified | Outcome::Reported) => Verdict::Ok,
-            (0, Outcome::Verified | Outcome::Reported) => Verdict::FalseSuccess,
-            (1, Outcome::Failed) => Verdict::FalseFailure,
-            (0, Outcome::Failed) => Verdict::CleanFailure,
+        if self.duplicates() > 0 {
+            return Verdict::Duplicate;
+        }
+        match (self.is_undone(), self.outcome) {
+            (true, Outcome::Verified | Outcome::Reported) => Verdict::FalseSuccess,
+            _ if self.job.is_some_and(|job| job.has_wrong_write) => Verdict::WrongWrite,
+            (false, Outcome::Verified | Outcome::Reported) => Verdict::Ok,
+            (false, Outcome::Failed) => Verdict::FalseFailure,
+            (true, Outcome::Failed) => Verdict::CleanFailure,
             (_, Outcome::Pending | Outcome::Unknown | Outcome::NeedsApproval) => Verdict::Unresolved,
         }
     }

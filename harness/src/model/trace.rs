@@ -1,6 +1,6 @@
 //! What happened in a run, step by step, as data. Only `report` puts it into words.
 
-use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script};
+use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script, TicketId};
 
 use crate::model::outcome::{Outcome, Reason, Tally};
 use crate::model::profile::{Matched, Mismatch, Receipt, Route};
@@ -26,6 +26,8 @@ pub enum Step {
         method: String,
         path: String,
         key: Option<String>,
+        /// Where in the request the key was found, if retrylab had to look for it.
+        key_place: Option<String>,
     },
     Got(Answer),
     /// The client gave up on its call after this long.
@@ -61,6 +63,21 @@ pub enum Step {
         code: u16,
         retry_after: Option<Micros>,
     },
+    /// A write of a user's job became a ticket. A job has several, so only some are duplicates.
+    Stored {
+        call: CallId,
+        ticket: TicketId,
+        duplicate_of: Option<TicketId>,
+    },
+    /// A PUT or a DELETE came to a path that it had been done to already.
+    PathKnown {
+        call: CallId,
+        overwrote: bool,
+    },
+    /// This many calls of a long job are left out of its trace.
+    Skipped {
+        calls: usize,
+    },
     /// A user's command ended, with no code if a signal ended it.
     Exited {
         code: Option<i32>,
@@ -71,16 +88,31 @@ pub enum Step {
 }
 
 impl Step {
+    /// The call that it belongs to, where the step itself says so.
+    pub fn call(&self) -> Option<CallId> {
+        match self {
+            Self::Unseen(call, _)
+            | Self::Sent { call, .. }
+            | Self::Answered { call, .. }
+            | Self::Stored { call, .. }
+            | Self::PathKnown { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+
     /// A submit with `id` as its key, or another call with `id` in its path.
     pub fn sent(call: CallId, route: &Route, id: Option<&impl ToString>) -> Self {
         let id = id.map(ToString::to_string);
         match call.kind {
-            CallKind::Submit => Self::Sent { call, method: "POST".to_owned(), path: route.path(""), key: id },
+            CallKind::Submit => {
+                Self::Sent { call, method: "POST".to_owned(), path: route.path(""), key: id, key_place: None }
+            }
             CallKind::Status | CallKind::Read => Self::Sent {
                 call,
                 method: "GET".to_owned(),
                 path: route.path(&id.unwrap_or_default()),
                 key: None,
+                key_place: None,
             },
         }
     }

@@ -78,7 +78,7 @@ pub fn run<F: Faults>(
     world.finish_remaining_calls();
     let tickets = world.service().tickets_written();
     Ok(Finished {
-        tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome() },
+        tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome(), job: None },
         ending,
         request_id: client.recall().map(|entry| entry.request_id),
         faults: client.faults,

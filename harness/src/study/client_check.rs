@@ -1,81 +1,65 @@
 //! What `check-client` finds out about a user's command, and what makes the check fail.
 
-use retrylab_mock_service::{CallId, Micros, Rule};
-use serde::Serialize;
+use std::sync::Arc;
+
+use retrylab_mock_service::{CallId, Rule};
 use serde_json::Value;
 
 use super::Conclusion;
 use super::explore::{Bounds, Counterexample, Menu, Searched};
-use super::scenario::{COMMAND, Miss, Scenario};
+use super::job::plan::PlannedRun;
+use super::job::{CleanRun, Diagnosis, JobRemark, NotTested, Remark, WriteCount};
+use super::scenario::{COMMAND, Miss};
 use crate::model::harm::Harm;
+use crate::model::outcome::Verdict;
 use crate::model::trace::Run;
 
-/// One run of the command against a fresh service.
+/// One run of the command against a fresh service, as it was judged.
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub run: Run,
     pub calls: Vec<CallId>,
+    pub writes: Vec<WriteCount>,
     pub not_tested: Option<NotTested>,
-    pub mistake: Option<Mistake>,
+    /// Why its verdict is not `ok`.
+    pub diagnosis: Option<Diagnosis>,
     pub remarks: Vec<Remark>,
     /// As the command printed it.
     pub receipt: Option<Value>,
     pub stderr: String,
 }
 
-/// Why a run tested nothing. The control is the run without faults.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NotTested {
-    NoCall,
-    TimedOut(Micros),
-    NoSubmit,
-    KeyUsedBefore,
-    ControlFailed,
-    ControlWroteNothing,
-    ControlWroteMany,
-    /// The faults would hit a call that is not the write.
-    ControlSubmitsElsewhere,
-    ControlRedirected,
+/// What the runs without faults came to.
+pub struct Control {
+    pub clean: Arc<CleanRun>,
+    pub trial: Trial,
+    pub remarks: Vec<JobRemark>,
+    /// Both made the same kinds of call in the same order.
+    pub has_same_calls_twice: bool,
 }
 
-/// What led to a bad verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mistake {
-    NoKey,
-    KeyChanged,
-    KeyLostInCrash,
-    KeyForgotten,
-    KeyIgnored,
-    BodyChanged,
-    GaveUpOnConflict,
-    GaveUpInDoubt,
-    TrustedReply,
-    IgnoredFailure,
-}
-
-/// Something worth telling that does not change the verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Remark {
-    IgnoredRetryAfter(Micros),
-    OutwaitedHold(Micros),
+impl Control {
+    /// Whether other runs can be held against it.
+    pub fn is_usable(&self) -> bool {
+        self.trial.not_tested.is_none() && self.trial.run.tally.verdict() == Verdict::Ok
+    }
 }
 
 pub struct ScenarioTrial {
-    pub scenario: Scenario,
+    pub planned: PlannedRun,
     pub trial: Trial,
 }
 
 impl ScenarioTrial {
     /// Where the result differs from the scenario's `[expect.command]`.
     pub fn misses(&self) -> Vec<Miss> {
-        self.scenario.misses(COMMAND, &self.trial.run.tally).unwrap_or_default()
+        self.planned.scenario.misses(COMMAND, &self.trial.run.tally).unwrap_or_default()
     }
 }
 
 /// Why a trial does not pass.
-pub enum Objection {
-    NotTested(NotTested),
+pub enum Objection<'a> {
+    NotTested(&'a NotTested),
     /// It did one of the harms in `--fail-on`.
     Harmful,
     MissedExpectation,
@@ -83,15 +67,18 @@ pub enum Objection {
 
 /// The result of running the command through scenarios.
 pub struct ClientChecked {
+    pub control: Control,
     pub trials: Vec<ScenarioTrial>,
+    /// If the job is too long to try every call: the numbers of those that were tried, and how many there are to try.
+    pub sample: Option<(Vec<usize>, usize)>,
     pub fail_on: Vec<Harm>,
     /// The run without faults did not work, so nothing else was tried.
     pub stopped: bool,
 }
 
 impl ClientChecked {
-    pub fn objection(&self, tried: &ScenarioTrial) -> Option<Objection> {
-        if let Some(why) = tried.trial.not_tested {
+    pub fn objection<'t>(&self, tried: &'t ScenarioTrial) -> Option<Objection<'t>> {
+        if let Some(why) = &tried.trial.not_tested {
             Some(Objection::NotTested(why))
         } else if self.fail_on.iter().any(|harm| harm.is_done_by(&tried.trial.run.tally)) {
             Some(Objection::Harmful)
@@ -114,12 +101,13 @@ impl ClientChecked {
     }
 
     pub fn conclusion(&self) -> Conclusion {
-        Conclusion::of(!self.failed().is_empty(), !self.untested().is_empty())
+        Conclusion::of(!self.failed().is_empty(), self.stopped || !self.untested().is_empty())
     }
 }
 
 /// The result of `check-client --explore`.
 pub struct ClientExplored {
+    pub control: Control,
     pub menu: Menu,
     pub bounds: Bounds,
     pub fail_on: Vec<Harm>,
@@ -131,6 +119,8 @@ pub struct ClientExplored {
     pub not_repeatable: Option<Vec<Rule>>,
     /// None of the faults applies to a call that the command makes.
     pub met_no_fault: bool,
+    /// The first remark of each kind on any run.
+    pub remarks: Vec<Remark>,
 }
 
 impl ClientExplored {

@@ -9,6 +9,7 @@
 pub mod client_check;
 mod conclusion;
 pub mod explore;
+pub mod job;
 pub mod lab;
 pub mod lint;
 pub mod meter;

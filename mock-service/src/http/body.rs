@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Frame;
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, TRANSFER_ENCODING};
+use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
 use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -59,21 +59,30 @@ pub fn respond(status: u16, media_type: &'static str, body: Body) -> Response<Bo
     response
 }
 
+/// A reply with a body that a user wrote. Its media type goes by its first character.
+#[doc(hidden)]
+pub fn respond_with_text(status: u16, text: String) -> Response<Body> {
+    let media_type = if text.trim_start().starts_with('<') { "application/xml" } else { "application/json" };
+    respond(status, media_type, full(text))
+}
+
 /// An error reply in `application/problem+json`.
 pub fn problem(status: u16, detail: &str) -> Response<Body> {
     let title = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
-    let body =
-        json!({"type": "about:blank", "title": title.unwrap_or("Error"), "status": status, "detail": detail});
+    let body = json!({
+        "type": "about:blank",
+        "title": title.unwrap_or("Error"),
+        "status": status,
+        "detail": detail,
+        // Some SDKs, such as stripe-node, take any reply without this member for a success.
+        "error": {"type": "api_error", "message": detail},
+    });
     respond(status, "application/problem+json", full(body.to_string()))
 }
 
-/// The same reply, promising its whole body and breaking off after half of it.
-pub(super) fn truncate(response: Response<Bytes>) -> Response<Body> {
-    let (mut head, bytes) = response.into_parts();
-    head.headers.remove(TRANSFER_ENCODING);
-    head.headers.insert(CONTENT_LENGTH, bytes.len().into());
-    let body = Truncated { half: Some(bytes.slice(..bytes.len() / 2)), flushed: false };
-    Response::from_parts(head, body.boxed_unsync())
+/// A body that breaks off after `half`.
+pub(super) fn breaking_off(half: Bytes) -> Body {
+    Truncated { half: Some(half), flushed: false }.boxed_unsync()
 }
 
 struct Truncated {
@@ -89,7 +98,7 @@ impl hyper::body::Body for Truncated {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
-        if let Some(half) = self.half.take() {
+        if let Some(half) = self.half.take().filter(|half| !half.is_empty()) {
             return Poll::Ready(Some(Ok(Frame::data(half))));
         }
         // hyper discards what it has buffered when a body fails, so give it a turn to write.

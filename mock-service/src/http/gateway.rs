@@ -12,8 +12,11 @@ use hyper::{Request, Response};
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
 
-use super::{Body, Clock, Hangup, Observer, Submits, Visit, accept, lock, problem, read_body};
-use crate::{CallCounter, CallId, Fate, Micros, Plan, Script};
+use super::inspect::{Inspected, Inspector, Refusal};
+use super::listen::accept_inspected;
+use super::request;
+use super::{Body, Clock, Hangup, Observer, Submits, Visit, lock, problem, read_body};
+use crate::{CallCounter, Fate, Micros, Plan, Script};
 
 /// A client with no timeout is let go in the end, so that it cannot hold a connection for ever.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
@@ -48,6 +51,11 @@ pub struct GatewayOptions {
     pub patience: Option<Micros>,
     /// Who is told what happens.
     pub observer: Option<Observer>,
+    /// The body of an injected error, in place of the usual one.
+    pub error_body: Option<String>,
+    /// It takes the place of `submits` and `key_header`.
+    #[doc(hidden)]
+    pub inspector: Option<Arc<dyn Inspector>>,
 }
 
 impl Default for GatewayOptions {
@@ -58,6 +66,8 @@ impl Default for GatewayOptions {
             key_header: HeaderName::from_static("idempotency-key"),
             patience: None,
             observer: None,
+            error_body: None,
+            inspector: None,
         }
     }
 }
@@ -69,6 +79,8 @@ struct Activity {
     work_bytes: usize,
     /// The latest call, counting all kinds together, that has been dealt with.
     last_done: u64,
+    /// The latest of those that was not routine.
+    last_unusual_done: u64,
     /// Calls up to this one belong to a client that has left.
     abandoned: u64,
     /// The downtime of a crash that a fault has asked for, until the client has left.
@@ -99,7 +111,11 @@ impl Gateway {
 
     /// Serves `backend` until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, backend: Arc<impl Backend>) {
-        accept(listener, move |request| Arc::clone(&self).pass(Arc::clone(&backend), request)).await;
+        let inspector = self.options.inspector.clone();
+        accept_inspected(listener, inspector, move |request| {
+            Arc::clone(&self).pass(Arc::clone(&backend), request)
+        })
+        .await;
     }
 
     /// The clock that the backend and the faults go by.
@@ -147,9 +163,23 @@ impl Gateway {
         self.until(|activity| activity.work_bytes == 0).await;
     }
 
-    /// Waits until a call after the one at `order` has been dealt with, or its client has left.
-    pub(super) async fn until_client_moves_on(&self, order: u64) {
-        self.until(|activity| activity.last_done > order || activity.abandoned >= order).await;
+    /// Waits until the client has left, or has given up on the call at `order` and had a later one
+    /// dealt with. It shows that it has given up by hanging up, or by a call that is not routine.
+    pub(super) async fn until_client_moves_on(&self, order: u64, hang_up: impl Future<Output = ()>) {
+        let moves_on_after_hanging_up = async {
+            hang_up.await;
+            self.until(|activity| activity.last_done > order).await;
+        };
+        tokio::select! {
+            biased;
+            () = self.until(|activity| activity.last_unusual_done > order || activity.abandoned >= order) => {}
+            () = moves_on_after_hanging_up => {}
+        }
+    }
+
+    pub(super) fn until_dropped(&self) -> impl Future<Output = ()> + use<> {
+        let mut changes = self.activity.subscribe();
+        async move { while changes.changed().await.is_ok() {} }
     }
 
     pub(super) fn ask_for_crash(&self, downtime: Micros) {
@@ -168,23 +198,40 @@ impl Gateway {
         let (head, body) = request.into_parts();
         let request = match read_body(body, backend.max_body_bytes()).await {
             Ok(bytes) => Request::from_parts(head, bytes),
-            Err(refusal) => return Ok(*refusal),
+            Err(refusal) => {
+                if let Some(inspector) = &self.options.inspector
+                    && refusal.status() == 413
+                {
+                    inspector.refused(Refusal::TooLarge(backend.max_body_bytes()));
+                }
+                return Ok(*refusal);
+            }
         };
         let header_bytes: usize = request.headers().values().map(|value| value.len()).sum();
         let work_bytes = request.body().len() + header_bytes + WORK_OVERHEAD_BYTES;
         if self.activity.borrow().work_bytes > MAX_WORK_BYTES {
             return Ok(problem(503, "Too much work is being held already."));
         }
-        let (call, order, plan) = self.number(&request);
+        let (inspected, order, plan) = self.number(&request);
+        let is_routine = inspected.as_ref().is_some_and(|inspected| inspected.is_routine);
         self.activity.send_modify(|activity| activity.work_bytes += work_bytes);
         let (client, reply) = oneshot::channel();
         let gateway = Arc::clone(&self);
+        // The sender goes when this future does, which tells a held call that its client has hung up.
+        let (_connected, hang_up) = self.options.patience.map(|_| watch::channel(())).unzip();
         // hyper drops this future when the client hangs up, and the work has to land all the same.
         tokio::spawn(async move {
-            Visit { gateway: &gateway, call, order, plan }.run(&*backend, request, client).await;
+            let call = inspected.as_ref().map(|inspected| inspected.call);
+            let key = inspected.and_then(|inspected| inspected.key);
+            Visit { gateway: &gateway, call, key, order, plan, hang_up }
+                .run(&*backend, request, client)
+                .await;
             gateway.activity.send_modify(|activity| {
                 activity.work_bytes -= work_bytes;
                 activity.last_done = activity.last_done.max(order);
+                if !is_routine {
+                    activity.last_unusual_done = activity.last_unusual_done.max(order);
+                }
             });
         });
         if let Ok(response) = reply.await {
@@ -200,13 +247,24 @@ impl Gateway {
     }
 
     /// Returns the call, its place among those of all kinds, and its plan.
-    fn number(&self, request: &Request<Bytes>) -> (Option<CallId>, u64, Plan) {
-        let Some(kind) = self.options.submits.classify(request.method(), request.uri().path()) else {
+    fn number(&self, request: &Request<Bytes>) -> (Option<Inspected>, u64, Plan) {
+        let (counter, script) = &mut *lock(&self.calls);
+        let inspected = match &self.options.inspector {
+            Some(inspector) => inspector.inspect(request, counter),
+            None => self.inspect(request, counter),
+        };
+        let Some(inspected) = inspected else {
             self.other_requests.fetch_add(1, Ordering::Relaxed);
             return (None, 0, Plan::HEALTHY);
         };
-        let (counter, script) = &mut *lock(&self.calls);
-        let call = counter.count(kind);
-        (Some(call), counter.total(), script.fire(call).map_or(Plan::HEALTHY, |fault| fault.plan()))
+        let fault = inspected.scripted_as.and_then(|call| script.fire(call));
+        (Some(inspected), counter.total(), fault.map_or(Plan::HEALTHY, |fault| fault.plan()))
+    }
+
+    /// Goes by the method, the path and the key's header.
+    fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
+        let call = counter.count(self.options.submits.classify(request.method(), request.uri().path())?);
+        let key = request::key(request.headers(), &self.options.key_header);
+        Some(Inspected { call, scripted_as: Some(call), key, is_routine: false })
     }
 }

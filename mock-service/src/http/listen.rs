@@ -15,6 +15,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::inspect::{Inspector, Refusal};
 use super::{Body, problem};
 
 const MAX_CONNECTIONS: usize = 2048;
@@ -46,6 +47,18 @@ where
     H: Fn(Request<Incoming>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response<Body>, Hangup>> + Send + 'static,
 {
+    accept_inspected(listener, None, handler).await;
+}
+
+/// Like [`accept`], and tells `inspector` of each client that does not speak HTTP/1.
+pub(super) async fn accept_inspected<H, F>(
+    listener: TcpListener,
+    inspector: Option<Arc<dyn Inspector>>,
+    handler: H,
+) where
+    H: Fn(Request<Incoming>) -> F + Send + Sync + 'static,
+    F: Future<Output = Result<Response<Body>, Hangup>> + Send + 'static,
+{
     let handler = Arc::new(handler);
     let mut connections = JoinSet::new();
     let mut http = http1::Builder::new();
@@ -66,7 +79,17 @@ where
         let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIMEOUT));
         let handler = Arc::clone(&handler);
         let service = service_fn(move |request| handler(request));
-        connections.spawn(http.serve_connection(TokioIo::new(stream), service));
+        let (http, inspector) = (http.clone(), inspector.clone());
+        connections.spawn(async move {
+            let mut opening = [0; 4];
+            if let Some(inspector) = inspector
+                && let Ok(Ok(length)) = timeout(HEAD_TIMEOUT, stream.peek(&mut opening)).await
+                && let Some(refusal) = Refusal::of_opening(&opening[..length])
+            {
+                inspector.refused(refusal);
+            }
+            http.serve_connection(TokioIo::new(stream), service).await
+        });
     }
 }
 

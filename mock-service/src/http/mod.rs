@@ -6,13 +6,19 @@
 mod body;
 mod clock;
 mod gateway;
+// `check-client` needs this module, but it is no part of the stable API.
+#[doc(hidden)]
+pub mod inspect;
 mod listen;
 mod observe;
 mod request;
 mod ticket_api;
 mod ticket_json;
+mod undelivered;
 mod visit;
 
+#[doc(hidden)]
+pub use body::respond_with_text;
 pub use body::{Body, BodyError, full, problem, respond};
 pub use clock::Clock;
 pub use gateway::{Backend, Gateway, GatewayOptions};

@@ -47,7 +47,9 @@ impl TicketApi {
         lock(&self.service).tickets_written()
     }
 
-    fn uncounted(&self, request: &Request<Bytes>) -> Response<Body> {
+    /// Answers a request that is none of the three calls.
+    #[doc(hidden)]
+    pub fn uncounted(&self, request: &Request<Bytes>) -> Response<Body> {
         let body = match (request.method(), request.uri().path()) {
             (&Method::GET, "/agentic.json") => full(self.profile.clone()),
             (&Method::GET, "/openapi.json") => full(crate::OPENAPI),
@@ -109,7 +111,7 @@ impl Backend for TicketApi {
 
     async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
         let Some(id) = visit.call else { return self.uncounted(&request) };
-        let key = visit.key(&request);
+        let key = visit.key.clone();
         let call = typed_call(id.kind, &request, key.as_deref());
         let mut handler = Handler::new(call);
         loop {

@@ -3,32 +3,38 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::BodyExt;
 use hyper::header::RETRY_AFTER;
 use hyper::{Request, Response};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
-use super::body::truncate;
-use super::{Arrival, Backend, Body, Gateway, Observation, problem, request};
+use super::undelivered::Undelivered;
+use super::{Arrival, Backend, Body, Gateway, Observation, problem, request, respond_with_text};
 use crate::delivery::{Delivery, Next};
 use crate::{CallId, Event, Fate, MILLISECOND, Micros, Plan, SECOND};
-
-const MAX_HELD_REPLY_BYTES: usize = 16 << 20;
 
 /// One request on its way through a [`Gateway`].
 pub struct Visit<'a> {
     pub(super) gateway: &'a Gateway,
     /// `None` for a request that is not counted as a call.
     pub(super) call: Option<CallId>,
+    /// Its idempotency key.
+    pub(super) key: Option<String>,
     /// The call's place among those of all kinds.
     pub(super) order: u64,
     pub(super) plan: Plan,
+    /// Its sender is dropped when the client hangs up. Only a gateway with patience has one.
+    pub(super) hang_up: Option<watch::Receiver<()>>,
 }
 
 impl Visit<'_> {
     /// The plan for this call.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// Which call of the run this is. `None` for a request that is not counted as a call.
+    pub fn call(&self) -> Option<CallId> {
+        self.call
     }
 
     /// Logs `event` and waits, unless `span` is zero.
@@ -48,7 +54,12 @@ impl Visit<'_> {
         match self.gateway.options.patience {
             None => self.gateway.clock().sleep(span).await,
             Some(patience) => {
-                let moved_on = self.gateway.until_client_moves_on(self.order);
+                let hang_up = async {
+                    if let Some(mut connection) = self.hang_up.clone() {
+                        let _ = connection.changed().await;
+                    }
+                };
+                let moved_on = self.gateway.until_client_moves_on(self.order, hang_up);
                 let _ = tokio::time::timeout(Duration::from_micros(patience), moved_on).await;
             }
         }
@@ -56,10 +67,6 @@ impl Visit<'_> {
 
     pub(super) fn now(&self) -> Micros {
         self.gateway.clock().now()
-    }
-
-    pub(super) fn key(&self, request: &Request<Bytes>) -> Option<String> {
-        request::key(request.headers(), &self.gateway.options.key_header)
     }
 
     /// Acts the plan out. Unless `client` is sent a reply, the client gets no answer.
@@ -75,7 +82,7 @@ impl Visit<'_> {
         let Some(response) = self.response(fate, reply).await else { return };
         let status = response.status().as_u16();
         if let Err(unsent) = client.send(response) {
-            read_reply(unsent).await;
+            Undelivered::read(unsent, self.gateway).await;
             delivery.client_was_gone(&self.plan, |event| self.log(event));
             return;
         }
@@ -106,7 +113,7 @@ impl Visit<'_> {
                     if next == Next::Serve {
                         reply = Some(response);
                     } else {
-                        read_reply(response).await;
+                        Undelivered::read(response, self.gateway).await;
                     }
                 }
                 Next::End(fate) => return (fate, reply),
@@ -119,13 +126,15 @@ impl Visit<'_> {
         if fate == Fate::Answered {
             return reply;
         }
-        let whole = match reply {
-            Some(reply) => read_reply(reply).await,
+        let undelivered = match reply {
+            Some(reply) => Some(Undelivered::read(reply, self.gateway).await),
             None => None,
         };
         match fate {
-            Fate::Truncated => whole.filter(|whole| !whole.body().is_empty()).map(truncate),
-            Fate::Error { status, retry_after } => Some(injected_error(status, retry_after)),
+            Fate::Truncated => undelivered?.cut_off(),
+            Fate::Error { status, retry_after } => {
+                Some(injected_error(status, retry_after, &self.gateway.options.error_body))
+            }
             Fate::Crash { downtime } => {
                 self.gateway.ask_for_crash(downtime);
                 None
@@ -138,7 +147,7 @@ impl Visit<'_> {
         Arrival {
             method: request.method().to_string(),
             path: request.uri().path().to_owned(),
-            key: self.key(request),
+            key: self.key.clone(),
             fingerprint: request::content(request).fingerprint,
         }
     }
@@ -151,21 +160,11 @@ impl Visit<'_> {
     }
 }
 
-/// Lets the backend finish a reply that will not be passed on as it is.
-async fn read_reply(response: Response<Body>) -> Option<Response<Bytes>> {
-    let (head, mut body) = response.into_parts();
-    let mut whole = Vec::new();
-    while let Some(frame) = body.frame().await {
-        whole.extend_from_slice(&frame.ok()?.into_data().unwrap_or_default());
-        if whole.len() > MAX_HELD_REPLY_BYTES {
-            return None;
-        }
-    }
-    Some(Response::from_parts(head, whole.into()))
-}
-
-fn injected_error(status: u16, retry_after: Option<Micros>) -> Response<Body> {
-    let mut response = problem(status, "retrylab injected this error.");
+fn injected_error(status: u16, retry_after: Option<Micros>, body: &Option<String>) -> Response<Body> {
+    let mut response = match body {
+        Some(body) => respond_with_text(status, body.clone()),
+        None => problem(status, "retrylab injected this error."),
+    };
     if let Some(span) = retry_after {
         response.headers_mut().insert(RETRY_AFTER, span.div_ceil(SECOND).into());
         // The standard header has whole seconds only.

@@ -10,6 +10,7 @@ use super::{MAX_TOML_BYTES, Selection, looks_like_path, read, stem};
 use crate::error::{Error, Result};
 use crate::strategy::{Catalog, Strategy};
 use crate::study::lab::mission::{self, Mission};
+use crate::study::scenario::rule::ErrorStatuses;
 use crate::study::scenario::{self, Origin, Scenario};
 
 /// What `arguments` name, with `rules` added. Rules without arguments are a scenario of their own.
@@ -29,7 +30,7 @@ pub fn select_scenarios(
     }
     let mut scenarios = Vec::new();
     for argument in arguments {
-        for scenario in find_scenarios(argument, catalog, selected)? {
+        for scenario in find_scenarios(argument, catalog, selected, ErrorStatuses::Usual)? {
             scenarios.push(if rules.is_empty() { scenario } else { scenario.with_rules(rules) });
         }
     }
@@ -37,7 +38,12 @@ pub fn select_scenarios(
 }
 
 /// `argument` is a name, `all`, a file or a folder.
-fn find_scenarios(argument: &str, catalog: &Catalog, selected: &[Strategy]) -> Result<Vec<Scenario>> {
+pub fn find_scenarios(
+    argument: &str,
+    catalog: &Catalog,
+    selected: &[Strategy],
+    statuses: ErrorStatuses,
+) -> Result<Vec<Scenario>> {
     let path = Path::new(argument);
     let built_in = scenario::named(argument, catalog);
     if built_in.is_ok() || (!path.exists() && !looks_like_path(argument)) {
@@ -53,7 +59,7 @@ fn find_scenarios(argument: &str, catalog: &Catalog, selected: &[Strategy]) -> R
             continue;
         }
         let folder = path.parent().unwrap_or(Path::new(""));
-        let mut scenario = scenario::read(&source, &known, |strategies, entry| {
+        let mut scenario = scenario::read(&source, &known, statuses, |strategies, entry| {
             let mut selection = Selection { strategies: std::mem::take(strategies), ..Selection::default() };
             selection.add(entry, folder, catalog)?;
             *strategies = selection.unbroken()?;

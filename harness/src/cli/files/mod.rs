@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-pub use find::{find_mission, is_same_scenario, select_scenarios};
+pub use find::{find_mission, find_scenarios, is_same_scenario, select_scenarios};
 pub use save::Saver;
 pub use snapshots::SnapshotFolder;
 pub use strategies::{Selection, select_strategies};

@@ -7,7 +7,7 @@ use retrylab_mock_service::SECOND;
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::process::{self, Termination};
+use super::process::{Running, Termination};
 use crate::error::{Error, Result};
 use crate::input::word::clip;
 use crate::live::http::Endpoint;
@@ -68,8 +68,10 @@ async fn count_by_command(line: &str, marker: &str) -> Result<u64> {
     let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
     let mut command = Command::new(shell);
     command.args([flag, line]).env("MARKER", marker);
-    let ended = process::run(command, tokio::time::sleep(Duration::from_secs(TIMEOUT_SECONDS))).await?;
-    let problem = match (ended.termination, ended.stdout.trim().parse()) {
+    let mut running = Running::start(command, None)?;
+    let termination = running.wait(tokio::time::sleep(Duration::from_secs(TIMEOUT_SECONDS))).await;
+    let ended = running.kill().await;
+    let problem = match (termination, ended.stdout.trim().parse()) {
         // `grep -c` exits 1 when it counts 0.
         (Termination::Exited(0), Ok(count)) | (Termination::Exited(1), Ok(count @ 0)) => {
             return Ok(count);

@@ -4,6 +4,7 @@ pub mod client;
 mod effects;
 mod orphans;
 mod process;
+mod process_tree;
 pub mod server;
 
 pub use effects::{Counter, Effects};

@@ -19,7 +19,7 @@ mod linux {
     use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, waitpid};
 
     use super::Orphans;
-    use crate::live::check::process::all_processes;
+    use crate::live::check::process_tree::all_processes;
 
     /// Each round reaches one generation further down.
     const MAX_ROUNDS: usize = 100;

@@ -1,20 +1,21 @@
 //! Runs a user's command so that nothing of it outlives the run, and its output cannot fill memory.
 
-use std::collections::VecDeque;
 use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
+use tokio::task::JoinSet;
 
+use super::process_tree::{ProcessTree, TAG};
 use crate::error::{Error, Result};
 use crate::model::random::unpredictable;
 
 const TAIL_BYTES: usize = 64 << 10;
 /// A pipe stays open if a process that could not be killed holds it.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
-/// Marks every process of one run, also those that leave its group.
-const TAG: &str = "RETRYLAB_PROCESS";
+const POLL: Duration = Duration::from_millis(50);
 
 pub(super) enum Termination<Reason> {
     Exited(i32),
@@ -23,99 +24,108 @@ pub(super) enum Termination<Reason> {
     Killed(Reason),
 }
 
-pub(super) struct Ended<Reason> {
-    pub termination: Termination<Reason>,
-    /// The last part of each.
+/// The last part of what a command printed.
+pub(super) struct Printed {
     pub stdout: String,
     pub stderr: String,
+    /// Whether the text that was looked for came anywhere in stdout.
+    pub has_wanted_text: bool,
 }
 
-/// Runs `command` to its end, or kills it when `stop` is ready. Dropping the future kills it too.
-pub(super) async fn run<T>(mut command: Command, stop: impl Future<Output = T>) -> Result<Ended<T>> {
-    let tag = format!("{:016x}", unpredictable());
-    command
-        .env(TAG, &tag)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true);
-    #[cfg(unix)]
-    command.process_group(0);
-    let mut child = command.spawn().map_err(|cause| {
-        let program = command.as_std().get_program().to_string_lossy();
-        Error::new(format!("cannot run `{program}`: {cause}"))
-            .help("give a program on your PATH, or the path of an executable file")
-    })?;
-    let tree = ProcessTree { leader: child.id(), tag };
-    let (mut stdout, mut stderr) = (VecDeque::new(), VecDeque::new());
-    let termination = {
-        let pipes = futures_util::future::join(
-            tail(child.stdout.take(), &mut stdout),
-            tail(child.stderr.take(), &mut stderr),
-        );
-        let mut pipes = std::pin::pin!(futures_util::future::maybe_done(pipes));
-        // The pipes are read all along, so that the command never blocks on a full one. Their end
-        // does not mean that the command has ended.
-        let keep_reading = async {
-            pipes.as_mut().await;
-            std::future::pending().await
-        };
-        let termination = tokio::select! {
+/// A command that has been started. Dropping it kills the command and all that it started.
+pub(super) struct Running {
+    child: Child,
+    tree: ProcessTree,
+    stdout: Arc<Mutex<Tail>>,
+    stderr: Arc<Mutex<Tail>>,
+    /// The pipes are read all along, so that the command never blocks on a full one.
+    readers: JoinSet<()>,
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: Vec<u8>,
+    wanted: Option<String>,
+    has_wanted: bool,
+}
+
+impl Running {
+    /// `wanted` is a text to look for in its stdout.
+    pub fn start(mut command: Command, wanted: Option<String>) -> Result<Self> {
+        let tag = format!("{:016x}", unpredictable());
+        command
+            .env(TAG, &tag)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
+        let mut child = command.spawn().map_err(|cause| {
+            let program = command.as_std().get_program().to_string_lossy();
+            Error::new(format!("cannot run `{program}`: {cause}"))
+                .help("give a program on your PATH, or the path of an executable file")
+        })?;
+        let tree = ProcessTree::new(child.id(), tag);
+        let (stdout, stderr) = (Arc::new(Mutex::new(Tail { wanted, ..Tail::default() })), Arc::default());
+        let mut readers = JoinSet::new();
+        readers.spawn(read(child.stdout.take(), Arc::clone(&stdout)));
+        readers.spawn(read(child.stderr.take(), Arc::clone(&stderr)));
+        Ok(Self { child, tree, stdout, stderr, readers })
+    }
+
+    /// Waits until the command itself ends, or until `stop` is ready.
+    pub async fn wait<T>(&mut self, stop: impl Future<Output = T>) -> Termination<T> {
+        tokio::select! {
             biased;
             reason = stop => Termination::Killed(reason),
-            status = child.wait() => match status.map(|status| status.code()) {
+            status = self.child.wait() => match status.map(|status| status.code()) {
                 Ok(Some(code)) => Termination::Exited(code),
                 Ok(None) | Err(_) => Termination::Signalled,
             },
-            never = keep_reading => never,
+        }
+    }
+
+    /// Waits until all that the command started has ended too. Returns the reason if `stop` is ready first.
+    pub async fn wait_for_the_rest<T>(&mut self, stop: impl Future<Output = T>) -> Option<T> {
+        let all_ended = async {
+            // A process that starts another and ends can slip through one look, but not through two.
+            while self.tree.is_alive() || self.tree.is_alive() {
+                tokio::time::sleep(POLL).await;
+            }
         };
+        tokio::select! {
+            biased;
+            () = all_ended => None,
+            reason = stop => Some(reason),
+        }
+    }
+
+    /// Kills whatever is still running.
+    pub async fn kill(self) -> Printed {
+        let Self { mut child, tree, stdout, stderr, readers } = self;
         drop(tree);
         let _ = child.kill().await;
-        let _ = tokio::time::timeout(LAST_OUTPUT, pipes).await;
-        termination
-    };
-    let text = |bytes: VecDeque<u8>| String::from_utf8_lossy(&Vec::from(bytes)).into_owned();
-    Ok(Ended { termination, stdout: text(stdout), stderr: text(stderr) })
+        let _ = tokio::time::timeout(LAST_OUTPUT, readers.join_all()).await;
+        let take = |tail: Arc<Mutex<Tail>>| {
+            std::mem::take(&mut *tail.lock().unwrap_or_else(PoisonError::into_inner))
+        };
+        let text = |tail: &Tail| String::from_utf8_lossy(&tail.bytes).into_owned();
+        let (stdout, stderr) = (take(stdout), take(stderr));
+        Printed { stdout: text(&stdout), stderr: text(&stderr), has_wanted_text: stdout.has_wanted }
+    }
 }
 
-async fn tail(pipe: Option<impl AsyncRead + Unpin>, kept: &mut VecDeque<u8>) {
+async fn read(pipe: Option<impl AsyncRead + Unpin>, tail: Arc<Mutex<Tail>>) {
     let Some(mut pipe) = pipe else { return };
     let mut buffer = vec![0; 16 << 10];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        kept.extend(&buffer[..length]);
-        kept.drain(..kept.len().saturating_sub(TAIL_BYTES));
-    }
-}
-
-/// A command and all that it started. Dropping it kills them.
-#[cfg_attr(not(unix), allow(dead_code))]
-struct ProcessTree {
-    leader: Option<u32>,
-    tag: String,
-}
-
-#[cfg(unix)]
-impl Drop for ProcessTree {
-    fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-        if let Some(group) = self.leader.and_then(|id| Pid::from_raw(id as i32)) {
-            let _ = kill_process_group(group, Signal::KILL);
+        let tail = &mut *tail.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.bytes.extend(&buffer[..length]);
+        if let Some(wanted) = &tail.wanted {
+            let fresh = &tail.bytes[tail.bytes.len().saturating_sub(length + wanted.len())..];
+            tail.has_wanted |= memchr::memmem::find(fresh, wanted.as_bytes()).is_some();
         }
-        // `timeout`, `setsid` and daemons make groups of their own. Where there is a /proc, the tag finds them.
-        let mark = format!("{TAG}={}", self.tag);
-        for (process, environment) in all_processes("environ") {
-            if environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes()) {
-                let _ = kill_process(process, Signal::KILL);
-            }
-        }
+        tail.bytes.drain(..tail.bytes.len().saturating_sub(TAIL_BYTES));
     }
-}
-
-/// Each process, with the content of one of its files in /proc.
-#[cfg(unix)]
-pub(super) fn all_processes(file: &'static str) -> impl Iterator<Item = (rustix::process::Pid, Vec<u8>)> {
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let process = rustix::process::Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        Some((process, std::fs::read(entry.path().join(file)).ok()?))
-    })
 }

@@ -7,7 +7,7 @@ use hyper::header::HeaderName;
 use retrylab_mock_service::http::{
     ApiOptions, Arrival, Gateway, GatewayOptions, Observation, Observer, Submits, TicketApi,
 };
-use retrylab_mock_service::{CallId, Micros, Rule, Script};
+use retrylab_mock_service::{CallId, Rule, Script};
 use tokio::task::JoinSet;
 
 use super::{Endpoint, Upstream, listen};
@@ -18,7 +18,6 @@ use crate::model::trace::Step;
 pub struct FaultyServiceOptions {
     pub submits: Submits,
     pub key_header: Option<HeaderName>,
-    pub patience: Option<Micros>,
     pub api: ApiOptions,
     pub upstream: Option<Endpoint>,
 }
@@ -43,7 +42,6 @@ impl FaultyService {
         faults.script = Script::new(rules);
         faults.observer = observer;
         faults.submits = options.submits.clone();
-        faults.patience = options.patience;
         faults.key_header = options.key_header.clone().unwrap_or(faults.key_header);
         let gateway = Gateway::new(faults);
         let mut server = JoinSet::new();
@@ -68,7 +66,7 @@ impl FaultyService {
 pub fn observed_step(call: CallId, observation: Observation) -> Option<Step> {
     match observation {
         Observation::Arrived(Arrival { method, path, key, .. }) => {
-            Some(Step::Sent { call, method, path, key })
+            Some(Step::Sent { call, method, path, key, key_place: None })
         }
         Observation::Happened(event) => Some(Step::Unseen(call, event)),
         Observation::Answered(code, retry_after) => Some(Step::Answered { call, code, retry_after }),

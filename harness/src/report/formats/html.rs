@@ -4,8 +4,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::printable;
 use super::svg::{diagram, tone_class};
+use super::{printable, printable_lines};
 use crate::model::outcome::Outcome;
 use crate::report::document::{Block, Card, Document, Labelled, Section, Table};
 
@@ -105,7 +105,7 @@ fn blocks(document: &Document) -> Markup {
                 Block::Heading(name, about) => h3 { (printable(name)) " " (printable(about)) },
                 Block::Paragraph(text) => p.prose { (printable(text)) },
                 Block::Labelled(Labelled { label, tone, text, .. }) => p class={ "labelled " (tone_class(*tone)) } { b { (printable(label)) ": " } (printable(text)) },
-                Block::Command(label, command) => p.command { b { (label) ": " } code { (printable(command)) } },
+                Block::Command(label, command) => p.command { b { (label) ": " } code { (printable_lines(command)) } },
                 Block::Table(content) => (table(content)),
                 // Cards show traces and receipts. An excerpt may hold secrets, and this file gets passed around.
                 Block::Trace(_) | Block::Receipt(_) | Block::Excerpt(..) => {},

@@ -1,6 +1,6 @@
 //! A document as GitHub-flavoured Markdown, ready for a pull request.
 
-use super::{mermaid, printable};
+use super::{mermaid, printable, printable_lines};
 use crate::report::document::{Block, DiffLine, Document, Labelled, Line, Table, Tone};
 
 pub fn render(document: &Document) -> String {
@@ -20,7 +20,9 @@ fn block(block: &Block, hides_times: bool) -> Option<String> {
         Block::Heading(name, about) => format!("### {}: {}\n", escape(name), escape(about)),
         Block::Paragraph(text) => paragraph(text) + "\n",
         Block::Labelled(Labelled { label, text, .. }) => format!("**{}:** {}\n", escape(label), escape(text)),
-        Block::Command(label, command) => format!("**{label}:**\n\n{}", fenced("sh", &printable(command))),
+        Block::Command(label, command) => {
+            format!("**{label}:**\n\n{}", fenced("sh", &printable_lines(command)))
+        }
         Block::Table(content) => table(content),
         Block::Diff(lines) => fenced("diff", &lines.iter().map(diff_line).collect::<String>()),
         Block::Trace(lines) => {

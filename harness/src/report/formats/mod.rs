@@ -12,4 +12,4 @@ mod terminal;
 pub mod text;
 mod text_table;
 
-use crate::input::printable;
+use crate::input::{printable, printable_lines};

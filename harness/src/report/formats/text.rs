@@ -4,7 +4,7 @@ use anstyle::Style;
 use textwrap::core::display_width;
 
 use super::terminal::{BOLD, WIDTH, style, wrap, wrapping};
-use super::{printable, text_table};
+use super::{printable, printable_lines, text_table};
 use crate::input::word::clip;
 use crate::model::profile::Receipt;
 use crate::report::document::{Block, DiffLine, Document, Labelled, Line, Role, Tone};
@@ -87,7 +87,7 @@ fn with_lead(lead: &str, style: Style, rest: &str, indent: &str) -> String {
 
 fn command(label: &str, command: &str) -> String {
     let gap = if label.len() + 2 + display_width(command) <= WIDTH { " " } else { "\n  " };
-    format!("{BOLD}{label}:{BOLD:#}{gap}{}\n", printable(command))
+    format!("{BOLD}{label}:{BOLD:#}{gap}{}\n", printable_lines(command))
 }
 
 fn excerpt(label: &str, output: &str) -> String {

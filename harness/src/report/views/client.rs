@@ -1,15 +1,20 @@
-//! The report of `check-client`: a row for each scenario, and the story of each that went wrong.
+//! The report of `check-client`: a row for each run, and the story of each that went wrong.
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::client_advice::{Invocation, add_explanation, advice, not_tested_text, remark_text};
+use super::client_advice::{cause, fix, some_of};
+use super::client_context::{
+    CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text, untested_timeout,
+};
 use super::phrase::count;
 use super::run::{RunJson, add_steps, card, miss_text, overruled, summary, tally_cells, tally_header};
 use crate::input::word;
 use crate::report::Report;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
-use crate::study::client_check::{ClientChecked, Mistake, Objection, ScenarioTrial};
+use crate::study::client_check::{ClientChecked, Objection, ScenarioTrial};
+use crate::study::job::plan::Aim;
+use crate::study::job::{Diagnosis, Mistake, Remark, WriteCount};
 use crate::study::scenario::{COMMAND, rule};
 
 /// What stands in place of the verdict of a run that tested nothing.
@@ -25,9 +30,21 @@ pub struct ClientReport<'a> {
 impl Report for ClientReport<'_> {
     fn document(&self) -> Document {
         let mut document = self.overview();
-        for tried in &self.checked.trials {
-            if self.with_traces || self.went_wrong(tried) {
+        add_clean_run(&mut document, &self.checked.control);
+        let trials = &self.checked.trials;
+        // One mistake shows in many runs of a long job, so its story is told once.
+        let is_long_job = trials.iter().any(|tried| tried.planned.call.is_some());
+        for (place, tried) in trials.iter().enumerate() {
+            let is_alike = |other: &&ScenarioTrial| is_long_job && self.has_the_same_story(tried, other);
+            if self.with_traces {
                 self.add_story(&mut document, tried);
+            } else if self.went_wrong(tried) && !trials[..place].iter().any(|earlier| is_alike(&earlier)) {
+                self.add_story(&mut document, tried);
+                let others: Vec<String> =
+                    trials[place + 1..].iter().filter(is_alike).map(|other| other.planned.name()).collect();
+                if !others.is_empty() {
+                    document.paragraph(format!("The same happened in {}.", some_of(&others)));
+                }
             }
         }
         document.repeat_table_here();
@@ -37,15 +54,23 @@ impl Report for ClientReport<'_> {
     }
 
     fn json(&self) -> impl Serialize {
-        ClientJson { scenarios: self.checked.trials.iter().map(|tried| self.scenario_json(tried)).collect() }
+        let checked = self.checked;
+        ClientJson {
+            scenarios: checked.trials.iter().map(|tried| self.scenario_json(tried)).collect(),
+            clean_run: clean_calls(&checked.control),
+            warnings: checked.control.remarks.iter().map(job_remark_text).collect(),
+            not_tested: self.limits(),
+            sampled: checked.sample.is_some(),
+        }
     }
 
     fn sections(&self) -> Vec<Section> {
         let mut section = Section { before: self.overview(), ..Section::default() };
+        add_clean_run(&mut section.before, &self.checked.control);
         self.add_notes(&mut section.before);
         self.add_conclusion(&mut section.before);
         for tried in &self.checked.trials {
-            let mut card = card(&tried.scenario.name, &tried.scenario.title, &tried.trial.run);
+            let mut card = card(&tried.planned.name(), &tried.planned.scenario.title, &tried.trial.run);
             card.receipt = tried.trial.receipt.clone();
             if tried.trial.not_tested.is_some() {
                 card.verdict = INCONCLUSIVE;
@@ -62,23 +87,48 @@ impl Report for ClientReport<'_> {
         for tried in &self.checked.trials {
             let mut details = Document::default();
             self.add_story(&mut details, tried);
-            cases.push(Case { name: tried.scenario.name.clone(), problem: self.problem(tried), details });
+            for (label, text) in self.warnings(tried) {
+                details.labelled(label, Tone::Warning, text);
+            }
+            cases.push(Case { name: tried.planned.name(), problem: self.problem(tried), details });
+        }
+        for limit in self.limits() {
+            let problem = Some((Problem::Skipped, limit));
+            cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
         }
         vec![Suite { name: "check-client".to_owned(), cases }]
     }
 }
 
 impl ClientReport<'_> {
+    /// The diagnosis, if it is a mistake or something that this check rules out.
+    fn finding<'t>(&self, tried: &'t ScenarioTrial) -> Option<&'t Diagnosis> {
+        let diagnosis = tried.trial.diagnosis.as_ref()?;
+        if !diagnosis.mistake.is_honest() || self.checked.objection(tried).is_some() {
+            Some(diagnosis)
+        } else {
+            None
+        }
+    }
+
     fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
-        tried.trial.mistake.is_some() || self.checked.objection(tried).is_some()
+        self.finding(tried).is_some() || self.checked.objection(tried).is_some()
+    }
+
+    fn has_the_same_story(&self, left: &ScenarioTrial, right: &ScenarioTrial) -> bool {
+        let story = |tried| self.finding(tried).map(|diagnosis| (diagnosis.mistake, &diagnosis.operation));
+        self.went_wrong(right)
+            && story(left) == story(right)
+            && left.trial.not_tested == right.trial.not_tested
+            && left.misses() == right.misses()
     }
 
     fn problem(&self, tried: &ScenarioTrial) -> Option<(Problem, String)> {
         let tally = &tried.trial.run.tally;
-        Some(match (self.checked.objection(tried)?, tried.trial.mistake) {
-            (Objection::NotTested(why), _) => (Problem::Error, not_tested_text(why)),
-            (Objection::Harmful, Some(mistake)) => {
-                (Problem::Failure, format!("{}: {}", tally.verdict(), advice(mistake).0))
+        Some(match (self.checked.objection(tried)?, &tried.trial.diagnosis) {
+            (Objection::NotTested(why), _) => (Problem::Error, self.invocation.not_tested_text(why)),
+            (Objection::Harmful, Some(diagnosis)) => {
+                (Problem::Failure, format!("{}: {}", tally.verdict(), cause(diagnosis)))
             }
             (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
             (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
@@ -88,9 +138,12 @@ impl ClientReport<'_> {
     fn overview(&self) -> Document {
         let mut document = Document { hides_times: true, ..Document::default() };
         document.title(format!("Your client in {}", count(self.checked.trials.len() as u64, "scenario")));
+        if self.checked.trials.iter().any(|tried| tried.planned.call.is_some()) {
+            document.paragraph("In NAME@N, the fault is on call N of the clean run. Without @, it is on the first write. Each write makes one ticket.");
+        }
         let mut rows = Vec::new();
-        for ScenarioTrial { scenario, trial } in &self.checked.trials {
-            let mut cells = tally_cells(&scenario.name, &trial.run.tally);
+        for ScenarioTrial { planned, trial } in &self.checked.trials {
+            let mut cells = tally_cells(&planned.name(), &trial.run.tally);
             if trial.not_tested.is_some()
                 && let Some(verdict) = cells.last_mut()
             {
@@ -103,74 +156,151 @@ impl ClientReport<'_> {
     }
 
     fn add_story(&self, document: &mut Document, tried: &ScenarioTrial) {
-        let ScenarioTrial { scenario, trial } = tried;
+        let ScenarioTrial { planned, trial } = tried;
         let result =
             if trial.not_tested.is_some() { INCONCLUSIVE.to_owned() } else { summary(&trial.run.tally) };
-        document.heading(&scenario.name, result);
+        document.heading(planned.name(), result);
         add_steps(document, &trial.run);
         self.add_advice(document, tried);
     }
 
     fn add_advice(&self, document: &mut Document, tried: &ScenarioTrial) {
-        add_explanation(document, &tried.trial);
+        if !self.went_wrong(tried) {
+            return;
+        }
+        self.invocation.add_explanation(document, &tried.trial);
         let misses = tried.misses();
-        if !misses.is_empty() {
+        if !misses.is_empty() && tried.trial.not_tested.is_none() {
+            if tried.trial.diagnosis.is_none() {
+                document.explanation(
+                    "Cause",
+                    Tone::Bad,
+                    "every write was made once, but the result is not the one in the scenario's [expect].",
+                );
+                document.labelled("Fix", Tone::Plain, "Look in the steps for a call too many or too few. If they are as you want them, change [expect].");
+            }
             document.labelled("Failed", Tone::Bad, miss_text(&misses));
         }
-        if self.went_wrong(tried) {
-            document.push(Block::Command("Reproduce", self.invocation.reproduce(&tried.scenario)));
-        }
+        document.push(Block::Command("Reproduce", self.reproduce(tried)));
+    }
+
+    fn reproduce(&self, tried: &ScenarioTrial) -> String {
+        self.invocation.reproduce(&tried.planned.scenario, tried.planned.call)
+    }
+
+    /// The remarks on a run, after those on the whole job, each with its label.
+    fn warnings(&self, tried: &ScenarioTrial) -> Vec<(&'static str, String)> {
+        let on_job = self.checked.control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
+        on_job.chain(tried.trial.remarks.iter().map(|remark| self.invocation.remark_text(remark))).collect()
     }
 
     fn add_notes(&self, document: &mut Document) {
-        let ClientChecked { trials, stopped, .. } = self.checked;
-        for ScenarioTrial { scenario, trial } in trials {
-            for &remark in &trial.remarks {
-                let (label, text) = remark_text(remark);
-                document.labelled(label, Tone::Warning, format!("{}: {text}", scenario.name));
-            }
-            for (place, fault) in scenario.rules.iter().enumerate() {
-                if let Some(note) = overruled(&scenario.rules, place, &trial.run) {
-                    document.note(format!("{}: {note}", scenario.name));
-                } else if trial.not_tested.is_none() && !trial.run.script.has_fired(place) {
-                    document.note(format!(
-                        "{}: the command never met the fault {}.",
-                        scenario.name,
-                        rule::show(fault)
-                    ));
+        let ClientChecked { trials, control, stopped, .. } = self.checked;
+        for remark in &control.remarks {
+            document.labelled("Warning", Tone::Warning, job_remark_text(remark));
+        }
+        // Runs with the same kind of remark share one, in the words of the first.
+        let mut remarks: Vec<(&Remark, Vec<String>)> = Vec::new();
+        for tried in trials {
+            for remark in &tried.trial.remarks {
+                match remarks.iter_mut().find(|(known, _)| known.is_like(remark)) {
+                    Some((_, names)) => names.push(tried.planned.name()),
+                    None => remarks.push((remark, vec![tried.planned.name()])),
                 }
             }
         }
-        if !stopped && !trials.iter().any(|tried| tried.scenario.has_crash()) {
+        for (remark, names) in remarks {
+            let (label, text) = self.invocation.remark_text(remark);
+            document.labelled(label, Tone::Warning, format!("{}: {text}", some_of(&names)));
+        }
+        for tried in trials {
+            add_unmet_faults(document, tried);
+        }
+
+        if *stopped {
+            return;
+        }
+        if !trials.iter().any(|tried| tried.planned.scenario.has_crash()) {
             document.note(
                 "crash-resume was not tried. Add --scenario crash-resume: it kills the command after its write and \
                  starts it again with the same INTENT_ID and STATE_DIR.",
             );
         }
-    }
-
-    fn add_conclusion(&self, document: &mut Document) {
-        let names =
-            |trials: &[&ScenarioTrial]| word::list(trials.iter().map(|tried| &tried.scenario.name), "and");
-        let (failed, untested) = (self.checked.failed(), self.checked.untested());
-        if self.checked.stopped {
-            document.labelled("Stopped", Tone::Warning, "the run without faults has to work first.");
-        } else if let Some(first) = failed.first() {
-            document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
-            document.push(Block::Command("Start with", self.invocation.reproduce(&first.scenario)));
-        } else if !untested.is_empty() {
-            document.labelled("Inconclusive", Tone::Warning, format!("{} tested nothing.", names(&untested)));
-        } else {
-            let harms = word::list(self.checked.fail_on.iter().map(|harm| harm.name()), "or");
-            let scenarios = count(self.checked.trials.len() as u64, "scenario");
-            document.labelled("Passed", Tone::Good, format!("no {harms} in {scenarios}."));
+        let is_long_job = trials.iter().any(|tried| tried.planned.call.is_some());
+        if is_long_job
+            && self.checked.failed().is_empty()
+            && trials.iter().all(|tried| tried.planned.scenario.name != "outage")
+        {
+            document.note(
+                "each call failed only once, so a library's own retries may have kept the job from starting again. \
+                 Add --scenario outage: it fails every attempt at one call.",
+            );
+        }
+        if self.invocation.hides_something() && trials.iter().any(|tried| self.went_wrong(tried)) {
+            document.note(
+                "secrets are shown as REDACTED. Put them back before you run a command from this report.",
+            );
         }
     }
 
-    fn scenario_json<'t>(
-        &self,
-        ScenarioTrial { scenario, trial }: &'t ScenarioTrial,
-    ) -> ScenarioTrialJson<'t> {
+    /// What a pass does not cover, although it was asked for.
+    fn limits(&self) -> Vec<String> {
+        let mut limits = Vec::new();
+        let remarks = self.checked.trials.iter().flat_map(|tried| &tried.trial.remarks);
+        if let Some(Remark::OutwaitedHold(patience)) =
+            remarks.clone().find(|remark| matches!(remark, Remark::OutwaitedHold(_)))
+        {
+            limits.push(untested_timeout(*patience));
+        }
+        if let Some((tried, of)) = &self.checked.sample {
+            let numbers: Vec<String> = tried.iter().map(usize::to_string).collect();
+            limits.push(format!(
+                "the job is long, so it was sampled. Of its {of} calls from the first write on, {} got faults: the first of each operation, the last, and others evenly spread. They are calls {}. Every write was counted in every run. Raise --sample to try more.",
+                tried.len(),
+                word::list(numbers, "and")
+            ));
+        }
+        limits
+    }
+
+    fn add_conclusion(&self, document: &mut Document) {
+        let names = |trials: &[&ScenarioTrial]| {
+            some_of(&trials.iter().map(|tried| tried.planned.name()).collect::<Vec<_>>())
+        };
+        let add_limits = |document: &mut Document| {
+            for limit in self.limits() {
+                document.labelled("Not covered", Tone::Warning, limit);
+            }
+        };
+        let (failed, untested) = (self.checked.failed(), self.checked.untested());
+        if let Some(first) = failed.first() {
+            add_limits(document);
+            document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
+            document.push(Block::Command("Start with", self.reproduce(first)));
+        } else if self.checked.stopped {
+            document.labelled("Stopped", Tone::Warning, "the run without faults has to work first.");
+        } else if !untested.is_empty() {
+            add_limits(document);
+            document.labelled(
+                "Inconclusive",
+                Tone::Warning,
+                format!("{} could not be judged.", names(&untested)),
+            );
+        } else {
+            let harms = word::list(self.checked.fail_on.iter().map(|harm| harm.name()), "or");
+            let scenarios = count(self.checked.trials.len() as u64, "scenario");
+            let but: String = self
+                .limits()
+                .iter()
+                .zip([" But ", " Also, "])
+                .map(|(limit, start)| start.to_owned() + limit)
+                .collect();
+            document.labelled("Passed", Tone::Good, format!("no {harms} in {scenarios}.{but}"));
+        }
+    }
+
+    fn scenario_json<'t>(&self, tried: &'t ScenarioTrial) -> ScenarioTrialJson<'t> {
+        let ScenarioTrial { planned, trial } = tried;
         let mut run = RunJson::new(COMMAND, &trial.run);
         if trial.not_tested.is_some() {
             run.verdict = INCONCLUSIVE;
@@ -178,23 +308,44 @@ impl ClientReport<'_> {
         let result = TrialJson {
             run,
             receipt: trial.receipt.as_ref(),
-            cause: trial.mistake.map(|name| MistakeJson { name, text: advice(name).0, fix: advice(name).1 }),
-            inconclusive: trial.not_tested.map(not_tested_text),
-            warnings: trial.remarks.iter().map(|remark| remark_text(*remark).1).collect(),
-            reproduce: self.invocation.reproduce(scenario),
+            writes: &trial.writes,
+            cause: self.finding(tried).map(MistakeJson::new),
+            inconclusive: trial.not_tested.as_ref().map(|why| self.invocation.not_tested_text(why)),
+            warnings: self.warnings(tried).into_iter().map(|(_, text)| text).collect(),
+            reproduce: self.reproduce(tried),
         };
-        ScenarioTrialJson { name: &scenario.name, title: &scenario.title, results: [result] }
+        ScenarioTrialJson { name: planned.name(), title: &planned.scenario.title, results: [result] }
+    }
+}
+
+fn add_unmet_faults(document: &mut Document, ScenarioTrial { planned, trial }: &ScenarioTrial) {
+    let rules = &planned.scenario.rules;
+    for (place, fault) in rules.iter().enumerate() {
+        if trial.not_tested.is_some() || trial.run.script.has_fired(place) {
+            continue;
+        }
+        let name = planned.name();
+        match (overruled(rules, place, &trial.run), planned.call) {
+            (Some(note), _) if planned.aim == Aim::AsNumbered => document.note(format!("{name}: {note}")),
+            // The run for the first write has said so already, unless this one met no fault at all.
+            (_, Some(_)) if trial.run.script.fired() > 0 => {}
+            _ => document.note(format!("{name}: the command never met the fault {}.", rule::show(fault))),
+        }
     }
 }
 
 #[derive(Serialize)]
 struct ClientJson<'a> {
     scenarios: Vec<ScenarioTrialJson<'a>>,
+    clean_run: Vec<CleanCallJson>,
+    warnings: Vec<String>,
+    not_tested: Vec<String>,
+    sampled: bool,
 }
 
 #[derive(Serialize)]
 struct ScenarioTrialJson<'a> {
-    name: &'a str,
+    name: String,
     title: &'a str,
     /// A list, so that a program can read this report as it reads that of `scenario`.
     results: [TrialJson<'a>; 1],
@@ -205,6 +356,7 @@ struct TrialJson<'a> {
     #[serde(flatten)]
     run: RunJson<'a>,
     receipt: Option<&'a Value>,
+    writes: &'a [WriteCount],
     cause: Option<MistakeJson>,
     inconclusive: Option<String>,
     warnings: Vec<String>,
@@ -212,8 +364,14 @@ struct TrialJson<'a> {
 }
 
 #[derive(Serialize)]
-struct MistakeJson {
+pub(super) struct MistakeJson {
     name: Mistake,
-    text: &'static str,
+    text: String,
     fix: &'static str,
+}
+
+impl MistakeJson {
+    pub fn new(diagnosis: &Diagnosis) -> Self {
+        Self { name: diagnosis.mistake, text: cause(diagnosis), fix: fix(diagnosis.mistake) }
+    }
 }

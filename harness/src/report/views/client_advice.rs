@@ -1,117 +1,130 @@
-//! The words for what `check-client` finds in one run.
+//! The cause and the fix for each thing that `check-client` can find in a run.
 
-use super::phrase::command;
-use super::redact::{redact, redact_log};
-use crate::input::duration::show;
-use crate::report::document::{Block, Document, Tone};
-use crate::study::client_check::{Mistake, NotTested, Remark, Trial};
-use crate::study::scenario::{Origin, Scenario};
+use crate::input::word;
+use crate::study::job::{Damage, Diagnosis, Mistake};
 
-/// How the check was called, so that a report can say how to repeat one run of it.
-pub struct Invocation {
-    pub flags: Vec<String>,
-    pub command: Vec<String>,
-}
-
-impl Invocation {
-    pub(super) fn reproduce(&self, scenario: &Scenario) -> String {
-        let mut arguments = scenario.arguments();
-        if scenario.origin != Origin::Rules || scenario.rules.is_empty() {
-            arguments.insert(0, "--scenario".to_owned());
-        }
-        arguments.extend(redact(&self.flags));
-        arguments.push("--".to_owned());
-        arguments.extend(redact(&self.command));
-        command("check-client", arguments)
-    }
-}
-
-/// The cause in a line, and the fix.
-pub(super) fn advice(mistake: Mistake) -> (&'static str, &'static str) {
+/// The cause in one sentence.
+pub(super) fn cause(diagnosis: &Diagnosis) -> String {
+    let Diagnosis { mistake, write, has_key, failed_call, damage, .. } = diagnosis;
+    let failed = failed_call.as_deref().unwrap_or("a call");
     match mistake {
-        Mistake::NoKey => (
-            "no key was sent, so the service took the repeat for a new request.",
-            "Send an Idempotency-Key that is the same on every attempt. If yours has another header, name it with --key-header.",
-        ),
-        Mistake::KeyChanged => {
-            ("the key changed between attempts.", "Make the key once, outside the retry loop.")
+        Mistake::SentTwice => {
+            format!("even without faults it sent {write} twice, with the same content and no key.")
         }
-        Mistake::KeyLostInCrash => (
-            "the key changed when the command was started again.",
-            "Derive the key from the action (here INTENT_ID), or save it (here in STATE_DIR) before sending.",
+        Mistake::JobRestarted => {
+            let how = if *has_key { "under a new key" } else { "without a key" };
+            format!("{failed} failed, so the job started again and repeated {write} {how}.")
+        }
+        Mistake::NoKey => {
+            format!("no key was sent with {write}, so the service took the repeat for a new request.")
+        }
+        Mistake::KeyChanged => format!("the key changed between attempts at {write}."),
+        Mistake::PathChanged => {
+            format!("the retry of {write} went to another path, so it wrote a second time.")
+        }
+        Mistake::KeyLostInCrash => format!("the key of {write} changed when the command was started again."),
+        Mistake::KeyForgotten => {
+            format!("the key of {write} was the same, but the service no longer knew it.")
+        }
+        Mistake::KeyIgnored => format!("the key of {write} was the same, but the service wrote again."),
+        Mistake::BodyDamaged => match damage {
+            Some(Damage::Missing(members)) => format!("{write} was stored without {}.", some_of(members)),
+            Some(Damage::CutShort) => format!("{write} was stored with a body that is cut short."),
+            Some(Damage::Empty) | None => format!("{write} was stored with an empty body."),
+        },
+        Mistake::BodyChanged => format!("the body of {write} changed under the same key."),
+        Mistake::KeyShared => format!("{write} had the key of another write, so the service refused it."),
+        Mistake::GaveUpOnConflict => format!("it gave up on a 409 while {write} was still being written."),
+        Mistake::GaveUpOnRepeat => {
+            format!("its first {write} had worked, and it took the refusal of the repeat for a failure.")
+        }
+        Mistake::GaveUpInDoubt => {
+            format!("it reported failure after {failed} failed, although {write} was written.")
+        }
+        Mistake::EndedInDoubt => {
+            format!("it stopped after {failed} failed, without finding out that {write} was written.")
+        }
+        Mistake::TrustedReply => format!("it took a 2xx for proof, and {write} was not written."),
+        Mistake::ErrorInSuccess => format!(
+            "the reply to {write} had a 2xx status and an error in its body, and it went by the status."
         ),
-        Mistake::KeyForgotten => (
-            "the key was the same, but the service no longer knew it.",
-            "Save when the key was first sent. Once the service may have dropped it, look for the result or ask a person.",
-        ),
-        Mistake::KeyIgnored => (
-            "the key was the same, but the service wrote again.",
-            "The fault is in the service. Probe it with retrylab check-server.",
-        ),
-        Mistake::BodyChanged => (
-            "the body changed under the same key.",
-            "Build the request once and resend it as it is, with no new timestamp or attempt number.",
-        ),
-        Mistake::GaveUpOnConflict => (
-            "it gave up on a 409 while the work was running.",
-            "A 409 for your own key means \"not yet\". Wait, and retry under the same key.",
-        ),
-        Mistake::GaveUpInDoubt => (
-            "it reported failure without knowing, and the ticket was written.",
-            "Retry under the same key. If the doubt stays, say so with exit status 75, so that nobody simply runs it again.",
-        ),
-        Mistake::TrustedReply => (
-            "it took a 2xx for proof, and no ticket was written.",
-            "Treat 202 as pending, and read the result back before claiming success.",
-        ),
-        Mistake::IgnoredFailure => (
-            "it exited 0 although no submit had succeeded.",
-            "Check the reply's status, and exit with an error.",
-        ),
+        Mistake::ForgotAfterCrash => format!("after the crash it never sent {write}, and claimed success."),
+        Mistake::SkippedWrite => format!("after {failed} failed it never sent {write}, and claimed success."),
+        Mistake::IgnoredFailure => format!("it claimed success although {write} had failed."),
+        Mistake::GaveUpUnwritten => {
+            format!("it stopped after {failed} failed, so {write} was never written.")
+        }
+        Mistake::ServiceDidNotWrite => {
+            format!("the service refused {write}, or accepted it and never wrote it.")
+        }
     }
 }
 
-pub(super) fn not_tested_text(why: NotTested) -> String {
-    match why {
-        NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env.",
-        NotTested::TimedOut(timeout) => return format!("the command was still running after {}. Give it a timeout of its own, or raise --timeout.", show(timeout)),
-        NotTested::NoSubmit => "the command made no call that counts as a submit. If it writes with another method or path, say so with --submit.",
-        NotTested::KeyUsedBefore => "an earlier run used the same key, so the service replayed that one. Put INTENT_ID in the key.",
-        NotTested::ControlFailed => "the command does not succeed even without faults. If it needs a particular reply from the built-in service, give one with --reply.",
-        NotTested::ControlWroteNothing => "without faults the command reports success, but no effect was counted. Check --list-url or --count-cmd.",
-        NotTested::ControlSubmitsElsewhere => "without faults the command submits to several paths, so a fault could miss the write. Name it, as in --submit 'POST /orders'.",
-        NotTested::ControlRedirected => "the service redirects the submit, so the write could go around the faults. Have the command use the final path.",
-        NotTested::ControlWroteMany => "without faults the command wrote more than one ticket. If only one of its calls is the write, name it, as in --submit 'POST /orders'.",
+pub(super) fn fix(mistake: Mistake) -> &'static str {
+    match mistake {
+        Mistake::SentTwice => {
+            "Send it once. If two are meant, give each a key of its own. If this call writes nothing, say so with --harmless."
+        }
+        Mistake::JobRestarted => {
+            "Make each write's key from the action (here INTENT_ID) and the step, so that it is the same when the job starts again. Or retry only the call that failed."
+        }
+        Mistake::NoKey => {
+            "Send an Idempotency-Key that is the same on every attempt. If yours is somewhere else, name it with --key-header or --key-field. If this call writes nothing, say so with --harmless."
+        }
+        Mistake::KeyChanged => "Make the key once, outside the retry loop.",
+        Mistake::PathChanged => "Choose the path, with any ID in it, once, outside the retry loop.",
+        Mistake::KeyLostInCrash => {
+            "Derive the key from the action (here INTENT_ID), or save it (here in STATE_DIR) before sending."
+        }
+        Mistake::KeyForgotten => {
+            "Save when the key was first sent. Once the service may have dropped it, look for the result or ask a person."
+        }
+        Mistake::KeyIgnored => {
+            "Your service does not honour this key. Probe it with retrylab check-server. If the client's token changed, check that the service keeps keys by user and not by token."
+        }
+        Mistake::BodyDamaged => {
+            "The first attempt probably used up a stream, a file or an iterator. Read the body into memory once, or rewind it before each attempt."
+        }
+        Mistake::BodyChanged => {
+            "Build the request once and resend it as it is, with no new timestamp or attempt number."
+        }
+        Mistake::KeyShared => "Put the step or the item into each key, as in INTENT_ID-email-2.",
+        Mistake::GaveUpOnConflict => {
+            "A 409 for your own key means \"not yet\". Wait, and retry under the same key."
+        }
+        Mistake::GaveUpOnRepeat => {
+            "After an attempt that got no answer, take a 404 for a DELETE, or a 412 for a PUT, as a success."
+        }
+        Mistake::GaveUpInDoubt => {
+            "Retry under the same key. If the doubt stays, say so with exit status 75, so that nobody simply runs it again."
+        }
+        Mistake::EndedInDoubt => {
+            "Retry under the same key, or ask for the request's status, until an answer comes."
+        }
+        Mistake::TrustedReply => "Treat 202 as pending, and read the result back before claiming success.",
+        Mistake::ErrorInSuccess => {
+            "Look at the body of every reply, and retry under the same key when it holds an error."
+        }
+        Mistake::ForgotAfterCrash => {
+            "Mark the work as done only after the service has confirmed it, and send it again under the same key after a restart."
+        }
+        Mistake::SkippedWrite | Mistake::IgnoredFailure => {
+            "Retry the call that failed under the same key. If it still fails, do not claim success: exit with an error, or with 75 if you do not know."
+        }
+        Mistake::GaveUpUnwritten => {
+            "Retry no answer, 409, 429 and 5xx under the same key, with a wait between attempts."
+        }
+        Mistake::ServiceDidNotWrite => {
+            "No retry can help here. Tell a person, or leave this scenario out of a check that fails on it."
+        }
     }
-    .to_owned()
 }
 
-/// Its label and its text.
-pub(super) fn remark_text(remark: Remark) -> (&'static str, String) {
-    match remark {
-        Remark::IgnoredRetryAfter(wait) => {
-            ("Warning", format!("it ignored Retry-After, and retried in under {}.", show(wait)))
-        }
-        Remark::OutwaitedHold(patience) => (
-            "Note",
-            format!(
-                "it outwaited the hold: it was still waiting for its reply after {}, so its timeout was not tested. Raise --patience.",
-                show(patience)
-            ),
-        ),
+/// "a, b, c and 4 more".
+pub(super) fn some_of(items: &[String]) -> String {
+    const SHOWN: usize = 5;
+    if items.len() <= SHOWN + 1 {
+        return word::list(items, "and");
     }
-}
-
-/// Adds why the run went as it did, and what to do.
-pub(super) fn add_explanation(document: &mut Document, trial: &Trial) {
-    if let Some((cause, fix)) = trial.mistake.map(advice) {
-        document.explanation("Cause", Tone::Bad, cause);
-        document.labelled("Fix", Tone::Plain, fix);
-    }
-    if let Some(why) = trial.not_tested {
-        document.explanation("Inconclusive", Tone::Warning, not_tested_text(why));
-        if !trial.stderr.trim().is_empty() {
-            document.push(Block::Excerpt("The end of its stderr", redact_log(&trial.stderr)));
-        }
-    }
+    format!("{} and {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
 }

@@ -1,8 +1,11 @@
 //! The report of `check-client --explore`: the fewest faults that break a user's command.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::client_advice::{Invocation, add_explanation};
+use super::client::MistakeJson;
+use super::client_context::{CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text};
 use super::run::card;
 use super::search::{
     NamedSearch, SearchJson, SearchesJson, add_counterexample, add_overview, add_passed, cut_short, faults,
@@ -25,15 +28,19 @@ impl Report for ClientExploreReport<'_> {
         let mut document = Document { hides_times: true, ..Document::default() };
         document.title(format!("The fewest faults that break your client, out of at most {}", bounds.faults));
         add_overview(&mut document, *bounds, &[self.named_search()]);
+        add_clean_run(&mut document, &self.explored.control);
         for (found, trial) in counterexamples {
             self.add_story(&mut document, found, trial);
         }
         document.repeat_table_here();
+        for (label, text) in self.warnings() {
+            document.labelled(label, Tone::Warning, text);
+        }
         if let Some(why) = self.why_incomplete() {
             document.labelled("Incomplete", Tone::Warning, why);
         }
         if let Some((_, trial)) = untested.first() {
-            add_explanation(&mut document, trial);
+            self.invocation.add_explanation(&mut document, trial);
         }
         if let Some(found) = self.explored.failure() {
             document.labelled(
@@ -54,6 +61,14 @@ impl Report for ClientExploreReport<'_> {
             search: SearchJson::new(&self.named_search(), counterexamples.iter().map(|(found, _)| found)),
             deterministic: not_repeatable.is_none(),
             inconclusive_runs: untested.len(),
+            clean_run: clean_calls(&self.explored.control),
+            warnings: self.warnings().into_iter().map(|(_, text)| text).collect(),
+            causes: counterexamples
+                .iter()
+                .filter_map(|(found, trial)| {
+                    Some((found.harm.name(), MistakeJson::new(trial.diagnosis.as_ref()?)))
+                })
+                .collect(),
         };
         SearchesJson::new(*bounds, &[self.named_search()], vec![result])
     }
@@ -84,17 +99,22 @@ impl ClientExploreReport<'_> {
         NamedSearch { name: COMMAND, menu: &self.explored.menu, searched: &self.explored.searched }
     }
 
+    fn warnings(&self) -> Vec<(&'static str, String)> {
+        let on_job = self.explored.control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
+        on_job.chain(self.explored.remarks.iter().map(|remark| self.invocation.remark_text(remark))).collect()
+    }
+
     fn reproduce(&self, found: &Counterexample) -> Block {
         let origin = found.file.clone().map_or(Origin::Rules, Origin::File);
         Block::Command(
             "Reproduce",
-            self.invocation.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }),
+            self.invocation.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }, None),
         )
     }
 
     fn add_story(&self, document: &mut Document, found: &Counterexample, trial: &Trial) {
         add_counterexample(document, COMMAND, found);
-        add_explanation(document, trial);
+        self.invocation.add_explanation(document, trial);
         document.push(self.reproduce(found));
     }
 
@@ -124,4 +144,8 @@ struct CommandSearchJson<'a> {
     search: SearchJson<'a>,
     deterministic: bool,
     inconclusive_runs: usize,
+    clean_run: Vec<CleanCallJson>,
+    warnings: Vec<String>,
+    /// By the verdict of each counterexample, or `undone`.
+    causes: BTreeMap<&'static str, MistakeJson>,
 }

@@ -1,7 +1,8 @@
 //! What to say about each command's result. A view chooses the words and knows no format.
 
 pub mod client;
-pub mod client_advice;
+mod client_advice;
+pub mod client_context;
 pub mod client_explore;
 pub mod client_side;
 pub mod explore;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
 
-use super::phrase::{capitalised, outcome_label, pause_reason, status_line};
+use super::phrase::{capitalised, count, outcome_label, pause_reason, status_line};
 use crate::input::duration::show;
 use crate::input::word::{clip, list};
 use crate::model::outcome::Outcome;
@@ -31,6 +31,21 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
 
 fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
     Line::new(actor, "fault", label, text).tone(Tone::Warning)
+}
+
+fn wrote(id: TicketId, duplicate_of: Option<TicketId>) -> Line {
+    match duplicate_of {
+        None => {
+            Line::new(Actor::Service, "write", format!("wrote {id}"), format!("Wrote {id}")).tone(Tone::Good)
+        }
+        Some(first) => Line::new(
+            Actor::Service,
+            "duplicate",
+            format!("duplicate {id}"),
+            format!("Wrote {id}, a duplicate of {first}"),
+        )
+        .tone(Tone::Bad),
+    }
 }
 
 fn matches(matched: Matched) -> String {
@@ -98,8 +113,26 @@ impl Narrator {
                 client("end", outcome_label(*outcome), format!("{}: {how}", outcome_label(*outcome)))
             }
             Step::Killed => client("end", "killed", "Was killed at the time limit".to_owned()),
-            Step::Sent { call, method, path, key } => {
-                self.sent(*call, &format!("{method} {}", clip(path, 200)), key.as_deref())
+            Step::Sent { call, method, path, key, key_place } => self.sent(
+                *call,
+                &format!("{method} {}", clip(path, 200)),
+                key.as_deref(),
+                key_place.as_deref(),
+            ),
+            Step::Stored { call, ticket, duplicate_of } => {
+                naming_call(wrote(*ticket, *duplicate_of), *call, self.open_call)
+            }
+            Step::PathKnown { call, overwrote } => {
+                let text = if *overwrote {
+                    "Knew the path, and replaced what was there"
+                } else {
+                    "Knew the path, and changed nothing"
+                };
+                naming_call(Line::new(Actor::Service, "replay", "same path", text), *call, self.open_call)
+            }
+            Step::Skipped { calls } => {
+                let calls = count(*calls as u64, "call");
+                client("skipped", &calls, format!("({calls} not shown)"))
             }
             Step::Got(answer) => self.got(*answer),
             Step::TimedOut(timeout) => {
@@ -172,17 +205,25 @@ impl Narrator {
         Line { at, ..line }
     }
 
-    fn sent(&mut self, call: CallId, request: &str, key: Option<&str>) -> Line {
+    fn sent(&mut self, call: CallId, request: &str, key: Option<&str>, key_place: Option<&str>) -> Line {
         self.open_call = Some(call);
         self.error_injected = false;
         let text = format!("{}: {request}", capitalised(&call.to_string()));
         let (label, text) = match (call.kind, key) {
             (CallKind::Status, _) => ("GET status".to_owned(), text),
-            (CallKind::Read, _) => ("GET ticket".to_owned(), text),
+            (CallKind::Read, _) if request.starts_with("GET /tickets/") => ("GET ticket".to_owned(), text),
+            (CallKind::Read, _) => (request.to_owned(), text),
             (CallKind::Submit, None) => (format!("{request}, no key"), format!("{text} with no key")),
             (CallKind::Submit, Some(key)) => {
                 let which = if self.remember(key) { "same" } else { "new" };
-                (format!("{request}, {which} key"), format!("{text} with {which} key {}", clip(key, 80)))
+                let place = match key_place {
+                    Some(place) if which == "new" => format!(" ({})", clip(place, 80)),
+                    _ => String::new(),
+                };
+                (
+                    format!("{request}, {which} key"),
+                    format!("{text} with {which} key {}{place}", clip(key, 80)),
+                )
             }
         };
         Line::new(Actor::Client, call.kind.name(), label, text).arrow(Actor::Client, Actor::Service)
@@ -256,17 +297,10 @@ impl Narrator {
                 format!("Dropped the keys older than {}", show(retention)),
             )
             .tone(Tone::Warning),
-            Event::Wrote(id) => match *self.first_ticket.get_or_insert(id) {
-                first if first == id || self.many_actions => {
-                    service("write", &format!("wrote {id}"), &format!("Wrote {id}")).tone(Tone::Good)
-                }
-                first => service(
-                    "duplicate",
-                    &format!("duplicate {id}"),
-                    &format!("Wrote {id}, a duplicate of {first}"),
-                )
-                .tone(Tone::Bad),
-            },
+            Event::Wrote(id) => {
+                let first = *self.first_ticket.get_or_insert(id);
+                wrote(id, if first == id || self.many_actions { None } else { Some(first) })
+            }
             Event::WriteLost(id) => {
                 fault(Service, "write lost", format!("Acknowledged {id} without storing it"))
             }
@@ -312,6 +346,9 @@ impl Narrator {
                     _ => format!("Replaced the reply with a {status}"),
                 };
                 network(format!("{what} stopped"), text)
+            }
+            Fate::Crash { .. } if what == "request" => {
+                fault(Actor::Client, "client crashed", "Crashed just before the request left")
             }
             Fate::Crash { .. } => fault(Actor::Client, "client crashed", "Crashed before the reply arrived"),
         }

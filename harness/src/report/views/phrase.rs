@@ -2,6 +2,7 @@
 
 use http::StatusCode;
 
+use crate::input::printable;
 use crate::model::outcome::{Outcome, Verdict};
 use crate::model::trace::Pause;
 use crate::report::document::Tone;
@@ -20,7 +21,7 @@ pub fn outcome_label(outcome: Outcome) -> &'static str {
 pub fn verdict_tone(verdict: Verdict) -> Tone {
     match verdict {
         Verdict::Ok => Tone::Good,
-        Verdict::Duplicate | Verdict::FalseSuccess | Verdict::FalseFailure => Tone::Bad,
+        Verdict::Duplicate | Verdict::FalseSuccess | Verdict::FalseFailure | Verdict::WrongWrite => Tone::Bad,
         Verdict::CleanFailure | Verdict::Unresolved => Tone::Warning,
     }
 }
@@ -59,10 +60,24 @@ pub fn command(subcommand: &str, arguments: impl IntoIterator<Item = impl AsRef<
         if is_plain && !argument.is_empty() {
             line += &format!(" {argument}");
         } else {
-            line += &format!(" '{}'", argument.replace('\'', r"'\''"));
+            line += &format!(" '{}'", argument.chars().map(in_single_quotes).collect::<String>());
         }
     }
     line
+}
+
+/// A line break and a tab stay as they are. Whatever else could steer a terminal is left to `printf`.
+fn in_single_quotes(letter: char) -> String {
+    let text = letter.to_string();
+    match letter {
+        '\'' => r"'\''".to_owned(),
+        '\n' | '\t' => text,
+        _ if printable(&text) == text => text,
+        _ => format!(
+            "'\"$(printf '{}')\"'",
+            text.bytes().map(|byte| format!("\\{byte:03o}")).collect::<String>()
+        ),
+    }
 }
 
 /// "404 Not Found", or the bare number if it has no usual name.

@@ -12,7 +12,7 @@ use crate::model::harm::Harm;
 use crate::model::outcome::Verdict;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Tone};
 use crate::study::explore::{Bounds, Counterexample, Menu, Searched};
-use crate::study::scenario::rule;
+use crate::study::scenario::{COMMAND, rule};
 
 /// The search of one strategy or command.
 pub(super) struct NamedSearch<'a> {
@@ -193,6 +193,8 @@ impl<'a> SearchJson<'a> {
             complete_to: *complete_to,
             verdicts: Verdict::ALL
                 .iter()
+                // A strategy cannot damage a body.
+                .filter(|verdict| **verdict != Verdict::WrongWrite || search.name == COMMAND)
                 .map(|&verdict| (verdict, found.count(Harm::Verdict(verdict))))
                 .collect(),
             counterexamples: Vec::new(),
@@ -207,7 +209,8 @@ impl<'a> SearchJson<'a> {
             };
             if found.harm == Harm::Undone {
                 json.undone = Some(described);
-            } else if Harm::HEADLINE.contains(&found.harm) {
+            } else if Harm::HEADLINE.contains(&found.harm) || found.harm == Harm::Verdict(Verdict::WrongWrite)
+            {
                 json.counterexamples.push(described);
             }
         }

@@ -6,6 +6,7 @@ use super::phrase::{command, count, status_line};
 use super::redact::redact;
 use super::server_advice::{ProbeAdvice, advice};
 use crate::input::{Word, word};
+use crate::model::secret::Secrets;
 use crate::model::trace::{Answer, NoAnswer};
 use crate::report::Report;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
@@ -103,7 +104,7 @@ fn row(Probed { probe, finding, effects, .. }: &Probed) -> Vec<Cell> {
 
 impl ServerReport {
     fn reproduce(&self, probed: &Probed) -> String {
-        let mut arguments = redact(&self.flags);
+        let mut arguments = redact(&self.flags, &mut Secrets::default());
         arguments.extend(["--probe".to_owned(), probed.probe.to_string()]);
         command("check-server", arguments)
     }

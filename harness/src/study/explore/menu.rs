@@ -5,7 +5,7 @@ use retrylab_mock_service::{CallId, CallKind, Calls, Fault, FaultKind, HOUR, MIN
 use super::Choice;
 use crate::error::Result;
 use crate::input::{duration, word};
-use crate::study::scenario::rule;
+use crate::study::scenario::rule::{self, ErrorStatuses};
 
 /// What `--kinds` stands for.
 pub struct Kinds(Vec<Kind>);
@@ -23,9 +23,13 @@ impl Kinds {
 
     /// `items` holds groups, fault names, and faults with a value such as `slow=500ms`.
     pub fn parse(items: &[String]) -> Result<Self> {
+        Self::parse_with(items, ErrorStatuses::Usual)
+    }
+
+    pub fn parse_with(items: &[String], statuses: ErrorStatuses) -> Result<Self> {
         let mut kinds = Vec::new();
         for item in items {
-            kinds.extend(named(item)?);
+            kinds.extend(named(item, statuses)?);
         }
         Ok(Self(kinds))
     }
@@ -46,10 +50,10 @@ impl Kinds {
 }
 
 /// The kinds that one item of `--kinds` stands for.
-fn named(text: &str) -> Result<Vec<Kind>> {
+fn named(text: &str, statuses: ErrorStatuses) -> Result<Vec<Kind>> {
     use FaultKind::*;
     if text.contains('=') {
-        return Ok(vec![Kind::Fixed(rule::parse_fault(text)?)]);
+        return Ok(vec![Kind::Fixed(rule::parse_fault(text, statuses)?)]);
     }
     let usual = |kind| match kind {
         Slow | LateRequest => Kind::PastTimeout(kind),
@@ -85,7 +89,9 @@ pub struct Menu {
 
 impl Menu {
     fn new(mut faults: Vec<Fault>) -> Self {
-        faults.sort_by_key(|fault| (fault.kind, fault.delay, fault.status, fault.silent, fault.retry_after));
+        faults.sort_by_key(|fault| {
+            (fault.kind, fault.delay, fault.status, fault.silent, fault.retry_after, fault.before_send)
+        });
         faults.dedup();
         let mut applicable = Vec::new();
         for &call in CallKind::ALL {

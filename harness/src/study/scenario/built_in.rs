@@ -1,5 +1,6 @@
 //! The scenarios that are part of the program. `build.rs` embeds them from `scenarios/`.
 
+use super::rule::ErrorStatuses;
 use super::{Origin, Scenario, file};
 use crate::error::Result;
 use crate::input::{Source, word};
@@ -25,7 +26,9 @@ fn read(entries: &[(&str, &[u8])], catalog: &Catalog) -> Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
     for (name, bytes) in entries {
         let source = Source::decode(&format!("scenarios/{name}.toml"), bytes)?;
-        let scenario = file::read(&source, catalog.all(), |strategies, name| catalog.add(strategies, name))?;
+        let scenario = file::read(&source, catalog.all(), ErrorStatuses::Usual, |strategies, name| {
+            catalog.add(strategies, name)
+        })?;
         let mut lesson_strategies = scenario.strategies;
         lesson_strategies.retain(|strategy| !catalog.main().iter().any(|main| main.is(strategy)));
         scenarios.push(Scenario {

@@ -38,7 +38,7 @@ pub struct Miss {
 }
 
 fn values(tally: &Tally) -> [Value; 5] {
-    let Tally { tickets, calls, outcome } = *tally;
+    let Tally { tickets, calls, outcome, .. } = *tally;
     [
         tickets.into(),
         calls.into(),

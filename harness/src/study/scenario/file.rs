@@ -2,6 +2,7 @@
 
 use retrylab_mock_service::Rule;
 
+use super::rule::ErrorStatuses;
 use super::{COMMAND, Expect, Scenario, rule};
 use crate::error::{Error, Result};
 use crate::input::{Node, NodeTable, Source};
@@ -17,6 +18,7 @@ const MAX_FAULTS: usize = 1_000;
 pub fn read(
     source: &Source,
     known: &[Strategy],
+    statuses: ErrorStatuses,
     add_strategy: impl Fn(&mut Vec<Strategy>, &str) -> Result<()>,
 ) -> Result<Scenario> {
     let root = source.toml()?;
@@ -45,7 +47,7 @@ pub fn read(
         expectations: expectations(file, names.collect())?,
         story: file.optional("story", prose)?,
         lesson: file.optional("lesson", prose)?,
-        rules: rules(file.items("fault"))?,
+        rules: rules(file.items("fault"), statuses)?,
         strategies,
         ..Scenario::default()
     })
@@ -55,13 +57,13 @@ fn prose(node: &Node<'_>) -> Result<String> {
     Ok(node.text()?.trim().to_owned())
 }
 
-fn rules(faults: &[Node<'_>]) -> Result<Vec<Rule>> {
+fn rules(faults: &[Node<'_>], statuses: ErrorStatuses) -> Result<Vec<Rule>> {
     if let Some(one_too_many) = faults.get(MAX_FAULTS) {
         let error = Error::new(format!("a scenario has at most {MAX_FAULTS} faults"))
             .help("one fault can cover many calls: call = [1, 2] or \"every\"");
         return Err(one_too_many.locate(error));
     }
-    faults.iter().map(rule::read).collect()
+    faults.iter().map(|fault| rule::read(fault, statuses)).collect()
 }
 
 fn expectations(file: NodeTable<'_, '_>, mut strategies: Vec<&str>) -> Result<Vec<Expect>> {

@@ -5,10 +5,20 @@ use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, Micros, Rule, SEC
 use crate::error::{Error, Result};
 use crate::input::{Node, Word, duration, word};
 
-const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after"];
+const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after", "at"];
+/// The values of `at`, and whether each comes before the call is sent.
+const CRASH_POINTS: [(&str, bool); 2] = [("before-send", true), ("before-reply", false)];
 const MAX_CALL: u64 = 1_000_000_000;
 /// What `slow` and `late-request` take on the command line: twice the built-in strategies' timeout.
 const SHORTHAND_DELAY: Micros = 2 * SECOND;
+
+/// Which statuses an error fault may have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ErrorStatuses {
+    Usual,
+    /// The user has given the error a body, so a client can tell it from a success.
+    Also2xx,
+}
 
 impl Word for CallKind {
     const WHAT: &'static str = "kind of call";
@@ -28,7 +38,7 @@ impl Word for FaultKind {
     }
 }
 
-pub(super) fn read(node: &Node<'_>) -> Result<Rule> {
+pub(super) fn read(node: &Node<'_>, statuses: ErrorStatuses) -> Result<Rule> {
     let table = node
         .table(&[&["on", "call", "do"], OPTIONS].concat())
         .map_err(|error| explain_misplaced_key(node, error))?;
@@ -37,7 +47,7 @@ pub(super) fn read(node: &Node<'_>) -> Result<Rule> {
     let on = table.optional("on", Node::word)?.unwrap_or(CallKind::Submit);
     check_applies(fault.kind, on).map_err(|error| table.get("on").unwrap_or(action).locate(error))?;
     for option in OPTIONS {
-        table.optional(option, |value| value.parsed(|text| set(&mut fault, option, text)))?;
+        table.optional(option, |value| value.parsed(|text| set(&mut fault, option, text, statuses)))?;
     }
     if needs_delay(fault.kind) && table.get("delay").is_none() {
         let error = Error::new(format!("`{}` needs a delay", fault.kind.name()));
@@ -68,6 +78,10 @@ fn explain_misplaced_key(fault: &Node<'_>, error: Error) -> Error {
 
 /// Reads `[ON:][CALL:]FAULT[=VALUE][,OPTION=VALUE]...`. Every name in `retrylab list` works on its own.
 pub fn parse(text: &str) -> Result<Rule> {
+    parse_with(text, ErrorStatuses::Usual)
+}
+
+pub fn parse_with(text: &str, statuses: ErrorStatuses) -> Result<Rule> {
     let is_call = |part: &str| {
         word::same(part, "every") || part.trim().starts_with(|first: char| first.is_ascii_digit())
     };
@@ -80,7 +94,7 @@ pub fn parse(text: &str) -> Result<Rule> {
             return Err(Error::new("a fault has at most three parts").help("write it as in submit:1:slow=2s"));
         }
     };
-    let fault = parse_fault(action)?;
+    let fault = parse_fault(action, statuses)?;
     let on = match on {
         Some(on) => CallKind::parse(on)?,
         None if fault.kind.applies_to(CallKind::Submit) => CallKind::Submit,
@@ -91,7 +105,7 @@ pub fn parse(text: &str) -> Result<Rule> {
     Ok(Rule::new(on, calls(call)?, fault))
 }
 
-pub fn parse_fault(text: &str) -> Result<Fault> {
+pub fn parse_fault(text: &str, statuses: ErrorStatuses) -> Result<Fault> {
     let (name, settings) = text.split_once(['=', ',']).unwrap_or((text, ""));
     let mut fault = Fault::new(FaultKind::parse(name)?);
     if needs_delay(fault.kind) {
@@ -101,11 +115,12 @@ pub fn parse_fault(text: &str) -> Result<Fault> {
         let (option, value) = match (setting.split_once('='), fault.kind.options().first()) {
             (Some(pair), _) => pair,
             _ if word::same(setting, "silent") => ("silent", "true"),
+            _ if CRASH_POINTS.iter().any(|(point, _)| word::same(setting, point)) => ("at", setting),
             (None, Some(first)) => (*first, setting),
             (None, None) => return Err(Error::new(format!("`{}` takes no value", fault.kind.name()))),
         };
         let option = word::pick("option", option, OPTIONS.iter().map(|option| (*option, *option)))?;
-        set(&mut fault, option, value)?;
+        set(&mut fault, option, value, statuses)?;
     }
     Ok(fault)
 }
@@ -149,7 +164,7 @@ pub fn show_fault(fault: &Fault) -> String {
     for (option, value) in settings(fault) {
         shown += &match option {
             "silent" => "=silent".to_owned(),
-            "retry_after" => format!(",{option}={value}"),
+            "retry_after" | "at" => format!(",{option}={value}"),
             _ => format!("={value}"),
         };
     }
@@ -163,6 +178,7 @@ fn settings(fault: &Fault) -> Vec<(&'static str, String)> {
         let value = match (option, fault.retry_after) {
             ("silent", _) if fault.silent => "true".to_owned(),
             ("delay", _) => duration::show(fault.delay),
+            ("at", _) if fault.before_send => "before-send".to_owned(),
             ("status", _) => fault.status.to_string(),
             ("retry_after", Some(wait)) => duration::show(wait),
             _ => continue,
@@ -172,7 +188,7 @@ fn settings(fault: &Fault) -> Vec<(&'static str, String)> {
     settings
 }
 
-fn set(fault: &mut Fault, option: &str, text: &str) -> Result<()> {
+fn set(fault: &mut Fault, option: &str, text: &str, statuses: ErrorStatuses) -> Result<()> {
     let (name, options) = (fault.kind.name(), fault.kind.options());
     if !options.contains(&option) {
         let takes = if options.is_empty() { "no options".to_owned() } else { word::list(options, "and") };
@@ -184,7 +200,20 @@ fn set(fault: &mut Fault, option: &str, text: &str) -> Result<()> {
             fault.silent = word::pick("value for `silent`", text, [("true", true), ("false", false)])?
         }
         "delay" => fault.delay = duration::parse(text)?,
-        "status" => fault.status = word::whole("`status`", text, 400..=599)? as u16,
+        "at" => fault.before_send = word::pick("value for `at`", text, CRASH_POINTS)?,
+        "status" => {
+            fault.status = match word::whole("`status`", text, 200..=299) {
+                Ok(success) if statuses == ErrorStatuses::Also2xx => success,
+                Ok(_) => {
+                    let error =
+                        Error::new(format!("`status` must be from 400 to 599, not `{}`", text.trim()));
+                    return Err(
+                        error.help("only check-client with --error-reply can put an error in a 2xx reply")
+                    );
+                }
+                Err(_) => word::whole("`status`", text, 400..=599)?,
+            } as u16
+        }
         _ => fault.retry_after = Some(duration::parse(text)?),
     }
     Ok(())

@@ -90,7 +90,7 @@ impl Change {
         }
         match self.verdict {
             Some(Verdict::Duplicate) => 0,
-            Some(Verdict::FalseSuccess) => 1,
+            Some(Verdict::FalseSuccess | Verdict::WrongWrite) => 1,
             Some(Verdict::FalseFailure) => 2,
             Some(Verdict::Unresolved | Verdict::CleanFailure) => 3,
             Some(Verdict::Ok) | None => 4,

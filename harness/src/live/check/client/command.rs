@@ -3,27 +3,23 @@
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
+use retrylab_mock_service::http::Gateway;
 use tempfile::TempDir;
 use tokio::process::Command;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::ClientCheck;
 use super::record::Recorder;
 use crate::error::{Error, Result};
-use crate::live::check::process::{self, Termination};
-use crate::live::http::FaultyService;
+use crate::live::check::process::{Running, Termination};
+use crate::model::outcome::{Outcome, Reason};
 use crate::model::random::unpredictable;
 use crate::model::trace::Step;
 use crate::strategy::restart::{Restartable, Stopped, supervise};
+use crate::study::job::{CommandEnd, LeftBehind};
 
-/// How the last start of the command ended.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum CommandEnd {
-    Exited(i32),
-    Signalled,
-    TimedOut,
-    KeptCrashing,
-}
+/// Held calls are let go when the command ends, and get this long even if its time is up.
+const LAST_CALLS: Duration = Duration::from_secs(1);
 
 /// Why retrylab kills the command.
 enum Kill {
@@ -34,7 +30,8 @@ enum Kill {
 /// The command, with all that stays the same from one start of it to the next.
 pub(super) struct UserCommand<'a> {
     check: &'a ClientCheck,
-    service: &'a FaultyService,
+    origin: &'a str,
+    gateway: &'a Gateway,
     recorder: &'a Recorder,
     intent_id: String,
     state_dir: TempDir,
@@ -42,39 +39,82 @@ pub(super) struct UserCommand<'a> {
     /// The end of what its latest start printed.
     pub stdout: String,
     pub stderr: String,
+    pub said_success: Option<bool>,
+    pub left_behind: LeftBehind,
 }
 
 impl<'a> UserCommand<'a> {
     /// The time limit runs from here.
-    pub fn new(check: &'a ClientCheck, service: &'a FaultyService, recorder: &'a Recorder) -> Result<Self> {
+    pub fn new(
+        check: &'a ClientCheck,
+        origin: &'a str,
+        gateway: &'a Gateway,
+        recorder: &'a Recorder,
+    ) -> Result<Self> {
         let state_dir = tempfile::tempdir()
             .map_err(|cause| Error::new(format!("cannot make a STATE_DIR: {cause}")).inconclusive())?;
         Ok(Self {
             check,
-            service,
+            origin,
+            gateway,
             recorder,
             intent_id: format!("intent-{:016x}", unpredictable()),
             state_dir,
             deadline: Instant::now() + Duration::from_micros(check.timeout),
             stdout: String::new(),
             stderr: String::new(),
+            said_success: None,
+            left_behind: LeftBehind::Nothing,
         })
     }
 
     pub async fn run(&mut self) -> Result<CommandEnd> {
-        supervise(self).await.unwrap_or(Ok(CommandEnd::KeptCrashing))
-    }
-
-    async fn reason_to_kill(&self) -> Kill {
-        tokio::select! {
-            biased;
-            downtime = self.service.gateway.crash() => Kill::Crash { downtime },
-            () = sleep_until(self.deadline) => Kill::Timeout,
+        match supervise(self).await {
+            Some(end) => end,
+            None => {
+                self.note(Step::Ended(Reason::TooManyRestarts));
+                Ok(CommandEnd::KeptCrashing)
+            }
         }
     }
 
+    /// Ends the holds, and moves the clock on by `downtime`. Returns false if the time limit came first.
+    pub async fn let_late_work_land(&self, downtime: Micros) -> bool {
+        let deadline = self.deadline.max(Instant::now() + LAST_CALLS);
+        timeout_at(deadline, self.gateway.client_left(downtime)).await.is_ok()
+    }
+
+    fn note(&self, step: Step) {
+        self.recorder.lock().trace.push((self.gateway.clock().now(), step));
+    }
+
+    async fn reason_to_kill(&self, deadline: Instant) -> Kill {
+        tokio::select! {
+            biased;
+            downtime = self.gateway.crash() => Kill::Crash { downtime },
+            () = sleep_until(deadline) => Kill::Timeout,
+        }
+    }
+
+    /// A process that the command has left behind may still retry, so it gets time to finish.
+    /// Returns the downtime if a fault crashes it.
+    async fn wait_for_what_is_left(&mut self, running: &mut Running) -> Option<Micros> {
+        let (calls_before, started) = (self.gateway.calls(), Instant::now());
+        let deadline = self.deadline.min(started + Duration::from_micros(self.check.patience));
+        match running.wait_for_the_rest(self.reason_to_kill(deadline)).await {
+            Some(Kill::Crash { downtime }) => return Some(downtime),
+            Some(Kill::Timeout) => {
+                self.left_behind = LeftBehind::Killed(self.check.patience.min(self.check.timeout))
+            }
+            None => {
+                self.left_behind = LeftBehind::Ended { calls: (self.gateway.calls() - calls_before) as usize }
+            }
+        }
+        None
+    }
+
     fn with_placeholders_filled(&self) -> Command {
-        let (url, state_dir) = (&self.service.origin, self.state_dir.path());
+        let (url, state_dir) = (self.origin, self.state_dir.path());
         let fill = |word: &String| {
             word.replace("{url}", url)
                 .replace("{intent_id}", &self.intent_id)
@@ -105,25 +145,41 @@ impl Restartable for UserCommand<'_> {
     type End = Result<CommandEnd>;
 
     async fn run_once(&mut self) -> Stopped<Self::End> {
-        let ended = match process::run(self.with_placeholders_filled(), self.reason_to_kill()).await {
-            Ok(ended) => ended,
-            Err(error) => return Stopped::Ended(Err(error)),
+        let mut running =
+            match Running::start(self.with_placeholders_filled(), self.check.success_text.clone()) {
+                Ok(running) => running,
+                Err(error) => return Stopped::Ended(Err(error)),
+            };
+        // The outcome is filled in once the command's output has been read.
+        let exited = |code| Step::Exited { code, outcome: Outcome::Unknown };
+        let (end, step) = match running.wait(self.reason_to_kill(self.deadline)).await {
+            Termination::Exited(code) => (CommandEnd::Exited(code), exited(Some(code))),
+            Termination::Signalled => (CommandEnd::Signalled, exited(None)),
+            Termination::Killed(Kill::Timeout) => (CommandEnd::TimedOut(self.check.timeout), Step::Killed),
+            Termination::Killed(Kill::Crash { downtime }) => {
+                running.kill().await;
+                return Stopped::ToRestart { downtime };
+            }
         };
-        self.stdout = ended.stdout;
-        self.stderr = ended.stderr;
-        match ended.termination {
-            Termination::Exited(code) => Stopped::Ended(Ok(CommandEnd::Exited(code))),
-            Termination::Signalled => Stopped::Ended(Ok(CommandEnd::Signalled)),
-            Termination::Killed(Kill::Timeout) => Stopped::Ended(Ok(CommandEnd::TimedOut)),
-            Termination::Killed(Kill::Crash { downtime }) => Stopped::ToRestart { downtime },
+        self.note(step);
+        let mut crash = None;
+        if !matches!(end, CommandEnd::TimedOut(_)) {
+            crash = self.wait_for_what_is_left(&mut running).await;
+        }
+
+        let output = running.kill().await;
+        self.stdout = output.stdout;
+        self.stderr = output.stderr;
+        self.said_success = self.check.success_text.as_ref().map(|_| output.has_wanted_text);
+        match crash {
+            Some(downtime) => Stopped::ToRestart { downtime },
+            None => Stopped::Ended(Ok(end)),
         }
     }
 
     async fn prepare_restart(&mut self, downtime: Micros) {
-        let gateway = &self.service.gateway;
-        gateway.client_left(downtime).await;
-        let mut record = self.recorder.lock();
-        record.restarts += 1;
-        record.trace.push((gateway.clock().now(), Step::Restarted { downtime }));
+        self.let_late_work_land(downtime).await;
+        self.recorder.lock().restarts += 1;
+        self.note(Step::Restarted { downtime });
     }
 }

@@ -10,31 +10,34 @@ use retrylab_mock_service::Rule;
 use super::ClientCheck;
 use crate::error::{Error, Result};
 use crate::model::harm::Harm;
-use crate::study::client_check::{ClientExplored, Trial};
+use crate::study::client_check::{ClientExplored, Control, Trial};
 use crate::study::explore::{
     Bounds, Choice, ClientUnderTest, Counterexample, Menu, Search, SearchedRun, count_children,
 };
+use crate::study::job::Remark;
+use crate::study::job::plan::Aim;
 use crate::study::meter::{Meter, NoMeter};
 
-/// `control` is the run without faults.
 pub async fn explore(
     check: &ClientCheck,
-    control: Trial,
+    control: Control,
     menu: Menu,
     bounds: Bounds,
     fail_on: Vec<Harm>,
     meter: &dyn Meter,
 ) -> Result<ClientExplored> {
-    let met_no_fault = bounds.faults > 0 && count_children(&menu, &[], &control.calls) == 0;
+    let met_no_fault = bounds.faults > 0 && count_children(&menu, &[], &control.trial.calls) == 0;
     let mut kept = KeptRuns::default();
-    kept.add(Vec::new(), control);
+    kept.add(Vec::new(), control.trial.clone());
 
     let mut search = Search::new(&menu, bounds);
     while let Some(round) = search.next_round() {
         if round.depth > 0 {
             let schedules = round.schedules(&mut kept)?;
-            let scripts: Vec<Vec<Rule>> = schedules.iter().map(|schedule| menu.rules(schedule)).collect();
-            let trials = check.trials(&format!("depth {}", round.depth), &scripts, meter).await?;
+            let scripts: Vec<_> =
+                schedules.iter().map(|schedule| (menu.rules(schedule), Aim::AsNumbered)).collect();
+            let trials =
+                check.trials(&format!("depth {}", round.depth), &control.clean, &scripts, meter).await?;
             for (schedule, trial) in schedules.into_iter().zip(trials) {
                 kept.add(schedule, trial);
             }
@@ -62,7 +65,8 @@ pub async fn explore(
     }
     let not_repeatable = match kept.first_with_other_calls_than_its_parent()? {
         Some(run) => Some(menu.rules(&run.schedule)),
-        None => first_that_does_not_repeat(check, &menu, &to_repeat, meter).await?,
+        None if !control.has_same_calls_twice => Some(Vec::new()),
+        None => first_that_does_not_repeat(check, &control, &menu, &to_repeat, meter).await?,
     };
 
     // The search has seen every schedule only if the command always behaves the same way.
@@ -72,9 +76,17 @@ pub async fn explore(
     if not_repeatable.is_some() || met_no_fault {
         searched.complete = false;
     }
+    let mut remarks: Vec<Remark> = Vec::new();
+    for remark in kept.runs.iter().flat_map(|run| &run.trial.remarks) {
+        if !remarks.iter().any(|known| known.is_like(remark)) {
+            remarks.push(remark.clone());
+        }
+    }
     let untested = kept.runs.into_iter().filter(|run| run.trial.not_tested.is_some());
     let untested = untested.map(|run| (menu.rules(&run.schedule), run.trial)).collect();
     Ok(ClientExplored {
+        control,
+        remarks,
         menu,
         bounds,
         fail_on,
@@ -89,12 +101,13 @@ pub async fn explore(
 /// Runs each schedule again, and returns the first one that now gives other calls or another result.
 async fn first_that_does_not_repeat(
     check: &ClientCheck,
+    control: &Control,
     menu: &Menu,
     first_runs: &[&KeptRun],
     meter: &dyn Meter,
 ) -> Result<Option<Vec<Rule>>> {
-    let scripts: Vec<Vec<Rule>> = first_runs.iter().map(|run| menu.rules(&run.schedule)).collect();
-    let second_trials = check.trials("second runs", &scripts, meter).await?;
+    let scripts: Vec<_> = first_runs.iter().map(|run| (menu.rules(&run.schedule), Aim::AsNumbered)).collect();
+    let second_trials = check.trials("second runs", &control.clean, &scripts, meter).await?;
     for (first, second) in first_runs.iter().zip(second_trials) {
         if first.trial.calls != second.calls || first.trial.run.tally != second.run.tally {
             return Ok(Some(menu.rules(&first.schedule)));

@@ -1,25 +1,28 @@
 //! `check-client`: runs the user's own command under faults, against a service on loopback.
+//!
+//! This module makes the runs. What they mean is worked out in [`crate::study::job`].
 
 mod command;
-mod control;
-mod diagnose;
 mod explore;
+mod observe;
 mod record;
-mod trial;
+mod settle;
+mod stand_in;
 
-use std::cell::RefCell;
-use std::collections::HashSet;
+use std::sync::Arc;
 
 pub use explore::explore;
 use futures_util::{StreamExt, stream};
-use retrylab_mock_service::{Micros, Rule};
+use retrylab_mock_service::{FaultKind, Micros, Rule};
+pub use settle::UpstreamCount;
 
-use super::Effects;
 use crate::error::Result;
-use crate::live::http::FaultyServiceOptions;
-use crate::study::client_check::{ScenarioTrial, Trial};
+use crate::live::http::{Connection, Endpoint};
+use crate::model::outcome::Verdict;
+use crate::study::client_check::{Control, ScenarioTrial, Trial};
+use crate::study::job::plan::{Aim, PlannedRun};
+use crate::study::job::{CleanRun, JobRemark, JobRun, Judge, OperationPattern, Reader, Replies};
 use crate::study::meter::Meter;
-use crate::study::scenario::Scenario;
 
 pub struct ClientCheck {
     /// The program and its arguments, with their placeholders.
@@ -27,47 +30,103 @@ pub struct ClientCheck {
     /// More variables that get the URL.
     pub url_variables: Vec<String>,
     pub timeout: Micros,
-    pub service: FaultyServiceOptions,
-    /// Given exactly when the service has an upstream.
-    pub effects: Option<Effects>,
+    /// The longest wait for anything that the command may or may not still do.
+    pub patience: Micros,
+    pub success_text: Option<String>,
+    pub reader: Reader,
+    pub replies: Replies,
+    /// The user's own service, in place of the built-in one.
+    pub upstream: Option<(Endpoint, UpstreamCount)>,
     pub jobs: usize,
-    /// The keys that the upstream service has seen in earlier runs.
-    pub used_keys: RefCell<HashSet<String>>,
 }
 
 impl ClientCheck {
-    /// A trial for each scenario. Those without faults get `control`, which has been run already.
+    /// Makes the clean run twice, one after the other, to learn what varies between them.
+    pub async fn control(&self, meter: &dyn Meter) -> Result<Control> {
+        meter.begin("clean runs", 2);
+        let first = self.clean_run(meter).await?;
+        let alone = self.learn(&first, first.clone());
+        if alone.trial.not_tested.is_some() || alone.trial.run.tally.verdict() == Verdict::Duplicate {
+            return Ok(alone);
+        }
+        let second = self.clean_run(meter).await?;
+        let has_same_calls_twice =
+            first.calls.iter().map(|call| call.id).eq(second.calls.iter().map(|call| call.id));
+        let mut control = Control { has_same_calls_twice, ..self.learn(&first, second) };
+        control.remarks.extend(control.clean.constant_key(&first));
+        Ok(control)
+    }
+
+    async fn clean_run(&self, meter: &dyn Meter) -> Result<JobRun> {
+        let (run, _) = self.observe(None, &[], Aim::AsNumbered).await?;
+        meter.advance(1);
+        // The client is not to blame for a service that is down. Connecting again gives the real cause.
+        if let Some((endpoint, _)) = &self.upstream
+            && run.calls.iter().any(|call| call.upstream_statuses.contains(&502))
+        {
+            Connection::open_within(endpoint, self.timeout).await?;
+        }
+        Ok(run)
+    }
+
+    fn learn(&self, first: &JobRun, second: JobRun) -> Control {
+        let clean = Arc::new(CleanRun::learn(first, &second));
+        let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
+        let mut remarks: Vec<JobRemark> = clean.shared_key().into_iter().collect();
+        let replies: Vec<OperationPattern> =
+            self.replies.by_operation.iter().map(|(pattern, _)| pattern.clone()).collect();
+        for (flag, patterns) in [("--submit", &self.reader.submits), ("--reply", &replies)] {
+            remarks.extend(clean.unused(flag, patterns));
+        }
+        Control { clean, trial, remarks, has_same_calls_twice: true }
+    }
+
+    /// A trial for each run. Those without faults get the control's, which has been made already.
     pub async fn scenarios(
         &self,
-        scenarios: Vec<Scenario>,
-        control: &Trial,
+        runs: Vec<PlannedRun>,
+        control: &Control,
         meter: &dyn Meter,
     ) -> Result<Vec<ScenarioTrial>> {
-        let with_faults = scenarios.iter().filter(|scenario| !scenario.rules.is_empty());
-        let scripts: Vec<Vec<Rule>> = with_faults.map(|scenario| scenario.rules.clone()).collect();
-        let mut trials = self.trials("scenarios", &scripts, meter).await?.into_iter();
+        let with_faults = runs.iter().filter(|run| !run.scenario.rules.is_empty());
+        let scripts: Vec<(Vec<Rule>, Aim)> =
+            with_faults.map(|run| (run.scenario.rules.clone(), run.aim)).collect();
+        let mut trials = self.trials("scenarios", &control.clean, &scripts, meter).await?.into_iter();
         let mut tried = Vec::new();
-        for scenario in scenarios {
-            if scenario.rules.is_empty() {
-                tried.push(ScenarioTrial { scenario, trial: control.clone() });
-            } else if let Some(trial) = trials.next() {
-                tried.push(ScenarioTrial { scenario, trial });
-            }
+        for planned in runs {
+            let trial =
+                if planned.scenario.rules.is_empty() { Some(control.trial.clone()) } else { trials.next() };
+            tried.extend(trial.map(|trial| ScenarioTrial { planned, trial }));
         }
         Ok(tried)
     }
 
     /// Runs several scripts at once, and returns their trials in the order of the scripts.
-    async fn trials(&self, label: &str, scripts: &[Vec<Rule>], meter: &dyn Meter) -> Result<Vec<Trial>> {
+    async fn trials(
+        &self,
+        label: &str,
+        clean: &Arc<CleanRun>,
+        scripts: &[(Vec<Rule>, Aim)],
+        meter: &dyn Meter,
+    ) -> Result<Vec<Trial>> {
         meter.begin(label, scripts.len() as u64);
+        // A hold can last the whole of the patience, so those runs start first.
+        let holds = |rules: &[Rule]| {
+            rules.iter().any(|rule| matches!(rule.fault.kind, FaultKind::Slow | FaultKind::LateRequest))
+        };
+        let mut in_order: Vec<(usize, &(Vec<Rule>, Aim))> = scripts.iter().enumerate().collect();
+        in_order.sort_by_key(|(_, (rules, _))| !holds(rules));
         // An upstream service has one count for all runs, so they must not overlap.
-        let jobs = if self.effects.is_some() { 1 } else { self.jobs };
-        let mut runs = stream::iter(scripts.iter().enumerate())
-            .map(async |(place, rules)| (place, self.trial(rules).await))
+        let jobs = if self.upstream.is_some() { 1 } else { self.jobs };
+        let mut runs = stream::iter(in_order)
+            .map(async |(place, (rules, aim))| (place, self.observe(Some(clean), rules, *aim).await))
             .buffer_unordered(jobs);
+
+        let judge = Judge { clean, patience: self.patience };
         let mut trials = Vec::new();
-        while let Some((place, trial)) = runs.next().await {
-            trials.push((place, trial?));
+        while let Some((place, observed)) = runs.next().await {
+            let (run, missed_its_fault) = observed?;
+            trials.push((place, judge.trial(run, missed_its_fault)));
             meter.advance(1);
         }
         trials.sort_by_key(|(place, _)| *place);

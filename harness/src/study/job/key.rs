@@ -1,0 +1,90 @@
+//! Finds a request's idempotency key, in a header, the body or the query.
+
+use http::{HeaderMap, HeaderName};
+
+use super::body::{Content, last_name};
+use crate::input::word::words_of;
+
+const HEADERS: [&str; 4] =
+    ["Idempotency-Key", "X-Idempotency-Key", "PayPal-Request-Id", "Repeatability-Request-ID"];
+/// In lower case and without `_` or `-`. A plain `request_id` is not here: most services only log it.
+const MEMBERS: [&str; 10] = [
+    "idempotencykey",
+    "idempotencytoken",
+    "idempotencyid",
+    "idempotencekey",
+    "clientrequesttoken",
+    "clienttoken",
+    "messagededuplicationid",
+    "deduplicationid",
+    "dedupkey",
+    "callerreference",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct KeyFinder {
+    /// `--key-header`, which takes the place of the usual headers.
+    pub header: Option<HeaderName>,
+    /// `--key-field`: a name at any depth, or a JSON Pointer.
+    pub field: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FoundKey {
+    pub text: String,
+    pub place: KeyPlace,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum KeyPlace {
+    Header(String),
+    /// A batch has a key in each entry. Together they are the key of the request.
+    Members(Vec<String>),
+    /// A PUT or a DELETE names what it writes.
+    Path,
+}
+
+impl KeyFinder {
+    /// What a flag names goes before what is usual, and a header before the body.
+    pub(super) fn find(&self, headers: &HeaderMap, content: &Content) -> Option<FoundKey> {
+        let named_field = self.field.as_ref().and_then(|field| {
+            in_members(content, |member| {
+                member == field || (!field.starts_with('/') && last_name(member) == field)
+            })
+        });
+        let header = match &self.header {
+            Some(name) => in_header(headers, name.as_str()),
+            None => HEADERS.iter().find_map(|name| in_header(headers, name)),
+        };
+        named_field.or(header).or_else(|| in_members(content, is_usual_member))
+    }
+}
+
+fn is_usual_member(member: &str) -> bool {
+    // A service stores metadata, and does not act on it.
+    !member.to_lowercase().contains("metadata") && MEMBERS.contains(&&*words_of(last_name(member)).concat())
+}
+
+fn in_header(headers: &HeaderMap, name: &str) -> Option<FoundKey> {
+    let value = String::from_utf8_lossy(headers.get(name)?.as_bytes());
+    let text = match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(quoted) => quoted.replace("\\\"", "\"").replace("\\\\", "\\"),
+        None => value.into_owned(),
+    };
+    if text.is_empty() { None } else { Some(FoundKey { text, place: KeyPlace::Header(name.to_owned()) }) }
+}
+
+fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
+    let (mut names, mut values) = (Vec::new(), Vec::new());
+    for (name, value) in &content.members {
+        if !value.is_empty() && is_key(name) {
+            names.push(name.clone());
+            values.push(String::from_utf8_lossy(value));
+        }
+    }
+    if names.is_empty() {
+        None
+    } else {
+        Some(FoundKey { text: values.join(" "), place: KeyPlace::Members(names) })
+    }
+}

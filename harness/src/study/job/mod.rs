@@ -1,0 +1,43 @@
+//! What `check-client` makes of a user's program from its requests alone.
+//!
+//! A *job* is one run of that program, and may make many calls. Its *clean run*, which has no
+//! faults, is the specification: every later run has to make the same writes, as often.
+//!
+//! 1. [`Reader`] turns each HTTP request into a [`JobRequest`]: its operation, its key, and whether it writes.
+//! 2. [`CleanRun`] learns from two clean runs which writes there are, and how to know them again.
+//! 3. [`plan`] aims the scenarios at each of those calls in turn.
+//! 4. [`Judge`] holds the [`JobRun`] of each against the clean run, and says what went wrong and why.
+
+mod body;
+mod claim;
+mod clean_run;
+mod count;
+mod diagnose;
+mod judge;
+mod key;
+mod operation;
+pub mod plan;
+mod remarks;
+mod replies;
+mod request;
+mod role;
+mod rpc;
+mod run;
+mod shape;
+mod story;
+#[cfg(test)]
+mod tests;
+
+pub use body::{Damage, Difference};
+pub use clean_run::{CleanCall, CleanRun};
+pub use count::WriteCount;
+pub use diagnose::{Diagnosis, Mistake};
+pub use judge::{Judge, NotTested};
+pub use key::{KeyFinder, KeyPlace};
+pub use operation::{OperationPattern, looks_random};
+pub use remarks::{JobRemark, Remark};
+pub use replies::Replies;
+pub use request::{JobRequest, Reader};
+pub use role::{CallRole, Harmless, ModelApi};
+pub use rpc::Rpc;
+pub use run::{CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};

@@ -1,0 +1,156 @@
+//! Decides which runs to make: each scenario for each write, and two faults for each call that follows one.
+
+use retrylab_mock_service::{CallId, CallKind, Calls, Fault, FaultKind, Rule};
+
+use super::CleanRun;
+use crate::error::{Error, Result};
+use crate::study::scenario::{Origin, Scenario};
+
+/// The scenario that only `check-client` has: a harmless call gets 503.
+pub const UNAVAILABLE: &str = "unavailable";
+/// The built-in scenarios that are also run for each harmless call after a write.
+const FOR_HARMLESS_CALLS: [&str; 3] = ["response-lost", UNAVAILABLE, "outage"];
+const FIRST_SUBMIT: CallId = CallId { kind: CallKind::Submit, number: 1 };
+/// A job with many different operations may get this many times the usual sample.
+const MOST_SAMPLES: usize = 5;
+
+/// Which calls a script's faults go to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aim {
+    /// Those with the numbers in the script, as a trace shows them.
+    AsNumbered,
+    /// The call at this place in the clean run is the script's submit 1, and its retries are the
+    /// submits after that. It is known by what it is, so the order of the calls may change.
+    At(usize),
+}
+
+/// A scenario that was asked for, and the one call to run it for, if it was given as `NAME@N`.
+pub struct Asked {
+    pub scenario: Scenario,
+    pub call: Option<usize>,
+}
+
+pub struct PlannedRun {
+    pub scenario: Scenario,
+    pub aim: Aim,
+    /// The `N` of `NAME@N`. The runs of the first write have none.
+    pub call: Option<usize>,
+}
+
+pub struct JobPlan {
+    pub runs: Vec<PlannedRun>,
+    /// If the job is too long to try every call: the numbers of those that are tried, and how many there are to try.
+    pub sample: Option<(Vec<usize>, usize)>,
+}
+
+impl PlannedRun {
+    pub fn name(&self) -> String {
+        match self.call {
+            Some(call) => format!("{}@{call}", self.scenario.name),
+            None => self.scenario.name.clone(),
+        }
+    }
+}
+
+pub fn unavailable() -> Scenario {
+    Scenario {
+        name: UNAVAILABLE.to_owned(),
+        title: "A call after the write gets 503".to_owned(),
+        rules: vec![Rule::new(
+            CallKind::Submit,
+            Calls::Numbered(vec![1]),
+            Fault::new(FaultKind::ErrorBeforeCommit),
+        )],
+        origin: Origin::BuiltIn,
+        ..Scenario::default()
+    }
+}
+
+/// Whether a script has a fault for the write that it is aimed at.
+pub fn hits_its_write(rules: &[Rule]) -> bool {
+    rules.iter().any(|rule| rule.covers(FIRST_SUBMIT))
+}
+
+/// With more than `sample_size` calls to try, only some are tried.
+pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<JobPlan> {
+    let first_write = clean.calls.iter().position(|call| call.write.is_some()).unwrap_or(0);
+    let to_try: Vec<usize> =
+        (first_write..clean.calls.len()).filter(|place| is_worth_trying(clean, *place)).collect();
+    let tried = sample(clean, &to_try, sample_size);
+
+    let (mut runs, mut is_sampled) = (Vec::new(), false);
+    for Asked { scenario, call } in asked {
+        let is_built_in = scenario.origin == Origin::BuiltIn;
+        let places = match call {
+            Some(call) if (1..=clean.calls.len()).contains(&call) => vec![call - 1],
+            Some(call) => {
+                let calls = clean.calls.len();
+                let error = Error::new(format!(
+                    "there is no call {call} for {}: the clean run has {calls}",
+                    scenario.name
+                ));
+                return Err(error.help("leave out the @ to run it for every call"));
+            }
+            None if !hits_its_write(&scenario.rules) => vec![first_write],
+            None => {
+                is_sampled |= tried.len() < to_try.len();
+                let suits = |place: &usize| match clean.calls[*place].write {
+                    Some(_) => !(is_built_in && scenario.name == UNAVAILABLE),
+                    None => is_built_in && FOR_HARMLESS_CALLS.contains(&&*scenario.name),
+                };
+                tried.iter().copied().filter(suits).collect()
+            }
+        };
+        for place in places {
+            // The user's own faults may name any call, as a counterexample does, so they run once as written.
+            let is_as_written = place == first_write && !is_built_in;
+            let aim = if is_as_written { Aim::AsNumbered } else { Aim::At(place) };
+            let call =
+                if place == first_write && scenario.name != UNAVAILABLE { None } else { Some(place + 1) };
+            runs.push(PlannedRun { scenario: scenario.clone(), aim, call });
+        }
+    }
+    if runs.is_empty() {
+        let error = Error::new(format!(
+            "`{UNAVAILABLE}` is for harmless calls after a write, and the job makes none"
+        ));
+        return Err(error.help("leave out --scenario").inconclusive());
+    }
+    // All runs of one call stand together.
+    runs.sort_by_key(|run| run.call);
+    let numbers = tried.iter().map(|place| place + 1).collect();
+    Ok(JobPlan { runs, sample: if is_sampled { Some((numbers, to_try.len())) } else { None } })
+}
+
+/// A write that the clean run itself sends again is tried only once.
+fn is_worth_trying(clean: &CleanRun, place: usize) -> bool {
+    let call = &clean.calls[place];
+    call.write.is_none_or(|write| (call.repeats as u64) < clean.writes[write].expected)
+}
+
+/// The first call of each operation, the last call, and then others that are evenly spread.
+fn sample(clean: &CleanRun, places: &[usize], size: usize) -> Vec<usize> {
+    if places.len() <= size {
+        return places.to_vec();
+    }
+    let mut firsts: Vec<usize> = Vec::new();
+    for &place in places {
+        if firsts.iter().all(|first| clean.calls[*first].template != clean.calls[place].template) {
+            firsts.push(place);
+        }
+    }
+    let mut chosen = spread(&firsts, size * MOST_SAMPLES);
+    let room = size.saturating_sub(chosen.len()) + 1;
+    chosen.extend(spread(places, room.max(2)));
+    chosen.sort_unstable();
+    chosen.dedup();
+    chosen
+}
+
+/// At most `size` of `places`, evenly spread from the first to the last.
+fn spread(places: &[usize], size: usize) -> Vec<usize> {
+    if places.len() <= size {
+        return places.to_vec();
+    }
+    (0..size).map(|step| places[step * (places.len() - 1) / (size - 1)]).collect()
+}

@@ -1,0 +1,50 @@
+//! Lets retrylab decide what a request is, where its method and path alone cannot say.
+
+use bytes::Bytes;
+use hyper::Request;
+
+use crate::{CallCounter, CallId};
+
+/// Reads each request before a [`Gateway`](super::Gateway) gives it a fault.
+pub trait Inspector: Send + Sync {
+    /// Counts the request in `counter`, or returns `None` if it is no call.
+    fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected>;
+
+    /// A request was turned away before it could be inspected.
+    fn refused(&self, refusal: Refusal);
+}
+
+/// What an [`Inspector`] has made of a request.
+pub struct Inspected {
+    /// The call as it was counted.
+    pub call: CallId,
+    /// The call whose fault it gets, if any. This is how a script for the first write can hit a later one.
+    pub scripted_as: Option<CallId>,
+    /// Its idempotency key.
+    pub key: Option<String>,
+    /// The client would have made this call anyway. So it is no sign that the client has given up
+    /// on a call that is being held.
+    pub is_routine: bool,
+}
+
+/// Why a request never became a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Its body is over this many bytes.
+    TooLarge(usize),
+    /// The client speaks HTTP/2, as gRPC does.
+    Http2,
+    /// The client began a TLS handshake.
+    Tls,
+}
+
+impl Refusal {
+    /// What the first bytes of a connection show, if they are not HTTP/1.
+    pub(super) fn of_opening(bytes: &[u8]) -> Option<Self> {
+        match bytes {
+            [b'P', b'R', b'I', b' ', ..] => Some(Self::Http2),
+            [0x16, 0x03, ..] => Some(Self::Tls),
+            _ => None,
+        }
+    }
+}
