@@ -16,14 +16,15 @@ use crate::support::{Folder, Ran, command, finish, items};
 /// `ON_FAILURE | METHOD PATH | HEADER | BODY | BODY OF A RETRY`
 ///
 /// On a failure it will `retry` the call, `restart` the job, `ignore` it, `stop`, or try again only
-/// after a `504`. A line that starts with `!` is sent only after some call has failed. In a line,
+/// after a `504`. With `nested` it retries the call, and then restarts the job. A line that starts with `!` is sent only after some call has failed. In a line,
 /// `{intent}` is the INTENT_ID, `{fresh}` is new for each request, and `{run}` for each restart.
+/// `{id}` is the ID in the latest reply, or `undefined`.
 #[test]
 #[ignore = "run by retrylab as the user's command"]
 fn job() {
     let (Ok(job), Ok(url)) = (std::env::var("JOB"), std::env::var("BASE_URL")) else { return };
     let intent = std::env::var("INTENT_ID").unwrap();
-    let (mut sent, mut has_failed) = (0, false);
+    let (mut sent, mut has_failed, mut id) = (0, false, String::new());
     'job: for run in 0..3 {
         for line in job.lines() {
             if line.starts_with('!') && !has_failed {
@@ -33,6 +34,7 @@ fn job() {
                 sent += 1;
                 let line = line
                     .replace("{intent}", &intent)
+                    .replace("{id}", &id)
                     .replace("{fresh}", &format!("{intent}f{sent}"))
                     .replace("{run}", &format!("{intent}r{run}"));
                 let parts: Vec<&str> = line.trim_start_matches('!').split('|').map(str::trim).collect();
@@ -42,14 +44,20 @@ fn job() {
                 let mut reply = String::new();
                 let _ = stream.read_to_string(&mut reply);
                 print!("{reply}");
+                id = reply
+                    .find("T-0")
+                    .and_then(|at| reply.get(at..at + 6))
+                    .filter(|_| reply.ends_with('}'))
+                    .unwrap_or("undefined")
+                    .to_owned();
                 if (200..300).contains(&status(&reply)) && reply.ends_with('}') {
                     break;
                 }
                 has_failed = true;
                 match parts[0] {
-                    "retry" if attempt < 2 => {}
+                    "retry" | "nested" if attempt < 2 => {}
                     "504" if status(&reply) == 504 => {}
-                    "restart" => continue 'job,
+                    "restart" | "nested" => continue 'job,
                     "ignore" => break,
                     _ => std::process::exit(1),
                 }
@@ -108,11 +116,40 @@ fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
     for after in ["GET /balance ||", "PUT /state ||{}", r#"POST /v1/chat/completions ||{"model": "m"}"#] {
         let job = format!("retry | POST /oauth/token || grant_type=password\n{CHARGE}\nrestart | {after}");
         let ran = check(&job, "--json").exits(1);
-        assert_eq!(items(&ran.json()["scenarios"]).len(), 11);
+        assert_eq!(items(&ran.json()["scenarios"]).len(), 12);
         for name in ["response-lost@3", "unavailable@3"] {
             assert_eq!(result(&ran, name)["cause"]["name"], "job-restarted");
         }
     }
+}
+
+#[test]
+fn a_librarys_own_retries_do_not_hide_a_restart() {
+    let job = format!("{CHARGE}\n{}", EMAIL.replace("restart", "nested"));
+    check(&job, "").exits(1).says("Failed: keeps-failing@2.");
+    check(&job, "--scenario keeps-failing@2").exits(1);
+    let gives_up = format!("{CHARGE}\n{}", EMAIL.replace("restart", "retry"));
+    check(&gives_up, "--fail-on undone").exits(0).says("in 1 further run");
+}
+
+#[test]
+fn an_id_from_a_reply_has_to_be_passed_on_and_used_once() {
+    for pay in ["POST /orders/{id}/pay || {}", r#"POST /pay || {"order": "{id}"}"#] {
+        let job = format!("ignore | POST /orders || [1]\nstop | {pay}");
+        check(&job, "--scenario truncated-response").exits(1).says("was sent without the ID");
+    }
+    // The first event is stored twice and the second never, so the total is right.
+    let events = "retry | POST /e || [\"{run}a\"]\nignore | POST /e || [\"{run}b\"]";
+    let ran = check(events, "--json --fault 1:lose-response --fault 3:lose-request").exits(1);
+    let result = result(&ran, "custom");
+    assert_eq!(result["writes"].to_string(), r#"[{"operation":"POST /e","expected":2,"effects":2}]"#);
+    assert_eq!(result["verdict"], "duplicate");
+}
+
+#[test]
+fn a_query_that_is_the_whole_request_must_not_be_lost() {
+    let job = "ignore | POST /sms?to=a&text=b ||\n!stop | POST /sms ||";
+    check(job, "--scenario request-lost").exits(1).says("without ?text and ?to");
 }
 
 #[test]
@@ -239,7 +276,20 @@ fn what_cannot_be_seen_is_neither_passed_nor_blamed() {
     let falls_back = "ignore | POST /v2/a || [1]\n!retry | POST /v1/a || [1]";
     check(falls_back, "--scenario response-lost").exits(1).says("duplicate");
     let looks_first = "ignore | POST /a || [1]\n!retry | GET /a?ref=1 ||\n!retry | POST /a || [1]";
-    check(looks_first, "--scenario response-lost").exits(3).says("--upstream");
+    for look in ["GET /a?ref=1 ||", "GET /search ||", r#"POST /a || {"query": "{ a { id } }"}"#] {
+        check(&looks_first.replace("GET /a?ref=1 ||", look), "--scenario response-lost")
+            .exits(3)
+            .says("--upstream");
+    }
+    let reports =
+        "retry | POST /log || [\"started\"]\nignore | POST /a || [1]\n!retry | POST /log || [\"failed\"]";
+    check(reports, "--scenario response-lost@2").exits(3).says("add --harmless 'POST /log'");
+    let twice = format!("{reports}\n!retry | POST /log || [\"failed\"]");
+    check(&twice, "--scenario response-lost@2").exits(3);
+    check("retry | POST /a || [1]", "--harmless /a").exits(3).says("nothing to check");
+    check(&format!("{CHARGE}\nretry | PUT /p/7 || [1]"), "")
+        .exits(0)
+        .says("--submit 'POST /charges' --submit 'PUT /p/*'");
 }
 
 #[test]

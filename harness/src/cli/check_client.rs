@@ -13,7 +13,6 @@ use super::progress::TerminalMeter;
 use super::service::{Counting, UpstreamFlags, repeatable_flags};
 use super::{interrupt, positive_duration, whole};
 use crate::error::{Error, Result};
-use crate::input::word;
 use crate::live::check::client::{self, ClientCheck, UpstreamCount};
 use crate::live::http::Upstream;
 use crate::model::harm::Harm;
@@ -26,7 +25,7 @@ use crate::report::views::client_explore::ClientExploreReport;
 use crate::strategy::{Catalog, Policy};
 use crate::study::client_check::{ClientChecked, Control, ScenarioTrial};
 use crate::study::explore::{Bounds, Kinds};
-use crate::study::job::plan::{self, Aim, Asked, PlannedRun, UNAVAILABLE};
+use crate::study::job::plan::{self, Aim, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
 use crate::study::scenario::rule::{self, ErrorStatuses};
 use crate::study::scenario::{self, COMMAND, Scenario};
 
@@ -42,6 +41,7 @@ const DEFAULT_SCENARIOS: &[&str] = &[
     "rate-limited",
     "truncated-response",
     UNAVAILABLE,
+    KEEPS_FAILING,
 ];
 
 #[derive(clap::Args)]
@@ -153,7 +153,7 @@ impl Arguments {
         for argument in &self.scenarios {
             match &**argument {
                 "default" => arguments.extend(DEFAULT_SCENARIOS),
-                "all" => arguments.extend(["all", UNAVAILABLE]),
+                "all" => arguments.extend(["all", UNAVAILABLE, KEEPS_FAILING]),
                 other => arguments.push(other),
             }
         }
@@ -167,9 +167,8 @@ impl Arguments {
                 Some((name, Ok(call))) if !Path::new(argument).exists() => (name, Some(call)),
                 _ => (argument, None),
             };
-            if word::same(name, UNAVAILABLE) {
-                // It is for harmless calls, which the added faults do not name.
-                asked.push(Asked { scenario: plan::unavailable(), call });
+            if let Some(scenario) = plan::own_scenario(name) {
+                asked.push(Asked { scenario, call });
                 continue;
             }
             for scenario in files::find_scenarios(name, catalog, &[], statuses)? {
@@ -213,15 +212,14 @@ impl Arguments {
         sample: Option<(Vec<usize>, usize)>,
     ) -> Result<Exit> {
         let is_text = self.output.format() == Format::Text;
-        let stopped = !control.is_usable();
-        let checked = ClientChecked { control, trials, sample, fail_on: self.fail_on.clone(), stopped };
+        let checked = ClientChecked::new(control, trials, sample, self.fail_on.clone());
         let report = ClientReport {
             checked: &checked,
             invocation: self.invocation(),
             with_traces: self.trace || !is_text,
         };
         // A check that could not start says why on stderr. A program that reads stdout still gets its report.
-        let could_not_start = stopped && checked.failed().is_empty();
+        let could_not_start = checked.stopped && checked.failed().is_empty();
         if could_not_start {
             say(&text::render(&report.document()));
         }

@@ -71,12 +71,29 @@ pub struct ClientChecked {
     pub trials: Vec<ScenarioTrial>,
     /// If the job is too long to try every call: the numbers of those that were tried, and how many there are to try.
     pub sample: Option<(Vec<usize>, usize)>,
+    /// The runs that only looked for a duplicate, and found none. They get no row.
+    pub further_trials: Vec<ScenarioTrial>,
     pub fail_on: Vec<Harm>,
     /// The run without faults did not work, so nothing else was tried.
     pub stopped: bool,
 }
 
 impl ClientChecked {
+    pub fn new(
+        control: Control,
+        trials: Vec<ScenarioTrial>,
+        sample: Option<(Vec<usize>, usize)>,
+        fail_on: Vec<Harm>,
+    ) -> Self {
+        // Whoever asks for nothing but such runs wants to see them.
+        let has_others = trials.iter().any(|tried| !tried.planned.looks_only_for_duplicates());
+        let (further_trials, trials) = trials.into_iter().partition(|ScenarioTrial { planned, trial }| {
+            let is_duplicate = trial.not_tested.is_none() && trial.run.tally.verdict() == Verdict::Duplicate;
+            has_others && planned.looks_only_for_duplicates() && !is_duplicate
+        });
+        Self { stopped: !control.is_usable(), control, trials, further_trials, sample, fail_on }
+    }
+
     pub fn objection<'t>(&self, tried: &'t ScenarioTrial) -> Option<Objection<'t>> {
         if let Some(why) = &tried.trial.not_tested {
             Some(Objection::NotTested(why))

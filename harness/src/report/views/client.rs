@@ -4,18 +4,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::client_advice::{cause, fix, some_of};
-use super::client_context::{
-    CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text, untested_timeout,
-};
+use super::client_context::{CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text};
 use super::phrase::count;
-use super::run::{RunJson, add_steps, card, miss_text, overruled, summary, tally_cells, tally_header};
-use crate::input::word;
+use super::run::{RunJson, add_steps, card, miss_text, summary, tally_cells, tally_header};
 use crate::report::Report;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
 use crate::study::client_check::{ClientChecked, Objection, ScenarioTrial};
-use crate::study::job::plan::Aim;
-use crate::study::job::{Diagnosis, Mistake, Remark, WriteCount};
-use crate::study::scenario::{COMMAND, rule};
+use crate::study::job::{Diagnosis, Mistake, WriteCount};
+use crate::study::scenario::COMMAND;
 
 /// What stands in place of the verdict of a run that tested nothing.
 const INCONCLUSIVE: &str = "inconclusive";
@@ -111,7 +107,7 @@ impl ClientReport<'_> {
         }
     }
 
-    fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
+    pub(super) fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
         self.finding(tried).is_some() || self.checked.objection(tried).is_some()
     }
 
@@ -184,7 +180,7 @@ impl ClientReport<'_> {
         document.push(Block::Command("Reproduce", self.reproduce(tried)));
     }
 
-    fn reproduce(&self, tried: &ScenarioTrial) -> String {
+    pub(super) fn reproduce(&self, tried: &ScenarioTrial) -> String {
         self.invocation.reproduce(&tried.planned.scenario, tried.planned.call)
     }
 
@@ -192,111 +188,6 @@ impl ClientReport<'_> {
     fn warnings(&self, tried: &ScenarioTrial) -> Vec<(&'static str, String)> {
         let on_job = self.checked.control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
         on_job.chain(tried.trial.remarks.iter().map(|remark| self.invocation.remark_text(remark))).collect()
-    }
-
-    fn add_notes(&self, document: &mut Document) {
-        let ClientChecked { trials, control, stopped, .. } = self.checked;
-        for remark in &control.remarks {
-            document.labelled("Warning", Tone::Warning, job_remark_text(remark));
-        }
-        // Runs with the same kind of remark share one, in the words of the first.
-        let mut remarks: Vec<(&Remark, Vec<String>)> = Vec::new();
-        for tried in trials {
-            for remark in &tried.trial.remarks {
-                match remarks.iter_mut().find(|(known, _)| known.is_like(remark)) {
-                    Some((_, names)) => names.push(tried.planned.name()),
-                    None => remarks.push((remark, vec![tried.planned.name()])),
-                }
-            }
-        }
-        for (remark, names) in remarks {
-            let (label, text) = self.invocation.remark_text(remark);
-            document.labelled(label, Tone::Warning, format!("{}: {text}", some_of(&names)));
-        }
-        for tried in trials {
-            add_unmet_faults(document, tried);
-        }
-
-        if *stopped {
-            return;
-        }
-        if !trials.iter().any(|tried| tried.planned.scenario.has_crash()) {
-            document.note(
-                "crash-resume was not tried. Add --scenario crash-resume: it kills the command after its write and \
-                 starts it again with the same INTENT_ID and STATE_DIR.",
-            );
-        }
-        let is_long_job = trials.iter().any(|tried| tried.planned.call.is_some());
-        if is_long_job
-            && self.checked.failed().is_empty()
-            && trials.iter().all(|tried| tried.planned.scenario.name != "outage")
-        {
-            document.note(
-                "each call failed only once, so a library's own retries may have kept the job from starting again. \
-                 Add --scenario outage: it fails every attempt at one call.",
-            );
-        }
-        if self.invocation.hides_something() && trials.iter().any(|tried| self.went_wrong(tried)) {
-            document.note(
-                "secrets are shown as REDACTED. Put them back before you run a command from this report.",
-            );
-        }
-    }
-
-    /// What a pass does not cover, although it was asked for.
-    fn limits(&self) -> Vec<String> {
-        let mut limits = Vec::new();
-        let remarks = self.checked.trials.iter().flat_map(|tried| &tried.trial.remarks);
-        if let Some(Remark::OutwaitedHold(patience)) =
-            remarks.clone().find(|remark| matches!(remark, Remark::OutwaitedHold(_)))
-        {
-            limits.push(untested_timeout(*patience));
-        }
-        if let Some((tried, of)) = &self.checked.sample {
-            let numbers: Vec<String> = tried.iter().map(usize::to_string).collect();
-            limits.push(format!(
-                "the job is long, so it was sampled. Of its {of} calls from the first write on, {} got faults: the first of each operation, the last, and others evenly spread. They are calls {}. Every write was counted in every run. Raise --sample to try more.",
-                tried.len(),
-                word::list(numbers, "and")
-            ));
-        }
-        limits
-    }
-
-    fn add_conclusion(&self, document: &mut Document) {
-        let names = |trials: &[&ScenarioTrial]| {
-            some_of(&trials.iter().map(|tried| tried.planned.name()).collect::<Vec<_>>())
-        };
-        let add_limits = |document: &mut Document| {
-            for limit in self.limits() {
-                document.labelled("Not covered", Tone::Warning, limit);
-            }
-        };
-        let (failed, untested) = (self.checked.failed(), self.checked.untested());
-        if let Some(first) = failed.first() {
-            add_limits(document);
-            document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
-            document.push(Block::Command("Start with", self.reproduce(first)));
-        } else if self.checked.stopped {
-            document.labelled("Stopped", Tone::Warning, "the run without faults has to work first.");
-        } else if !untested.is_empty() {
-            add_limits(document);
-            document.labelled(
-                "Inconclusive",
-                Tone::Warning,
-                format!("{} could not be judged.", names(&untested)),
-            );
-        } else {
-            let harms = word::list(self.checked.fail_on.iter().map(|harm| harm.name()), "or");
-            let scenarios = count(self.checked.trials.len() as u64, "scenario");
-            let but: String = self
-                .limits()
-                .iter()
-                .zip([" But ", " Also, "])
-                .map(|(limit, start)| start.to_owned() + limit)
-                .collect();
-            document.labelled("Passed", Tone::Good, format!("no {harms} in {scenarios}.{but}"));
-        }
     }
 
     fn scenario_json<'t>(&self, tried: &'t ScenarioTrial) -> ScenarioTrialJson<'t> {
@@ -315,22 +206,6 @@ impl ClientReport<'_> {
             reproduce: self.reproduce(tried),
         };
         ScenarioTrialJson { name: planned.name(), title: &planned.scenario.title, results: [result] }
-    }
-}
-
-fn add_unmet_faults(document: &mut Document, ScenarioTrial { planned, trial }: &ScenarioTrial) {
-    let rules = &planned.scenario.rules;
-    for (place, fault) in rules.iter().enumerate() {
-        if trial.not_tested.is_some() || trial.run.script.has_fired(place) {
-            continue;
-        }
-        let name = planned.name();
-        match (overruled(rules, place, &trial.run), planned.call) {
-            (Some(note), _) if planned.aim == Aim::AsNumbered => document.note(format!("{name}: {note}")),
-            // The run for the first write has said so already, unless this one met no fault at all.
-            (_, Some(_)) if trial.run.script.fired() > 0 => {}
-            _ => document.note(format!("{name}: the command never met the fault {}.", rule::show(fault))),
-        }
     }
 }
 
@@ -367,11 +242,11 @@ struct TrialJson<'a> {
 pub(super) struct MistakeJson {
     name: Mistake,
     text: String,
-    fix: &'static str,
+    fix: String,
 }
 
 impl MistakeJson {
     pub fn new(diagnosis: &Diagnosis) -> Self {
-        Self { name: diagnosis.mistake, text: cause(diagnosis), fix: fix(diagnosis.mistake) }
+        Self { name: diagnosis.mistake, text: cause(diagnosis), fix: fix(diagnosis) }
     }
 }

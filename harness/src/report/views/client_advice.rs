@@ -29,6 +29,9 @@ pub(super) fn cause(diagnosis: &Diagnosis) -> String {
         Mistake::KeyIgnored => format!("the key of {write} was the same, but the service wrote again."),
         Mistake::BodyDamaged => match damage {
             Some(Damage::Missing(members)) => format!("{write} was stored without {}.", some_of(members)),
+            Some(Damage::LostId(place)) => {
+                format!("{write} was sent without the ID that {place} should hold.")
+            }
             Some(Damage::CutShort) => format!("{write} was stored with a body that is cut short."),
             Some(Damage::Empty) | None => format!("{write} was stored with an empty body."),
         },
@@ -60,16 +63,30 @@ pub(super) fn cause(diagnosis: &Diagnosis) -> String {
     }
 }
 
-pub(super) fn fix(mistake: Mistake) -> &'static str {
+pub(super) fn fix(diagnosis: &Diagnosis) -> String {
+    if let (Mistake::BodyDamaged, Some(Damage::LostId(_))) = (diagnosis.mistake, &diagnosis.damage) {
+        return "It went on without the ID from an earlier reply. Treat a reply that cannot be read as a failure, and retry that call under the same key.".to_owned();
+    }
+    let usual = usual_fix(diagnosis.mistake);
+    let might_not_matter =
+        matches!(diagnosis.mistake, Mistake::SentTwice | Mistake::NoKey | Mistake::IgnoredFailure);
+    if might_not_matter && diagnosis.is_one_of_several {
+        return format!(
+            "{usual} If it does no harm to repeat or lose this call, add --harmless '{}'.",
+            diagnosis.operation
+        );
+    }
+    usual.to_owned()
+}
+
+fn usual_fix(mistake: Mistake) -> &'static str {
     match mistake {
-        Mistake::SentTwice => {
-            "Send it once. If two are meant, give each a key of its own. If this call writes nothing, say so with --harmless."
-        }
+        Mistake::SentTwice => "Send it once. If two are meant, give each a key of its own.",
         Mistake::JobRestarted => {
             "Make each write's key from the action (here INTENT_ID) and the step, so that it is the same when the job starts again. Or retry only the call that failed."
         }
         Mistake::NoKey => {
-            "Send an Idempotency-Key that is the same on every attempt. If yours is somewhere else, name it with --key-header or --key-field. If this call writes nothing, say so with --harmless."
+            "Send an Idempotency-Key that is the same on every attempt. If the service knows a repeat by something else, such as a primary key, name that with --key-header or --key-field."
         }
         Mistake::KeyChanged => "Make the key once, outside the retry loop.",
         Mistake::PathChanged => "Choose the path, with any ID in it, once, outside the retry loop.",

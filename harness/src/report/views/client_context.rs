@@ -51,7 +51,7 @@ impl Invocation {
         self.flags.iter().chain(&self.command).any(|word| word.contains(HIDDEN))
     }
 
-    fn has_submit(&self) -> bool {
+    pub(super) fn has_submit(&self) -> bool {
         self.flags.iter().any(|flag| flag == "--submit" || flag.starts_with("--submit="))
     }
 
@@ -59,7 +59,7 @@ impl Invocation {
     pub(super) fn add_explanation(&self, document: &mut Document, trial: &Trial) {
         if let Some(diagnosis) = &trial.diagnosis {
             document.explanation("Cause", Tone::Bad, cause(diagnosis));
-            document.labelled("Fix", Tone::Plain, fix(diagnosis.mistake));
+            document.labelled("Fix", Tone::Plain, fix(diagnosis));
         }
         if let Some(why) = &trial.not_tested {
             document.explanation("Inconclusive", Tone::Warning, self.not_tested_text(why));
@@ -80,6 +80,7 @@ impl Invocation {
             NotTested::NoWrite { .. } if self.has_submit() => "none of the command's calls is one that you named as a write. Compare your operations with the calls of the clean run.".to_owned(),
             NotTested::NoWrite { could_write: Some(call) } => format!("the command made no call that counts as a write. If {call} is one, add --submit '{call}'."),
             NotTested::NoWrite { could_write: None } => "the command only read, and made no write. If it needs a particular reply before it writes, give one with --reply OP=FILE.".to_owned(),
+            NotTested::AllDeclaredHarmless => "every write of the command is declared harmless, so there is nothing to check. If the service knows a repeat by a member such as a primary key, name that with --key-field instead.".to_owned(),
             NotTested::FaultNotMet => "the command never sent the write that this fault is for, although it did in the clean run. Keep all its state in STATE_DIR.".to_owned(),
             NotTested::KeyUsedBefore => "an earlier run used the same key, so your service may have replayed that one. Put INTENT_ID in the key.".to_owned(),
             NotTested::UnexpectedWrite(write) => format!("the command wrote {write}, which it does not in the clean run. That may be a proper answer to the fault, or the same work done twice. If it is proper, add --harmless '{write}'."),
@@ -151,6 +152,24 @@ pub(super) fn untested_timeout(patience: Micros) -> String {
         "its timeout was not tested, because it was still waiting when a call had been held for {}. Give it a shorter timeout for this check, or pass a --patience that is longer than its timeout, and a --timeout that is longer still.",
         show(patience)
     )
+}
+
+/// What the last lines say of a job that has a PUT or a DELETE beside its writes.
+pub(super) fn uncounted_puts(control: &Control) -> Option<String> {
+    let is_uncounted = |call: &&CleanCall| call.request.role == CallRole::Harmless(Harmless::Idempotent);
+    let first = control.clean.calls.iter().find(is_uncounted)?;
+    let mut flags: Vec<String> = Vec::new();
+    for call in control.clean.calls.iter().filter(|call| is_uncounted(call) || call.request.is_write()) {
+        let flag = format!("--submit '{}'", call.template);
+        if !flags.contains(&flag) {
+            flags.push(flag);
+        }
+    }
+    Some(format!(
+        "{} was taken as safe to repeat, so it was not counted. To count it, name every write: {}.",
+        first.template,
+        flags.join(" ")
+    ))
 }
 
 /// Lists the calls of the clean run and what each was taken for, unless it is one plain write.

@@ -2,6 +2,7 @@
 
 pub mod client;
 mod client_advice;
+mod client_closing;
 pub mod client_context;
 pub mod client_explore;
 pub mod client_side;

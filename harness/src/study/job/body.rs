@@ -30,15 +30,6 @@ pub(super) struct Content {
     pub members: Members,
 }
 
-/// What is wrong with a body, next to the one that the clean run sent.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Damage {
-    Empty,
-    CutShort,
-    /// The names of the members that are gone or empty.
-    Missing(Vec<String>),
-}
-
 /// A member that a retry changed. `None` stands for a member that is not there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
@@ -74,10 +65,14 @@ impl Content {
         str::from_utf8(self.members.get(name)?).ok()
     }
 
-    /// The names of the body's members that have a value.
+    /// The names of the members that have a value. The query counts only where there is no body,
+    /// because beside a body it holds options.
     pub fn filled(&self) -> impl Iterator<Item = &str> {
-        let is_filled = |name: &str, value: &Bytes| !name.starts_with('?') && !value.is_empty();
-        self.members.iter().filter(move |(name, value)| is_filled(name, value)).map(|(name, _)| &**name)
+        let counts = |name: &str| self.syntax == Syntax::Empty || !name.starts_with('?');
+        self.members
+            .iter()
+            .filter(move |(name, value)| counts(name) && !value.is_empty())
+            .map(|(name, _)| &**name)
     }
 
     /// Whether this is `whole` with its start or its end gone, as a half-read stream gives it.

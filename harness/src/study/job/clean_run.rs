@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::body::Syntax;
 use super::operation::{JobOperation, is_id, looks_random};
 use super::request::digest;
 use super::shape::{self, Words};
-use super::{Damage, JobCall, JobRequest, JobRun};
+use super::{JobCall, JobRequest, JobRun};
 
 #[derive(Debug, Default)]
 pub struct CleanRun {
@@ -49,7 +48,10 @@ pub(super) struct ExpectedWrite {
     pub expected: u64,
     /// Its requests in the second run, and in the first.
     pub samples: Vec<Arc<JobRequest>>,
-    words: Words,
+    /// It is expected several times, and each time with other IDs, as in `/customers/ID/charges`.
+    /// So the same IDs twice are a duplicate, even where the total is right.
+    pub differs_by_ids: bool,
+    pub words: Words,
 }
 
 impl CleanRun {
@@ -124,6 +126,12 @@ impl CleanRun {
                 None => self.writes.push(ExpectedWrite::new(request, &template, words)),
             }
         }
+        for write in self.writes.iter_mut().filter(|write| write.template == template) {
+            let ids: HashSet<u64> = write.samples.iter().map(|sample| shape::ids(sample)).collect();
+            write.differs_by_ids = write.expected > 1
+                && !write.samples[0].is_keyed_by_path()
+                && ids.len() == write.samples.len();
+        }
         for (request, words) in first.iter().zip(steady(&first_words, &places)) {
             if let Some(&place) = self.by_words.get(&digest((&template, &words))) {
                 self.writes[place].add(request, false);
@@ -171,7 +179,7 @@ impl CleanRun {
             }
         }
         let candidates = (0..self.writes.len()).filter(|place| self.writes[*place].template == template);
-        candidates.rev().max_by_key(|&place| {
+        let best = candidates.rev().max_by_key(|&place| {
             let attempt = latest[place].map(|(_, call)| call);
             let has_its_key =
                 request.key.is_some() && attempt.is_some_and(|call| call.request.key == request.key);
@@ -184,7 +192,14 @@ impl CleanRun {
                 attempt.is_none(),
                 position,
             )
-        })
+        })?;
+        // After "started" has been confirmed, "retrying" is another message and not the same one again.
+        let is_done = latest[best].is_some_and(|(_, call)| call.was_confirmed() && !call.was_disturbed);
+        if is_done && shape::has_another_body(request, &words, &self.writes[best].words) {
+            None
+        } else {
+            Some(best)
+        }
     }
 
     /// A fallback to another path is the same write if it has the same body.
@@ -202,33 +217,6 @@ impl CleanRun {
         for place in 0..calls.len() {
             calls[place].write = self.identify(&calls[place].request, &calls[..place]);
         }
-    }
-
-    /// What is wrong with the body of `call`. `previous` is the attempt before it at the same write.
-    pub(super) fn damage(&self, call: &JobCall, previous: Option<&JobCall>) -> Option<Damage> {
-        let write = &self.writes[call.write?];
-        let content = &call.request.content;
-        let samples = || write.samples.iter().map(|sample| &sample.content);
-        if samples().any(|sample| sample.members == content.members) {
-            return None;
-        }
-        if content.syntax == Syntax::Empty && samples().all(|sample| sample.syntax != Syntax::Empty) {
-            return Some(Damage::Empty);
-        }
-        let is_steady = samples().all(|sample| sample.members == write.samples[0].content.members);
-        let wholes = previous.map(|previous| &previous.request.content).into_iter();
-        if wholes.chain(samples().take(usize::from(is_steady))).any(|whole| content.is_cut_from(whole)) {
-            return Some(Damage::CutShort);
-        }
-
-        // A first attempt with other words in it is some other message, such as a report of the failure.
-        let words = shape::at_places(shape::words(&call.request), &write.words.keys().copied().collect());
-        let is_retry = previous.is_some_and(|previous| !previous.was_confirmed());
-        if !is_retry && words.iter().any(|(place, word)| write.words[place] != *word) {
-            return None;
-        }
-        let missing = write.missing_from(&call.request);
-        if missing.is_empty() { None } else { Some(Damage::Missing(missing)) }
     }
 
     /// How a sentence names a write.
@@ -253,7 +241,14 @@ impl CleanRun {
 impl ExpectedWrite {
     fn new(request: &Arc<JobRequest>, template: &JobOperation, words: Words) -> Self {
         let operation = request.operation.masked(|_, segment| looks_random(segment));
-        Self { operation, template: template.clone(), expected: 1, samples: vec![Arc::clone(request)], words }
+        Self {
+            operation,
+            template: template.clone(),
+            expected: 1,
+            samples: vec![Arc::clone(request)],
+            differs_by_ids: false,
+            words,
+        }
     }
 
     fn add(&mut self, request: &Arc<JobRequest>, is_expected: bool) {
@@ -265,23 +260,6 @@ impl ExpectedWrite {
         }
         self.operation = self.operation.masked(|place, segment| path.split('/').nth(place) != Some(segment));
         self.samples.push(Arc::clone(request));
-    }
-
-    /// The members that every clean request has, and `request` has not.
-    fn missing_from(&self, request: &JobRequest) -> Vec<String> {
-        // If a list has another length in each run, any of its items will do.
-        let first = &self.samples[0].content;
-        let lengths_vary = self.samples.iter().any(|sample| !sample.content.filled().eq(first.filled()));
-        let names = |request: &JobRequest| -> BTreeSet<String> {
-            let any_item = |part| if lengths_vary && is_id(part) { "*" } else { part };
-            let filled = request.content.filled();
-            filled.map(|name| name.split('/').map(any_item).collect::<Vec<_>>().join("/")).collect()
-        };
-        let mut required = names(&self.samples[0]);
-        for sample in &self.samples[1..] {
-            required = &required & &names(sample);
-        }
-        required.difference(&names(request)).cloned().collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::{CleanRun, Damage, JobCall, JobRun};
+use super::{CleanRun, JobCall, JobRun, shape};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct WriteCount {
@@ -15,16 +15,22 @@ pub struct WriteCount {
     /// and for a count of all writes together.
     #[serde(skip)]
     pub write: Option<usize>,
+    /// Of a write that differs by its IDs: those of each effect that repeats an earlier one.
+    #[serde(skip)]
+    pub repeated_ids: Vec<u64>,
 }
 
 impl WriteCount {
-    /// A write that the clean run does not make may be a proper answer to the fault, so one is allowed.
+    /// A write that the clean run does not make may be a proper answer to each fault, so it is no duplicate.
     pub fn extra(&self) -> u64 {
-        self.effects.saturating_sub(self.expected.max(1))
+        if self.expected == 0 {
+            return 0;
+        }
+        self.effects.saturating_sub(self.expected).max(self.repeated_ids.len() as u64)
     }
 
     pub fn missing(&self) -> u64 {
-        self.expected.saturating_sub(self.effects)
+        (self.expected + self.repeated_ids.len() as u64).saturating_sub(self.effects)
     }
 }
 
@@ -49,6 +55,7 @@ pub(super) fn count_writes(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
             expected: write.expected,
             effects: effects(attempts),
             write: Some(place),
+            repeated_ids: if write.differs_by_ids { repeated_ids(attempts) } else { Vec::new() },
         });
     }
     match run.counted {
@@ -65,6 +72,12 @@ fn effects(attempts: &[&JobCall]) -> u64 {
     (paths.len() + by_key.iter().map(|call| call.tickets.len()).sum::<usize>()) as u64
 }
 
+fn repeated_ids(attempts: &[&JobCall]) -> Vec<u64> {
+    let mut seen = HashSet::new();
+    let effects = attempts.iter().flat_map(|call| call.tickets.iter().map(|_| shape::ids(&call.request)));
+    effects.filter(|ids| !seen.insert(*ids)).collect()
+}
+
 /// A count for each different request that is none of the clean run's writes.
 fn unexpected(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
     let mut alike: Vec<Vec<&JobCall>> = Vec::new();
@@ -79,6 +92,7 @@ fn unexpected(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
         expected: 0,
         effects: effects(calls),
         write: None,
+        repeated_ids: Vec::new(),
     };
     alike.iter().map(count).collect()
 }
@@ -105,6 +119,7 @@ fn share_out(
             expected,
             effects: total,
             write: None,
+            repeated_ids: Vec::new(),
         }];
     }
 
@@ -133,30 +148,4 @@ fn ceilings(count: &WriteCount, attempts: &[&JobCall]) -> [u64; 4] {
         as_new += u64::from(call.request.key_text().is_none_or(|key| keys.insert(key)));
     }
     [accepted.min(count.expected), arrivals.min(count.expected), as_new, arrivals]
-}
-
-/// The first write that was stored with a damaged body, and what is wrong with it.
-pub(super) fn first_damage<'r>(clean: &CleanRun, run: &'r JobRun) -> Option<(&'r JobCall, Damage)> {
-    for attempts in attempts(clean, run) {
-        for (place, call) in attempts.iter().enumerate() {
-            let same_path = |later: &&JobCall| later.request.operation.path == call.request.operation.path;
-            let is_stored = if call.request.is_keyed_by_path() {
-                call.was_accepted()
-                    && !attempts[place + 1..].iter().any(|later| later.was_accepted() && same_path(later))
-            } else if run.counted.is_some() {
-                // A success for a key that the user's service has accepted before is a replay.
-                let has_its_key = |earlier: &&JobCall| {
-                    call.request.key.is_some() && earlier.request.key == call.request.key
-                };
-                call.was_accepted()
-                    && !attempts[..place].iter().any(|earlier| earlier.was_accepted() && has_its_key(earlier))
-            } else {
-                call.was_accepted()
-            };
-            if is_stored && let Some(damage) = clean.damage(call, attempts[..place].last().copied()) {
-                return Some((call, damage));
-            }
-        }
-    }
-    None
 }

@@ -3,7 +3,7 @@
 use retrylab_mock_service::Event;
 use serde::Serialize;
 
-use super::{CleanRun, Damage, JobCall, JobRun, WriteCount};
+use super::{CleanRun, Damage, JobCall, JobRun, WriteCount, shape};
 use crate::model::outcome::{Tally, Verdict};
 use crate::model::trace::Step;
 
@@ -49,6 +49,8 @@ pub struct Diagnosis {
     pub operation: String,
     /// Whether that write was sent with a key.
     pub has_key: bool,
+    /// The job writes to other operations too, so this one might be declared harmless.
+    pub is_one_of_several: bool,
     /// The call whose failure set it off.
     pub failed_call: Option<String>,
     pub damage: Option<Damage>,
@@ -104,6 +106,7 @@ pub(super) fn diagnose(
         operation: suspect
             .write
             .map_or(suspect.operation.clone(), |write| clean.writes[write].template.to_string()),
+        is_one_of_several: clean.writes.iter().any(|write| write.template != clean.writes[0].template),
         has_key: attempts.iter().all(|call| call.request.key.is_some()),
         failed_call: cause.map(|call| match call.write {
             Some(write) => clean.label(write),
@@ -115,11 +118,15 @@ pub(super) fn diagnose(
 
 fn attempts_at<'r>(count: &WriteCount, clean: &CleanRun, run: &'r JobRun) -> Vec<&'r JobCall> {
     let writes = run.calls.iter().filter(|call| call.request.is_write());
-    match (count.write, count.expected) {
-        (Some(write), _) => writes.filter(|call| call.write == Some(write)).collect(),
-        (None, 0) => writes.filter(|call| clean.name_of(&call.request, None) == count.operation).collect(),
+    match count.write {
+        Some(write) => {
+            let has_the_ids = |call: &JobCall| {
+                count.repeated_ids.first().is_none_or(|ids| *ids == shape::ids(&call.request))
+            };
+            writes.filter(|call| call.write == Some(write) && has_the_ids(call)).collect()
+        }
         // The writes were counted together, so take the one that was tried most often.
-        (None, _) => super::count::attempts(clean, run).into_iter().max_by_key(Vec::len).unwrap_or_default(),
+        None => super::count::attempts(clean, run).into_iter().max_by_key(Vec::len).unwrap_or_default(),
     }
 }
 

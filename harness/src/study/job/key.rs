@@ -56,7 +56,11 @@ impl KeyFinder {
             Some(name) => in_header(headers, name.as_str()),
             None => HEADERS.iter().find_map(|name| in_header(headers, name)),
         };
-        named_field.or(header).or_else(|| in_members(content, is_usual_member))
+        let is_key_argument = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
+        named_field
+            .or(header)
+            .or_else(|| in_members(content, is_usual_member))
+            .or_else(|| in_graph_ql_argument(content.text("/query")?, is_key_argument))
     }
 }
 
@@ -87,4 +91,25 @@ fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundK
     } else {
         Some(FoundKey { text: values.join(" "), place: KeyPlace::Members(names) })
     }
+}
+
+/// A key that is written into a mutation, as in `pay(idempotencyKey: "k")`.
+fn in_graph_ql_argument(document: &str, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
+    for (at, _) in document.match_indices(':') {
+        let name = document[..at]
+            .trim_end()
+            .rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .next()?;
+        if is_key(name)
+            && let Some(rest) = document[at + 1..].trim_start().strip_prefix('"')
+            && let Some((text, _)) = rest.split_once('"')
+            && !text.is_empty()
+        {
+            return Some(FoundKey {
+                text: text.to_owned(),
+                place: KeyPlace::Members(vec![format!("{name} of /query")]),
+            });
+        }
+    }
+    None
 }

@@ -12,9 +12,11 @@ mod body;
 mod claim;
 mod clean_run;
 mod count;
+mod damage;
 mod diagnose;
 mod judge;
 mod key;
+mod not_tested;
 mod operation;
 pub mod plan;
 mod remarks;
@@ -28,12 +30,14 @@ mod story;
 #[cfg(test)]
 mod tests;
 
-pub use body::{Damage, Difference};
+pub use body::Difference;
 pub use clean_run::{CleanCall, CleanRun};
 pub use count::WriteCount;
+pub use damage::Damage;
 pub use diagnose::{Diagnosis, Mistake};
-pub use judge::{Judge, NotTested};
+pub use judge::Judge;
 pub use key::{KeyFinder, KeyPlace};
+pub use not_tested::NotTested;
 pub use operation::{OperationPattern, looks_random};
 pub use remarks::{JobRemark, Remark};
 pub use replies::Replies;

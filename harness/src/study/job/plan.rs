@@ -4,12 +4,17 @@ use retrylab_mock_service::{CallId, CallKind, Calls, Fault, FaultKind, Rule};
 
 use super::CleanRun;
 use crate::error::{Error, Result};
+use crate::input::word;
 use crate::study::scenario::{Origin, Scenario};
 
-/// The scenario that only `check-client` has: a harmless call gets 503.
+/// A scenario that only `check-client` has: a harmless call after a write gets 503.
 pub const UNAVAILABLE: &str = "unavailable";
+/// Another: any call after the first write gets 503 several times in a row. That uses up the retries
+/// of most libraries, so that the job around them has to deal with the failure.
+pub const KEEPS_FAILING: &str = "keeps-failing";
+pub const FAILURES_IN_A_ROW: u64 = 4;
 /// The built-in scenarios that are also run for each harmless call after a write.
-const FOR_HARMLESS_CALLS: [&str; 3] = ["response-lost", UNAVAILABLE, "outage"];
+const FOR_HARMLESS_CALLS: [&str; 4] = ["response-lost", UNAVAILABLE, KEEPS_FAILING, "outage"];
 const FIRST_SUBMIT: CallId = CallId { kind: CallKind::Submit, number: 1 };
 /// A job with many different operations may get this many times the usual sample.
 const MOST_SAMPLES: usize = 5;
@@ -44,6 +49,11 @@ pub struct JobPlan {
 }
 
 impl PlannedRun {
+    /// A good client may well give up after that many failures, so only a duplicate counts against it.
+    pub fn looks_only_for_duplicates(&self) -> bool {
+        self.scenario.origin == Origin::BuiltIn && self.scenario.name == KEEPS_FAILING
+    }
+
     pub fn name(&self) -> String {
         match self.call {
             Some(call) => format!("{}@{call}", self.scenario.name),
@@ -52,18 +62,23 @@ impl PlannedRun {
     }
 }
 
-pub fn unavailable() -> Scenario {
-    Scenario {
-        name: UNAVAILABLE.to_owned(),
-        title: "A call after the write gets 503".to_owned(),
-        rules: vec![Rule::new(
-            CallKind::Submit,
-            Calls::Numbered(vec![1]),
-            Fault::new(FaultKind::ErrorBeforeCommit),
-        )],
+/// The scenario with this name, if it is one that only `check-client` has.
+pub fn own_scenario(name: &str) -> Option<Scenario> {
+    let (name, title, failures) = if word::same(name, UNAVAILABLE) {
+        (UNAVAILABLE, "A call after the write gets 503", 1)
+    } else if word::same(name, KEEPS_FAILING) {
+        (KEEPS_FAILING, "A call after the write keeps getting 503", FAILURES_IN_A_ROW)
+    } else {
+        return None;
+    };
+    let calls = Calls::Numbered((1..=failures).collect());
+    Some(Scenario {
+        name: name.to_owned(),
+        title: title.to_owned(),
+        rules: vec![Rule::new(CallKind::Submit, calls, Fault::new(FaultKind::ErrorBeforeCommit))],
         origin: Origin::BuiltIn,
         ..Scenario::default()
-    }
+    })
 }
 
 /// Whether a script has a fault for the write that it is aimed at.
@@ -95,6 +110,7 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
             None => {
                 is_sampled |= tried.len() < to_try.len();
                 let suits = |place: &usize| match clean.calls[*place].write {
+                    Some(_) if is_built_in && scenario.name == KEEPS_FAILING => *place != first_write,
                     Some(_) => !(is_built_in && scenario.name == UNAVAILABLE),
                     None => is_built_in && FOR_HARMLESS_CALLS.contains(&&*scenario.name),
                 };
@@ -105,15 +121,14 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
             // The user's own faults may name any call, as a counterexample does, so they run once as written.
             let is_as_written = place == first_write && !is_built_in;
             let aim = if is_as_written { Aim::AsNumbered } else { Aim::At(place) };
-            let call =
-                if place == first_write && scenario.name != UNAVAILABLE { None } else { Some(place + 1) };
+            let call = if place == first_write { None } else { Some(place + 1) };
             runs.push(PlannedRun { scenario: scenario.clone(), aim, call });
         }
     }
     if runs.is_empty() {
-        let error = Error::new(format!(
-            "`{UNAVAILABLE}` is for harmless calls after a write, and the job makes none"
-        ));
+        let error = Error::new(
+            "that scenario is for calls after the first write, and the job makes none that it fits",
+        );
         return Err(error.help("leave out --scenario").inconclusive());
     }
     // All runs of one call stand together.

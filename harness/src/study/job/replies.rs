@@ -60,7 +60,8 @@ impl Replies {
         Some(body.to_string())
     }
 
-    fn given(&self, request: &JobRequest) -> Option<&String> {
+    /// The user's own reply for this operation.
+    pub fn given(&self, request: &JobRequest) -> Option<&String> {
         self.by_operation
             .iter()
             .find(|(pattern, _)| pattern.matches(&request.operation))

@@ -48,7 +48,7 @@ pub struct JobCall {
     pub overwrote: bool,
     /// How many calls had arrived when it first wrote.
     pub wrote_after: Option<usize>,
-    /// It asked for something that the built-in service does not have, and got `{}`.
+    /// It asked for something that the built-in service does not have, and got a made-up, empty answer.
     pub got_empty_answer: bool,
 }
 

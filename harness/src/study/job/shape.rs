@@ -10,13 +10,15 @@ use super::request::digest;
 
 /// The rest of a longer value counts as one word.
 const MAX_WORDS: usize = 200;
+/// What the path is called among the members.
+pub(super) const PATH: &str = "the path";
 
 /// A digest of each word, by a digest of its place.
 pub(super) type Words = BTreeMap<u64, u64>;
 
 pub(super) fn words(request: &JobRequest) -> Words {
     let mut words = Words::new();
-    add_words(&mut words, "the path", request.operation.path.as_bytes());
+    add_words(&mut words, PATH, request.operation.path.as_bytes());
     for (name, value) in &request.content.members {
         add_words(&mut words, name, value);
     }
@@ -26,12 +28,9 @@ pub(super) fn words(request: &JobRequest) -> Words {
 fn add_words(words: &mut Words, name: &str, value: &[u8]) {
     let name = digest(name);
     let mut previous: &[u8] = b"";
-    for (place, word) in
-        value.splitn(MAX_WORDS, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).enumerate()
-    {
+    for (place, word) in split(value).enumerate() {
         // The number in `T-0002` is ours, and shifts when an earlier write is repeated or lost.
-        let is_ticket_number = previous == b"T" && word.len() >= 4 && word.iter().all(u8::is_ascii_digit);
-        if !is_ticket_number {
+        if !is_ticket_number(previous, word) {
             words.insert(digest((name, place)), digest(word));
         }
         previous = word;
@@ -70,4 +69,46 @@ pub(super) fn likeness(left: &Words, right: &Words) -> i64 {
         None => 0,
     };
     left.iter().map(agreement).sum()
+}
+
+/// Whether `words` has a body that disagrees with `known` somewhere, and agrees with it nowhere.
+pub(super) fn has_another_body(request: &JobRequest, words: &Words, known: &Words) -> bool {
+    let mut path = Words::new();
+    add_words(&mut path, PATH, request.operation.path.as_bytes());
+    let mut compared =
+        words.iter().filter(|(place, _)| !path.contains_key(place) && known.contains_key(place)).peekable();
+    compared.peek().is_some() && compared.all(|(place, word)| known[place] != *word)
+}
+
+/// A digest of the IDs in a request: ours, and words that look like a part of a UUID. A time or a
+/// small number is none, because two different writes may share it by chance.
+pub(super) fn ids(request: &JobRequest) -> u64 {
+    let values = request.content.members.values().map(|value| &value[..]);
+    let mut ids: Vec<&[u8]> = Vec::new();
+    for value in values.chain([request.operation.path.as_bytes()]) {
+        let mut previous: &[u8] = b"";
+        for word in split(value) {
+            let is_random = word.len() >= 8
+                && word.iter().any(u8::is_ascii_digit)
+                && word.iter().any(u8::is_ascii_alphabetic);
+            if is_random || is_ticket_number(previous, word) {
+                ids.push(word);
+            }
+            previous = word;
+        }
+    }
+    digest(ids)
+}
+
+/// Whether a value holds an ID that the built-in service gave out.
+pub(super) fn has_ticket_id(value: &[u8]) -> bool {
+    split(value).zip(split(value).skip(1)).any(|(previous, word)| is_ticket_number(previous, word))
+}
+
+pub(super) fn split(value: &[u8]) -> impl Iterator<Item = &[u8]> {
+    value.splitn(MAX_WORDS, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric())
+}
+
+fn is_ticket_number(previous: &[u8], word: &[u8]) -> bool {
+    previous == b"T" && word.len() >= 4 && word.iter().all(u8::is_ascii_digit)
 }

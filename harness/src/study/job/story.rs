@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use retrylab_mock_service::{CallId, Event, TicketId};
 
-use super::{CleanRun, JobCall, JobRun, WriteCount};
+use super::{CleanRun, JobCall, JobRun, WriteCount, shape};
 use crate::model::outcome::Outcome;
 use crate::model::trace::{Step, Trace};
 
@@ -26,8 +26,11 @@ fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, outcome: Outcome) -> T
             && let Some(call) = calls.get(&id)
         {
             let (write, expected) = match call.write {
+                Some(write) if clean.writes[write].differs_by_ids => {
+                    ((Some(write), shape::ids(&call.request)), 1)
+                }
                 Some(write) => ((Some(write), 0), clean.writes[write].expected),
-                None => ((None, call.request.fingerprint), 1),
+                None => ((None, 0), u64::MAX),
             };
             let earlier = tickets.entry(write).or_default();
             let duplicate_of = if earlier.len() as u64 >= expected { earlier.first().copied() } else { None };

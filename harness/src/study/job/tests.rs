@@ -72,6 +72,12 @@ fn a_key_is_found_in_a_header_a_body_or_a_query() {
         ("POST /a", "", r#"{"ClientRequestToken": "k"}"#, Some("k")),
         ("POST /a", "", r#"{"variables": {"input": {"idempotencyKey": 7}}}"#, Some("7")),
         ("POST /a", FORM, "Action=SendMessage&MessageDeduplicationId=k", Some("k")),
+        (
+            "POST /a",
+            "",
+            r#"{"query": "mutation { pay(amount: 5, idempotencyKey : \"k\") { id } }"}"#,
+            Some("k"),
+        ),
         ("POST /a?idempotency-key=k", "", "", Some("k")),
         (
             "POST /a",

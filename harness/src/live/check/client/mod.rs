@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use explore::explore;
 use futures_util::{StreamExt, stream};
-use retrylab_mock_service::{FaultKind, Micros, Rule};
+use retrylab_mock_service::{Calls, FaultKind, Micros, Rule};
 pub use settle::UpstreamCount;
 
 use crate::error::Result;
@@ -110,12 +110,15 @@ impl ClientCheck {
         meter: &dyn Meter,
     ) -> Result<Vec<Trial>> {
         meter.begin(label, scripts.len() as u64);
-        // A hold can last the whole of the patience, so those runs start first.
-        let holds = |rules: &[Rule]| {
-            rules.iter().any(|rule| matches!(rule.fault.kind, FaultKind::Slow | FaultKind::LateRequest))
+        // A hold or a series of failures takes longest, so those runs start first.
+        let is_long = |rules: &[Rule]| {
+            rules.iter().any(|rule| {
+                matches!(rule.fault.kind, FaultKind::Slow | FaultKind::LateRequest)
+                    || rule.calls != Calls::Numbered(vec![1])
+            })
         };
         let mut in_order: Vec<(usize, &(Vec<Rule>, Aim))> = scripts.iter().enumerate().collect();
-        in_order.sort_by_key(|(_, (rules, _))| !holds(rules));
+        in_order.sort_by_key(|(_, (rules, _))| !is_long(rules));
         // An upstream service has one count for all runs, so they must not overlap.
         let jobs = if self.upstream.is_some() { 1 } else { self.jobs };
         let mut runs = stream::iter(in_order)

@@ -17,7 +17,7 @@ use serde_json::json;
 
 use super::record::Recorder;
 use crate::model::trace::Step;
-use crate::study::job::{JobCall, JobRequest, OperationPattern, Replies};
+use crate::study::job::{CallRole, Harmless, JobCall, JobRequest, OperationPattern, Replies};
 
 pub(super) struct StandIn {
     tickets: Arc<TicketApi>,
@@ -164,6 +164,9 @@ impl StandIn {
             return as_ticket_read;
         }
         if let Some(text) = self.replies.to_harmless(job, call.number) {
+            let is_query =
+                matches!(job.role, CallRole::Harmless(Harmless::GraphQlQuery | Harmless::ReadingRpc));
+            self.note_empty_answer(call, is_query && self.replies.given(job).is_none());
             return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
         }
         let path = &job.operation.path;
@@ -180,10 +183,17 @@ impl StandIn {
                 None => {}
             }
         }
-        if let Some(call) = self.recorder.lock().call(call) {
-            call.got_empty_answer = path != "/tickets";
-        }
+        self.note_empty_answer(
+            call,
+            path != "/tickets" && job.role != CallRole::Harmless(Harmless::Idempotent),
+        );
         self.tickets.uncounted(&request)
+    }
+
+    fn note_empty_answer(&self, call: CallId, is_empty: bool) {
+        if let Some(call) = self.recorder.lock().call(call) {
+            call.got_empty_answer = is_empty;
+        }
     }
 }
 
