@@ -37,7 +37,6 @@ impl Mailbox {
         self.trace.unwrap_or_default().into_inner()
     }
 
-    #[inline(always)]
     pub(super) fn note(&self, step: impl FnOnce() -> Step) {
         if let Some(trace) = &self.trace {
             trace.borrow_mut().push((self.now.get(), step()));

@@ -139,7 +139,6 @@ impl<'m> World<'m> {
 
     /// Takes the steps that are due now of the call at `place`. Returns its client if the result is
     /// in the mailbox.
-    #[inline(always)]
     fn advance(&mut self, place: usize) -> Option<ClientId> {
         match self.calls[place].advance(&mut self.service, self.mailbox) {
             Advanced::Wait(span) => {

@@ -89,14 +89,12 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
     }
 
     /// The ledger's entry for this action, which outlives a crash.
-    #[inline(always)]
     pub fn recall(&mut self) -> Option<Entry<Io::Id>> {
         let entry = self.io.recall()?;
         self.io.note(|| Step::Resumed { request_id: entry.request_id.to_string() });
         Some(entry)
     }
 
-    #[inline(always)]
     pub fn save(&mut self, entry: &Entry<Io::Id>) -> Result<(), Io::Halt> {
         let before = self.io.recall();
         self.io.save(entry)?;
