@@ -30,7 +30,8 @@ pub(super) fn answer(query: &Query) -> Result<String> {
     let names = query.list("strategy", &usual);
     scenario.strategies = catalog.select(&names)?;
     let mut arguments = scenario.arguments();
-    if names.join(",") != usual {
+    let is_plain = names.join(",") == usual && scenario.lesson_strategies.is_empty();
+    if query.get("strategy").is_some() && !is_plain {
         arguments.extend(["--strategy".to_owned(), names.join(",")]);
     }
 
