@@ -21,7 +21,7 @@ pub struct JobFlags {
     harmless: Vec<OperationPattern>,
     /// The header that holds the idempotency key
     #[arg(long, value_name = "NAME")]
-    pub key_header: Option<HeaderName>,
+    key_header: Option<HeaderName>,
     /// The member of the body that holds it, by its name or a JSON Pointer
     #[arg(long, value_name = "NAME", value_parser = not_empty)]
     key_field: Option<String>,

@@ -99,7 +99,7 @@ impl Secrets {
         }
     }
 
-    pub fn add(&mut self, value: &str) {
+    fn add(&mut self, value: &str) {
         if value.len() >= SHORTEST_SECRET && value != HIDDEN && !self.0.iter().any(|known| known == value) {
             // A longer secret goes first, because a shorter one may be a part of it.
             let place = self.0.partition_point(|known| known.len() >= value.len());

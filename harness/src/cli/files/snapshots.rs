@@ -1,4 +1,4 @@
-//! The folder that `snapshot` keeps. It may hold other files too, and those are never written.
+//! The folder that `snapshot` keeps. It may hold other files too, and those are never changed.
 
 use std::fs;
 use std::path::{Path, PathBuf};

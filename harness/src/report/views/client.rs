@@ -184,10 +184,8 @@ impl ClientReport<'_> {
         self.invocation.reproduce(&tried.planned.scenario, tried.planned.call)
     }
 
-    /// The remarks on a run, after those on the whole job, each with its label.
     fn warnings(&self, tried: &ScenarioTrial) -> Vec<(&'static str, String)> {
-        let on_job = self.checked.control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
-        on_job.chain(tried.trial.remarks.iter().map(|remark| self.invocation.remark_text(remark))).collect()
+        self.invocation.warnings(&self.checked.control, &tried.trial.remarks)
     }
 
     fn scenario_json<'t>(&self, tried: &'t ScenarioTrial) -> ScenarioTrialJson<'t> {

@@ -63,9 +63,9 @@ impl ClientReport<'_> {
     /// What a pass does not cover, although it was asked for.
     pub(super) fn limits(&self) -> Vec<String> {
         let mut limits = Vec::new();
-        let remarks = self.checked.trials.iter().flat_map(|tried| &tried.trial.remarks);
+        let mut remarks = self.checked.trials.iter().flat_map(|tried| &tried.trial.remarks);
         if let Some(Remark::OutwaitedHold(patience)) =
-            remarks.clone().find(|remark| matches!(remark, Remark::OutwaitedHold(_)))
+            remarks.find(|remark| matches!(remark, Remark::OutwaitedHold(_)))
         {
             limits.push(untested_timeout(*patience));
         }

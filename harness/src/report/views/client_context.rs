@@ -95,6 +95,12 @@ impl Invocation {
         }
     }
 
+    /// The remarks on the whole job and then those in `remarks`, each with its label.
+    pub(super) fn warnings(&self, control: &Control, remarks: &[Remark]) -> Vec<(&'static str, String)> {
+        let on_job = control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
+        on_job.chain(remarks.iter().map(|remark| self.remark_text(remark))).collect()
+    }
+
     /// Its label and its text.
     pub(super) fn remark_text(&self, remark: &Remark) -> (&'static str, String) {
         match remark {

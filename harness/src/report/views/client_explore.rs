@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::client::MistakeJson;
-use super::client_context::{CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text};
+use super::client_context::{CleanCallJson, Invocation, add_clean_run, clean_calls};
 use super::run::card;
 use super::search::{
     NamedSearch, SearchJson, SearchesJson, add_counterexample, add_overview, add_passed, cut_short, faults,
@@ -100,8 +100,7 @@ impl ClientExploreReport<'_> {
     }
 
     fn warnings(&self) -> Vec<(&'static str, String)> {
-        let on_job = self.explored.control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
-        on_job.chain(self.explored.remarks.iter().map(|remark| self.invocation.remark_text(remark))).collect()
+        self.invocation.warnings(&self.explored.control, &self.explored.remarks)
     }
 
     fn reproduce(&self, found: &Counterexample) -> Block {

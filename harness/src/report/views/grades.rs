@@ -10,7 +10,7 @@ use super::scenario::{ScenarioReport, failure};
 use crate::error::Error;
 use crate::report::Report;
 use crate::report::document::{Case, Cell, Document, Problem, Section, Suite, Tone};
-use crate::study::scenario::{Grade, Grading, Row};
+use crate::study::scenario::{Grade, Grading, Row, Scenario};
 
 pub struct GradesReport<'a> {
     pub grading: &'a Grading<'a>,
@@ -68,15 +68,15 @@ impl Report for GradesReport<'_> {
 }
 
 impl GradesReport<'_> {
-    /// The rows that `grade` failed, each with the name of its scenario.
-    fn failed<'g>(&'g self, grade: &'g Grade<'_>) -> Vec<(&'g str, &'g Row)> {
+    /// The rows that `grade` failed, each with its scenario.
+    fn failed<'g>(&'g self, grade: &'g Grade<'_>) -> Vec<(&'g Scenario, &'g Row)> {
         let mut failed = Vec::new();
         if let Grade::Ran { rows, .. } = grade {
             for (comparison, row) in self.grading.comparisons.iter().zip(rows) {
                 if let Some(row) = row
                     && row.failed()
                 {
-                    failed.push((&*comparison.scenario.name, *row));
+                    failed.push((&comparison.scenario, *row));
                 }
             }
         }
@@ -97,9 +97,12 @@ impl GradesReport<'_> {
             let (passed, total) = (grade.passed(), self.grading.total(grade));
             let failed = match grade {
                 Grade::Broken(_) => "the file cannot be read".to_owned(),
-                Grade::Ran { .. } => {
-                    self.failed(grade).iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
-                }
+                Grade::Ran { .. } => self
+                    .failed(grade)
+                    .iter()
+                    .map(|(scenario, _)| &*scenario.name)
+                    .collect::<Vec<_>>()
+                    .join(", "),
             };
             let tone = if failed.is_empty() { Tone::Good } else { Tone::Bad };
             let score = Cell::number(format!("{passed}/{total}")).tone(tone);
@@ -125,26 +128,17 @@ impl GradesReport<'_> {
     /// A class has many failures, so each file gets one command, which runs all that it failed.
     fn add_failures(&self, document: &mut Document) {
         for grade in &self.grading.grades {
-            let Grade::Ran { strategy, rows } = grade else { continue };
-            let mut scenarios = Vec::new();
-            for (comparison, row) in self.grading.comparisons.iter().zip(rows) {
-                if let Some(row) = row
-                    && row.failed()
-                {
-                    if scenarios.is_empty() {
-                        document.heading(who(grade), "");
-                    }
-                    document.labelled(
-                        "Failed",
-                        Tone::Bad,
-                        format!("{}: {}", comparison.scenario.name, failure(row)),
-                    );
-                    scenarios.push(&comparison.scenario);
-                }
+            let Grade::Ran { strategy, .. } = grade else { continue };
+            let failed = self.failed(grade);
+            if failed.is_empty() {
+                continue;
             }
-            if !scenarios.is_empty() {
-                document.push(self.scenarios.reproduce(&scenarios, strategy));
+            document.heading(who(grade), "");
+            for (scenario, row) in &failed {
+                document.labelled("Failed", Tone::Bad, format!("{}: {}", scenario.name, failure(row)));
             }
+            let scenarios: Vec<&Scenario> = failed.iter().map(|(scenario, _)| *scenario).collect();
+            document.push(self.scenarios.reproduce(&scenarios, strategy));
         }
     }
 
@@ -158,7 +152,7 @@ impl GradesReport<'_> {
             name,
             passed: grade.passed(),
             total: self.grading.total(grade),
-            failed: self.failed(grade).iter().map(|(scenario, _)| (*scenario).to_owned()).collect(),
+            failed: self.failed(grade).iter().map(|(scenario, _)| scenario.name.clone()).collect(),
             error,
         }
     }
@@ -174,7 +168,7 @@ impl GradesReport<'_> {
         let failures: Vec<String> = self
             .failed(grade)
             .iter()
-            .map(|(scenario, row)| format!("{scenario}: {}", failure(row)))
+            .map(|(scenario, row)| format!("{}: {}", scenario.name, failure(row)))
             .collect();
         let last = [("failures", json!(failures.join(". "))), ("error", json!(error))];
         for (place, comparison) in self.grading.comparisons.iter().enumerate() {

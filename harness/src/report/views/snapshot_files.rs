@@ -23,7 +23,7 @@ const TOTALS: [(&str, Share); 6] = [
     ("Total false claims", |tally| {
         u64::from(matches!(tally.verdict(), Verdict::FalseSuccess | Verdict::FalseFailure))
     }),
-    ("Total not written", |tally| u64::from(tally.tickets == 0)),
+    ("Total not written", |tally| u64::from(tally.is_undone())),
     ("Total approvals", |tally| u64::from(tally.outcome == Outcome::NeedsApproval)),
     ("Total calls", |tally| tally.calls),
 ];

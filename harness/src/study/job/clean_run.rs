@@ -94,6 +94,11 @@ impl CleanRun {
         clean
     }
 
+    /// How many effects all its writes should have together.
+    pub(super) fn expected_effects(&self) -> u64 {
+        self.writes.iter().map(|write| write.expected).sum()
+    }
+
     fn learn_operation(
         &mut self,
         template: JobOperation,
@@ -183,7 +188,7 @@ impl CleanRun {
             let attempt = latest[place].map(|(_, call)| call);
             let has_its_key =
                 request.key.is_some() && attempt.is_some_and(|call| call.request.key == request.key);
-            let has_failed = attempt.is_some_and(|call| call.was_disturbed || !call.was_confirmed());
+            let has_failed = attempt.is_some_and(JobCall::has_failed);
             let position = latest[place].map(|(position, _)| position);
             (
                 shape::likeness(&self.writes[place].words, &words),
@@ -194,7 +199,7 @@ impl CleanRun {
             )
         })?;
         // After "started" has been confirmed, "retrying" is another message and not the same one again.
-        let is_done = latest[best].is_some_and(|(_, call)| call.was_confirmed() && !call.was_disturbed);
+        let is_done = latest[best].is_some_and(|(_, call)| !call.has_failed());
         if is_done && shape::has_another_body(request, &words, &self.writes[best].words) {
             None
         } else {

@@ -104,7 +104,7 @@ fn share_out(
     attempts: &[Vec<&JobCall>],
     clean: &CleanRun,
 ) -> Vec<WriteCount> {
-    let writes: u64 = counts.iter().map(|count| count.expected).sum();
+    let writes = clean.expected_effects();
     let in_clean_run = clean.counted.unwrap_or(writes);
     let repeats_a_write = clean.calls.iter().filter(|call| call.write.is_some()).count() as u64 > writes;
     // One call may make several items, such as an order and its lines.

@@ -71,7 +71,7 @@ pub(super) fn diagnose(
     damaged: Option<(&JobCall, Damage)>,
 ) -> Option<Diagnosis> {
     let verdict = tally.verdict();
-    let failed_call = run.calls.iter().rfind(|call| has_failed(call));
+    let failed_call = run.calls.iter().rfind(|call| call.has_failed());
     // The write to speak of is one with too many effects, else too few, else the one that the fault hit.
     let suspect = match (verdict, &damaged) {
         (Verdict::Ok, _) => return None,
@@ -130,10 +130,6 @@ fn attempts_at<'r>(count: &WriteCount, clean: &CleanRun, run: &'r JobRun) -> Vec
     }
 }
 
-fn has_failed(call: &JobCall) -> bool {
-    call.was_disturbed || !call.was_confirmed()
-}
-
 /// One run, and in it the attempts at the write that went wrong.
 struct Inquiry<'r> {
     run: &'r JobRun,
@@ -145,7 +141,7 @@ impl<'r> Inquiry<'r> {
     fn restarted_by(&self) -> Option<&'r JobCall> {
         let calls = &self.run.calls;
         let position = |wanted: &JobCall| calls.iter().position(|call| call.id == wanted.id);
-        let confirmed = self.attempts.iter().find(|call| !has_failed(call))?;
+        let confirmed = self.attempts.iter().find(|call| !call.has_failed())?;
         let repeat =
             self.attempts.last().filter(|repeat| repeat.restarts_before == confirmed.restarts_before)?;
         // Calls that are made side by side can arrive in any order, so the failed one may have come first.

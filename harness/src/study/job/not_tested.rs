@@ -87,7 +87,7 @@ pub(super) fn in_doubt(
 
 /// Why a clean run is no specification for the others.
 pub(super) fn unusable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
-    let writes: u64 = clean.writes.iter().map(|write| write.expected).sum();
+    let writes = clean.expected_effects();
     // After these the write is sent again, to the service's own address.
     let is_redirected =
         |call: &JobCall| call.request.is_write() && matches!(call.status, Some(301 | 307 | 308));
@@ -128,9 +128,8 @@ fn counted_too_many(clean: &CleanRun, run: &JobRun) -> bool {
     let (Some(counted), Some(in_clean_run)) = (run.counted, clean.counted) else { return false };
     let writes = run.calls.iter().filter(|call| call.request.is_write());
     let reached: u64 = writes.map(|call| call.upstream_statuses.len() as u64).sum();
-    let clean_writes: u64 = clean.writes.iter().map(|write| write.expected).sum();
     // One write may make all the items that the others do not.
-    counted > reached * (in_clean_run.saturating_sub(clean_writes) + 1)
+    counted > reached * (in_clean_run.saturating_sub(clean.expected_effects()) + 1)
 }
 
 /// The call with which the command looked for a write that was there, before it sent that write

@@ -1,4 +1,4 @@
-//! Decides which runs to make: each scenario for each write, and two faults for each call that follows one.
+//! Decides which runs to make: each scenario for each write, and faults for each call that follows one.
 
 use retrylab_mock_service::{CallId, CallKind, Calls, Fault, FaultKind, Rule};
 

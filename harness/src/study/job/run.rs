@@ -75,6 +75,11 @@ impl JobCall {
         !self.got_injected_error && self.status.is_some_and(is_success)
     }
 
+    /// Whether it met a fault or got no confirmation, so that the command has a reason to send it again.
+    pub(super) fn has_failed(&self) -> bool {
+        self.was_disturbed || !self.was_confirmed()
+    }
+
     /// Whether the service took it in: it wrote a ticket, or the user's own service did not refuse it.
     pub fn was_accepted(&self) -> bool {
         !self.tickets.is_empty() || self.overwrote || self.upstream_statuses.iter().copied().any(is_success)
