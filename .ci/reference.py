@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 BINARY, REFERENCE = (Path(argument).resolve() for argument in sys.argv[1:3])
+SERVER_SCENARIOS = ("server-crash", "server-crash-early", "handler-fails", "handler-fails-early", "racing-copies")
 
 
 def report(*arguments: str | Path) -> Any:
@@ -38,6 +39,30 @@ def scenarios(*flags: str) -> list[bool]:
         agrees(row, results[row["scenario"], row["strategy"]], "tickets calls duplicates outcome verdict")
         for row in table("expected-scenarios.tsv")
     ]
+
+
+def designs(*flags: str, only: tuple[str, ...] = ()) -> list[bool]:
+    rows = [row for row in table("expected-servers.tsv") if not only or row["scenario"] in only]
+    names = sorted({row["scenario"] for row in rows})
+    ran = report("scenario", *names, "--strategy", strategies_of(rows), "--server", "all", "--json", *flags)["scenarios"]
+    results = {(it["name"], result["server"], result["strategy"]): result for it in ran for result in it["results"]}
+    return [
+        agrees(row, results[row["scenario"], row["server"], row["strategy"]], "tickets calls duplicates outcome verdict")
+        for row in rows
+    ]
+
+
+def searches() -> list[bool]:
+    rows = table("expected-explore.tsv")
+    results = {}
+    for it in report("explore", "--strategy", strategies_of(rows), "--server", "all", "--faults", "2", "--json")["results"]:
+        fewest = next((found["faults"] for found in it["counterexamples"] if found["verdict"] == "duplicate"), "none")
+        results[it["server"], it["strategy"]] = {**it, **it["verdicts"], "fewest_to_duplicate": fewest}
+    return [agrees(row, results[row["server"], row["strategy"]], " ".join(row)) for row in rows]
+
+
+def strategies_of(rows: list[dict[str, str]]) -> str:
+    return ",".join(sorted({row["strategy"] for row in rows}))
 
 
 def tools() -> list[bool]:
@@ -106,6 +131,7 @@ def servers() -> list[bool]:
     return [agrees(row, {"verdict": verdicts[row["server"]][row["probe"]]}, "verdict") for row in rows]
 
 
-checks = scenarios() + scenarios("--wire") + tools() + clients() + jobs() + act() + servers()
+checks = scenarios() + scenarios("--wire") + designs() + designs("--wire", only=SERVER_SCENARIOS) + searches()
+checks += tools() + clients() + jobs() + act() + servers()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

@@ -15,7 +15,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Benchmark = fn() -> Result<()>;
 
 const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("scenario", scenario), ("explore", explore), ("lab", lab), ("proxy", proxy)];
+    &[("scenario", scenario), ("explore", explore), ("servers", servers), ("lab", lab), ("proxy", proxy)];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> =
@@ -110,6 +110,17 @@ fn explore() -> Result<()> {
     let schedules = report["results"][0]["schedules"].as_f64().ok_or("no count of schedules")?;
     let rate = schedules / cost.cpu_seconds;
     println!("  {schedules} schedules: {rate:.0} per CPU second, {:.1} times the 100,000 target", rate / 1e5);
+    Ok(())
+}
+
+fn servers() -> Result<()> {
+    let arguments = "explore --strategy all --server all --faults 3";
+    let cost = &measure([retrylab(arguments)], ROUNDS)?[0];
+    println!(
+        "  {arguments}: {:.3} s of CPU, {:.2} of the 2 s budget",
+        cost.cpu_seconds,
+        cost.cpu_seconds / 2.0
+    );
     Ok(())
 }
 

@@ -20,6 +20,7 @@ mod review;
 mod scenario;
 #[cfg(unix)]
 mod serve;
+mod servers;
 mod snapshots;
 mod strategies;
 mod stub;

@@ -46,7 +46,7 @@ fn a_shorter_backoff_changes_only_lines_that_wait() {
 #[test]
 fn a_changed_verdict_leads_in_every_format() {
     let folder = edited(MINE, "", "backoff = '250ms'");
-    let first = json!({"scenario": "slow-timeout", "strategy": "mine", "kind": "verdict", "before": "ok", "after": "false-failure"});
+    let first = json!({"scenario": "slow-timeout", "strategy": "mine", "server": "transactional", "kind": "verdict", "before": "ok", "after": "false-failure"});
     assert_eq!(changes(&folder, MINE)[0], first);
     for format in ["text", "markdown"] {
         let report = folder.run(&format!("{MINE} --format {format}")).exits(1).stdout;

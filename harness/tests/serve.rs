@@ -116,3 +116,15 @@ fn an_upstream_rules_out_the_services_own_faults() {
     retrylab("serve write-lost --upstream http://127.0.0.1:1").exits(2).says("needs the built-in service");
     assert!(!retrylab("serve --upstream http://me:hush@127.0.0.1:1").exits(2).stderr.contains("hush"));
 }
+
+#[test]
+fn a_crash_closes_the_connections_of_running_writes_and_their_keys_stay_claimed() {
+    let server = Server::start("serve --server release-on-error --fault slow=1h --fault 2:crash-server");
+    let mut first = connect(&server.url);
+    first.write_all(request("POST /tickets", "Idempotency-Key: a", "{}").as_bytes()).unwrap();
+    while !server.get("/requests/a").contains("pending") {}
+    assert_eq!(server.submit("Idempotency-Key: b", "{}"), "");
+    assert_eq!(std::io::read_to_string(first).unwrap(), "");
+    assert_eq!(status(&server.submit("Idempotency-Key: a", "{}")), 409);
+    server.interrupt().exits(0).says("the work died in the crash (submit 1)").says("1 ticket written");
+}

@@ -38,12 +38,19 @@ fn step_has_keys_to_skip_and_to_quit() {
 }
 
 #[test]
-fn each_strategy_that_a_lesson_names_is_on_screen() {
+fn each_strategy_and_server_that_a_lesson_names_is_on_screen() {
     let all = retrylab("list --json").json();
     for name in stems("scenarios", ".toml") {
         let report = retrylab(&format!("scenario {name} --json")).exits(0).json();
         let scenario = &report["scenarios"][0];
         let lesson = scenario["lesson"].as_str().unwrap_or_default().to_lowercase();
+        for server in items(&all["servers"]) {
+            let has_run = items(&scenario["results"]).iter().any(|it| it["server"] == server["name"]);
+            let mut words = lesson.split(|letter: char| !letter.is_alphabetic() && letter != '-');
+            assert!(has_run || !words.any(|word| server["name"] == word), "{name} lacks {}", server["name"]);
+        }
+        // The server `no-keys` is not the strategy `no-key`.
+        let lesson = lesson.replace("no-keys", "");
         for strategy in items(&all["strategies"]) {
             let names_it = |field: &str| lesson.contains(&strategy[field].as_str().unwrap().to_lowercase());
             let has_run = items(&scenario["results"]).iter().any(|it| it["strategy"] == strategy["name"]);

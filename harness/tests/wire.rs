@@ -3,7 +3,7 @@ use serde_json::Value;
 use crate::support::{items, retrylab, stems};
 
 /// Each run by its scenario and strategy, with its steps in order. Only their times are left out.
-fn stories(report: &Value) -> Vec<(String, Vec<String>)> {
+pub fn stories(report: &Value) -> Vec<(String, Vec<String>)> {
     let mut stories = Vec::new();
     for scenario in items(&report["scenarios"]) {
         for result in items(&scenario["results"]) {

@@ -155,10 +155,14 @@ pub enum Reply<K, I> {
     Found(Ticket<K, I>),
     /// There is no such ticket.
     NotFound,
+    /// The handler failed, now or when the key first came.
+    Failed,
+    /// The server crashed, so the connection closes without a reply.
+    Died,
 }
 
 impl<K, I> Reply<K, I> {
-    /// The HTTP status code.
+    /// The HTTP status code. For [`Died`](Self::Died) it is the one that a proxy would give.
     pub fn status(&self) -> u16 {
         match self {
             Self::Status(..) | Self::Found(_) => 200,
@@ -168,6 +172,8 @@ impl<K, I> Reply<K, I> {
             Self::NotFound => 404,
             Self::StillRunning => 409,
             Self::OtherInput => 422,
+            Self::Failed => 500,
+            Self::Died => 502,
         }
     }
 }

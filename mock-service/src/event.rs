@@ -50,4 +50,42 @@ pub enum Event {
     UpstreamAnswered(u16),
     /// The service behind a proxy cannot be reached, or does not answer.
     UpstreamFailed,
+    /// The network delivers two copies of the request at once.
+    CopiesOverlap,
+    /// The service keeps no keys.
+    KeyIgnored,
+    /// The key is new, and is not marked as running.
+    KeyNotClaimed,
+    /// The key is marked as running, for this long if there is a lease.
+    Claimed(Option<Micros>),
+    /// The key gets its ticket, in a write of its own.
+    Recorded(TicketId),
+    /// The key gets its ticket, in the transaction that wrote it.
+    RecordedWithWrite(TicketId),
+    /// The server dies, and is back at once.
+    ServerCrashed,
+    /// A write that was running at a crash is never done.
+    WriteDied,
+    /// A crash undoes the claims of the writes that had not committed.
+    ClaimsRolledBack,
+    /// A key stays marked as running, though its holder has failed or died.
+    ClaimLeft,
+    /// A submit finds such a key.
+    KeyStuck,
+    /// The handler ends with an error.
+    HandlerFailed,
+    /// After an error, the key is new again.
+    KeyReleased,
+    /// The error becomes the key's result.
+    ErrorStored,
+    /// A key whose result is an error gets that error again.
+    ErrorRepeated,
+    /// A submit takes over a claim whose lease has run out.
+    TookOver,
+    /// After a takeover, the service searches its tickets for the key, and finds this one or none.
+    LookedForTicket(Option<TicketId>),
+    /// A takeover bars the write of the claim's earlier holder.
+    HolderFenced,
+    /// That write is due, and is refused.
+    WriteFenced,
 }

@@ -39,7 +39,7 @@ fault_kinds! {
     TruncateResponse "truncate-response" [] "The call is handled, and half its reply arrives",
     Slow "slow" ["delay"] "The write and the reply come after a delay",
     LateRequest "late-request" ["delay"] "The network holds the request for a delay",
-    DuplicateRequest "duplicate-request" [] "The request is delivered twice",
+    DuplicateRequest "duplicate-request" ["overlap"] "The request is delivered twice",
     ErrorBeforeCommit "error-before-commit" ["status", "retry_after"] "An error reply; the service never sees the call",
     ErrorAfterCommit "error-after-commit" ["status"] "The call is handled, and an error replaces its reply",
     CrashClient "crash-client" ["delay", "at"] "The client dies before the reply and starts again",
@@ -49,13 +49,17 @@ fault_kinds! {
     StaleRead "stale-read" [] "A read or status call finds nothing",
     WrongEvidence "wrong-evidence" [] "A read returns a ticket that names another request",
     ForgetKeys "forget-keys" [] "The service loses its key store just before the call",
+    CrashServer "crash-server" ["at"] "The server dies after the write, or before it",
+    FailHandler "fail-handler" ["at"] "The handler ends with 500 after the write, or before it",
 }
 
 impl FaultKind {
     /// Whether it can happen to this kind of call.
     pub fn applies_to(self, call: CallKind) -> bool {
         match self {
-            Self::Reject | Self::StayPending | Self::LoseWrite => call == CallKind::Submit,
+            Self::Reject | Self::StayPending | Self::LoseWrite | Self::CrashServer | Self::FailHandler => {
+                call == CallKind::Submit
+            }
             Self::StaleRead => call != CallKind::Submit,
             Self::WrongEvidence => call == CallKind::Read,
             _ => true,
@@ -84,6 +88,10 @@ pub struct Fault {
     pub retry_after: Option<Micros>,
     /// A crash comes just before the call is sent, and not just before its reply. This is the option `at`.
     pub before_send: bool,
+    /// The server fails just before its write, and not just after it. This is the option `at` too.
+    pub before_write: bool,
+    /// The copy of a request is taken in before the first has written.
+    pub overlap: bool,
 }
 
 impl Fault {
@@ -96,12 +104,14 @@ impl Fault {
             status: if kind == FaultKind::ErrorAfterCommit { 500 } else { 503 },
             retry_after: None,
             before_send: false,
+            before_write: false,
+            overlap: false,
         }
     }
 
     /// What a transport must do to a call with this fault.
     pub fn plan(&self) -> Plan {
-        let Self { kind, silent, delay, status, retry_after, before_send } = *self;
+        let Self { kind, silent, delay, status, retry_after, before_send, before_write, overlap } = *self;
         let lost = if silent { Fate::Silent } else { Fate::Closed };
         let error = Fate::Error { status, retry_after };
         let healthy = Plan::HEALTHY;
@@ -111,7 +121,7 @@ impl Fault {
             FaultKind::TruncateResponse => Plan { fate: Fate::Truncated, ..healthy },
             FaultKind::Slow => Plan { write_time: delay, answer_time: delay, ..healthy },
             FaultKind::LateRequest => Plan { transit_time: delay, ..healthy },
-            FaultKind::DuplicateRequest => Plan { deliveries: 2, ..healthy },
+            FaultKind::DuplicateRequest => Plan { deliveries: 2, overlap, ..healthy },
             FaultKind::ErrorBeforeCommit => Plan { deliveries: 0, fate: error, ..healthy },
             FaultKind::ErrorAfterCommit => Plan { fate: error, ..healthy },
             FaultKind::CrashClient if before_send => {
@@ -124,6 +134,9 @@ impl Fault {
             | FaultKind::StaleRead
             | FaultKind::WrongEvidence
             | FaultKind::ForgetKeys => Plan { internal: Some(kind), ..healthy },
+            FaultKind::CrashServer | FaultKind::FailHandler => {
+                Plan { internal: Some(kind), before_write, ..healthy }
+            }
         }
     }
 }

@@ -25,6 +25,9 @@ pub use event::Event;
 pub use fault::{Fault, FaultKind};
 pub use plan::{Fate, Plan};
 pub use script::{Calls, Rule, Script};
+// The designs are for retrylab itself, and no part of the stable API.
+#[doc(hidden)]
+pub use server::design;
 pub use server::{Begun, Limits, Service, Ticket, TicketId, Work};
 
 /// An instant or a span of time, in microseconds.

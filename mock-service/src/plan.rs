@@ -18,6 +18,10 @@ pub struct Plan {
     pub answer_time: Micros,
     /// What the client gets in the end.
     pub fate: Fate,
+    /// The two deliveries come at once, and not one after the other.
+    pub overlap: bool,
+    /// An internal crash or failure comes before the write, and not after it.
+    pub before_write: bool,
 }
 
 impl Plan {
@@ -29,7 +33,14 @@ impl Plan {
         write_time: 0,
         answer_time: 0,
         fate: Fate::Answered,
+        overlap: false,
+        before_write: false,
     };
+
+    /// Whether its fault is one of those that tell the designs of a server apart.
+    pub(crate) fn tests_the_server(&self) -> bool {
+        self.overlap || matches!(self.internal, Some(FaultKind::CrashServer | FaultKind::FailHandler))
+    }
 }
 
 /// How a call ends for the client. Every transport has to act out each of these.

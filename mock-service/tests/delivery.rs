@@ -35,6 +35,7 @@ fn story(key: Option<OnlyKey>, change: impl FnOnce(&mut Plan)) -> String {
                     handler = rest;
                 }
             }
+            Next::ServeBoth => unreachable!("no plan here has an overlap"),
             Next::End(_) => break,
         }
     }

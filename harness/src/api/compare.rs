@@ -29,6 +29,7 @@ pub(super) fn answer(query: &Query) -> Result<String> {
     let usual = scenario.strategies_when_alone().iter().map(Strategy::argument).collect::<Vec<_>>().join(",");
     let names = query.list("strategy", &usual);
     scenario.strategies = catalog.select(&names)?;
+    scenario.add_lesson_servers();
     let mut arguments = scenario.arguments();
     let is_plain = names.join(",") == usual && scenario.lesson_strategies.is_empty();
     if query.get("strategy").is_some() && !is_plain {
@@ -40,7 +41,7 @@ pub(super) fn answer(query: &Query) -> Result<String> {
     let report = ScenarioReport { comparisons, with_traces: true, table_last: false, flags: Vec::new() };
     let more = CompareExtras {
         html: html::fragment(&report.sections()),
-        file: scenario::to_toml(&comparison.as_scenario(), Strategy::argument),
+        file: scenario::to_toml(&comparison.as_scenario(), |file| file.display().to_string()),
         faults: comparison.scenario.rules.iter().map(rule::show).collect(),
     };
     to_json(ForPage { report: report.json(), more, command: command("scenario", arguments) })

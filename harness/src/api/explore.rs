@@ -3,6 +3,7 @@
 use super::{ForPage, Query, to_json, too_much};
 use crate::error::Result;
 use crate::input::word;
+use crate::model::server::Server;
 use crate::report::Report;
 use crate::report::views::phrase::command;
 use crate::strategy::{Catalog, Policy};
@@ -23,7 +24,7 @@ pub(super) fn answer(query: &Query, meter: &dyn Meter) -> Result<String> {
     }
     let strategies = Catalog::standard()?.select(&strategy_names)?;
     let bounds = Bounds { faults: faults as usize, schedules: MAX_SCHEDULES };
-    let explored = explore(strategies, &kinds, bounds, Vec::new(), meter)?;
+    let explored = explore(&strategies, &[Server::default()], &kinds, bounds, Vec::new(), meter)?;
     let arguments = [
         "--strategy",
         &strategy_names.join(","),

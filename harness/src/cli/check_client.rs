@@ -13,6 +13,7 @@ use super::progress::TerminalMeter;
 use super::service::{Counting, UpstreamFlags, repeatable_flags};
 use super::{interrupt, positive_duration, whole};
 use crate::error::{Error, Result};
+use crate::input::printable;
 use crate::live::check::client::{self, ClientCheck, UpstreamCount};
 use crate::live::http::Upstream;
 use crate::model::harm::Harm;
@@ -172,6 +173,12 @@ impl Arguments {
                 continue;
             }
             for scenario in files::find_scenarios(name, catalog, &[], statuses)? {
+                if scenario.servers.iter().any(|server| !server.is_default()) {
+                    say(&format!(
+                        "{}: `servers` is left out, so that a design's fault is not blamed on your client. `serve --server` serves one.\n",
+                        printable(&scenario.name)
+                    ));
+                }
                 asked.push(Asked {
                     scenario: if rules.is_empty() { scenario } else { scenario.with_rules(&rules) },
                     call,

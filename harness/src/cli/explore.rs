@@ -6,9 +6,10 @@ use super::exit::Exit;
 use super::files::{self, Saver};
 use super::output::{Format, Output, offer};
 use super::progress::TerminalMeter;
-use super::{Strategies, whole};
+use super::{Servers, Strategies, whole};
 use crate::error::Result;
 use crate::model::harm::Harm;
+use crate::model::server::Server;
 use crate::strategy::Catalog;
 use crate::study::explore::{Bounds, Kinds, explore};
 
@@ -17,11 +18,13 @@ use crate::study::explore::{Bounds, Kinds, explore};
 pub struct Arguments {
     #[command(flatten)]
     strategies: Strategies,
+    #[command(flatten)]
+    servers: Servers,
     /// The most faults in one schedule
     #[arg(long, value_name = "N", default_value = "3", value_parser = whole(0..=1_000), allow_negative_numbers = true)]
     faults: u64,
-    /// Fault names, or the groups network, crash, expiry and service
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = Kinds::DEFAULT)]
+    /// Fault names, or the groups network, crash, expiry, service and server [default: network,crash, and with --server also server]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
     kinds: Vec<String>,
     /// Write each counterexample into this folder as a scenario file
     #[arg(long, value_name = "DIR")]
@@ -39,19 +42,33 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let strategies = files::select_strategies(&self.strategies.names, &Catalog::standard()?)?;
-        let kinds = Kinds::parse(&self.kinds)?;
+        let mut servers = files::select_servers(&self.servers.designs)?;
+        let kinds = Kinds::parse(&self.kind_names())?;
+        if servers.is_empty() {
+            servers.push(Server::default());
+        }
         let bounds = Bounds { faults: self.faults as usize, schedules: self.max_schedules };
         // The folder is made first, so that a failure there does not waste a long search.
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
-        let mut explored = explore(strategies, &kinds, bounds, self.fail_on, &TerminalMeter::new())?;
+        let mut explored =
+            explore(&strategies, &servers, &kinds, bounds, self.fail_on, &TerminalMeter::new())?;
         if let Some(mut saver) = saver {
             for exploration in &mut explored.explorations {
-                for found in &mut exploration.counterexamples {
-                    found.file = Some(saver.save(&found.scenario_with_expectation(&exploration.strategy))?);
+                for place in 0..exploration.counterexamples.len() {
+                    let file = saver.save(&exploration.scenario(&exploration.counterexamples[place]))?;
+                    exploration.counterexamples[place].file = Some(file);
                 }
             }
         }
         self.output.print(&explored)?;
         Ok(explored.conclusion().into())
+    }
+
+    fn kind_names(&self) -> Vec<String> {
+        if !self.kinds.is_empty() {
+            return self.kinds.clone();
+        }
+        let usual = if self.servers.designs.is_empty() { Kinds::DEFAULT } else { Kinds::DEFAULT_WITH_SERVER };
+        usual.split(',').map(str::to_owned).collect()
     }
 }

@@ -16,6 +16,9 @@ pub struct Arguments {
     /// Names, strategy files or `all`, side by side in place of --key-scope
     #[arg(long = "strategy", short = 's', value_name = "A,B")]
     strategies: Vec<String>,
+    /// A design's name or file [default: transactional]
+    #[arg(long, value_name = "DESIGN")]
+    server: Option<String>,
     /// Try each value of a knob, as in timeout=500ms,1s,2s; repeat it for a grid
     #[arg(long = "sweep", value_name = "KNOB=A,B", value_parser = Sweep::parse)]
     sweeps: Vec<Sweep>,
@@ -41,12 +44,10 @@ impl Arguments {
         } else {
             Vec::new()
         };
-        let runs = lab::run_all(
-            &self.knobs.apply(Settings::default())?,
-            &strategies,
-            &self.sweeps,
-            &TerminalMeter::new(),
-        )?;
+        let mut settings = Settings::default();
+        settings.server = files::select_one_server(self.server.as_ref(), "lab")?.unwrap_or_default();
+        let runs =
+            lab::run_all(&self.knobs.apply(settings)?, &strategies, &self.sweeps, &TerminalMeter::new())?;
         self.output.print(&LabReport { runs, swept, by_strategy })?;
         Ok(Exit::Success)
     }

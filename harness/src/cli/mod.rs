@@ -84,6 +84,13 @@ struct Strategies {
     names: Vec<String>,
 }
 
+#[derive(Args)]
+struct Servers {
+    /// Names of server designs, design files or `all` [default: transactional]
+    #[arg(long = "server", value_name = "A,B")]
+    designs: Vec<String>,
+}
+
 /// A parser for a whole number, whose error gives the valid range.
 fn whole(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<u64> + Clone {
     move |text| word::whole("it", text, range.clone())

@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::files::Selection;
 use super::output::{Format, Output, offer, say};
 use super::step::{read_line, step_through};
-use super::{Strategies, files};
+use super::{Servers, Strategies, files};
 use crate::error::{Error, Result};
 use crate::input::{Word, printable, word, words};
 use crate::live::wire;
@@ -46,6 +46,8 @@ pub struct Arguments {
     scenarios: Vec<String>,
     #[command(flatten)]
     strategies: Strategies,
+    #[command(flatten)]
+    servers: Servers,
     /// A fault such as submit:1:slow=2s, on its own or added to the scenarios; repeatable
     #[arg(long = "fault", value_name = "ON:CALL:FAULT", value_parser = rule::parse)]
     faults: Vec<Rule>,
@@ -145,19 +147,26 @@ impl Arguments {
             scenarios = scenario::named(DEFAULT_SCENARIO, catalog)?;
         }
         let is_alone = scenarios.len() == 1;
+        let servers = files::select_servers(&self.servers.designs)?;
         for scenario in &mut scenarios {
             scenario.fail_on.clone_from(&self.fail_on);
             // The expectations and the lesson were written for the built-in profile, with nobody there to approve.
-            if self.profile.is_some() || self.openapi.is_some() || self.approve.is_some() {
-                if matches!(scenario.origin, Origin::File(_)) && !scenario.expectations.is_empty() {
-                    let name = printable(&scenario.name);
-                    say(&format!(
-                        "{name}: [expect] is not checked with --approve, --profile or --openapi.\n"
-                    ));
-                }
+            let changes_client = self.profile.is_some() || self.openapi.is_some() || self.approve.is_some();
+            let has_own_expectations =
+                matches!(scenario.origin, Origin::File(_)) && !scenario.expectations.is_empty();
+            if has_own_expectations && (changes_client || !servers.is_empty()) {
+                let flags = if changes_client { "--approve, --profile or --openapi" } else { "--server" };
+                say(&format!("{}: [expect] is not checked with {flags}.\n", printable(&scenario.name)));
+            }
+            if !servers.is_empty() {
+                scenario.run_against(&servers);
+            }
+            if changes_client {
                 scenario.expectations.clear();
                 scenario.lesson = None;
                 scenario.lesson_strategies.clear();
+            } else if is_alone {
+                scenario.add_lesson_servers();
             }
             if !self.strategies.names.is_empty() {
                 scenario.strategies = selected.to_vec();

@@ -35,6 +35,9 @@ pub struct Arguments {
     /// A fault such as submit:every:lose-response; repeatable
     #[arg(long = "fault", value_name = "ON:CALL:FAULT", value_parser = rule::parse)]
     faults: Vec<Rule>,
+    /// A design's name or file [default: the scenario's first, or transactional]
+    #[arg(long, value_name = "DESIGN", conflicts_with = "upstream")]
+    server: Option<String>,
     /// Show no live trace
     #[arg(long, short)]
     quiet: bool,
@@ -54,7 +57,14 @@ impl Arguments {
             return Err(Error::new("a server has one scenario").help("name one; `retrylab list` shows them"));
         }
         let rules = scenarios.first().map_or(&[][..], |scenario| &scenario.rules);
-        let options = self.service.options(&scenarios)?;
+        let server = match files::select_one_server(self.server.as_ref(), "serve")? {
+            Some(server) => server,
+            None => {
+                scenarios.first().and_then(|scenario| scenario.servers.first()).cloned().unwrap_or_default()
+            }
+        };
+        let mut options = self.service.options(&scenarios)?;
+        options.api.design = Some(server.design);
         let printer =
             if self.quiet || self.output.format() != Format::Text { None } else { Some(Printer::start()) };
         let report = http::block_on(async {
@@ -70,7 +80,8 @@ impl Arguments {
             let faults = if rules.is_empty() { "no faults".to_owned() } else { rule::show_all(rules) };
             let backend = match &options.upstream {
                 Some(upstream) => upstream.to_string(),
-                None => "the ticket service".to_owned(),
+                None if server.is_default() => "the ticket service".to_owned(),
+                None => format!("the ticket service ({})", server.name),
             };
             say(&format!(
                 "Serving {} with {faults}. Ctrl-C stops it and shows the counts.\n",
@@ -79,6 +90,7 @@ impl Arguments {
             serve::until(&service, stop).await;
             let gateway = &service.gateway;
             Ok(ServeReport {
+                server: if options.upstream.is_some() { None } else { Some(server.name.clone()) },
                 tickets: service.tickets_written(),
                 calls: gateway.calls(),
                 faults_fired: gateway.script().fired(),

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use super::exit::Exit;
 use super::files::SnapshotFolder;
 use super::output::{Format, Output, offer};
-use super::{Strategies, files};
+use super::{Servers, Strategies, files};
 use crate::error::{Error, Result};
 use crate::input::word;
+use crate::model::server::Server;
 use crate::report::Report;
 use crate::report::formats::markdown;
 use crate::report::views::snapshot::SnapshotReport;
@@ -31,6 +32,8 @@ pub struct Arguments {
     scenarios: Vec<String>,
     #[command(flatten)]
     strategies: Strategies,
+    #[command(flatten)]
+    servers: Servers,
     /// The folder of the snapshot files
     #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
     dir: PathBuf,
@@ -66,14 +69,25 @@ impl Arguments {
         Ok(review.conclusion().into())
     }
 
-    /// The scenarios and their strategies are sorted, so that the order of the arguments changes no file.
+    /// The scenarios and what they run are sorted, so that the order of the arguments changes no file.
     fn scenarios(&self) -> Result<Vec<Scenario>> {
         let catalog = Catalog::standard()?;
         let selected = files::select_strategies(&self.strategies.names, &catalog)?;
+        let mut servers = files::select_servers(&self.servers.designs)?;
+        let built_in = Server::built_in();
+        servers.sort_by_cached_key(|server| {
+            (
+                built_in.iter().position(|built_in| built_in == server).unwrap_or(usize::MAX),
+                server.name.clone(),
+            )
+        });
         let mut scenarios: Vec<Scenario> = Vec::new();
         for mut scenario in files::select_scenarios(&self.scenarios, &[], &catalog, &selected)? {
             if !self.strategies.names.is_empty() {
                 scenario.strategies.clone_from(&selected);
+            }
+            if !servers.is_empty() {
+                scenario.run_against(&servers);
             }
             scenario.strategies.sort_by_cached_key(|strategy| {
                 let built_in = catalog.all().iter().position(|built_in| built_in.is(strategy));
@@ -105,6 +119,9 @@ impl Arguments {
         let mut arguments = self.scenarios.clone();
         for name in &self.strategies.names {
             arguments.extend(["--strategy".to_owned(), name.clone()]);
+        }
+        for design in &self.servers.designs {
+            arguments.extend(["--server".to_owned(), design.clone()]);
         }
         if self.dir.as_os_str() != DEFAULT_FOLDER {
             arguments.extend(["--dir".to_owned(), self.dir.display().to_string()]);

@@ -94,6 +94,19 @@ impl<'s> Node<'s> {
         parsed.map_err(|error| self.locate(error))
     }
 
+    /// The name that a user gives to one of `things`, where those in `taken` are built in.
+    pub fn own_name(&self, taken: &[&str], things: &str) -> Result<String> {
+        let name = self.text()?.trim();
+        if !(1..=64).contains(&name.chars().count()) {
+            return Err(self.must("have 1 to 64 characters"));
+        }
+        if taken.iter().any(|taken| word::same(taken, name)) {
+            let error = self.must(format!("differ from the built-in {things}' names"));
+            return Err(error.help(format!("try \"my-{name}\"")));
+        }
+        Ok(name.to_owned())
+    }
+
     pub fn duration(&self) -> Result<Micros> {
         self.parsed(duration::parse)
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hyper::{HeaderMap, Method};
+use retrylab_mock_service::design::Design;
 use retrylab_mock_service::http::{Gateway, Observation, Submits};
 use retrylab_mock_service::{CallCounter, CallKind, FaultKind, MINUTE, Micros, Rule};
 use serde_json::Value;
@@ -26,14 +27,14 @@ const RUNS_AT_ONCE: usize = 60;
 const STALL: Duration = Duration::from_millis(200);
 const MAX_TRIES: u32 = 5;
 
-/// Runs each scenario under its own strategies. `attended` runs ask a person for approval, so they
+/// Runs each scenario under its own strategies and servers. `attended` runs ask a person for approval, so they
 /// go one at a time and are never repeated.
 pub fn compare(scenarios: Vec<Scenario>, attended: bool) -> Result<Vec<Comparison>> {
     let mut runs = Vec::new();
     for scenario in &scenarios {
-        for strategy in &scenario.strategies {
+        for (server, strategy) in scenario.pairs() {
             refuse_long_waits(scenario, strategy)?;
-            runs.push(run(strategy, &scenario.rules, if attended { 1 } else { MAX_TRIES }));
+            runs.push(run(strategy, server.design, &scenario.rules, if attended { 1 } else { MAX_TRIES }));
         }
     }
     let runs = stream::iter(runs).buffered(if attended { 1 } else { RUNS_AT_ONCE });
@@ -59,15 +60,15 @@ fn refuse_long_waits(scenario: &Scenario, strategy: &Strategy) -> Result<()> {
 
 /// A run that a busy machine stalled says nothing about the strategy, so it is made again. The last
 /// try counts whatever happens.
-async fn run(strategy: &Strategy, rules: &[Rule], max_tries: u32) -> Result<Run> {
+async fn run(strategy: &Strategy, design: Design, rules: &[Rule], max_tries: u32) -> Result<Run> {
     for _ in 1..max_tries {
         tokio::select! {
             biased;
             () = until_stalled() => {}
-            run = run_once(strategy, rules) => return run,
+            run = run_once(strategy, design, rules) => return run,
         }
     }
-    run_once(strategy, rules).await
+    run_once(strategy, design, rules).await
 }
 
 async fn until_stalled() {
@@ -80,7 +81,7 @@ async fn until_stalled() {
     }
 }
 
-async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
+async fn run_once(strategy: &Strategy, design: Design, rules: &[Rule]) -> Result<Run> {
     let (steps, trace) = mpsc::channel();
     let unseen = steps.clone();
     let observer = Box::new(move |at, call, observation| {
@@ -88,10 +89,11 @@ async fn run_once(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
             let _ = unseen.send((at, Step::Unseen(call, event)));
         }
     });
-    let options = FaultyServiceOptions {
+    let mut options = FaultyServiceOptions {
         submits: Submits::Only(Method::POST, "/tickets".to_owned()),
         ..FaultyServiceOptions::default()
     };
+    options.api.design = Some(design);
     let service = FaultyService::start(LOOPBACK, rules, &options, Some(observer)).await?;
     let epoch = unix_time();
     let (gateway, origin) = (&*service.gateway, service.origin.clone());

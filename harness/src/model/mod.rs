@@ -1,5 +1,5 @@
-//! The types that every layer above shares: what a client claims, what happened step by step, and
-//! the Agentic profile. It holds data and the rules about that data, and runs nothing.
+//! The types that every layer above shares: what a client claims, what happened step by step, the
+//! server designs and the Agentic profile. It holds data and the rules about that data, and runs nothing.
 
 pub mod diff;
 pub mod harm;
@@ -7,4 +7,5 @@ pub mod outcome;
 pub mod profile;
 pub mod random;
 pub mod secret;
+pub mod server;
 pub mod trace;

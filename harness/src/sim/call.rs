@@ -1,7 +1,7 @@
 //! Drives the delivery of one simulated call. The HTTP gateway drives the same interpreter.
 
 use retrylab_mock_service::delivery::{Delivery, Handled, Handler, Next};
-use retrylab_mock_service::{Call, CallId, Fate, Micros, Plan, Reply, Service};
+use retrylab_mock_service::{Call, CallId, Event, Fate, Micros, Plan, Reply, Service};
 
 use super::{ClientId, Mailbox, SimKey};
 use crate::model::trace::{Answer, NoAnswer, Step};
@@ -23,8 +23,16 @@ pub(super) struct SentCall {
 #[derive(Clone, Copy)]
 pub(super) struct CallResult {
     pub received: Received,
-    /// No real client could know this. The lab needs it to say where each duplicate came from.
-    pub began_write: bool,
+    pub writes: WriteChange,
+}
+
+/// What a submit did to the writes of its action. No real client could know this. The lab needs it
+/// to say where each duplicate came from.
+#[derive(Clone, Copy, Default)]
+pub struct WriteChange {
+    pub began_one: bool,
+    /// An earlier write that was still running will now never land.
+    pub fenced_one: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +55,7 @@ pub(super) struct CallInFlight {
     pub sent: SentCall,
     /// `None` once the client is sure to time out before the call ends.
     pub client: Option<ClientId>,
-    pub began_write: bool,
+    pub writes: WriteChange,
     delivery: Delivery,
     /// The server's work, while it is waiting between two steps.
     handler: Option<Handler<SimKey, ()>>,
@@ -59,7 +67,7 @@ impl CallInFlight {
         Self {
             sent,
             client: Some(client),
-            began_write: false,
+            writes: WriteChange::default(),
             delivery: Delivery::new(),
             handler: None,
             reply: None,
@@ -84,8 +92,25 @@ impl CallInFlight {
                         return Advanced::Wait(wait);
                     }
                 }
+                Next::ServeBoth => self.serve_both(service, mailbox),
             }
         }
+    }
+
+    /// Takes two copies in, and then finishes them in the same order. No time passes.
+    #[cold]
+    fn serve_both(&mut self, service: &mut Service<SimKey, ()>, mailbox: &Mailbox) {
+        let taken_in = [(); 2].map(|()| {
+            self.serve(Handler::new(self.sent.request), service, mailbox);
+            (self.handler.take(), self.reply.take())
+        });
+        let [first, _copy] = taken_in.map(|(unfinished, reply)| {
+            if let Some(handler) = unfinished {
+                self.serve(handler, service, mailbox);
+            }
+            reply.or(self.reply.take())
+        });
+        self.reply = first;
     }
 
     /// Lets the server work until it has replied, or has to wait. Returns the length of that wait.
@@ -96,15 +121,18 @@ impl CallInFlight {
         service: &mut Service<SimKey, ()>,
         mailbox: &Mailbox,
     ) -> Option<Micros> {
-        let log = |event| mailbox.note(|| Step::Unseen(self.sent.id, event));
+        let log = |event| {
+            self.writes.fenced_one |= matches!(event, Event::HolderFenced);
+            mailbox.note(|| Step::Unseen(self.sent.id, event));
+        };
         match handler.advance(&self.sent.plan, mailbox.now.get(), service, log) {
             Handled::Wait(span, rest) => {
-                self.began_write |= rest.is_writing();
+                self.writes.began_one |= rest.is_writing();
                 self.handler = Some(rest);
                 Some(span)
             }
             Handled::Replied(reply) => {
-                self.began_write |= matches!(reply, Reply::Created(_));
+                self.writes.began_one |= matches!(reply, Reply::Created(_));
                 // Only the first reply is for the client.
                 self.reply.get_or_insert(reply);
                 None
@@ -117,6 +145,7 @@ impl CallInFlight {
     pub fn result(&self, fate: Fate) -> Option<CallResult> {
         let received = match fate {
             Fate::Answered => match self.reply {
+                Some(Reply::Died) => Received::Other(Answer::Nothing(NoAnswer::Closed)),
                 Some(reply) => Received::Reply(reply),
                 // No copy of the request was delivered, so there is no reply to pass on.
                 None => return None,
@@ -129,11 +158,14 @@ impl CallInFlight {
             }
             Fate::Crash { downtime } => Received::Crash(Crash { downtime }),
         };
-        Some(CallResult { received, began_write: self.began_write })
+        Some(CallResult { received, writes: self.writes })
     }
 
     /// Says in the trace that the reply came after its client had timed out.
     pub fn log_late_reply(&self, mailbox: &Mailbox) {
+        if matches!(self.reply, Some(Reply::Died)) {
+            return;
+        }
         self.delivery
             .client_was_gone(&self.sent.plan, |event| mailbox.note(|| Step::Unseen(self.sent.id, event)));
     }

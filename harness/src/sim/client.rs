@@ -2,7 +2,7 @@
 
 use retrylab_mock_service::{Call, CallCounter, CallKind, Micros, Reply};
 
-use super::call::{CallResult, Received, SentCall};
+use super::call::{CallResult, Received, SentCall, WriteChange};
 use super::ids::SimTicket;
 use super::{Faults, Mailbox, SimId, SimKey};
 use crate::model::profile::Route;
@@ -54,7 +54,7 @@ impl<'m, F: Faults> SimClient<'m, F> {
         } else {
             // A user's profile may name a path that the service does not have.
             let received = Received::Other(Answer::status(404));
-            self.mailbox.result.set(Some(CallResult { received, began_write: false }));
+            self.mailbox.result.set(Some(CallResult { received, writes: WriteChange::default() }));
         }
     }
 }
@@ -67,10 +67,9 @@ impl<F: Faults> ClientIo for SimClient<'_, F> {
     async fn submit(&mut self, route: &Route, id: Option<&SimId>, timeout: Micros) -> Result<Answer, Crash> {
         let key = id.map(|id| id.key());
         self.send(CallKind::Submit, route, id, Call::Submit(key, ()), timeout);
+        let sent_at = self.now();
         let result = self.mailbox.result().await;
-        if result.began_write {
-            self.faults.write_began(key);
-        }
+        self.faults.submitted(key, sent_at, result.writes);
         answer(result.received)
     }
 

@@ -18,6 +18,7 @@ mod world;
 
 use std::pin::pin;
 
+pub use call::WriteChange;
 pub use client::SimClient;
 pub use ids::{SimId, SimKey};
 pub use mailbox::Mailbox;
@@ -36,8 +37,8 @@ pub const EPOCH: Micros = 1_767_225_600 * SECOND;
 pub trait Faults {
     fn plan(&mut self, call: CallId) -> Plan;
 
-    /// The submit under this key began a write while its client was waiting.
-    fn write_began(&mut self, _key: Option<SimKey>) {}
+    /// Tells what the submit under this key did while its client was waiting.
+    fn submitted(&mut self, _key: Option<SimKey>, _sent_at: Micros, _writes: WriteChange) {}
 }
 
 impl Faults for Script {

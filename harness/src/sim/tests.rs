@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+use retrylab_mock_service::design::Design;
 use retrylab_mock_service::{
     CallId, CallKind, Calls, Event, Fault, FaultKind, HOUR, Limits, MILLISECOND, Micros, Plan, Rule, SECOND,
     Script,
@@ -10,6 +11,7 @@ use retrylab_mock_service::{
 
 use super::{Faults, Mailbox, Stalled, World, run};
 use crate::model::outcome::{Ending, Outcome, Tally, Verdict};
+use crate::model::server::Server;
 use crate::model::trace::{Step, Trace};
 use crate::strategy::restart::MAX_RESTARTS;
 use crate::strategy::{Behaviour, Catalog, ClientIo};
@@ -23,6 +25,8 @@ fn rule() -> impl Strategy<Value = Rule> {
         .prop_map(|(on, calls, kind, (silent, delay, status))| {
             let mut fault = Fault::new(kind);
             (fault.silent, fault.delay, fault.status) = (silent, delay, status);
+            // Each fault reads at most one of these flags, so one draw serves them all.
+            (fault.before_write, fault.overlap) = (silent, silent);
             fault.retry_after = (status == 429).then_some(delay);
             Rule::new(on, calls, fault)
         })
@@ -38,10 +42,14 @@ struct Played {
 }
 
 fn play_with(name: &str, faults: impl Faults) -> Played {
+    play_on(Design::TRANSACTIONAL, name, faults)
+}
+
+fn play_on(design: Design, name: &str, faults: impl Faults) -> Played {
     thread_local!(static CATALOG: Catalog = Catalog::standard().unwrap());
     let strategy = CATALOG.with(|catalog| catalog.select(&[name.to_owned()]).unwrap().remove(0));
     let mailbox = Mailbox::with_trace();
-    let tally = run(&mut World::new(Limits::default(), &mailbox), &strategy, faults).unwrap().tally;
+    let tally = run(&mut World::new(Limits::default(), design, &mailbox), &strategy, faults).unwrap().tally;
     Played { tally, trace: mailbox.into_trace() }
 }
 
@@ -101,7 +109,8 @@ fn a_client_that_waits_for_nothing_is_an_error_and_not_a_spin() {
         }
     }
     let mailbox = Mailbox::default();
-    let finished = run(&mut World::new(Limits::default(), &mailbox), &Stuck, Script::new(&[]));
+    let finished =
+        run(&mut World::new(Limits::default(), Design::TRANSACTIONAL, &mailbox), &Stuck, Script::new(&[]));
     assert_eq!(finished.err(), Some(Stalled));
 }
 
@@ -136,6 +145,17 @@ proptest! {
         let finished = play("verified-retry", &rules);
         prop_assert!(submits(&finished) <= 3);
         prop_assert!(finished.tally.outcome != Outcome::Verified || finished.tally.tickets > 0);
+    }
+
+    #[test]
+    fn three_designs_write_once_for_a_key_that_they_still_have(mut rules in script()) {
+        rules.retain(|rule| rule.fault.kind != FaultKind::ForgetKeys && rule.fault.delay < HOUR);
+        for server in ["transactional", "store-errors", "fenced-lease"] {
+            let design = Server::named(server).unwrap()[0].design;
+            for name in ["intent-key", "agentic", "verified-retry"] {
+                prop_assert!(play_on(design, name, Script::new(&rules)).tally.tickets <= 1, "{name} on {server}");
+            }
+        }
     }
 
     #[test]

@@ -3,11 +3,12 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use retrylab_mock_service::design::Design;
 use retrylab_mock_service::{Fate, Limits, Micros, Service};
 use slab::Slab;
 
 use super::agenda::Agenda;
-use super::call::{Advanced, CallInFlight, CallResult, Received};
+use super::call::{Advanced, CallInFlight, CallResult, Received, WriteChange};
 use super::mailbox::WaitingFor;
 use super::{Mailbox, SimKey};
 use crate::error::Error;
@@ -34,7 +35,7 @@ enum Due {
     /// A client has slept long enough.
     Wake(ClientId),
     /// A client stops waiting for its call.
-    Timeout { client: ClientId, began_write: bool },
+    Timeout { client: ClientId, writes: WriteChange },
     /// The network or the server takes the next step of the call at this place in `calls`.
     CallStep(u32),
 }
@@ -51,8 +52,13 @@ pub struct World<'m> {
 }
 
 impl<'m> World<'m> {
-    pub fn new(limits: Limits, mailbox: &'m Mailbox) -> Self {
-        Self { mailbox, service: Service::new(limits), calls: Slab::new(), agenda: Agenda::new() }
+    pub fn new(limits: Limits, design: Design, mailbox: &'m Mailbox) -> Self {
+        Self {
+            mailbox,
+            service: Service::with_design(limits, design),
+            calls: Slab::new(),
+            agenda: Agenda::new(),
+        }
     }
 
     /// Goes back to time zero and an empty service. A search does this instead of allocating anew.
@@ -106,9 +112,9 @@ impl<'m> World<'m> {
             self.mailbox.now.set(at);
             match due {
                 Due::Wake(client) => return Some(client),
-                Due::Timeout { client, began_write } => {
+                Due::Timeout { client, writes } => {
                     let received = Received::Other(Answer::Nothing(NoAnswer::TimedOut));
-                    self.mailbox.result.set(Some(CallResult { received, began_write }));
+                    self.mailbox.result.set(Some(CallResult { received, writes }));
                     return Some(client);
                 }
                 Due::CallStep(place) => {
@@ -161,7 +167,7 @@ impl<'m> World<'m> {
         if at >= call.sent.deadline
             && let Some(client) = call.client.take()
         {
-            self.agenda.push(call.sent.deadline, Due::Timeout { client, began_write: call.began_write });
+            self.agenda.push(call.sent.deadline, Due::Timeout { client, writes: call.writes });
         }
     }
 
@@ -173,7 +179,7 @@ impl<'m> World<'m> {
             return None;
         };
         let Some(result) = call.result(fate) else {
-            self.agenda.push(call.sent.deadline, Due::Timeout { client, began_write: call.began_write });
+            self.agenda.push(call.sent.deadline, Due::Timeout { client, writes: call.writes });
             return None;
         };
         self.mailbox.result.set(Some(result));

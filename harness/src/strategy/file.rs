@@ -39,7 +39,7 @@ pub(super) fn read(source: &Source, taken: &[&str], action: &Action, approval: A
         }
         other => other?,
     };
-    let name = name(file.require("name")?, taken)?;
+    let name = file.require("name")?.own_name(taken, "strategies")?;
     let policy = policy(file, approval)?;
     let checks = file.optional("checks", |node| node.whole(0..=MAX_CHECKS))?.unwrap_or(0);
     let reads_back = file.optional("read_back", Node::flag)?.unwrap_or(false);
@@ -123,19 +123,6 @@ fn refuse_unused_keys(file: NodeTable<'_, '_>, policy: &Policy, checks: u64, rea
         refuse("out_of_attempts", "can only be \"unknown\" with `checks`", help)?;
     }
     Ok(())
-}
-
-fn name(node: &Node<'_>, taken: &[&str]) -> Result<String> {
-    let name = node.text()?.trim();
-    if !(1..=64).contains(&name.chars().count()) {
-        return Err(node.must("have 1 to 64 characters"));
-    }
-    if taken.iter().any(|taken| word::same(taken, name)) {
-        return Err(node
-            .must("differ from the built-in strategies' names")
-            .help(format!("try \"my-{name}\"")));
-    }
-    Ok(name.to_owned())
 }
 
 fn positive_duration(node: &Node<'_>) -> Result<Micros> {

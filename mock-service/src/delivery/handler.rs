@@ -1,6 +1,5 @@
-//! The server's work on one copy of a request, in steps: look up, claim, write, record, reply.
+//! The server's work on one copy of a request, as steps with waits between them.
 
-use crate::server::{Lookup, NewSubmit, Written};
 use crate::{Begun, Call, Event, Input, Key, Micros, Plan, Reply, Service, Work};
 
 /// A request that the server is working on.
@@ -15,10 +14,10 @@ pub struct Handler<K, I> {
 /// Each step holds all that it needs from the steps before it.
 #[derive(Debug)]
 enum ServerStep<K, I> {
-    LookUp(Call<K, I>),
-    Claim(NewSubmit<K, I>),
+    /// Look the key up, and claim it.
+    TakeIn(Call<K, I>),
+    /// Write the ticket, and record it under the key.
     Write(Work<K, I>),
-    Record(Written<K, I>),
     Reply(Reply<K, I>),
 }
 
@@ -26,7 +25,8 @@ enum ServerStep<K, I> {
 #[derive(Debug)]
 #[must_use]
 pub enum Handled<K, I> {
-    /// Let this much time pass, and then advance the rest of the work.
+    /// Let this much time pass, and then advance the rest of the work. A wait of zero gives the
+    /// other of two overlapping copies its turn.
     Wait(Micros, Handler<K, I>),
     /// The work is done.
     Replied(Reply<K, I>),
@@ -35,7 +35,7 @@ pub enum Handled<K, I> {
 impl<K: Key, I: Input> Handler<K, I> {
     /// A request that has just reached the server.
     pub fn new(call: Call<K, I>) -> Self {
-        Self { next: ServerStep::LookUp(call) }
+        Self { next: ServerStep::TakeIn(call) }
     }
 
     /// Whether the request has been taken in as new work, and its ticket is still to be written.
@@ -52,26 +52,21 @@ impl<K: Key, I: Input> Handler<K, I> {
         service: &mut Service<K, I>,
         mut log: impl FnMut(Event),
     ) -> Handled<K, I> {
-        let mut step = self.next;
-        loop {
-            step = match step {
-                ServerStep::LookUp(call) => match service.look_up(now, call, plan.internal, &mut log) {
-                    Lookup::Answer(reply) => return Self::answer(reply, plan, log),
-                    Lookup::New(submit) => ServerStep::Claim(submit),
-                },
-                ServerStep::Claim(submit) => match service.claim(now, submit, plan.internal, &mut log) {
-                    Begun::Answer(reply) => return Self::answer(reply, plan, log),
-                    Begun::Write(work) if plan.write_time > 0 => {
+        let work = match self.next {
+            ServerStep::TakeIn(call) => match service.take_in(now, call, plan, &mut log) {
+                Begun::Answer(reply) => return Self::answer(reply, plan, log),
+                Begun::Write(work) if plan.write_time > 0 || plan.overlap => {
+                    if plan.write_time > 0 {
                         log(Event::WriteStarted);
-                        return Handled::Wait(plan.write_time, Self { next: ServerStep::Write(work) });
                     }
-                    Begun::Write(work) => ServerStep::Write(work),
-                },
-                ServerStep::Write(work) => ServerStep::Record(service.write(now, work, &mut log)),
-                ServerStep::Record(written) => return Handled::Replied(service.record(written)),
-                ServerStep::Reply(reply) => return Handled::Replied(reply),
-            };
-        }
+                    return Handled::Wait(plan.write_time, Self { next: ServerStep::Write(work) });
+                }
+                Begun::Write(work) => work,
+            },
+            ServerStep::Write(work) => work,
+            ServerStep::Reply(reply) => return Handled::Replied(reply),
+        };
+        Handled::Replied(service.finish(now, work, plan.before_write, log))
     }
 
     /// Replies to a request that writes nothing, after the plan's time for that.

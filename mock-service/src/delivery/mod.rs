@@ -31,6 +31,7 @@
 //!                 handler = rest;
 //!             }
 //!         }
+//!         Next::ServeBoth => unreachable!("these copies do not overlap"),
 //!         Next::End(fate) => break fate,
 //!     }
 //! };
@@ -71,6 +72,9 @@ pub enum Next {
     Serve,
     /// Have the server answer the request once more. Nobody gets this reply.
     ServeRepeat,
+    /// Have the server take in two copies, and only then finish them. The first one's reply is for
+    /// the client.
+    ServeBoth,
     /// End the call in this way for the client.
     End(Fate),
 }
@@ -93,6 +97,11 @@ impl Delivery {
                 log(Event::RequestHeld);
                 self.position = Position::InTransit;
                 Next::Wait(plan.transit_time)
+            }
+            Position::Sent if plan.overlap => {
+                log(Event::CopiesOverlap);
+                self.position = Position::Served(2);
+                Next::ServeBoth
             }
             Position::Sent => {
                 self.position = Position::Served(1);

@@ -1,5 +1,6 @@
 //! The ticket service as an HTTP API.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -8,12 +9,14 @@ use hyper::header::HeaderValue;
 use hyper::{Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
+use tokio::sync::Notify;
 
 use super::body::{NO_ROOM, within_room};
 use super::ticket_json::{ScopedKey, SharedService, Subject, TicketList, ticket_json};
 use super::{Backend, Body, Visit, full, lock, problem, request, respond};
 use crate::delivery::{Handled, Handler};
-use crate::{Call, CallKind, Limits, Progress, Reply, Service, Ticket, TicketId};
+use crate::design::Design;
+use crate::{Call, CallKind, Event, FaultKind, Limits, Progress, Reply, Service, Ticket, TicketId};
 
 const JSON: &str = "application/json";
 
@@ -25,12 +28,17 @@ pub struct ApiOptions {
     pub answer_anything: bool,
     /// The body of a 201 in place of the ticket. `{id}` in it becomes the ticket's ID.
     pub success_body: Option<String>,
+    /// `None` is the transactional design.
+    #[doc(hidden)]
+    pub design: Option<Design>,
 }
 
 /// A [`Service`] of its own, as a [`Backend`].
 #[derive(Debug)]
 pub struct TicketApi {
     service: SharedService,
+    /// Wakes the calls that are waiting inside the service, because a crash closes their connections.
+    crashed: Notify,
     profile: Bytes,
     options: ApiOptions,
 }
@@ -39,7 +47,9 @@ impl TicketApi {
     /// A service with no tickets, whose profile names `origin`.
     pub fn new(origin: &str, options: ApiOptions) -> Arc<Self> {
         let profile = crate::PROFILE.replace("https://support.example", origin).into();
-        Arc::new(Self { service: Arc::new(Mutex::new(Service::new(Limits::default()))), profile, options })
+        let service =
+            Service::with_design(Limits::default(), options.design.unwrap_or(Design::TRANSACTIONAL));
+        Arc::new(Self { service: Arc::new(Mutex::new(service)), crashed: Notify::new(), profile, options })
     }
 
     /// How many tickets were really stored.
@@ -60,6 +70,36 @@ impl TicketApi {
         respond(200, JSON, body)
     }
 
+    async fn serve(
+        &self,
+        mut handler: Handler<ScopedKey, Subject>,
+        visit: &Visit<'_>,
+    ) -> Reply<ScopedKey, Subject> {
+        loop {
+            let handled =
+                handler.advance(&visit.plan, visit.now(), &mut lock(&self.service), |event| visit.log(event));
+            let span;
+            (span, handler) = match handled {
+                Handled::Wait(span, rest) => (span, rest),
+                Handled::Replied(reply) => return reply,
+            };
+            if span == 0 {
+                tokio::task::yield_now().await;
+                continue;
+            }
+            tokio::select! {
+                biased;
+                () = self.crashed.notified() => {
+                    if handler.is_writing() {
+                        visit.log(Event::WriteDied);
+                    }
+                    return Reply::Died;
+                }
+                () = visit.wait(span) => {}
+            }
+        }
+    }
+
     fn created(&self, ticket: &Ticket<ScopedKey, Subject>) -> String {
         match &self.options.success_body {
             Some(template) => template.replace("{id}", &ticket.id.to_string()),
@@ -78,6 +118,8 @@ impl TicketApi {
             Reply::StillRunning => return problem(status, "A request with this key is still running."),
             Reply::OtherInput => return problem(status, "This key was used with other input."),
             Reply::NotFound => return problem(status, "There is no such ticket."),
+            Reply::Failed => return problem(status, "The handler failed."),
+            Reply::Died => return problem(status, "The server crashed."),
         };
         let Some(body) = within_room(body) else { return problem(503, NO_ROOM) };
         let mut response = respond(status, JSON, full(body));
@@ -113,17 +155,13 @@ impl Backend for TicketApi {
         let Some(id) = visit.call else { return self.uncounted(&request) };
         let key = visit.key.clone();
         let call = typed_call(id.kind, &request, key.as_deref());
-        let mut handler = Handler::new(call);
-        loop {
-            let handled =
-                handler.advance(&visit.plan, visit.now(), &mut lock(&self.service), |event| visit.log(event));
-            match handled {
-                Handled::Wait(span, rest) => {
-                    visit.wait(span).await;
-                    handler = rest;
-                }
-                Handled::Replied(reply) => return self.response(&reply, key),
+        let reply = self.serve(Handler::new(call), visit).await;
+        if reply == Reply::Died {
+            visit.server_died.store(true, Ordering::Relaxed);
+            if visit.plan.internal == Some(FaultKind::CrashServer) {
+                self.crashed.notify_waiters();
             }
         }
+        self.response(&reply, key)
     }
 }

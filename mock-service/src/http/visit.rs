@@ -1,5 +1,6 @@
 //! Drives the [`Delivery`] of one request on the real clock, and turns its fate into HTTP.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -24,6 +25,8 @@ pub struct Visit<'a> {
     pub(super) plan: Plan,
     /// Its sender is dropped when the client hangs up. Only a gateway with patience has one.
     pub(super) hang_up: Option<watch::Receiver<()>>,
+    /// The built-in service crashed while it had the request, so its reply is not to be sent.
+    pub(super) server_died: AtomicBool,
 }
 
 impl Visit<'_> {
@@ -116,7 +119,17 @@ impl Visit<'_> {
                         Undelivered::read(response, self.gateway).await;
                     }
                 }
+                Next::ServeBoth => {
+                    let (first, copy) =
+                        (backend.handle(request.clone(), self), backend.handle(request.clone(), self));
+                    let (first, copy) = tokio::join!(biased; first, copy);
+                    reply = Some(first);
+                    Undelivered::read(copy, self.gateway).await;
+                }
                 Next::End(fate) => return (fate, reply),
+            }
+            if self.server_died.load(Ordering::Relaxed) {
+                return (Fate::Closed, None);
             }
         }
     }

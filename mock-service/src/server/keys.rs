@@ -5,7 +5,8 @@
 //! search follows these links until it reaches a claim that has left the queue.
 //!
 //! So an expired key needs no removal from an index. With a general hash table, that removal and
-//! its cache misses took a fifth of the time of a large simulation.
+//! its cache misses took a fifth of the time of a large simulation. A released key is not removed
+//! either: its record is marked, and a later claim stands in front of it.
 
 use std::collections::VecDeque;
 
@@ -13,9 +14,18 @@ use crate::{Input, Key, Limits, Micros, TicketId};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum KeyState {
-    Running,
+    /// The time is when its holder claimed it or took it over.
+    Running {
+        since: Micros,
+    },
+    /// It is marked as running, but its holder has failed or died.
+    Stuck {
+        since: Micros,
+    },
     Accepted,
-    Failed,
+    Rejected,
+    /// Its result is a stored 500.
+    Errored,
     Finished(TicketId),
 }
 
@@ -24,6 +34,7 @@ pub(crate) struct KeyRecord<K, I> {
     key: K,
     expires_at: Micros,
     earlier_in_bucket: ClaimNumber,
+    is_released: bool,
     pub input: I,
     pub state: KeyState,
 }
@@ -40,7 +51,7 @@ pub(crate) struct KeyStore<K, I> {
     records: VecDeque<KeyRecord<K, I>>,
     /// The claim at the front of `records`.
     oldest: ClaimNumber,
-    /// Claims before this one were wiped by the fault `forget-keys`.
+    /// Claims before this one were wiped by `forget-keys`, or by a crash.
     remembered_from: ClaimNumber,
     /// Its length is a power of two, and never less than that of `records`.
     newest_in_bucket: Vec<ClaimNumber>,
@@ -69,11 +80,19 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         self.peak = 0;
     }
 
-    pub fn get(&self, key: &K) -> Option<&KeyRecord<K, I>> {
-        self.find(key).map(|position| &self.records[position])
+    /// A key that was stored after its write can be past its time and still wait to leave the queue.
+    #[inline]
+    pub fn get(&self, now: Micros, key: &K) -> Option<(ClaimNumber, &KeyRecord<K, I>)> {
+        let position = self.find(key)?;
+        let record = &self.records[position];
+        if record.is_released || record.expires_at <= now {
+            None
+        } else {
+            Some((self.oldest + position as u64, record))
+        }
     }
 
-    /// The place of the key's record in `records`.
+    /// The place of the key's newest record in `records`.
     #[inline]
     fn find(&self, key: &K) -> Option<usize> {
         let mut claim = self.newest_in_bucket[self.bucket(key)];
@@ -113,7 +132,14 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         let earlier_in_bucket = self.link(self.bucket(&key), claim);
         self.heap_bytes += key.heap_bytes() + input.heap_bytes();
         let expires_at = now.saturating_add(limits.key_retention);
-        self.records.push_back(KeyRecord { key, expires_at, earlier_in_bucket, input, state });
+        self.records.push_back(KeyRecord {
+            key,
+            expires_at,
+            earlier_in_bucket,
+            is_released: false,
+            input,
+            state,
+        });
         while self.records.len() > limits.max_keys || self.heap_bytes > limits.max_store_bytes {
             self.drop_oldest();
         }
@@ -121,33 +147,91 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         claim
     }
 
-    /// Records the ticket that the write under `claim` made. A key that is gone is not brought back.
-    pub fn finish(&mut self, claim: ClaimNumber, key: &K, input: &I, ticket: TicketId) {
-        if claim >= self.oldest {
-            if let Some(record) = self.records.get_mut((claim - self.oldest) as usize) {
-                record.state = KeyState::Finished(ticket);
+    /// Records a key whether or not it is in the store, and keeps it from `arrival`.
+    pub fn overwrite(&mut self, arrival: Micros, key: K, input: I, state: KeyState, limits: &Limits) {
+        let expires_at = arrival.saturating_add(limits.key_retention);
+        match self.find(&key).map(|position| &mut self.records[position]) {
+            Some(known) if known.input == input => (known.expires_at, known.state) = (expires_at, state),
+            _ => {
+                self.claim(arrival, key, input, state, limits);
             }
-            return;
-        }
-        if claim < self.remembered_from {
-            return;
-        }
-        // The claim expired while its write ran. If a retry has claimed the key again since, this
-        // ticket answers that retry.
-        let Some(position) = self.find(key) else { return };
-        let later = &mut self.records[position];
-        if matches!(later.state, KeyState::Running) && later.input == *input {
-            later.state = KeyState::Finished(ticket);
         }
     }
 
-    /// Returns whether any key was dropped.
+    /// The record of a claim, unless that was released, lost or dropped.
+    fn held(&mut self, claim: ClaimNumber) -> Option<&mut KeyRecord<K, I>> {
+        let record = self.records.get_mut(claim.checked_sub(self.oldest)? as usize)?;
+        if record.is_released { None } else { Some(record) }
+    }
+
+    pub fn set(&mut self, claim: ClaimNumber, state: KeyState) {
+        if let Some(record) = self.held(claim) {
+            record.state = state;
+        }
+    }
+
+    pub fn release(&mut self, claim: ClaimNumber) {
+        if let Some(record) = self.held(claim) {
+            record.is_released = true;
+        }
+    }
+
+    /// Releases every key that is marked as running, and returns whether there was one.
+    pub fn release_unfinished(&mut self) -> bool {
+        let mut found = false;
+        for record in self.records.iter_mut().filter(|record| !record.is_released) {
+            if matches!(record.state, KeyState::Running { .. } | KeyState::Stuck { .. }) {
+                record.is_released = true;
+                found = true;
+            }
+        }
+        found
+    }
+
+    /// Notes that the holders of all running keys are gone, and returns whether there was one.
+    pub fn abandon_running(&mut self) -> bool {
+        let mut found = false;
+        for record in self.records.iter_mut().filter(|record| !record.is_released) {
+            if let KeyState::Running { since } = record.state {
+                record.state = KeyState::Stuck { since };
+                found = true;
+            }
+        }
+        found
+    }
+
+    /// Records the ticket that the write under `claim` made, and returns whether a key now has it.
+    /// A key that is gone is not brought back.
+    pub fn finish(&mut self, claim: ClaimNumber, key: &K, input: &I, ticket: TicketId) -> bool {
+        if let Some(record) = self.held(claim) {
+            record.state = KeyState::Finished(ticket);
+            return true;
+        }
+        if !(self.remembered_from..self.oldest).contains(&claim) {
+            return false;
+        }
+        // The claim expired while its write ran. If a retry has claimed the key again since, this
+        // ticket answers that retry.
+        let Some(position) = self.find(key) else { return false };
+        let later = &mut self.records[position];
+        let answers_it =
+            matches!(later.state, KeyState::Running { .. }) && !later.is_released && later.input == *input;
+        if answers_it {
+            later.state = KeyState::Finished(ticket);
+        }
+        answers_it
+    }
+
+    /// Returns whether any key was dropped that had not been released.
     pub fn expire(&mut self, now: Micros) -> bool {
-        let oldest = self.oldest;
-        while self.records.front().is_some_and(|record| record.expires_at <= now) {
+        let mut dropped = false;
+        while let Some(record) = self.records.front()
+            && record.expires_at <= now
+        {
+            dropped |= !record.is_released;
             self.drop_oldest();
         }
-        self.oldest != oldest
+        dropped
     }
 
     pub fn forget(&mut self) {
@@ -206,15 +290,16 @@ mod tests {
             store.expire(now);
             list.retain(|(_, claimed_at)| claimed_at + limits.key_retention > now);
             let key = (now * now / 7 + now / 3) % KEYS;
-            if store.get(&Colliding(key)).is_none() {
-                store.claim(now, Colliding(key), (), KeyState::Running, &limits);
+            if store.get(now, &Colliding(key)).is_none() {
+                store.claim(now, Colliding(key), (), KeyState::Accepted, &limits);
                 list.push((key, now));
                 list.drain(..list.len().saturating_sub(limits.max_keys));
             }
             for key in 0..KEYS {
                 let listed = list.iter().find(|(listed, _)| *listed == key);
-                let stored =
-                    store.get(&Colliding(key)).map(|record| record.expires_at - limits.key_retention);
+                let stored = store
+                    .get(now, &Colliding(key))
+                    .map(|(_, record)| record.expires_at - limits.key_retention);
                 assert_eq!(stored, listed.map(|(_, claimed_at)| *claimed_at), "key {key} at {now}");
             }
         }

@@ -1,16 +1,24 @@
 //! The ticket service, with no I/O and no clock of its own.
 //!
 //! A submit takes four steps: look its key up, claim the key, write the ticket, and record the
-//! ticket under the key. Every other call is answered by the first step.
+//! ticket under the key. Every other call is answered by the first step. A [`Design`] decides what
+//! each step does, and so what a crash between two of them leaves behind.
 
+mod claim;
+mod commit;
+pub mod design;
 mod keys;
 mod tickets;
 
+use std::collections::BTreeSet;
+
 pub use tickets::{Ticket, TicketId};
 
-use self::keys::{ClaimNumber, KeyState, KeyStore};
+use self::claim::NewSubmit;
+use self::design::Design;
+use self::keys::{ClaimNumber, KeyStore};
 use self::tickets::TicketStore;
-use crate::{Call, Event, FaultKind, HOUR, Input, Key, Micros, Progress, Reply};
+use crate::{Call, Event, FaultKind, HOUR, Input, Key, Micros, Plan, Progress, Reply};
 
 /// What the service keeps. The oldest entries go first, and the counts stay exact.
 #[derive(Clone, Copy, Debug)]
@@ -41,32 +49,22 @@ impl Default for Limits {
 }
 
 /// What looking a call up comes to.
-pub(crate) enum Lookup<K, I> {
+enum Lookup<K, I> {
     Answer(Reply<K, I>),
     New(NewSubmit<K, I>),
-}
-
-/// A submit that has no key, or a key that the service does not know.
-#[derive(Debug)]
-pub(crate) struct NewSubmit<K, I> {
-    key: Option<K>,
-    input: I,
 }
 
 /// A write that has begun. Hand it to [`Service::commit`] even if the client has gone.
 #[derive(Debug)]
 #[must_use]
 pub struct Work<K, I> {
-    claim: Option<(K, ClaimNumber)>,
+    key: Option<K>,
     input: I,
-    lost: bool,
-}
-
-/// A ticket that is written, while its key does not say so yet.
-#[derive(Debug)]
-pub(crate) struct Written<K, I> {
-    ticket: Ticket<K, I>,
     claim: Option<ClaimNumber>,
+    began_at: Micros,
+    /// If the service has counted more crashes by the time that the write is due, it has died.
+    crashes_before: u32,
+    fault: Option<FaultKind>,
 }
 
 /// What the service makes of a call on its arrival.
@@ -87,12 +85,31 @@ pub struct Service<K, I> {
     keys: KeyStore<K, I>,
     pub(crate) tickets: TicketStore<K, I>,
     limits: Limits,
+    design: Design,
+    /// It is worked out once, because every submit asks.
+    is_transactional: bool,
+    crashes: u32,
+    /// The running writes that must not land, each by its claim and the time when it began.
+    fenced: BTreeSet<(ClaimNumber, Micros)>,
 }
 
 impl<K: Key, I: Input> Service<K, I> {
     /// A service with no keys and no tickets.
     pub fn new(limits: Limits) -> Self {
-        Self { keys: KeyStore::new(), tickets: TicketStore::new(), limits }
+        Self::with_design(limits, Design::TRANSACTIONAL)
+    }
+
+    #[doc(hidden)]
+    pub fn with_design(limits: Limits, design: Design) -> Self {
+        Self {
+            keys: KeyStore::new(),
+            tickets: TicketStore::new(design.looks_for_tickets()),
+            limits,
+            design,
+            is_transactional: design == Design::TRANSACTIONAL,
+            crashes: 0,
+            fenced: BTreeSet::new(),
+        }
     }
 
     /// Takes a call in, under an [internal](FaultKind::is_internal) fault if one is given.
@@ -101,24 +118,21 @@ impl<K: Key, I: Input> Service<K, I> {
         now: Micros,
         call: Call<K, I>,
         fault: Option<FaultKind>,
-        mut log: impl FnMut(Event),
+        log: impl FnMut(Event),
     ) -> Begun<K, I> {
-        match self.look_up(now, call, fault, &mut log) {
-            Lookup::Answer(reply) => Begun::Answer(reply),
-            Lookup::New(submit) => self.claim(now, submit, fault, log),
-        }
+        self.take_in(now, call, &Plan { internal: fault, ..Plan::HEALTHY }, log)
     }
 
-    /// Finishes a write.
+    /// Finishes a write. A `crash-server` or a `fail-handler` that it began under comes after the write.
     pub fn commit(&mut self, now: Micros, work: Work<K, I>, log: impl FnMut(Event)) -> Reply<K, I> {
-        let written = self.write(now, work, log);
-        self.record(written)
+        self.finish(now, work, false, log)
     }
 
     /// Makes the service as it was when new, but keeps its memory for the next run.
     pub fn reset(&mut self) {
         self.keys.reset();
         self.tickets.reset();
+        self.fenced.clear();
     }
 
     /// How many tickets were really stored.
@@ -136,9 +150,24 @@ impl<K: Key, I: Input> Service<K, I> {
         self.keys.peak()
     }
 
+    /// The first two steps.
+    #[inline]
+    pub(crate) fn take_in(
+        &mut self,
+        now: Micros,
+        call: Call<K, I>,
+        plan: &Plan,
+        mut log: impl FnMut(Event),
+    ) -> Begun<K, I> {
+        match self.look_up(now, call, plan.internal, &mut log) {
+            Lookup::Answer(reply) => Begun::Answer(reply),
+            Lookup::New(submit) => self.claim(now, submit, plan, log),
+        }
+    }
+
     /// The first step. It answers every call but a submit that is new.
     #[inline]
-    pub(crate) fn look_up(
+    fn look_up(
         &mut self,
         now: Micros,
         call: Call<K, I>,
@@ -157,103 +186,13 @@ impl<K: Key, I: Input> Service<K, I> {
             log(Event::StaleView);
         }
         match call {
-            Call::Submit(key, input) => self.look_up_submit(key, input, log),
+            Call::Submit(key, input) => self.look_up_submit(now, key, input, log),
             Call::Status(key) => {
-                let progress = if is_stale { Progress::Unknown } else { self.progress(&key) };
+                let progress = if is_stale { Progress::Unknown } else { self.progress(now, &key) };
                 Lookup::Answer(Reply::Status(key, progress))
             }
             Call::Read(Some(id)) if !is_stale => Lookup::Answer(self.read(id, fault, log)),
             Call::Read(_) => Lookup::Answer(Reply::NotFound),
-        }
-    }
-
-    /// The second step. From here on, a repeat of the key finds it.
-    #[inline]
-    pub(crate) fn claim(
-        &mut self,
-        now: Micros,
-        NewSubmit { key, input }: NewSubmit<K, I>,
-        fault: Option<FaultKind>,
-        mut log: impl FnMut(Event),
-    ) -> Begun<K, I> {
-        let state = match fault {
-            Some(FaultKind::Reject) => KeyState::Failed,
-            Some(FaultKind::StayPending) => KeyState::Accepted,
-            _ => KeyState::Running,
-        };
-        let mut claim = None;
-        if let Some(key) = key {
-            let number = self.keys.claim(now, key.clone(), input.clone(), state, &self.limits);
-            claim = Some((key, number));
-        }
-        match state {
-            KeyState::Failed => {
-                log(Event::Rejected);
-                Begun::Answer(Reply::Rejected)
-            }
-            KeyState::Accepted => {
-                log(Event::Accepted);
-                Begun::Answer(Reply::Accepted)
-            }
-            _ => Begun::Write(Work { claim, input, lost: fault == Some(FaultKind::LoseWrite) }),
-        }
-    }
-
-    /// The third step: the effect that must not happen twice.
-    #[inline]
-    pub(crate) fn write(
-        &mut self,
-        now: Micros,
-        work: Work<K, I>,
-        mut log: impl FnMut(Event),
-    ) -> Written<K, I> {
-        let (request, claim) = work.claim.unzip();
-        let ticket = Ticket { id: self.tickets.next_id(), request, input: work.input };
-        if work.lost {
-            self.tickets.push(now, None, &self.limits);
-            log(Event::WriteLost(ticket.id));
-        } else {
-            self.tickets.push(now, Some(&ticket), &self.limits);
-            log(Event::Wrote(ticket.id));
-        }
-        Written { ticket, claim }
-    }
-
-    /// The last step. From here on, a repeat of the key gets this ticket.
-    #[inline]
-    pub(crate) fn record(&mut self, Written { ticket, claim }: Written<K, I>) -> Reply<K, I> {
-        if let (Some(key), Some(claim)) = (&ticket.request, claim) {
-            self.keys.finish(claim, key, &ticket.input, ticket.id);
-        }
-        Reply::Created(ticket)
-    }
-
-    fn look_up_submit(&self, key: Option<K>, input: I, mut log: impl FnMut(Event)) -> Lookup<K, I> {
-        let Some(known) = key.as_ref().and_then(|key| self.keys.get(key)) else {
-            return Lookup::New(NewSubmit { key, input });
-        };
-        if known.input != input {
-            log(Event::OtherInput);
-            return Lookup::Answer(Reply::OtherInput);
-        }
-        let (event, reply) = match known.state {
-            KeyState::Running => (Event::StillRunning, Reply::StillRunning),
-            KeyState::Accepted => (Event::AnswerRepeated, Reply::Accepted),
-            KeyState::Failed => (Event::AnswerRepeated, Reply::Rejected),
-            KeyState::Finished(id) => {
-                (Event::Replayed(id), Reply::Replayed(Ticket { id, request: key, input }))
-            }
-        };
-        log(event);
-        Lookup::Answer(reply)
-    }
-
-    fn progress(&self, key: &K) -> Progress<TicketId> {
-        match self.keys.get(key).map(|known| known.state) {
-            Some(KeyState::Finished(ticket)) => Progress::Succeeded(ticket),
-            Some(KeyState::Running | KeyState::Accepted) => Progress::Pending,
-            Some(KeyState::Failed) => Progress::Failed,
-            None => Progress::Unknown,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The tickets that the service has written.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
 
 use crate::{Input, Key, Limits, Micros};
@@ -39,6 +39,10 @@ impl<K: Key, I: Input> Ticket<K, I> {
     fn heap_bytes(&self) -> usize {
         self.request.as_ref().map_or(0, K::heap_bytes) + self.input.heap_bytes()
     }
+
+    fn index_entry(&self) -> Option<(u64, TicketId)> {
+        Some((self.request.as_ref()?.hash_code(), self.id))
+    }
 }
 
 /// Keeps the newest tickets, and counts all of them.
@@ -46,18 +50,24 @@ impl<K: Key, I: Input> Ticket<K, I> {
 pub(crate) struct TicketStore<K, I> {
     /// A slot for each of the newest IDs, with its time. A lost write leaves its slot empty.
     slots: VecDeque<(Micros, Option<Ticket<K, I>>)>,
+    /// Each kept ticket by the hash of its key. Only a design that searches by key pays for it.
+    by_key: Option<BTreeSet<(u64, TicketId)>>,
     issued: u64,
     written: u64,
     heap_bytes: usize,
 }
 
 impl<K: Key, I: Input> TicketStore<K, I> {
-    pub fn new() -> Self {
-        Self { slots: VecDeque::new(), issued: 0, written: 0, heap_bytes: 0 }
+    pub fn new(is_searched: bool) -> Self {
+        let by_key = if is_searched { Some(BTreeSet::new()) } else { None };
+        Self { slots: VecDeque::new(), by_key, issued: 0, written: 0, heap_bytes: 0 }
     }
 
     pub fn reset(&mut self) {
         self.slots.clear();
+        if let Some(by_key) = &mut self.by_key {
+            by_key.clear();
+        }
         self.issued = 0;
         self.written = 0;
         self.heap_bytes = 0;
@@ -76,12 +86,20 @@ impl<K: Key, I: Input> TicketStore<K, I> {
         }
         self.heap_bytes += ticket.map_or(0, Ticket::heap_bytes);
         self.slots.push_back((now, ticket.cloned()));
+        if let Some(by_key) = &mut self.by_key {
+            by_key.extend(ticket.and_then(Ticket::index_entry));
+        }
         while let Some((written_at, oldest)) = self.slots.front()
             && (self.slots.len() > limits.max_tickets
                 || self.heap_bytes > limits.max_store_bytes
                 || now.saturating_sub(*written_at) > limits.ticket_retention)
         {
             self.heap_bytes -= oldest.as_ref().map_or(0, Ticket::heap_bytes);
+            if let Some(by_key) = &mut self.by_key
+                && let Some(entry) = oldest.as_ref().and_then(Ticket::index_entry)
+            {
+                by_key.remove(&entry);
+            }
             self.slots.pop_front();
         }
     }
@@ -89,6 +107,17 @@ impl<K: Key, I: Input> TicketStore<K, I> {
     pub fn get(&self, id: TicketId) -> Option<&Ticket<K, I>> {
         let position = id.0.checked_sub(self.oldest())?;
         self.slots.get(usize::try_from(position).ok()?)?.1.as_ref()
+    }
+
+    /// The oldest kept ticket that was written under `key`.
+    pub fn with_key(&self, key: &K) -> Option<TicketId> {
+        let hash = key.hash_code();
+        for (_, id) in self.by_key.as_ref()?.range((hash, TicketId(0))..=(hash, TicketId(u64::MAX))) {
+            if self.get(*id).is_some_and(|ticket| ticket.request.as_ref() == Some(key)) {
+                return Some(*id);
+            }
+        }
+        None
     }
 
     /// The kept tickets from `first` on, oldest first.

@@ -6,12 +6,13 @@ use retrylab_mock_service::Rule;
 
 use super::folder::toml_files;
 use super::strategies::is_same_file;
-use super::{MAX_TOML_BYTES, Selection, looks_like_path, read, stem};
+use super::{MAX_TOML_BYTES, Selection, looks_like_path, read, servers, stem};
 use crate::error::{Error, Result};
+use crate::model::server::Server;
 use crate::strategy::{Catalog, Strategy};
 use crate::study::lab::mission::{self, Mission};
 use crate::study::scenario::rule::ErrorStatuses;
-use crate::study::scenario::{self, Origin, Scenario};
+use crate::study::scenario::{self, Lists, Origin, Scenario};
 
 /// What `arguments` name, with `rules` added. Rules without arguments are a scenario of their own.
 ///
@@ -59,12 +60,7 @@ pub fn find_scenarios(
             continue;
         }
         let folder = path.parent().unwrap_or(Path::new(""));
-        let mut scenario = scenario::read(&source, &known, statuses, |strategies, entry| {
-            let mut selection = Selection { strategies: std::mem::take(strategies), ..Selection::default() };
-            selection.add(entry, folder, catalog)?;
-            *strategies = selection.unbroken()?;
-            Ok(())
-        })?;
+        let mut scenario = scenario::read(&source, &known, statuses, &FilesBeside { folder, catalog })?;
         add_default_strategies(&mut scenario, catalog);
         scenarios.push(Scenario { name: stem(&path), origin: Origin::File(path), ..scenario });
     }
@@ -74,6 +70,25 @@ pub fn find_scenarios(
         );
     }
     Ok(scenarios)
+}
+
+/// The files that a scenario file names are relative to its folder.
+struct FilesBeside<'a> {
+    folder: &'a Path,
+    catalog: &'a Catalog,
+}
+
+impl Lists for FilesBeside<'_> {
+    fn add_strategy(&self, strategies: &mut Vec<Strategy>, entry: &str) -> Result<()> {
+        let mut selection = Selection { strategies: std::mem::take(strategies), ..Selection::default() };
+        selection.add(entry, self.folder, self.catalog)?;
+        *strategies = selection.unbroken()?;
+        Ok(())
+    }
+
+    fn add_server(&self, servers: &mut Vec<Server>, entry: &str) -> Result<()> {
+        servers::add(servers, entry, self.folder)
+    }
 }
 
 /// A file that lists no strategies runs the main three. It also runs each strategy that it expects

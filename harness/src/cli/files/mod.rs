@@ -3,6 +3,7 @@
 mod find;
 mod folder;
 mod save;
+mod servers;
 mod snapshots;
 mod strategies;
 
@@ -12,6 +13,7 @@ use std::path::Path;
 
 pub use find::{find_mission, find_scenarios, is_same_scenario, select_scenarios};
 pub use save::Saver;
+pub use servers::{select_one_server, select_servers};
 pub use snapshots::SnapshotFolder;
 pub use strategies::{Selection, select_strategies};
 
@@ -54,6 +56,11 @@ pub fn read_from(name: &str, reader: impl Read, max_bytes: usize) -> Result<Sour
         return Err(Error::new(format!("{name} is over the limit of {size} {unit}")));
     }
     Source::decode(name, &bytes)
+}
+
+/// A comma parts two names, unless it is in the name of a file.
+fn split_list<'a>(argument: &'a str, base: &Path) -> Vec<&'a str> {
+    if base.join(argument).exists() { vec![argument] } else { argument.split(',').collect() }
 }
 
 /// Whether an argument that is no known name was meant as a file.

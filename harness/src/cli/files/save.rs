@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::strategy::Strategy;
 use crate::study::scenario::{self, Scenario};
 
 /// Only a file that still starts with this is ever replaced.
@@ -33,7 +32,7 @@ impl Saver {
             number += 1;
             path = self.folder.join(format!("{stem}-{number}.toml"));
         }
-        let text = scenario::to_toml(scenario, |strategy| self.reference(strategy));
+        let text = scenario::to_toml(scenario, |file| self.reference(file));
         fs::write(&path, format!("{HEADER}\n{text}"))
             .map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())))?;
         self.written.push(path.clone());
@@ -47,11 +46,10 @@ impl Saver {
         !path.exists() || fs::read_to_string(path).is_ok_and(|text| text.starts_with(HEADER))
     }
 
-    /// A strategy file is named by a relative path, so that the saved file works in another checkout.
-    fn reference(&self, strategy: &Strategy) -> String {
-        let Some(file) = &strategy.file else { return strategy.argument() };
+    /// Another file is named by a relative path, so that the saved file works in another checkout.
+    fn reference(&self, file: &Path) -> String {
         let (Ok(file), Ok(folder)) = (file.canonicalize(), self.folder.canonicalize()) else {
-            return strategy.argument();
+            return file.display().to_string();
         };
         let shared =
             file.components().zip(folder.components()).take_while(|(left, right)| left == right).count();

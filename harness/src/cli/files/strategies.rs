@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::folder::{entries, has_ending, say_skipped};
-use super::{MAX_TOML_BYTES, looks_like_path, read};
+use super::{MAX_TOML_BYTES, looks_like_path, read, split_list};
 use crate::error::{Error, Result};
 use crate::input::word;
+use crate::model::server;
 use crate::strategy::{Catalog, Strategy};
 use crate::study::scenario::{self, BrokenFile};
 
@@ -29,9 +30,7 @@ impl Selection {
     pub fn read(arguments: &[String], base: &Path, catalog: &Catalog) -> Result<Self> {
         let mut selection = Self::default();
         for argument in arguments {
-            // A comma parts two names, unless it is in the name of a file.
-            let is_one_path = base.join(argument).exists();
-            for part in argument.split(|letter| letter == ',' && !is_one_path) {
+            for part in split_list(argument, base) {
                 selection.add(part, base, catalog)?;
             }
         }
@@ -74,6 +73,8 @@ impl Selection {
                 say_skipped(&path, "it is not a .toml file");
             } else if read(&path, MAX_TOML_BYTES).is_ok_and(|source| scenario::is_scenario_file(&source)) {
                 say_skipped(&path, "it is a scenario, and not a strategy");
+            } else if read(&path, MAX_TOML_BYTES).is_ok_and(|source| server::is_design_file(&source)) {
+                say_skipped(&path, "it is a server design, and not a strategy");
             } else {
                 self.add_file(path, catalog);
                 found += 1;

@@ -96,7 +96,12 @@ impl Report for ClientExploreReport<'_> {
 
 impl ClientExploreReport<'_> {
     fn named_search(&self) -> NamedSearch<'_> {
-        NamedSearch { name: COMMAND, menu: &self.explored.menu, searched: &self.explored.searched }
+        NamedSearch {
+            name: COMMAND,
+            server: None,
+            menu: &self.explored.menu,
+            searched: &self.explored.searched,
+        }
     }
 
     fn warnings(&self) -> Vec<(&'static str, String)> {

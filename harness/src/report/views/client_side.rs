@@ -26,7 +26,7 @@ impl Report for ClientSideReport<'_> {
                 _ => document.title(format!("What the client sees in {}", scenario.name)),
             }
             for row in rows {
-                document.heading(&row.strategy.label, &row.strategy.summary);
+                document.heading(row.server.place(&row.strategy.label), &row.strategy.summary);
                 add_steps(&mut document, &row.run);
             }
             document.table(["Strategy", "Calls", "Outcome"], rows.iter().map(claim_cells));
@@ -43,9 +43,9 @@ impl Report for ClientSideReport<'_> {
     }
 }
 
-fn claim_cells(Row { strategy, run, .. }: &Row) -> Vec<Cell> {
+fn claim_cells(Row { strategy, server, run, .. }: &Row) -> Vec<Cell> {
     vec![
-        Cell::text(&strategy.label),
+        Cell::text(server.place(&strategy.label)),
         Cell::number(run.tally.calls),
         Cell::text(outcome_label(run.tally.outcome)),
     ]
@@ -56,8 +56,8 @@ fn add_likeness(document: &mut Document, first: &Comparison, second: &Comparison
         |row: &Row| narrate(&row.run.trace).into_iter().map(|line| (line.at, line.text)).collect::<Vec<_>>();
     let mut alike = Vec::new();
     for row in &first.rows {
-        if second.rows.iter().any(|other| other.strategy.is(&row.strategy) && seen(other) == seen(row)) {
-            alike.push(&row.strategy.name);
+        if second.rows.iter().any(|other| other.name() == row.name() && seen(other) == seen(row)) {
+            alike.push(row.name());
         }
     }
     if !alike.is_empty() {

@@ -128,17 +128,19 @@ impl GradesReport<'_> {
     /// A class has many failures, so each file gets one command, which runs all that it failed.
     fn add_failures(&self, document: &mut Document) {
         for grade in &self.grading.grades {
-            let Grade::Ran { strategy, .. } = grade else { continue };
             let failed = self.failed(grade);
             if failed.is_empty() {
                 continue;
             }
             document.heading(who(grade), "");
             for (scenario, row) in &failed {
-                document.labelled("Failed", Tone::Bad, format!("{}: {}", scenario.name, failure(row)));
+                document.labelled(
+                    "Failed",
+                    Tone::Bad,
+                    format!("{}: {}", row.server.place(&scenario.name), failure(row)),
+                );
             }
-            let scenarios: Vec<&Scenario> = failed.iter().map(|(scenario, _)| *scenario).collect();
-            document.push(self.scenarios.reproduce(&scenarios, strategy));
+            document.push(self.scenarios.reproduce(&failed));
         }
     }
 
@@ -168,7 +170,7 @@ impl GradesReport<'_> {
         let failures: Vec<String> = self
             .failed(grade)
             .iter()
-            .map(|(scenario, row)| format!("{}: {}", scenario.name, failure(row)))
+            .map(|(scenario, row)| format!("{}: {}", row.server.place(&scenario.name), failure(row)))
             .collect();
         let last = [("failures", json!(failures.join(". "))), ("error", json!(error))];
         for (place, comparison) in self.grading.comparisons.iter().enumerate() {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::lab_data::{LabRecord, LabRunJson};
 use super::phrase::{capitalised, count, grouped};
+use super::run::add_server;
 use crate::input::{Word, duration};
 use crate::report::Report;
 use crate::report::document::{Cell, Document};
@@ -119,12 +120,15 @@ impl LabReport {
             figures.interval(figure).unwrap_or_default().map(|bound| figure_text(figure, bound)).join("-")
         });
         document.heading("Where the duplicates came from", "");
-        let causes = [
+        let mut causes = vec![
             (DuplicateSource::Retry, "Retry"),
             (DuplicateSource::Reissue, "Re-issue"),
             (DuplicateSource::Replay, "Replay"),
             (DuplicateSource::ExpiredKey, "Expired key"),
         ];
+        if self.runs.iter().any(|run| !run.settings.server.is_default()) {
+            causes.push((DuplicateSource::Server, "Server"));
+        }
         self.add_table(document, &causes, |figures, cause| grouped(figures.duplicates_from(cause)));
         for run in &self.runs {
             document.heading("Time to an answer", self.label(run));
@@ -155,6 +159,7 @@ impl Report for LabReport {
         };
         document.title(format!("{actions} under random faults"));
         document.paragraph(describe(settings, shown));
+        add_server(&mut document, &settings.server);
         let figures: Vec<_> = Figure::ALL.iter().map(|figure| (*figure, figure_label(*figure))).collect();
         self.add_table(&mut document, &figures, |figures, figure| figure_text(figure, figures.value(figure)));
         if self.swept.is_empty() {

@@ -12,6 +12,7 @@ use crate::study::lab::{Bin, DuplicateSource, Figure, Figures, Incident, Knob, L
 #[derive(Serialize)]
 pub(super) struct LabRunJson<'a> {
     strategy: &'a str,
+    server: &'a str,
     settings: SettingsData<&'a [Incident]>,
     #[serde(flatten)]
     figures: FiguresData,
@@ -26,6 +27,7 @@ impl<'a> LabRunJson<'a> {
         let figures = &run.figures;
         Self {
             strategy: &run.strategy.name,
+            server: &run.settings.server.name,
             settings: SettingsData::new(run, &run.settings.events),
             figures: FiguresData::new(figures),
             tickets_written: figures.tickets_written,
@@ -61,6 +63,9 @@ pub(super) struct LabRecord<'a> {
     attempts_per_action_high: f64,
     unknown_share_low: f64,
     unknown_share_high: f64,
+    // New columns go last, because a spreadsheet may refer to the others by their places.
+    server: &'a str,
+    duplicates_from_server: u64,
 }
 
 impl<'a> LabRecord<'a> {
@@ -84,6 +89,8 @@ impl<'a> LabRecord<'a> {
             attempts_per_action_high: high(Figure::Attempts),
             unknown_share_low: low(Figure::Unknown),
             unknown_share_high: high(Figure::Unknown),
+            server: &run.settings.server.name,
+            duplicates_from_server: figures.duplicates_from(DuplicateSource::Server),
         }
     }
 }

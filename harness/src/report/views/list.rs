@@ -1,4 +1,4 @@
-//! The report of `list`: the scenarios, strategies, faults and missions that are built in.
+//! The report of `list`: the scenarios, strategies, servers, faults and missions that are built in.
 
 use retrylab_mock_service::{CallKind, FaultKind};
 use serde::Serialize;
@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::mission::{MissionJson, MissionList};
 use super::phrase::capitalised;
 use crate::error::Result;
+use crate::model::server::Server;
 use crate::report::Report;
 use crate::report::document::{Block, Cell, Document};
 use crate::strategy::{Catalog, Strategy};
@@ -15,13 +16,19 @@ use crate::study::scenario::{self, Scenario, rule};
 pub struct ListReport<'a> {
     scenarios: Vec<Scenario>,
     strategies: &'a [Strategy],
+    servers: Vec<Server>,
     missions: MissionList,
 }
 
 impl<'a> ListReport<'a> {
     pub fn new(catalog: &'a Catalog) -> Result<Self> {
         let missions = MissionList(mission::built_in()?);
-        Ok(Self { scenarios: scenario::built_in(catalog)?, strategies: catalog.all(), missions })
+        Ok(Self {
+            scenarios: scenario::built_in(catalog)?,
+            strategies: catalog.all(),
+            servers: Server::built_in(),
+            missions,
+        })
     }
 }
 
@@ -34,11 +41,13 @@ impl Report for ListReport<'_> {
         let faults = FaultKind::ALL.iter().map(|fault| row(fault.name(), fault.summary()));
         document.table(["Scenario", "What happens"], scenarios);
         document.table(["Strategy", "How it works"], strategies);
+        let servers = self.servers.iter().map(|server| row(&server.name, &server.summary));
+        document.table(["Server", "What it does with a key"], servers);
         document.table(["Fault", "What it does"], faults);
         document.paragraph(
             "Give a fault to a call with --fault ON:CALL:FAULT. ON is submit, status or read. CALL is a number, \
              a list such as 2,3, or every. A name alone goes on submit 1, or on read 1 if it is a fault of reading. A value after \
-             = sets its delay or its status.",
+             = sets its first option, such as its delay or its status.",
         );
         document.push(Block::Command(
             "Example",
@@ -72,6 +81,11 @@ impl Report for ListReport<'_> {
         ListJson {
             scenarios: scenarios.collect(),
             strategies: strategies.collect(),
+            servers: self
+                .servers
+                .iter()
+                .map(|Server { name, summary, .. }| ListedServer { name, summary })
+                .collect(),
             faults: faults.collect(),
             missions: self.missions.0.iter().map(MissionJson::new).collect(),
         }
@@ -82,6 +96,7 @@ impl Report for ListReport<'_> {
 struct ListJson<'a> {
     scenarios: Vec<ListedScenario<'a>>,
     strategies: Vec<ListedStrategy<'a>>,
+    servers: Vec<ListedServer<'a>>,
     faults: Vec<ListedFault>,
     missions: Vec<MissionJson<'a>>,
 }
@@ -97,6 +112,12 @@ struct ListedScenario<'a> {
 struct ListedStrategy<'a> {
     name: &'a str,
     label: &'a str,
+    summary: &'a str,
+}
+
+#[derive(Serialize)]
+struct ListedServer<'a> {
+    name: &'a str,
     summary: &'a str,
 }
 

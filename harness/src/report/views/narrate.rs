@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
 
+use super::narrate_design;
 use super::phrase::{capitalised, count, outcome_label, pause_reason, status_line};
 use crate::input::duration::show;
 use crate::input::word::{clip, list};
@@ -17,11 +18,14 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
     let mut lines = Vec::new();
     for (index, (at, step)) in trace.iter().enumerate() {
         let line = narrator.tell(*at, step);
-        // The arrow of a request that the network stops or holds ends at the network.
+        // The arrow of a request that the network stops, holds or doubles ends at the network.
         lines.push(match (step, trace.get(index + 1)) {
             (
                 Step::Sent { .. },
-                Some((_, Step::Unseen(_, Event::RequestStopped(_) | Event::RequestHeld))),
+                Some((
+                    _,
+                    Step::Unseen(_, Event::RequestStopped(_) | Event::RequestHeld | Event::CopiesOverlap),
+                )),
             ) => line.arrow(Actor::Client, Actor::Network),
             _ => line,
         });
@@ -29,7 +33,7 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
     lines
 }
 
-fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
+pub(super) fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
     Line::new(actor, "fault", label, text).tone(Tone::Warning)
 }
 
@@ -324,7 +328,11 @@ impl Narrator {
                 service("upstream", &format!("answers {code}"), &format!("Answered {}", status_line(code)))
             }
             Event::UpstreamFailed => fault(Service, "no answer", "Could not be reached, or did not answer"),
-            other => fault(Service, "fault", format!("{other:?}")),
+            Event::CopiesOverlap => {
+                fault(Network, "two copies at once", "Delivered two copies of the request at once")
+                    .arrow(Network, Service)
+            }
+            other => narrate_design::tell(other),
         }
     }
 

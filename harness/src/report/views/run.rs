@@ -8,6 +8,7 @@ use super::narrate::narrate;
 use super::phrase::{count, outcome_label, verdict_tone};
 use crate::input::{Word, word};
 use crate::model::outcome::{Outcome, Tally, Verdict};
+use crate::model::server::Server;
 use crate::model::trace::{Run, Step};
 use crate::report::document::{Actor, Block, Card, Cell, Document};
 use crate::study::scenario::{Miss, rule};
@@ -41,6 +42,17 @@ pub(super) fn brief(tally: &Tally) -> String {
     let is_verified = tally.verdict() == Verdict::Ok && tally.outcome == Outcome::Verified;
     let verified = if is_verified { ", verified" } else { "" };
     format!("{}/{} {}{verified}", tally.tickets, tally.calls, tally.verdict())
+}
+
+pub(super) fn brief_cell(tally: &Tally) -> Cell {
+    Cell::text(brief(tally)).tone(verdict_tone(tally.verdict()))
+}
+
+/// Says which server all the runs of a report had, unless it is the default.
+pub(super) fn add_server(document: &mut Document, server: &Server) {
+    if !server.is_default() {
+        document.paragraph(format!("The server is {}: {}.", server.name, server.summary));
+    }
 }
 
 /// A note on the rule at `place`, if it never fired because an earlier rule took its call.

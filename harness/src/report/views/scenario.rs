@@ -1,16 +1,20 @@
 //! The report of `scenario`: the story of one scenario, or a matrix of several.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
-use super::phrase::{command, count, verdict_tone};
-use super::run::{RunJson, add_steps, brief, card, miss_text, overruled, summary, tally_cells, tally_header};
+use super::phrase::{command, count};
+use super::run::{
+    RunJson, add_server, add_steps, brief_cell, card, miss_text, overruled, summary, tally_cells,
+    tally_header,
+};
+use super::server_grid::{self, LEGEND};
 use crate::input::word;
 use crate::model::harm::Harm;
-use crate::model::outcome::Tally;
 use crate::model::profile::Receipt;
 use crate::report::Report;
 use crate::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
-use crate::strategy::Strategy;
 use crate::study::scenario::{COMMAND, Comparison, EVERY_STRATEGY, Miss, Origin, Row, Scenario, rule};
 
 pub struct ScenarioReport<'a> {
@@ -43,14 +47,7 @@ impl Report for ScenarioReport<'_> {
             sections.push(overview);
         }
         for comparison in self.comparisons {
-            let mut section = Section::default();
-            add_opening(&mut section.before, &comparison.scenario);
-            add_closing(&mut section.after, comparison);
-            for row in &comparison.rows {
-                section.cards.push(card(&row.strategy.label, &row.strategy.summary, &row.run));
-                self.add_failure(&mut section.after, &comparison.scenario, row);
-            }
-            sections.push(section);
+            sections.extend(self.sections_of(comparison));
         }
         sections
     }
@@ -90,44 +87,65 @@ impl ScenarioReport<'_> {
         }
     }
 
+    /// One section, or with several servers a grid and then a section for each.
+    fn sections_of(&self, comparison: &Comparison) -> Vec<Section> {
+        let mut sections = Vec::new();
+        let mut section = Section::default();
+        add_opening(&mut section.before, &comparison.scenario);
+        if comparison.has_several_servers() {
+            add_table(&mut section.before, comparison);
+        }
+        for rows in comparison.rows_by_server() {
+            if comparison.has_several_servers() {
+                sections.push(std::mem::take(&mut section));
+                section.before.heading(&rows[0].server.name, &rows[0].server.summary);
+            }
+            section
+                .cards
+                .extend(rows.iter().map(|row| card(&row.strategy.label, &row.strategy.summary, &row.run)));
+        }
+        add_closing(&mut section.after, comparison);
+        for row in &comparison.rows {
+            self.add_failure(&mut section.after, &comparison.scenario, row);
+        }
+        sections.push(section);
+        sections
+    }
+
     fn add_story(&self, document: &mut Document, comparison: &Comparison) {
         add_opening(document, &comparison.scenario);
         if !self.table_last {
-            add_table(document, &comparison.rows);
+            add_table(document, comparison);
         }
-        for row in &comparison.rows {
-            document.heading(&row.strategy.label, &row.strategy.summary);
-            add_steps(document, &row.run);
+        if comparison.has_several_servers() {
+            server_grid::add_runs(document, comparison, self.with_traces);
+        } else {
+            for row in &comparison.rows {
+                document.heading(&row.strategy.label, &row.strategy.summary);
+                add_steps(document, &row.run);
+            }
         }
         if self.table_last {
-            add_table(document, &comparison.rows);
+            add_table(document, comparison);
         } else {
             document.repeat_table_here();
         }
         add_closing(document, comparison);
     }
 
+    /// Scenarios with one server share a table. Each of the others gets a grid of its own.
     fn add_matrix(&self, document: &mut Document, hint: &str) {
-        let mut labels: Vec<&str> = Vec::new();
-        for row in self.rows() {
-            if !labels.contains(&&*row.strategy.label) {
-                labels.push(&row.strategy.label);
-            }
-        }
-        let mut lines = Vec::new();
-        for Comparison { scenario, rows } in self.comparisons {
-            let mut cells = vec![Cell::text(&scenario.name)];
-            for label in &labels {
-                cells.push(match rows.iter().find(|row| row.strategy.label == *label) {
-                    Some(row) => matrix_cell(&row.run.tally),
-                    None => Cell::text("not run"),
-                });
-            }
-            lines.push(cells);
-        }
         document.title(count(self.comparisons.len() as u64, "scenario"));
-        document.paragraph(format!("Each cell is tickets written/calls, then the verdict.{hint}"));
-        document.table(["Scenario"].iter().chain(&labels), lines);
+        document.paragraph(format!("{LEGEND}{hint}"));
+        let (grids, plain): (Vec<&Comparison>, Vec<&Comparison>) =
+            self.comparisons.iter().partition(|comparison| comparison.has_several_servers());
+        if !plain.is_empty() {
+            add_scenario_table(document, &plain);
+        }
+        for comparison in grids {
+            document.heading(&comparison.scenario.name, &comparison.scenario.title);
+            server_grid::add_grid(document, comparison);
+        }
     }
 
     fn add_expectations(&self, document: &mut Document) {
@@ -162,30 +180,41 @@ impl ScenarioReport<'_> {
 
     fn add_failure(&self, document: &mut Document, scenario: &Scenario, row: &Row) {
         if row.failed() {
-            let text = format!("{}, {}: {}", scenario.name, row.strategy.name, failure(row));
+            let text = format!("{}, {}: {}", scenario.name, row.name(), failure(row));
             document.labelled("Failed", Tone::Bad, text);
-            document.push(self.reproduce(&[scenario], &row.strategy));
+            document.push(self.reproduce(&[(scenario, row)]));
         }
     }
 
-    /// The command that runs `strategy` in these scenarios again.
-    pub(super) fn reproduce(&self, scenarios: &[&Scenario], strategy: &Strategy) -> Block {
+    /// The command that makes these runs again. They all have the same strategy.
+    pub(super) fn reproduce(&self, runs: &[(&Scenario, &Row)]) -> Block {
+        let (first_scenario, first_row) = runs[0];
+        // `--server` would turn `[expect]` off, and a scenario that has one brings its own servers.
+        let needs_server =
+            |scenario: &Scenario| !scenario.servers.is_empty() && scenario.expectations.is_empty();
         // A scenario that is spelled out as `--fault` flags cannot share a command with another.
-        let shared =
-            if scenarios.iter().any(|it| it.origin == Origin::Rules) { &scenarios[..1] } else { scenarios };
-        let mut arguments: Vec<String> = shared.iter().flat_map(|scenario| scenario.arguments()).collect();
-        arguments.extend(["--strategy".to_owned(), strategy.argument()]);
+        let can_share = runs.iter().all(|(scenario, _)| {
+            scenario.origin != Origin::Rules && needs_server(scenario) == needs_server(first_scenario)
+        });
+        let runs = if can_share { runs } else { &runs[..1] };
+
+        let mut arguments: Vec<String> = runs.iter().flat_map(|(scenario, _)| scenario.arguments()).collect();
+        arguments.extend(["--strategy".to_owned(), first_row.strategy.argument()]);
+        if needs_server(first_scenario) {
+            let servers: BTreeSet<String> = runs.iter().map(|(_, row)| row.server.argument()).collect();
+            arguments.extend(servers.into_iter().flat_map(|server| ["--server".to_owned(), server]));
+        }
         arguments.extend(self.flags.iter().cloned());
         Block::Command("Reproduce", command("scenario", arguments))
     }
 
     fn case(&self, scenario: &Scenario, row: &Row) -> Case {
         let mut details = Document::default();
-        details.heading(&row.strategy.label, summary(&row.run.tally));
+        details.heading(row.server.place(&row.strategy.label), summary(&row.run.tally));
         add_steps(&mut details, &row.run);
         self.add_failure(&mut details, scenario, row);
         let problem = if row.failed() { Some((Problem::Failure, failure(row))) } else { None };
-        Case { name: row.strategy.name.clone(), problem, details }
+        Case { name: row.name(), problem, details }
     }
 }
 
@@ -194,13 +223,48 @@ fn add_opening(document: &mut Document, scenario: &Scenario) {
     if let Some(story) = &scenario.story {
         document.paragraph(story);
     }
+    if let [server] = &scenario.servers[..] {
+        add_server(document, server);
+    }
 }
 
-fn add_table(document: &mut Document, rows: &[Row]) {
-    document.table(
-        tally_header("Strategy"),
-        rows.iter().map(|row| tally_cells(&row.strategy.label, &row.run.tally)),
-    );
+fn add_table(document: &mut Document, comparison: &Comparison) {
+    if comparison.has_several_servers() {
+        document.paragraph(LEGEND);
+        return server_grid::add_grid(document, comparison);
+    }
+    let rows = comparison.rows.iter().map(|row| tally_cells(&row.strategy.label, &row.run.tally));
+    document.table(tally_header("Strategy"), rows);
+}
+
+/// Adds a row for each of these scenarios, which have one server each.
+fn add_scenario_table(document: &mut Document, comparisons: &[&Comparison]) {
+    let mut labels: Vec<&str> = Vec::new();
+    for row in comparisons.iter().flat_map(|comparison| &comparison.rows) {
+        if !labels.contains(&&*row.strategy.label) {
+            labels.push(&row.strategy.label);
+        }
+    }
+    let servers = &comparisons[0].scenario.servers;
+    let is_shared = comparisons.iter().all(|comparison| comparison.scenario.servers == *servers);
+    if is_shared && let [server] = &servers[..] {
+        add_server(document, server);
+    }
+    let mut lines = Vec::new();
+    for Comparison { scenario, rows } in comparisons {
+        let mut cells = vec![match &scenario.servers[..] {
+            [server] if !is_shared => Cell::text(server.place(&scenario.name)),
+            _ => Cell::text(&scenario.name),
+        }];
+        for label in &labels {
+            cells.push(match rows.iter().find(|row| row.strategy.label == *label) {
+                Some(row) => brief_cell(&row.run.tally),
+                None => Cell::text("not run"),
+            });
+        }
+        lines.push(cells);
+    }
+    document.table(["Scenario"].iter().chain(&labels), lines);
 }
 
 /// Adds the lesson, after notes on the faults and the strategies that played no part.
@@ -212,11 +276,12 @@ fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparis
             document.note(note);
             continue;
         }
-        let spared: Vec<&Row> = rows.iter().filter(|row| !row.run.script.has_fired(index)).collect();
+        let mut spared: Vec<_> = scenario.strategies.iter().collect();
+        spared.retain(|it| !rows.iter().any(|row| row.strategy.is(it) && row.run.script.has_fired(index)));
         let who = match spared.len() {
             0 => continue,
-            2.. if spared.len() == rows.len() => "no strategy".to_owned(),
-            _ => word::list(spared.iter().map(|row| &row.strategy.name), "and") + " never",
+            2.. if spared.len() == scenario.strategies.len() => "no strategy".to_owned(),
+            _ => word::list(spared.iter().map(|strategy| &strategy.name), "and") + " never",
         };
         document.note(format!("{who} met the fault {}.", rule::show(rule)));
     }
@@ -268,10 +333,6 @@ pub(super) fn failure(row: &Row) -> String {
     reasons.join("; ")
 }
 
-fn matrix_cell(tally: &Tally) -> Cell {
-    Cell::text(brief(tally)).tone(verdict_tone(tally.verdict()))
-}
-
 #[derive(Serialize)]
 struct ComparisonsJson<'a> {
     scenarios: Vec<ComparisonJson<'a>>,
@@ -290,6 +351,7 @@ struct ComparisonJson<'a> {
 struct RowJson<'a> {
     #[serde(flatten)]
     run: RunJson<'a>,
+    server: &'a str,
     receipt: Option<&'a Receipt>,
     expect: Option<ExpectJson<'a>>,
     /// Only with `--fail-on`.
@@ -307,6 +369,7 @@ impl<'a> ComparisonJson<'a> {
     fn new(Comparison { scenario, rows }: &'a Comparison) -> Self {
         let results = rows.iter().map(|row| RowJson {
             run: RunJson::new(&row.strategy.name, &row.run),
+            server: &row.server.name,
             receipt: row.run.receipt.as_ref(),
             expect: row.misses.as_deref().map(|misses| ExpectJson { held: misses.is_empty(), misses }),
             failed_on: row.harms.as_ref().map(|harms| harms.iter().map(|harm| harm.name()).collect()),

@@ -17,6 +17,8 @@ use crate::study::scenario::{COMMAND, rule};
 /// The search of one strategy or command.
 pub(super) struct NamedSearch<'a> {
     pub name: &'a str,
+    /// `None` for a command, which may have the user's own service behind it.
+    pub server: Option<&'a str>,
     pub menu: &'a Menu,
     pub searched: &'a Searched,
 }
@@ -25,7 +27,7 @@ pub(super) fn faults(number: usize) -> String {
     count(number as u64, "fault")
 }
 
-fn harm_label(harm: Harm) -> String {
+pub(super) fn harm_label(harm: Harm) -> String {
     match harm {
         Harm::Undone => "left undone".to_owned(),
         Harm::Verdict(verdict) => verdict.name().replace('-', " "),
@@ -66,7 +68,7 @@ pub(super) fn add_overview(document: &mut Document, bounds: Bounds, searches: &[
 }
 
 /// Strategies with different timeouts meet different delays, and then each list says whom it is for.
-fn add_kinds(document: &mut Document, searches: &[NamedSearch<'_>]) {
+pub(super) fn add_kinds(document: &mut Document, searches: &[NamedSearch<'_>]) {
     let mut lists: Vec<(String, Vec<&str>)> = Vec::new();
     for search in searches {
         let kinds = kinds(search.menu).join(", ");
@@ -162,6 +164,8 @@ impl<Result> SearchesJson<Result> {
 #[derive(Serialize)]
 pub(super) struct SearchJson<'a> {
     strategy: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server: Option<&'a str>,
     kinds: Vec<String>,
     schedules: u64,
     complete: bool,
@@ -187,6 +191,7 @@ impl<'a> SearchJson<'a> {
         let Searched { found, complete, complete_to } = search.searched;
         let mut json = Self {
             strategy: search.name,
+            server: search.server,
             kinds: kinds(search.menu),
             schedules: found.schedules,
             complete: *complete,

@@ -10,6 +10,8 @@ use crate::report::document::Document;
 pub struct ServeReport {
     /// `None` behind `--upstream`, where the service keeps its own count.
     pub tickets: Option<u64>,
+    /// `None` behind `--upstream` too.
+    pub server: Option<String>,
     pub calls: u64,
     pub faults_fired: u64,
 }

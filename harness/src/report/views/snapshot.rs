@@ -47,7 +47,7 @@ impl Report for SnapshotReport<'_> {
         for Comparison { scenario, rows } in self.comparisons {
             let passing =
                 |name: &str| Case { name: printable(name), problem: None, details: Document::default() };
-            let cases = rows.iter().map(|row| passing(&row.strategy.name)).collect();
+            let cases = rows.iter().map(|row| passing(&row.name())).collect();
             suites.push(Suite { name: scenario.name.clone(), cases });
         }
         for change in &self.review.changes {
@@ -85,7 +85,7 @@ impl SnapshotReport<'_> {
             let scenario = Cell::text(&change.scenario);
             rows.push(vec![
                 scenario,
-                cell(&change.strategy),
+                cell(&change.run_name()),
                 cell(&change.before),
                 cell(&change.after).tone(tone),
             ]);
@@ -106,13 +106,13 @@ impl SnapshotReport<'_> {
                 && run.after != gone.before
             {
                 let after = Cell::text(verdict).tone(verdict_tone(verdict));
-                let strategy = Cell::text(run.strategy.as_deref().unwrap_or_default());
+                let strategy = Cell::text(run.run_name().unwrap_or_default());
                 rows.push(vec![Cell::text(&run.scenario), strategy, Cell::text(before), after]);
             }
         }
         if !rows.is_empty() {
             let left_out = rows.len().saturating_sub(self.room);
-            document.title("A strategy took the place of another, and has other verdicts");
+            document.title("A strategy or a server took the place of another, and has other verdicts");
             document.table(["Scenario", "Strategy", "Before", "After"], rows.into_iter().take(self.room));
             add_left_out(document, left_out, "row");
         }
@@ -161,12 +161,13 @@ impl SnapshotReport<'_> {
         }
         let mut rows = Vec::new();
         for runs in changes.chunk_by(|left, right| left.scenario == right.scenario) {
-            let describe =
-                |change: &&Change| match (&change.strategy, change.after.as_ref().or(change.before.as_ref()))
-                {
-                    (Some(strategy), Some(verdict)) => format!("{strategy}: {verdict}"),
-                    _ => "the whole file".to_owned(),
-                };
+            let describe = |change: &&Change| match (
+                change.run_name(),
+                change.after.as_ref().or(change.before.as_ref()),
+            ) {
+                (Some(strategy), Some(verdict)) => format!("{strategy}: {verdict}"),
+                _ => "the whole file".to_owned(),
+            };
             let described: Vec<String> = runs.iter().map(describe).collect();
             rows.push(vec![Cell::text(&runs[0].scenario), Cell::text(some_of(&described))]);
         }
@@ -219,10 +220,13 @@ impl SnapshotReport<'_> {
     fn add_commands(&self, document: &mut Document, change: &Change) {
         if let Some(comparison) = self.comparisons.iter().find(|it| it.scenario.name == change.scenario)
             && let Some(row) =
-                comparison.rows.iter().find(|row| Some(printable(&row.strategy.name)) == change.strategy)
+                comparison.rows.iter().find(|row| Some(printable(&row.name())) == change.run_name())
         {
             let mut arguments = comparison.scenario.arguments();
             arguments.extend(["--strategy".to_owned(), row.strategy.argument()]);
+            if !comparison.scenario.servers.is_empty() {
+                arguments.extend(["--server".to_owned(), row.server.argument()]);
+            }
             document.push(Block::Command("See the run", command("scenario", arguments)));
         }
         let accept = command("snapshot", self.arguments.iter().map(String::as_str).chain(["--update"]));
@@ -245,7 +249,7 @@ impl SnapshotReport<'_> {
             self.add_commands(&mut details, change);
             problem = Some((Problem::Failure, message));
         }
-        Case { name: change.strategy.clone().unwrap_or_else(|| "file".to_owned()), problem, details }
+        Case { name: change.run_name().unwrap_or_else(|| "file".to_owned()), problem, details }
     }
 }
 
@@ -266,7 +270,7 @@ fn changed_lines(change: &Change) -> impl Iterator<Item = &DiffLine> {
 }
 
 fn place(change: &Change) -> String {
-    match &change.strategy {
+    match change.run_name() {
         Some(strategy) => format!("{strategy} in {}", change.scenario),
         None if change.scenario == SUMMARY => "the summary".to_owned(),
         None => change.scenario.clone(),

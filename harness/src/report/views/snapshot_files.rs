@@ -4,9 +4,11 @@ use textwrap::core::display_width;
 
 use super::narrate::narrate;
 use super::run::{brief, figures};
+use super::server_grid::LEGEND;
 use crate::input::{printable, word};
 use crate::model::outcome::{Outcome, Tally, Verdict};
 use crate::model::profile::Receipt;
+use crate::model::server::Server;
 use crate::study::scenario::{Comparison, Row, rule};
 use crate::study::snapshot::{RecordedRun, SUMMARY, Snapshot, SnapshotFile};
 
@@ -14,6 +16,8 @@ use crate::study::snapshot::{RecordedRun, SUMMARY, Snapshot, SnapshotFile};
 const COLUMN_WIDTH: usize = 20;
 const STRATEGIES_PER_TABLE: usize = 3;
 
+/// The name of a scenario, and its runs on one server.
+type ScenarioRows<'a> = (&'a str, &'a [Row]);
 /// What a run adds to a total.
 type Share = fn(&Tally) -> u64;
 
@@ -39,7 +43,7 @@ pub fn snapshot_files(comparisons: &[Comparison]) -> Vec<SnapshotFile> {
     files
 }
 
-fn record(Row { strategy, run, .. }: &Row) -> RecordedRun {
+fn record(Row { strategy, server, run, .. }: &Row) -> RecordedRun {
     let step = |actor: &dyn std::fmt::Display, text: &str| format!("{actor:<7}  {}", printable(text));
     let mut steps: Vec<String> =
         narrate(&run.trace).iter().map(|line| step(&line.actor, &line.text)).collect();
@@ -48,6 +52,7 @@ fn record(Row { strategy, run, .. }: &Row) -> RecordedRun {
     }
     RecordedRun {
         strategy: printable(&strategy.name),
+        server: printable(&server.name),
         figures: figures(&run.tally),
         verdict: run.tally.verdict(),
         steps,
@@ -68,34 +73,54 @@ fn receipt_line(receipt: &Receipt) -> String {
 }
 
 fn summary(comparisons: &[Comparison]) -> SnapshotFile {
+    let mut by_server: Vec<(&Server, Vec<ScenarioRows<'_>>)> = Vec::new();
+    for comparison in comparisons {
+        for rows in comparison.rows_by_server() {
+            let scenario = (&*comparison.scenario.name, rows);
+            match by_server.iter_mut().find(|(server, _)| server.name == rows[0].server.name) {
+                Some((_, scenarios)) => scenarios.push(scenario),
+                None => by_server.push((&rows[0].server, vec![scenario])),
+            }
+        }
+    }
+    let mut text = format!("{LEGEND}\n");
+    for (server, scenarios) in &by_server {
+        if by_server.len() > 1 || !server.is_default() {
+            text += &format!("\nOn the server {}:\n", printable(&server.name));
+        }
+        text += &tables(scenarios);
+    }
+    SnapshotFile::new(SUMMARY, &text)
+}
+
+fn tables(scenarios: &[ScenarioRows<'_>]) -> String {
     let mut names: Vec<&str> = Vec::new();
-    for row in comparisons.iter().flat_map(|comparison| &comparison.rows) {
+    for row in scenarios.iter().flat_map(|(_, rows)| *rows) {
         if !names.contains(&&*row.strategy.name) {
             names.push(&row.strategy.name);
         }
     }
-    let tally = |comparison: &Comparison, name: &str| {
-        comparison.rows.iter().find(|row| row.strategy.name == name).map(|row| row.run.tally)
-    };
+    let tally =
+        |rows: &[Row], name: &str| rows.iter().find(|row| row.strategy.name == name).map(|row| row.run.tally);
 
-    let mut text = "Each cell is tickets written/calls, then the verdict.\n".to_owned();
+    let mut text = String::new();
     for names in names.chunks(STRATEGIES_PER_TABLE) {
         text += "\n";
         text += &table_line("Scenario", names, str::to_owned);
-        for comparison in comparisons {
-            text += &table_line(&comparison.scenario.name, names, |name| match tally(comparison, name) {
+        for (scenario, rows) in scenarios {
+            text += &table_line(scenario, names, |name| match tally(rows, name) {
                 Some(tally) => brief(&tally),
                 None => "not run".to_owned(),
             });
         }
         for (label, share) in TOTALS {
             text += &table_line(label, names, |name| {
-                let tallies = comparisons.iter().filter_map(|comparison| tally(comparison, name));
+                let tallies = scenarios.iter().filter_map(|(_, rows)| tally(rows, name));
                 tallies.map(|tally| share(&tally)).sum::<u64>().to_string()
             });
         }
     }
-    SnapshotFile::new(SUMMARY, &text)
+    text
 }
 
 fn table_line(label: &str, strategies: &[&str], cell: impl Fn(&str) -> String) -> String {

@@ -20,6 +20,8 @@ enum Kind {
 impl Kinds {
     /// What a search tries unless it is told otherwise.
     pub const DEFAULT: &str = "network,crash";
+    /// The same once a server is named, because only these faults tell the designs apart.
+    pub const DEFAULT_WITH_SERVER: &str = "network,crash,server";
 
     /// `items` holds groups, fault names, and faults with a value such as `slow=500ms`.
     pub fn parse(items: &[String]) -> Result<Self> {
@@ -67,9 +69,30 @@ fn named(text: &str, statuses: ErrorStatuses) -> Result<Vec<Kind>> {
         ("crash", vec![Kind::Fixed(delayed(CrashClient, 5 * MINUTE))]),
         ("expiry", vec![Kind::Fixed(delayed(CrashClient, 25 * HOUR))]),
         ("service", service.map(usual).to_vec()),
+        ("server", server_faults().into_iter().map(Kind::Fixed).collect()),
     ];
     let singles = FaultKind::ALL.iter().map(|&kind| (kind.name(), vec![usual(kind)]));
     word::pick("kind of fault", text, groups.into_iter().chain(singles))
+}
+
+fn server_faults() -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for kind in [FaultKind::CrashServer, FaultKind::FailHandler] {
+        for before_write in [true, false] {
+            let mut fault = Fault::new(kind);
+            fault.before_write = before_write;
+            faults.push(fault);
+        }
+    }
+    let mut racing = Fault::new(FaultKind::DuplicateRequest);
+    racing.overlap = true;
+    faults.push(racing);
+    faults
+}
+
+/// Copies of a call that writes nothing have nothing to race for.
+fn is_worth_trying(fault: &Fault, call: CallKind) -> bool {
+    fault.kind.applies_to(call) && (!fault.overlap || call == CallKind::Submit)
 }
 
 fn delayed(kind: FaultKind, delay: Micros) -> Fault {
@@ -90,12 +113,14 @@ pub struct Menu {
 impl Menu {
     fn new(mut faults: Vec<Fault>) -> Self {
         faults.sort_by_key(|fault| {
-            (fault.kind, fault.delay, fault.status, fault.silent, fault.retry_after, fault.before_send)
+            let options = (fault.delay, fault.status, fault.silent, fault.retry_after, fault.before_send);
+            (fault.overlap, fault.kind, !fault.before_write, options)
         });
         faults.dedup();
         let mut applicable = Vec::new();
         for &call in CallKind::ALL {
-            applicable.push((0..faults.len()).filter(|place| faults[*place].kind.applies_to(call)).collect());
+            applicable
+                .push((0..faults.len()).filter(|place| is_worth_trying(&faults[*place], call)).collect());
         }
         Self { plans: faults.iter().map(Fault::plan).collect(), applicable, faults }
     }

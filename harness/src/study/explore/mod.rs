@@ -18,6 +18,7 @@ pub use search::{Bounds, Search, Searched};
 
 use crate::error::Result;
 use crate::model::harm::Harm;
+use crate::model::server::Server;
 use crate::model::trace::Run;
 use crate::strategy::Strategy;
 use crate::study::Conclusion;
@@ -26,15 +27,17 @@ use crate::study::scenario::{self, Expect, Scenario};
 
 /// The result of `explore`.
 pub struct Explored {
+    /// Those of one server stand together.
     pub explorations: Vec<Exploration>,
     pub bounds: Bounds,
     /// The harms that make it fail.
     pub fail_on: Vec<Harm>,
 }
 
-/// The search of one strategy.
+/// The search of one strategy on one server.
 pub struct Exploration {
     pub strategy: Strategy,
+    pub server: Server,
     /// Its delays follow the strategy's timeout, so each strategy has a menu of its own.
     pub menu: Menu,
     pub searched: Searched,
@@ -50,33 +53,43 @@ pub struct Counterexample {
     pub file: Option<PathBuf>,
 }
 
-/// Searches each strategy, and gives counterexamples for the headline harms and those in `fail_on`.
+/// Searches each strategy on each server. It gives counterexamples for the headline harms and those
+/// in `fail_on`.
 pub fn explore(
-    strategies: Vec<Strategy>,
+    strategies: &[Strategy],
+    servers: &[Server],
     kinds: &Kinds,
     bounds: Bounds,
     fail_on: Vec<Harm>,
     meter: &dyn Meter,
 ) -> Result<Explored> {
     let mut explorations = Vec::new();
-    for strategy in strategies {
-        let menu = kinds.menu(strategy.timeout());
-        let searched = simulated::search(&strategy, &strategy.name, &menu, bounds, meter)?;
-        let mut counterexamples = Vec::new();
-        for harm in Harm::headline_and(&fail_on) {
-            if let Some(schedule) = searched.found.shortest(harm) {
-                // The search keeps no trace, so the run is made once more.
-                let rules = menu.rules(schedule);
-                let run = scenario::simulate(&strategy, &rules)?;
-                counterexamples.push(Counterexample { harm, rules, run, file: None });
+    for server in servers {
+        for strategy in strategies {
+            let menu = kinds.menu(strategy.timeout());
+            let name = server.place(&strategy.name);
+            let searched = simulated::search(strategy, server.design, &name, &menu, bounds, meter)?;
+            let mut counterexamples = Vec::new();
+            for harm in Harm::headline_and(&fail_on) {
+                if let Some(schedule) = searched.found.shortest(harm) {
+                    // The search keeps no trace, so the run is made once more.
+                    let rules = menu.rules(schedule);
+                    let run = scenario::simulate(strategy, server, &rules)?;
+                    counterexamples.push(Counterexample { harm, rules, run, file: None });
+                }
             }
+            let (strategy, server) = (strategy.clone(), server.clone());
+            explorations.push(Exploration { strategy, server, menu, searched, counterexamples });
         }
-        explorations.push(Exploration { strategy, menu, searched, counterexamples });
     }
     Ok(Explored { explorations, bounds, fail_on })
 }
 
 impl Explored {
+    pub fn by_server(&self) -> Vec<&[Exploration]> {
+        self.explorations.chunk_by(|left, right| left.server == right.server).collect()
+    }
+
     /// The counterexamples for the harms in `fail_on`.
     pub fn failures(&self) -> Vec<(&Exploration, &Counterexample)> {
         let mut failures = Vec::new();
@@ -96,6 +109,34 @@ impl Explored {
     }
 }
 
+impl Exploration {
+    pub fn name(&self) -> String {
+        self.server.place(&self.strategy.name)
+    }
+
+    /// Its duplicate, or else its false success, or else its false failure.
+    pub fn worst(&self) -> Option<&Counterexample> {
+        self.counterexamples
+            .iter()
+            .find(|found| found.harm != Harm::Undone && Harm::HEADLINE.contains(&found.harm))
+    }
+
+    /// A search that was cut short has not shown this.
+    pub fn is_unbroken(&self) -> bool {
+        self.searched.complete && self.worst().is_none()
+    }
+
+    /// The faults of `found`, as a scenario that runs this pair and expects the same result again.
+    pub fn scenario(&self, found: &Counterexample) -> Scenario {
+        Scenario {
+            strategies: vec![self.strategy.clone()],
+            servers: vec![self.server.clone()],
+            expectations: vec![Expect::exactly(&self.strategy.declared_name, &found.run.tally)],
+            ..found.scenario(&self.name())
+        }
+    }
+}
+
 impl Counterexample {
     /// Its faults as a scenario that is named after `client`.
     pub fn scenario(&self, client: &str) -> Scenario {
@@ -103,15 +144,6 @@ impl Counterexample {
             name: format!("{client}-{}", self.harm.name()),
             title: format!("Shortest schedule for {client}: {}", self.harm.name()),
             ..Scenario::from_rules(self.rules.clone())
-        }
-    }
-
-    /// Its faults as a scenario that runs `strategy` and expects the same result again.
-    pub fn scenario_with_expectation(&self, strategy: &Strategy) -> Scenario {
-        Scenario {
-            strategies: vec![strategy.clone()],
-            expectations: vec![Expect::exactly(&strategy.declared_name, &self.run.tally)],
-            ..self.scenario(&strategy.name)
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Runs the search on a simulated client, with each round spread over the cores.
 
+use retrylab_mock_service::design::Design;
 use retrylab_mock_service::{CallId, Limits, Plan};
 
 use super::{Bounds, Choice, ClientUnderTest, Menu, Search, Searched, SearchedRun};
@@ -12,6 +13,7 @@ use crate::study::parallel;
 /// `name` labels the meter.
 pub(super) fn search(
     behaviour: &(impl Behaviour + Sync),
+    design: Design,
     name: &str,
     menu: &Menu,
     bounds: Bounds,
@@ -20,9 +22,9 @@ pub(super) fn search(
     let mut search = Search::new(menu, bounds);
     while let Some(round) = search.next_round() {
         meter.begin(&format!("{name}, depth {}", round.depth), round.size);
-        let parts = round.parts(&mut Simulation::new(behaviour, menu, &Mailbox::default()))?;
+        let parts = round.parts(&mut Simulation::new(behaviour, design, menu, &Mailbox::default()))?;
         let found = parallel::map(&parts, |prefix| {
-            round.run(prefix, &mut Simulation::new(behaviour, menu, &Mailbox::default()), meter)
+            round.run(prefix, &mut Simulation::new(behaviour, design, menu, &Mailbox::default()), meter)
         })?;
         search.finish_round(found);
     }
@@ -38,8 +40,8 @@ struct Simulation<'a, B> {
 }
 
 impl<'a, B> Simulation<'a, B> {
-    fn new(behaviour: &'a B, menu: &'a Menu, mailbox: &'a Mailbox) -> Self {
-        Self { behaviour, menu, world: World::new(Limits::default(), mailbox), calls: Vec::new() }
+    fn new(behaviour: &'a B, design: Design, menu: &'a Menu, mailbox: &'a Mailbox) -> Self {
+        Self { behaviour, menu, world: World::new(Limits::default(), design, mailbox), calls: Vec::new() }
     }
 }
 

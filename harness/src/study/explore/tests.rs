@@ -1,5 +1,6 @@
 //! The search has to find bugs that were planted on purpose.
 
+use retrylab_mock_service::design::Design;
 use retrylab_mock_service::{Progress, SECOND};
 
 use super::simulated::search;
@@ -49,7 +50,9 @@ impl Behaviour for Planted {
 
 fn shortest(client: &Planted, verdict: Verdict) -> Option<String> {
     let menu = Kinds::parse(&["network", "crash", "service"].map(String::from)).unwrap().menu(SECOND);
-    let searched = search(client, "", &menu, Bounds { faults: 3, schedules: u64::MAX }, &NoMeter).unwrap();
+    let searched =
+        search(client, Design::TRANSACTIONAL, "", &menu, Bounds { faults: 3, schedules: u64::MAX }, &NoMeter)
+            .unwrap();
     searched.found.shortest(Harm::Verdict(verdict)).map(|schedule| rule::show_all(&menu.rules(schedule)))
 }
 

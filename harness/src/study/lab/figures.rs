@@ -4,7 +4,7 @@ use retrylab_mock_service::{SECOND, Service};
 
 use super::histogram::{Bin, Histogram};
 use super::settings::Settings;
-use crate::input::words;
+use crate::input::{Word, words};
 use crate::sim::SimKey;
 
 /// For a 95% interval.
@@ -29,6 +29,8 @@ words! {
         Reissue = "reissue",
         Replay = "replay",
         ExpiredKey = "expired_key",
+        /// The key came again in time, and the server's design let it write again.
+        Server = "server",
     }
 }
 
@@ -56,7 +58,7 @@ pub struct Figures {
     pub actions: u64,
     duplicates: Sums,
     attempts: Sums,
-    causes: [u64; 4],
+    causes: [u64; DuplicateSource::ALL.len()],
     never_executed: u64,
     unknown: u64,
     times: Histogram,

@@ -6,7 +6,7 @@ use super::figures::DuplicateSource;
 use super::settings::Settings;
 use crate::input::duration::LONGEST;
 use crate::model::random::{Dice, Purpose, normal_quantile};
-use crate::sim::{Faults, SimKey};
+use crate::sim::{Faults, SimKey, WriteChange};
 
 /// The numbers of [`Settings`] that every call needs, worked out once.
 pub(super) struct FaultRates {
@@ -15,18 +15,20 @@ pub(super) struct FaultRates {
     latency: f64,
     sigma: f64,
     answer_time: Micros,
+    retention: Micros,
     pub crash_share: f64,
 }
 
 impl FaultRates {
     pub fn new(settings: &Settings) -> Self {
-        let Settings { request_loss, sigma, answer_time, .. } = *settings;
+        let Settings { request_loss, sigma, answer_time, retention, .. } = *settings;
         Self {
             request_loss,
             reply_loss: settings.reply_loss(),
             latency: settings.latency() as f64,
             sigma,
             answer_time,
+            retention,
             crash_share: settings.crash_share(),
         }
     }
@@ -49,10 +51,14 @@ pub(super) struct RandomFaults<'a> {
     start: Start,
     attempts_in_run: u64,
     wrote_in_run: bool,
-    /// The key of the first write, which may have had none.
-    first_write: Option<Option<SimKey>>,
-    /// Each further write, with its key.
-    duplicates: Vec<(Option<SimKey>, DuplicateSource)>,
+    first_write: Option<BegunWrite>,
+    duplicates: Vec<(BegunWrite, DuplicateSource)>,
+}
+
+#[derive(Clone, Copy)]
+struct BegunWrite {
+    key: Option<SimKey>,
+    at: Micros,
 }
 
 impl<'a> RandomFaults<'a> {
@@ -82,6 +88,26 @@ impl<'a> RandomFaults<'a> {
     pub fn duplicates(&self) -> impl ExactSizeIterator<Item = DuplicateSource> {
         self.duplicates.iter().map(|(_, cause)| *cause)
     }
+
+    fn add_write(&mut self, write: BegunWrite) {
+        let wrote_in_run = std::mem::replace(&mut self.wrote_in_run, true);
+        let Some(first) = self.first_write else {
+            self.first_write = Some(write);
+            return;
+        };
+        let mut newest_first = self.duplicates.iter().rev().map(|(earlier, _)| *earlier).chain([first]);
+        let under_same_key = newest_first.find(|earlier| write.key.is_some() && earlier.key == write.key);
+        let cause = match (under_same_key, self.start) {
+            (Some(earlier), _) if write.at - earlier.at >= self.rates.retention => {
+                DuplicateSource::ExpiredKey
+            }
+            (Some(_), _) => DuplicateSource::Server,
+            (None, Start::Reissue) if !wrote_in_run => DuplicateSource::Reissue,
+            (None, Start::Replay) if !wrote_in_run => DuplicateSource::Replay,
+            (None, _) => DuplicateSource::Retry,
+        };
+        self.duplicates.push((write, cause));
+    }
 }
 
 impl Faults for RandomFaults<'_> {
@@ -104,25 +130,13 @@ impl Faults for RandomFaults<'_> {
         plan
     }
 
-    fn write_began(&mut self, key: Option<SimKey>) {
-        let wrote_in_run = std::mem::replace(&mut self.wrote_in_run, true);
-        let Some(first_key) = self.first_write else {
-            self.first_write = Some(key);
-            return;
-        };
-        let wrote_under_key =
-            key.is_some() && (key == first_key || self.duplicates.iter().any(|(earlier, _)| *earlier == key));
-        let cause = if wrote_under_key {
-            DuplicateSource::ExpiredKey
-        } else if wrote_in_run {
-            DuplicateSource::Retry
-        } else {
-            match self.start {
-                Start::First => DuplicateSource::Retry,
-                Start::Reissue => DuplicateSource::Reissue,
-                Start::Replay => DuplicateSource::Replay,
-            }
-        };
-        self.duplicates.push((key, cause));
+    fn submitted(&mut self, key: Option<SimKey>, sent_at: Micros, writes: WriteChange) {
+        match (writes.began_one, writes.fenced_one) {
+            (true, false) => self.add_write(BegunWrite { key, at: sent_at }),
+            // The submit found an older ticket, so the write that it fenced off was a duplicate.
+            (false, true) => drop(self.duplicates.pop()),
+            // A write that takes the place of another adds none.
+            (true, true) | (false, false) => {}
+        }
     }
 }

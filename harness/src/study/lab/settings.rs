@@ -7,6 +7,7 @@ use retrylab_mock_service::{HOUR, MILLISECOND, MINUTE, Micros, SECOND};
 use crate::error::{Error, Result};
 use crate::input::{Word, duration, word, words};
 use crate::model::random::DEFAULT_SEED;
+use crate::model::server::Server;
 use crate::strategy::{Algorithm, KeyScope, Policy, Strategy};
 
 words! {
@@ -48,6 +49,8 @@ words! {
 /// `None` leaves a value to the strategy, or to the events.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// It is no knob, because a design may come from a file.
+    pub server: Server,
     pub key_scope: KeyScope,
     retries: Option<u16>,
     timeout: Option<Micros>,
@@ -70,6 +73,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            server: Server::default(),
             key_scope: KeyScope::PerCall,
             retries: None,
             timeout: None,

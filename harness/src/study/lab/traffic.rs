@@ -7,7 +7,7 @@ use retrylab_mock_service::{Limits, Micros, SECOND};
 use super::agent::{self, Shared};
 use super::figures::Figures;
 use super::random_faults::FaultRates;
-use super::settings::Settings;
+use super::settings::{REPLAY_DELAY, Settings};
 use crate::error::{Error, Result};
 use crate::model::random::{Dice, Purpose};
 use crate::sim::{ClientId, Mailbox, Stalled, World};
@@ -24,7 +24,7 @@ const MAX_KEYS: usize = 32_000_000;
 
 pub(super) fn run(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Result<Figures> {
     let mailbox = Mailbox::default();
-    let mut world = World::new(limits(settings, strategy), &mailbox);
+    let mut world = World::new(limits(settings, strategy), settings.server.design, &mailbox);
     let rates = FaultRates::new(settings);
     let shared = Shared { settings, strategy, rates, mailbox: &mailbox, figures: RefCell::default() };
     run_agents(&mut world, &shared, meter)?;
@@ -38,6 +38,11 @@ fn limits(settings: &Settings, strategy: &Strategy) -> Limits {
     // A ticket is only ever read straight after its key was found, and only by a client with a profile.
     limits.ticket_retention = settings.retention + settings.answer_time;
     limits.max_tickets = if strategy.action().is_some() { usize::MAX } else { 0 };
+    // A takeover searches the tickets, and may do so for an action that is being replayed.
+    if settings.server.design.looks_for_tickets() {
+        limits.ticket_retention += 2 * REPLAY_DELAY.end();
+        limits.max_tickets = usize::MAX;
+    }
     limits
 }
 

@@ -1,10 +1,11 @@
 //! The scenarios that are part of the program. `build.rs` embeds them from `scenarios/`.
 
 use super::rule::ErrorStatuses;
-use super::{Origin, Scenario, file};
+use super::{Lists, Origin, Scenario, file};
 use crate::error::Result;
 use crate::input::{Source, word};
-use crate::strategy::Catalog;
+use crate::model::server::Server;
+use crate::strategy::{Catalog, Strategy};
 
 /// The stem and the bytes of each file.
 const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/scenarios.rs"));
@@ -22,13 +23,23 @@ pub fn named(name: &str, catalog: &Catalog) -> Result<Vec<Scenario>> {
     read(word::pick("scenario", name, single.chain([("all", EMBEDDED)]))?, catalog)
 }
 
+/// A built-in scenario names only what is built in.
+impl Lists for Catalog {
+    fn add_strategy(&self, strategies: &mut Vec<Strategy>, entry: &str) -> Result<()> {
+        self.add(strategies, entry)
+    }
+
+    fn add_server(&self, servers: &mut Vec<Server>, entry: &str) -> Result<()> {
+        servers.extend(Server::named(entry)?);
+        Ok(())
+    }
+}
+
 fn read(entries: &[(&str, &[u8])], catalog: &Catalog) -> Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
     for (name, bytes) in entries {
         let source = Source::decode(&format!("scenarios/{name}.toml"), bytes)?;
-        let scenario = file::read(&source, catalog.all(), ErrorStatuses::Usual, |strategies, name| {
-            catalog.add(strategies, name)
-        })?;
+        let scenario = file::read(&source, catalog.all(), ErrorStatuses::Usual, catalog)?;
         let mut lesson_strategies = scenario.strategies;
         lesson_strategies.retain(|strategy| !catalog.main().iter().any(|main| main.is(strategy)));
         scenarios.push(Scenario {
@@ -36,6 +47,8 @@ fn read(entries: &[(&str, &[u8])], catalog: &Catalog) -> Result<Vec<Scenario>> {
             origin: Origin::BuiltIn,
             strategies: catalog.main().to_vec(),
             lesson_strategies,
+            servers: Vec::new(),
+            lesson_servers: scenario.servers,
             ..scenario
         });
     }

@@ -7,12 +7,13 @@ use super::{Expect, Scenario};
 use crate::error::Result;
 use crate::model::harm::Harm;
 use crate::model::profile::Receipt;
+use crate::model::server::Server;
 use crate::model::trace::{Run, Step};
 use crate::sim::{self, Mailbox, World};
 use crate::strategy::Strategy;
 use crate::study::Conclusion;
 
-/// One scenario, and a row for each strategy.
+/// One scenario, and a row for each of its [pairs](Scenario::pairs).
 #[derive(Debug)]
 pub struct Comparison {
     pub scenario: Scenario,
@@ -22,6 +23,7 @@ pub struct Comparison {
 #[derive(Debug)]
 pub struct Row {
     pub strategy: Strategy,
+    pub server: Server,
     pub run: Run,
     /// `None` if the scenario expects nothing of this strategy.
     pub misses: Option<Vec<Miss>>,
@@ -30,24 +32,34 @@ pub struct Row {
 }
 
 impl Comparison {
-    /// `runs` has a run for each of the scenario's strategies, in their order.
+    /// `runs` has a run for each of the scenario's pairs, in their order.
     pub fn new(scenario: Scenario, runs: impl IntoIterator<Item = Run>) -> Self {
         let mut rows = Vec::new();
-        for (strategy, run) in scenario.strategies.iter().zip(runs) {
-            let misses = scenario.misses(&strategy.declared_name, &run.tally);
+        for ((server, strategy), run) in scenario.pairs().into_iter().zip(runs) {
+            let is_first_server = rows.len() < scenario.strategies.len();
+            let misses =
+                if is_first_server { scenario.misses(&strategy.declared_name, &run.tally) } else { None };
             let done = scenario.fail_on.iter().copied().filter(|harm| harm.is_done_by(&run.tally));
             let harms = if scenario.fail_on.is_empty() { None } else { Some(done.collect()) };
-            rows.push(Row { strategy: strategy.clone(), run, misses, harms });
+            rows.push(Row { strategy: strategy.clone(), server, run, misses, harms });
         }
         Self { scenario, rows }
     }
 
     pub fn simulated(scenario: Scenario) -> Result<Self> {
         let mut runs = Vec::new();
-        for strategy in &scenario.strategies {
-            runs.push(simulate(strategy, &scenario.rules)?);
+        for (server, strategy) in scenario.pairs() {
+            runs.push(simulate(strategy, &server, &scenario.rules)?);
         }
         Ok(Self::new(scenario, runs))
+    }
+
+    pub fn rows_by_server(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|left, right| left.server == right.server)
+    }
+
+    pub fn has_several_servers(&self) -> bool {
+        self.scenario.servers.len() > 1
     }
 
     /// Takes what the network and the service did out of the traces.
@@ -59,12 +71,17 @@ impl Comparison {
 
     /// The scenario, changed to expect the results that it gave.
     pub fn as_scenario(&self) -> Scenario {
-        let expectations = self.rows.iter().map(|row| Expect::exactly(&row.strategy.name, &row.run.tally));
+        let on_first_server = self.rows.iter().take(self.scenario.strategies.len());
+        let expectations = on_first_server.map(|row| Expect::exactly(&row.strategy.name, &row.run.tally));
         Scenario { expectations: expectations.collect(), ..self.scenario.clone() }
     }
 }
 
 impl Row {
+    pub fn name(&self) -> String {
+        self.server.place(&self.strategy.name)
+    }
+
     pub fn missed(&self) -> bool {
         self.misses.as_ref().is_some_and(|misses| !misses.is_empty())
     }
@@ -86,9 +103,10 @@ pub fn conclusion(comparisons: &[Comparison]) -> Conclusion {
 }
 
 /// Runs one strategy under these faults, and keeps its trace.
-pub fn simulate(strategy: &Strategy, rules: &[Rule]) -> Result<Run> {
+pub fn simulate(strategy: &Strategy, server: &Server, rules: &[Rule]) -> Result<Run> {
     let mailbox = Mailbox::with_trace();
-    let finished = sim::run(&mut World::new(Limits::default(), &mailbox), strategy, Script::new(rules))?;
+    let finished =
+        sim::run(&mut World::new(Limits::default(), server.design, &mailbox), strategy, Script::new(rules))?;
     let receipt = match (strategy.action(), &finished.request_id) {
         (Some(action), Some(id)) => Some(Receipt::new(action, id, &finished.ending, sim::EPOCH)),
         _ => None,

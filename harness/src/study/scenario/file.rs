@@ -6,20 +6,26 @@ use super::rule::ErrorStatuses;
 use super::{COMMAND, Expect, Scenario, rule};
 use crate::error::{Error, Result};
 use crate::input::{Node, NodeTable, Source};
+use crate::model::server::Server;
 use crate::strategy::Strategy;
 
-const KEYS: &[&str] = &["format", "title", "story", "lesson", "strategies", "fault", "expect"];
+const KEYS: &[&str] = &["format", "title", "story", "lesson", "strategies", "servers", "fault", "expect"];
 const MAX_FAULTS: usize = 1_000;
+
+/// Adds what an entry of `strategies` or `servers` stands for, which may mean opening a file.
+pub trait Lists {
+    fn add_strategy(&self, strategies: &mut Vec<Strategy>, entry: &str) -> Result<()>;
+    fn add_server(&self, servers: &mut Vec<Server>, entry: &str) -> Result<()>;
+}
 
 /// The caller gives the scenario its name and its origin.
 ///
-/// `add_strategy` adds what an entry of `strategies` stands for, which may mean opening a file.
-/// `[expect]` may name those strategies, and the ones in `known`.
+/// `[expect]` may name the strategies that the file lists, and the ones in `known`.
 pub fn read(
     source: &Source,
     known: &[Strategy],
     statuses: ErrorStatuses,
-    add_strategy: impl Fn(&mut Vec<Strategy>, &str) -> Result<()>,
+    lists: &impl Lists,
 ) -> Result<Scenario> {
     let root = source.toml()?;
     let file = match root.table(KEYS) {
@@ -33,14 +39,8 @@ pub fn read(
         return Err(title.must("not be empty"));
     }
 
-    let mut strategies = Vec::new();
-    for entry in file.items("strategies") {
-        match add_strategy(&mut strategies, entry.text()?) {
-            // An error that points into a strategy file says more than one that points here.
-            Err(error) if error.place.is_none() => return Err(entry.locate(error)),
-            other => other?,
-        }
-    }
+    let strategies =
+        list(file.items("strategies"), |strategies, entry| lists.add_strategy(strategies, entry))?;
     let names = known.iter().chain(&strategies).map(|strategy| &*strategy.declared_name);
     Ok(Scenario {
         title: prose(title)?,
@@ -49,8 +49,21 @@ pub fn read(
         lesson: file.optional("lesson", prose)?,
         rules: rules(file.items("fault"), statuses)?,
         strategies,
+        servers: list(file.items("servers"), |servers, entry| lists.add_server(servers, entry))?,
         ..Scenario::default()
     })
+}
+
+fn list<T>(entries: &[Node<'_>], add: impl Fn(&mut Vec<T>, &str) -> Result<()>) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    for entry in entries {
+        match add(&mut items, entry.text()?) {
+            // An error that points into another file says more than one that points here.
+            Err(error) if error.place.is_none() => return Err(entry.locate(error)),
+            other => other?,
+        }
+    }
+    Ok(items)
 }
 
 fn prose(node: &Node<'_>) -> Result<String> {
@@ -89,7 +102,7 @@ pub fn is_strategy_file(source: &Source) -> bool {
 
 pub fn is_scenario_file(source: &Source) -> bool {
     has_any(source, &["title"])
-        && has_any(source, &["fault", "expect", "strategies"])
+        && has_any(source, &["fault", "expect", "strategies", "servers"])
         && !has_any(source, &["name"])
 }
 

@@ -38,8 +38,10 @@ impl<'a> Grading<'a> {
         }
         let mut grades: Vec<Grade> = broken.iter().map(Grade::Broken).collect();
         for strategy in strategies {
-            let row_in =
-                |comparison: &'a Comparison| comparison.rows.iter().find(|row| row.strategy.is(strategy));
+            // A scenario that has several servers is failed by a failure on any of them.
+            let row_in = |comparison: &'a Comparison| {
+                comparison.rows.iter().filter(|row| row.strategy.is(strategy)).min_by_key(|row| !row.failed())
+            };
             grades.push(Grade::Ran { strategy, rows: comparisons.iter().map(row_in).collect() });
         }
         grades.sort_by(|left, right| left.file().cmp(&right.file()));

@@ -14,13 +14,14 @@ use std::path::PathBuf;
 pub use built_in::{DEFAULT_SCENARIO, built_in, named};
 pub use compare::{Comparison, Row, conclusion, simulate};
 pub use expect::{EVERY_STRATEGY, Expect, Miss};
-pub use file::{is_scenario_file, is_strategy_file, read};
+pub use file::{Lists, is_scenario_file, is_strategy_file, read};
 pub use grade::{BrokenFile, Grade, Grading};
 use retrylab_mock_service::{FaultKind, Rule};
 pub use write::to_toml;
 
 use crate::model::harm::Harm;
 use crate::model::outcome::Tally;
+use crate::model::server::Server;
 use crate::strategy::Strategy;
 
 /// What results and `[expect]` call the command that `check-client` runs, in place of a strategy's name.
@@ -38,6 +39,11 @@ pub struct Scenario {
     /// The further strategies that a built-in scenario's lesson speaks of. They run only when it is
     /// shown alone, so that a matrix of scenarios has the same strategies in every row.
     pub lesson_strategies: Vec<Strategy>,
+    /// What it runs against, unless `--server` says otherwise. Empty stands for the default server.
+    pub servers: Vec<Server>,
+    /// The servers that a built-in scenario's lesson speaks of, which also run only when it is shown alone.
+    pub lesson_servers: Vec<Server>,
+    /// They speak of the first server.
     pub expectations: Vec<Expect>,
     /// What `--fail-on` rules out for every strategy.
     pub fail_on: Vec<Harm>,
@@ -73,6 +79,7 @@ impl Scenario {
             story: Some(format!("{story}Added faults: {}.", rule::show_all(rules))),
             lesson: None,
             lesson_strategies: Vec::new(),
+            lesson_servers: Vec::new(),
             rules: [rules, &self.rules].concat(),
             expectations: Vec::new(),
             origin: Origin::Rules,
@@ -96,6 +103,33 @@ impl Scenario {
     /// What runs without `--strategy` when it is the only scenario.
     pub fn strategies_when_alone(&self) -> Vec<Strategy> {
         [&self.strategies[..], &self.lesson_strategies].concat()
+    }
+
+    /// Adds the servers of its lesson, for when it is the only scenario.
+    pub fn add_lesson_servers(&mut self) {
+        self.servers.append(&mut self.lesson_servers);
+    }
+
+    /// Puts `servers` in place of its own. What it expects was not written for them.
+    pub fn run_against(&mut self, servers: &[Server]) {
+        let own = [&self.servers[..], &self.lesson_servers].concat();
+        if own.is_empty() || !own.iter().all(|server| servers.contains(server)) {
+            self.lesson = None;
+            self.lesson_strategies.clear();
+        }
+        self.expectations.clear();
+        self.lesson_servers.clear();
+        self.servers = servers.to_vec();
+    }
+
+    /// The server and the strategy of each run. Those of one server stand together.
+    pub fn pairs(&self) -> Vec<(Server, &Strategy)> {
+        let servers = if self.servers.is_empty() { &[Server::default()] } else { &self.servers[..] };
+        let mut pairs = Vec::new();
+        for server in servers {
+            pairs.extend(self.strategies.iter().map(|strategy| (server.clone(), strategy)));
+        }
+        pairs
     }
 
     pub fn has_crash(&self) -> bool {

@@ -5,9 +5,12 @@ use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, Micros, Rule, SEC
 use crate::error::{Error, Result};
 use crate::input::{Node, Word, duration, word};
 
-const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after", "at"];
-/// The values of `at`, and whether each comes before the call is sent.
-const CRASH_POINTS: [(&str, bool); 2] = [("before-send", true), ("before-reply", false)];
+const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after", "at", "overlap"];
+/// The values of `at` for a client, and whether each comes before the call is sent.
+const CLIENT_POINTS: [(&str, bool); 2] = [("before-send", true), ("before-reply", false)];
+/// The same for a server, and whether each comes before the write.
+const SERVER_POINTS: [(&str, bool); 2] = [("before-write", true), ("after-write", false)];
+const FLAG: [(&str, bool); 2] = [("true", true), ("false", false)];
 const MAX_CALL: u64 = 1_000_000_000;
 /// What `slow` and `late-request` take on the command line: twice the built-in strategies' timeout.
 const SHORTHAND_DELAY: Micros = 2 * SECOND;
@@ -67,7 +70,7 @@ pub(super) fn read(node: &Node<'_>, statuses: ErrorStatuses) -> Result<Rule> {
 /// In TOML, a key of the file that is written below a `[[fault]]` belongs to that fault.
 fn explain_misplaced_key(fault: &Node<'_>, error: Error) -> Error {
     let Ok(table) = fault.open_table() else { return error };
-    match ["title", "story", "lesson", "strategies", "format"]
+    match ["title", "story", "lesson", "strategies", "servers", "format"]
         .into_iter()
         .find(|key| table.get(key).is_some())
     {
@@ -114,8 +117,10 @@ pub fn parse_fault(text: &str, statuses: ErrorStatuses) -> Result<Fault> {
     for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
         let (option, value) = match (setting.split_once('='), fault.kind.options().first()) {
             (Some(pair), _) => pair,
-            _ if word::same(setting, "silent") => ("silent", "true"),
-            _ if CRASH_POINTS.iter().any(|(point, _)| word::same(setting, point)) => ("at", setting),
+            _ if word::same(setting, "silent") || word::same(setting, "overlap") => (setting, "true"),
+            _ if CLIENT_POINTS.iter().chain(&SERVER_POINTS).any(|(point, _)| word::same(setting, point)) => {
+                ("at", setting)
+            }
             (None, Some(first)) => (*first, setting),
             (None, None) => return Err(Error::new(format!("`{}` takes no value", fault.kind.name()))),
         };
@@ -139,7 +144,7 @@ pub(super) fn to_toml(rule: &Rule) -> String {
     );
     for (option, value) in settings(&rule.fault) {
         table += &match option {
-            "silent" | "status" => format!("{option} = {value}\n"),
+            "silent" | "overlap" | "status" => format!("{option} = {value}\n"),
             _ => format!("{option} = \"{value}\"\n"),
         };
     }
@@ -163,7 +168,8 @@ pub fn show_fault(fault: &Fault) -> String {
     let mut shown = fault.kind.name().to_owned();
     for (option, value) in settings(fault) {
         shown += &match option {
-            "silent" => "=silent".to_owned(),
+            "silent" | "overlap" => format!("={option}"),
+            "at" if fault.kind != FaultKind::CrashClient => format!("={value}"),
             "retry_after" | "at" => format!(",{option}={value}"),
             _ => format!("={value}"),
         };
@@ -177,8 +183,11 @@ fn settings(fault: &Fault) -> Vec<(&'static str, String)> {
     for &option in fault.kind.options() {
         let value = match (option, fault.retry_after) {
             ("silent", _) if fault.silent => "true".to_owned(),
+            ("overlap", _) if fault.overlap => "true".to_owned(),
             ("delay", _) => duration::show(fault.delay),
             ("at", _) if fault.before_send => "before-send".to_owned(),
+            ("at", _) if fault.before_write => "before-write".to_owned(),
+            ("at", _) if fault.kind != FaultKind::CrashClient => "after-write".to_owned(),
             ("status", _) => fault.status.to_string(),
             ("retry_after", Some(wait)) => duration::show(wait),
             _ => continue,
@@ -196,11 +205,17 @@ fn set(fault: &mut Fault, option: &str, text: &str, statuses: ErrorStatuses) -> 
             .help(format!("`{name}` takes {takes}")));
     }
     match option {
-        "silent" => {
-            fault.silent = word::pick("value for `silent`", text, [("true", true), ("false", false)])?
+        "silent" => fault.silent = word::pick("value for `silent`", text, FLAG)?,
+        "overlap" => {
+            fault.overlap = word::pick("value for `overlap`", text, FLAG).map_err(|error| {
+                error.help("write overlap = true in a file, or duplicate-request=overlap as a flag")
+            })?
         }
         "delay" => fault.delay = duration::parse(text)?,
-        "at" => fault.before_send = word::pick("value for `at`", text, CRASH_POINTS)?,
+        "at" if fault.kind == FaultKind::CrashClient => {
+            fault.before_send = word::pick("value for `at`", text, CLIENT_POINTS)?
+        }
+        "at" => fault.before_write = word::pick("value for `at`", text, SERVER_POINTS)?,
         "status" => {
             fault.status = match word::whole("`status`", text, 200..=299) {
                 Ok(success) if statuses == ErrorStatuses::Also2xx => success,

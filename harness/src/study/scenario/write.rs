@@ -1,20 +1,27 @@
 //! Writes a scenario as the text of a file that `scenario` reads back.
 
-use super::{Scenario, rule};
-use crate::strategy::Strategy;
+use std::path::{Path, PathBuf};
 
-/// `reference` says how the file is to name a strategy.
-pub fn to_toml(scenario: &Scenario, reference: impl Fn(&Strategy) -> String) -> String {
+use super::{Scenario, rule};
+
+/// `reference` says how the file is to name a strategy file or a design file.
+pub fn to_toml(scenario: &Scenario, reference: impl Fn(&Path) -> String) -> String {
     let mut text = format!("format = 1\ntitle = {}\n", quoted(&scenario.title));
     for (key, prose) in [("story", &scenario.story), ("lesson", &scenario.lesson)] {
         if let Some(prose) = prose {
             text += &format!("{key} = {}\n", quoted(prose));
         }
     }
-    if !scenario.strategies.is_empty() {
-        let names: Vec<String> =
-            scenario.strategies.iter().map(|strategy| quoted(&reference(strategy))).collect();
-        text += &format!("strategies = [{}]\n", names.join(", "));
+    let entry = |name: &str, file: &Option<PathBuf>| match file {
+        Some(file) => quoted(&reference(file)),
+        None => quoted(name),
+    };
+    let strategies: Vec<String> = scenario.strategies.iter().map(|it| entry(&it.name, &it.file)).collect();
+    let servers: Vec<String> = scenario.servers.iter().map(|it| entry(&it.name, &it.file)).collect();
+    for (key, entries) in [("strategies", strategies), ("servers", servers)] {
+        if !entries.is_empty() {
+            text += &format!("{key} = [{}]\n", entries.join(", "));
+        }
     }
     for rule in &scenario.rules {
         text += &rule::to_toml(rule);

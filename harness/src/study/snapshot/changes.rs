@@ -7,6 +7,7 @@ use super::{RecordedRun, SUMMARY, Snapshot, SnapshotFile, StoredFile};
 use crate::input::words;
 use crate::model::diff::{DiffLine, diff};
 use crate::model::outcome::Verdict;
+use crate::model::server;
 use crate::study::Conclusion;
 
 words! {
@@ -26,6 +27,8 @@ pub struct Change {
     pub scenario: String,
     /// `None` for a change to the file that belongs to no one run.
     pub strategy: Option<String>,
+    /// `None` where `strategy` is.
+    pub server: Option<String>,
     pub kind: ChangeKind,
     /// The verdict, the figures, or the first line that differs.
     pub before: Option<String>,
@@ -83,6 +86,11 @@ impl Review {
 }
 
 impl Change {
+    /// The run that has changed, as in "agentic" or "agentic on lease".
+    pub fn run_name(&self) -> Option<String> {
+        Some(server::place(self.strategy.as_ref()?, self.server.as_ref()?))
+    }
+
     /// Among changed verdicts, the worst new one goes first.
     fn place_by_harm(&self) -> u8 {
         if self.kind != ChangeKind::Verdict {
@@ -111,11 +119,11 @@ fn file_changes(scenario: &str, before: Option<&str>, after: Option<&str>) -> Ve
         changes.push(line_change(scenario, ChangeKind::Steps, &line(&old.faults), &line(&new.faults)));
     }
     for run in &new.runs {
-        let earlier = old.runs.iter().find(|earlier| earlier.strategy == run.strategy);
+        let earlier = old.runs.iter().find(|earlier| earlier.is_same_pair(run));
         changes.extend(run_change(scenario, earlier, Some(run)));
     }
     for run in &old.runs {
-        if new.runs.iter().all(|later| later.strategy != run.strategy) {
+        if new.runs.iter().all(|later| !later.is_same_pair(run)) {
             changes.extend(run_change(scenario, Some(run), None));
         }
     }
@@ -146,6 +154,7 @@ fn run_change(scenario: &str, before: Option<&RecordedRun>, after: Option<&Recor
     let steps = |run: Option<&RecordedRun>| run.map(|run| run.steps.clone()).unwrap_or_default();
     let mut change = line_change(scenario, kind, &steps(before), &steps(after));
     change.strategy = Some(after.or(before)?.strategy.clone());
+    change.server = Some(after.or(before)?.server.clone());
     change.verdict = after.map(|run| run.verdict);
     match kind {
         ChangeKind::Verdict | ChangeKind::New | ChangeKind::Removed => {
@@ -166,6 +175,7 @@ fn line_change(scenario: &str, kind: ChangeKind, before: &[String], after: &[Str
     Change {
         scenario: scenario.to_owned(),
         strategy: None,
+        server: None,
         kind,
         before: before.get(first_difference).cloned(),
         after: after.get(first_difference).cloned(),

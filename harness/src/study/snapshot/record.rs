@@ -13,12 +13,16 @@
 //!
 //! A run with the steps of an earlier one takes one line. If it waits for other lengths of time, its
 //! waits follow. So a change of backoff only ever touches lines that wait.
+//!
+//! A line such as `Server: lease` holds for the runs after it. Before any, the server is the default.
 
 use super::SnapshotFile;
 use crate::input::Word;
 use crate::model::outcome::Verdict;
+use crate::model::server::Server;
 
 pub(super) const FAULTS: &str = "Faults: ";
+const SERVER: &str = "Server: ";
 const SAME_STEPS: &str = ": same steps as ";
 const INDENT: &str = "  ";
 /// How the steps that wait begin. The length of the wait comes next.
@@ -33,6 +37,7 @@ pub struct Snapshot {
 #[derive(Clone, Debug, PartialEq)]
 pub struct RecordedRun {
     pub strategy: String,
+    pub server: String,
     /// As in "1 ticket, 2 calls, reported".
     pub figures: String,
     pub verdict: Verdict,
@@ -42,8 +47,15 @@ pub struct RecordedRun {
 impl Snapshot {
     pub fn to_file(&self, name: &str) -> SnapshotFile {
         let mut text = format!("{FAULTS}{}\n", self.faults);
+        let mut server = Server::default().name;
         for (place, run) in self.runs.iter().enumerate() {
-            let steps = match self.runs[..place].iter().find(|earlier| earlier.same_but_for_waits(run)) {
+            if run.server != server {
+                server.clone_from(&run.server);
+                text += &format!("\n{SERVER}{server}\n");
+            }
+            let is_alike =
+                |earlier: &&RecordedRun| earlier.server == server && earlier.same_but_for_waits(run);
+            let steps = match self.runs[..place].iter().find(is_alike) {
                 Some(earlier) => {
                     text += &format!("\n{}{SAME_STEPS}{}\n", run.strategy, earlier.strategy);
                     let differs = earlier.steps != run.steps;
@@ -63,23 +75,26 @@ impl Snapshot {
     /// cannot hide a changed verdict.
     pub(super) fn parse(text: &str) -> Self {
         let mut snapshot = Self::default();
+        let mut server = Server::default().name;
         let mut lines = text.lines().peekable();
         while let Some(heading) = lines.next() {
             let mut steps = Vec::new();
             while let Some(step) = lines.next_if(|line| line.starts_with(INDENT)) {
                 steps.push(step.trim_start().to_owned());
             }
-            if let Some(run) = snapshot.parse_run(heading, steps) {
+            if let Some(run) = snapshot.parse_run(heading, &server, steps) {
                 snapshot.runs.push(run);
             } else if let Some(faults) = heading.strip_prefix(FAULTS) {
                 snapshot.faults = faults.to_owned();
+            } else if let Some(name) = heading.strip_prefix(SERVER) {
+                server = name.to_owned();
             }
         }
         snapshot
     }
 
-    fn parse_run(&self, heading: &str, steps: Vec<String>) -> Option<RecordedRun> {
-        for earlier in &self.runs {
+    fn parse_run(&self, heading: &str, server: &str, steps: Vec<String>) -> Option<RecordedRun> {
+        for earlier in self.runs.iter().filter(|earlier| earlier.server == server) {
             if let Some(strategy) = heading.strip_suffix(&format!("{SAME_STEPS}{}", earlier.strategy)) {
                 let mut run = RecordedRun { strategy: strategy.to_owned(), ..earlier.clone() };
                 for (step, own_wait) in run.steps.iter_mut().filter(|step| is_wait(step)).zip(steps) {
@@ -96,11 +111,21 @@ impl Snapshot {
         if steps.is_empty() {
             return None;
         }
-        Some(RecordedRun { strategy: strategy.to_owned(), figures: figures.to_owned(), verdict, steps })
+        Some(RecordedRun {
+            strategy: strategy.to_owned(),
+            server: server.to_owned(),
+            figures: figures.to_owned(),
+            verdict,
+            steps,
+        })
     }
 }
 
 impl RecordedRun {
+    pub(super) fn is_same_pair(&self, other: &Self) -> bool {
+        self.strategy == other.strategy && self.server == other.server
+    }
+
     pub(super) fn same_but_for_waits(&self, other: &Self) -> bool {
         (&self.figures, self.verdict) == (&other.figures, other.verdict)
             && self.steps.len() == other.steps.len()
