@@ -9,10 +9,14 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 BINARY, REFERENCE = (Path(argument).resolve() for argument in sys.argv[1:3])
+BODY = ("--body", '{"subject": "{marker}"}')
 SERVER_SCENARIOS = ("server-crash", "server-crash-early", "handler-fails", "handler-fails-early", "racing-copies")
 
 
@@ -106,32 +110,66 @@ def act() -> list[bool]:
     return [agrees(row, results[row["scenario"]], "tickets calls outcome verdict") for row in rows]
 
 
-def probe(app: str) -> dict[str, str]:
+@contextmanager
+def serving(*program: str | Path) -> Iterator[str]:
+    """Starts a Python server on a free port, and gives the URL of its tickets."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    environment = {**os.environ, "PORT": str(port), "PYTHONDONTWRITEBYTECODE": "1"}
-    with subprocess.Popen([sys.executable, REFERENCE / "real-servers" / app], env=environment, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen([sys.executable, "-B", *program], env={**os.environ, "PORT": str(port)}, stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(600):
                 with socket.socket() as knock:
                     if knock.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.1)
-            url = f"http://127.0.0.1:{port}/tickets"
-            bodies = ["--body", '{"subject": "{marker}"}', "--crash-body", '{"subject": "crash-once {marker}"}']
-            probes = report("check-server", url, "--list-url", url, *bodies, "--json")["probes"]
+            yield f"http://127.0.0.1:{port}/tickets"
         finally:
             server.kill()
+
+
+def probe(app: str) -> dict[str, str]:
+    with serving(REFERENCE / "real-servers" / app) as url:
+        probes = report("check-server", url, "--list-url", url, *BODY, "--crash-body", '{"subject": "crash-once {marker}"}', "--json")["probes"]
     return {it["name"]: "pass" if it["verdict"] == "warn" else it["verdict"] for it in probes}
+
+
+def subtle_server(row: dict[str, str]) -> bool:
+    with serving(REFERENCE / "subtle-servers/app.py", row["kind"]) as url:
+        command = [str(BINARY), "check-server", url, "--list-url", url, *BODY, *shlex.split(row["flags"])]
+        return agrees(row, {"exit": subprocess.run(command, capture_output=True, check=False).returncode}, "exit")
+
+
+def downstream_server(design: str) -> list[bool]:
+    ran = report("check-server", "/orders", *BODY, "--patience", "3s", "--json", "--", sys.executable, REFERENCE / "downstream-servers/app.py", design)
+    probes = {it["name"]: it for it in ran["probes"]}
+    agreed = []
+    for row in table("downstream-servers/truth.tsv"):
+        if row["design"] == design:
+            # How many duplicates there are beyond the first depends on how often the key is retried.
+            effects = int(row["effects"]) if int(row["effects"]) > 2 and probes[row["probe"]]["effects"] > 1 else probes[row["probe"]]["effects"]
+            agreed.append(agrees(row, {**probes[row["probe"]], "effects": effects}, "verdict effects"))
+    likeness = {"answer-first": None, "forward-key": "fenced-lease"}.get(design, design)
+    named = ran["behaves_like"] and ran["behaves_like"]["design"]
+    return [*agreed, agrees({"design": str(likeness)}, {"design": named}, "design")]
+
+
+def subtle_and_downstream_servers() -> list[bool]:
+    designs = sorted({row["design"] for row in table("downstream-servers/truth.tsv")})
+    # These checks spend most of their time waiting.
+    with ThreadPoolExecutor(3) as pool:
+        subtle = list(pool.map(subtle_server, table("subtle-servers/truth.tsv")))
+        return subtle + [agreed for checks in pool.map(downstream_server, designs) for agreed in checks]
 
 
 def servers() -> list[bool]:
     rows = table("real-servers/truth.tsv")
-    verdicts = {app: probe(app) for app in {row["server"] for row in rows}}
+    apps = sorted({row["server"] for row in rows})
+    with ThreadPoolExecutor(2) as pool:
+        verdicts = dict(zip(apps, pool.map(probe, apps), strict=True))
     return [agrees(row, {"verdict": verdicts[row["server"]][row["probe"]]}, "verdict") for row in rows]
 
 
 checks = scenarios() + scenarios("--wire") + designs() + designs("--wire", only=SERVER_SCENARIOS) + searches()
-checks += tools() + clients() + jobs() + act() + servers()
+checks += tools() + clients() + jobs() + act() + servers() + subtle_and_downstream_servers()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

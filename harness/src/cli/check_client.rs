@@ -10,14 +10,13 @@ use super::files::{self, Saver};
 use super::job::JobFlags;
 use super::output::{Format, Output, offer, say};
 use super::progress::TerminalMeter;
-use super::service::{Counting, UpstreamFlags, repeatable_flags};
+use super::service::{Counting, UpstreamFlags, repeatable_flags, secrets_in_environment};
 use super::{interrupt, positive_duration, whole};
 use crate::error::{Error, Result};
 use crate::input::printable;
 use crate::live::check::client::{self, ClientCheck, UpstreamCount};
 use crate::live::http::Upstream;
 use crate::model::harm::Harm;
-use crate::model::secret::Secrets;
 use crate::report::Report;
 use crate::report::formats::text;
 use crate::report::views::client::ClientReport;
@@ -248,12 +247,13 @@ impl Arguments {
             "-j",
             "--format",
         ];
-        let mut secrets = Secrets::default();
-        for (name, value) in std::env::vars_os() {
-            secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
-        }
         let flags = repeatable_flags(&dropped, &["--json", "--trace"]);
-        Invocation::new(&flags, &self.command, secrets, self.output.format() != Format::Markdown)
+        Invocation::new(
+            &flags,
+            &self.command,
+            secrets_in_environment(),
+            self.output.format() != Format::Markdown,
+        )
     }
 }
 

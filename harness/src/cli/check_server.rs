@@ -1,49 +1,81 @@
-//! `retrylab check-server` probes a user's service for idempotency faults.
+//! `retrylab check-server` probes a user's server for idempotency faults.
 
-use hyper::Method;
+use std::path::Path;
+
 use hyper::header::HeaderName;
-use retrylab_mock_service::Micros;
+use hyper::{HeaderMap, Method};
+use retrylab_mock_service::{Micros, SECOND};
 
 use super::exit::Exit;
-use super::output::{Format, Output, offer};
+use super::job::DownstreamFlags;
+use super::output::{Format, Output, offer, say};
 use super::progress::TerminalMeter;
-use super::service::{Counting, repeatable_flags};
-use super::{files, interrupt, positive_duration};
+use super::service::{Counting, repeatable_flags, secrets_in_environment};
+use super::{files, interrupt, positive_duration, whole};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Word, word};
-use crate::live::check::server::{self, MARKER, ServerUnderTest};
+use crate::live::check::server::{self, NotProbed, ServerCommand, ServerUnderTest};
+use crate::live::check::state_dir;
 use crate::live::http::{Endpoint, parse_headers};
-use crate::report::views::server::ServerReport;
-use crate::study::server_check::{Probe, Probed, ServerChecked};
+use crate::model::secret::HIDDEN;
+use crate::report::document::Document;
+use crate::report::formats::{diagnostic, text};
+use crate::report::views::server::{ServerInvocation, ServerReport};
+use crate::study::server_check::template::{self, KEY, MARKER};
+use crate::study::server_check::{Probe, ProbeFinding, Probed, ServerChecked};
+
+const USUAL_TIMEOUT: Micros = 10 * SECOND;
+const USUAL_START_TIMEOUT: Micros = 30 * SECOND;
+const EXAMPLES: &str = "\
+Examples:
+  retrylab check-server http://127.0.0.1:3000/orders --body 'note={marker}' \\
+    --list-url http://127.0.0.1:3000/orders
+  retrylab check-server /orders --body 'note={marker}' -- python3 app.py";
 
 #[derive(clap::Args)]
-#[command(mut_arg("format", offer(Format::CHECKS)))]
+#[command(mut_arg("format", offer(Format::TRACES)), after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Where your service creates something. Real data is written there
+    /// Where your server creates something; real data is written there. With CMD, only the path
+    #[arg(value_name = "URL|PATH")]
     url: String,
-    /// A JSON or form body, or @FILE, with {marker} in a value that gets stored
+    /// A JSON or form body, or @FILE, with {marker} in a value that gets stored. {key} in it, in the URL or in a header puts the key there
     #[arg(long, value_name = "TEMPLATE")]
     body: String,
     #[command(flatten)]
     counting: Counting,
-    /// The header that holds the idempotency key
-    #[arg(long, value_name = "NAME", default_value = "Idempotency-Key")]
-    key_header: HeaderName,
+    /// The header that holds the idempotency key [default: Idempotency-Key, unless {key} is used]
+    #[arg(long, value_name = "NAME")]
+    key_header: Option<HeaderName>,
+    /// Put the key in quotes where it is in a header, as the IETF draft does
+    #[arg(long)]
+    quote_key: bool,
+    /// The server receives webhooks, so skip other-body and other-user
+    #[arg(long)]
+    webhook: bool,
+    /// A shell command that gets the body on stdin, and prints headers to add
+    #[arg(long, value_name = "CMD")]
+    sign_cmd: Option<String>,
     /// The credentials of a second user, for the probe other-user; repeatable
     #[arg(long, value_name = "'NAME: VALUE'")]
     other_user_header: Vec<String>,
     /// A body that makes the handler fail after its write, for the probe crash-after-write
     #[arg(long, value_name = "TEMPLATE")]
     crash_body: Option<String>,
+    /// A body that makes the handler fail once before its write, for the probe fail-before-write
+    #[arg(long, value_name = "TEMPLATE")]
+    fail_body: Option<String>,
     /// POST, PATCH or PUT
     #[arg(long, default_value = "POST", value_parser = method)]
     method: Method,
     /// Run only these probes
     #[arg(long = "probe", value_name = "LIST", value_delimiter = ',', value_parser = Probe::parse)]
     probes: Vec<Probe>,
-    /// How long to wait for each reply
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = positive_duration)]
-    timeout: Micros,
+    /// How many volleys of ten the probe concurrent sends [default: up to 40, and 1 to another machine]
+    #[arg(long, value_name = "N", value_parser = whole(1..=500))]
+    rounds: Option<u64>,
+    /// How long to wait for each reply, and for CMD to start [default: 10s, and 30s to start]
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
+    timeout: Option<Micros>,
     /// How long a busy key is given to come free, and a write to be counted
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = positive_duration)]
     patience: Micros,
@@ -52,68 +84,179 @@ pub struct Arguments {
     allow_remote: bool,
     #[command(flatten)]
     output: Output,
+    /// Your server, for retrylab to start and kill. It gets PORT, DOWNSTREAM_URL and STATE_DIR, which also replace {port}, {downstream_url} and {state_dir}
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+    #[command(flatten)]
+    downstream: DownstreamFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        let url = Endpoint::parse("the URL", &self.url)?.guard(self.allow_remote)?;
-        let headers = self.counting.headers()?;
-        let other_user = parse_headers("--other-user-header", &self.other_user_header)?;
+        // The folder outlives the check, so that it is removed only when no process can write to it.
+        let state_dir = if self.command.is_empty() { None } else { Some(state_dir()?) };
+        let target = self.target(state_dir.as_ref().map(|folder| folder.path()))?;
+        let probes = self.probes()?;
+        let result = interrupt::block_on(async {
+            Ok(server::check(&target, &probes, &TerminalMeter::also_in_logs()).await)
+        })?;
+
+        let url = if self.command.is_empty() { target.url.to_string() } else { target.url.path().to_owned() };
+        let invocation = self.invocation(&target);
+        match result {
+            Ok(checked) => {
+                let report = ServerReport { url, checked, invocation };
+                self.output.print(&report)?;
+                Ok(report.checked.conclusion().into())
+            }
+            Err(NotProbed { error, stderr }) => {
+                let mut excerpt = Document::default();
+                invocation.add_stderr(&mut excerpt, &stderr);
+                say(&(diagnostic::render(&error) + &text::render(&excerpt)));
+                // A program that reads the report still gets one.
+                if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
+                    let untested = |probe: &Probe| {
+                        Probed::without_story(*probe, ProbeFinding::Untested(error.to_string()))
+                    };
+                    let checked = ServerChecked {
+                        probed: probes.iter().map(untested).collect(),
+                        source: target.source(),
+                        writes: Vec::new(),
+                    };
+                    self.output.print(&ServerReport { url, checked, invocation })?;
+                }
+                Ok(error.kind.into())
+            }
+        }
+    }
+
+    fn target(&self, state_dir: Option<&Path>) -> Result<ServerUnderTest> {
+        let url = self.endpoint()?;
+        let (headers, other_user) = (self.counting.headers()?, self.other_user()?);
+        let header_texts: Vec<String> =
+            headers.values().map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect();
+        template::refuse_unknown_words("the URL", &url.target())?;
+        for text in &header_texts {
+            template::refuse_unknown_words("a --header", text)?;
+        }
+        let body = self.template("--body", &self.body)?;
+        let has_own_key = body.contains(KEY)
+            || url.target().contains(KEY)
+            || header_texts.iter().any(|text| text.contains(KEY));
+        let further_body = |flag: &str, argument: &Option<String>| -> Result<Option<String>> {
+            let Some(argument) = argument else { return Ok(None) };
+            let text = self.template(flag, argument)?;
+            if body.contains(KEY) && !text.contains(KEY) {
+                return Err(Error::new(format!("{flag} has no {KEY}")).help("put it where --body has it"));
+            }
+            Ok(Some(text))
+        };
+
+        let effects = self.counting.effects(&url, self.allow_remote)?;
+        if effects.is_some() && state_dir.is_some() {
+            let error = Error::new("with a command, the effects are the writes to the stand-in");
+            return Err(error.help(
+                "leave out --list-url and --count-cmd, or start the server yourself and give its URL",
+            ));
+        }
+        let command = match state_dir {
+            Some(state_dir) => Some(ServerCommand {
+                words: self.command.clone(),
+                state_dir: state_dir.to_owned(),
+                start_timeout: self.timeout.unwrap_or(USUAL_START_TIMEOUT),
+                reader: self.downstream.reader(),
+                replies: self.downstream.replies()?,
+            }),
+            None => None,
+        };
+        let usual_header = if has_own_key { None } else { Some(HeaderName::from_static("idempotency-key")) };
+        Ok(ServerUnderTest {
+            crash_body: further_body("--crash-body", &self.crash_body)?,
+            fail_body: further_body("--fail-body", &self.fail_body)?,
+            key_header: self.key_header.clone().or(usual_header),
+            method: self.method.clone(),
+            quotes_key: self.quote_key,
+            is_webhook: self.webhook,
+            sign_command: self.sign_cmd.clone(),
+            rounds: self.rounds.map(|rounds| rounds as u32),
+            timeout: self.timeout.unwrap_or(USUAL_TIMEOUT),
+            patience: self.patience,
+            url,
+            body,
+            headers,
+            other_user,
+            effects,
+            command,
+        })
+    }
+
+    fn endpoint(&self) -> Result<Endpoint> {
+        match (self.url.starts_with('/'), self.command.is_empty()) {
+            (false, true) => Endpoint::parse("the URL", &self.url)?.guard(self.allow_remote),
+            (true, false) => Endpoint::parse("the path", &format!("http://127.0.0.1{}", self.url)),
+            (true, true) => Err(Error::new("a path needs the command that starts your server")
+                .help("add it after --, or give the whole URL of a server that is running")),
+            (false, false) => Err(Error::new("with a command, retrylab picks the server's address")
+                .help("give only the path, as in /orders")),
+        }
+    }
+
+    fn other_user(&self) -> Result<HeaderMap> {
+        let (headers, other_user) =
+            (self.counting.headers()?, parse_headers("--other-user-header", &self.other_user_header)?);
         if !other_user.is_empty() && other_user.iter().all(|(name, value)| headers.get(name) == Some(value)) {
             return Err(Error::new("--other-user-header is the same as --header")
                 .help("give the credentials of a second user"));
         }
-        let target = ServerUnderTest {
-            body: template("--body", &self.body)?,
-            crash_body: self.crash_body.as_ref().map(|text| template("--crash-body", text)).transpose()?,
-            headers,
-            other_user,
-            effects: self.counting.effects(&url, self.allow_remote)?,
-            method: self.method,
-            key_header: self.key_header,
-            timeout: self.timeout,
-            patience: self.patience,
-            url,
-        };
-        let probes: Vec<Probe> = Probe::ALL
-            .iter()
-            .copied()
-            .filter(|probe| self.probes.is_empty() || self.probes.contains(probe))
-            .collect();
-        let hide = |flag: String| match &self.counting.count_cmd {
-            Some(line) => flag.replace(line, &target.without_secrets(line)),
-            None => flag,
-        };
-        let report = |probed| ServerReport {
-            url: target.url.to_string(),
-            flags: repeatable_flags(&["--probe", "--format"], &["--json"]).into_iter().map(hide).collect(),
-            checked: ServerChecked { probed, counted: target.effects.is_some() },
-        };
-        match interrupt::block_on(server::check(&target, &probes, &TerminalMeter::new())) {
-            Ok(probed) => {
-                let report = report(probed);
-                self.output.print(&report)?;
-                Ok(report.checked.conclusion().into())
-            }
-            // A program that reads the report still gets one.
-            Err(error) if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text => {
-                let untested = probes.iter().map(|probe| Probed::untested(*probe, error.to_string()));
-                self.output.print(&report(untested.collect()))?;
-                Err(error)
-            }
-            Err(error) => Err(error),
+        Ok(other_user)
+    }
+
+    fn template(&self, flag: &str, argument: &str) -> Result<String> {
+        let text = files::inline_or_file(flag, argument, 1 << 20)?.text;
+        template::refuse_unknown_words(flag, &text)?;
+        // The stand-in counts without a marker, so there a key is enough to make each body a new one.
+        let can_do_without = !self.command.is_empty() && text.contains(KEY);
+        if !text.contains(MARKER) && !can_do_without {
+            let help = "put it in a value that gets stored, as in '{\"subject\": \"{marker}\"}' or 'subject={marker}'";
+            return Err(Error::new(format!("{flag} has no {MARKER}")).help(help));
         }
+        Ok(text.trim_end_matches('\n').to_owned())
+    }
+
+    fn probes(&self) -> Result<Vec<Probe>> {
+        let can_run = |probe: Probe| !probe.needs_command() || !self.command.is_empty();
+        if let Some(probe) = self.probes.iter().find(|probe| !can_run(**probe)) {
+            let error = Error::new(format!("the probe {probe} needs retrylab to start your server"));
+            return Err(error.help("give a path, and the server's command after --"));
+        }
+        let is_wanted = |probe: &Probe| match probe {
+            _ if !self.probes.is_empty() => self.probes.contains(probe),
+            Probe::FailBeforeWrite => self.fail_body.is_some(),
+            _ => can_run(*probe),
+        };
+        Ok(Probe::ALL.iter().copied().filter(is_wanted).collect())
+    }
+
+    fn invocation(&self, target: &ServerUnderTest) -> ServerInvocation {
+        let mut flags = repeatable_flags(&["--probe", "--format"], &["--json"]);
+        for flag in &mut flags {
+            if let Some(line) = &self.counting.count_cmd {
+                *flag = flag.replace(line, &target.without_secrets(line));
+            }
+            if let Some(line) = self.sign_cmd.as_ref().filter(|line| may_hold_a_secret(line)) {
+                *flag = flag.replace(line, HIDDEN);
+            }
+        }
+        ServerInvocation::new(&flags, &self.command, secrets_in_environment())
     }
 }
 
-fn template(flag: &str, argument: &str) -> Result<String> {
-    let text = files::inline_or_file(flag, argument, 1 << 20)?.text;
-    if !text.contains(MARKER) {
-        let help =
-            "put it in a value that gets stored, as in '{\"subject\": \"{marker}\"}' or 'subject={marker}'";
-        return Err(Error::new(format!("{flag} has no {MARKER}")).help(help));
-    }
-    Ok(text.trim_end_matches('\n').to_owned())
+/// A signing secret can look like anything. So a command is repeated only if it has nothing but a
+/// program, files and variables.
+fn may_hold_a_secret(line: &str) -> bool {
+    let is_harmless = |word: &str| word.trim_start_matches('"').starts_with('$') || Path::new(word).exists();
+    let mut words = line.split_whitespace();
+    words.next().is_some_and(|program| program.contains('=')) || !words.all(is_harmless)
 }
 
 fn method(text: &str) -> Result<Method> {

@@ -1,4 +1,4 @@
-//! The flags of `check-client` that say how to read a job's calls, and how to answer them.
+//! The flags that say how to read the calls of a user's program, and how to answer them.
 
 use std::path::{Path, PathBuf};
 
@@ -43,24 +43,70 @@ impl JobFlags {
     }
 
     pub fn replies(&self) -> Result<Replies> {
-        let text = |path: &Path| files::read(path, MAX_REPLY_BYTES).map(|source| source.text);
-        let mut replies =
-            Replies { error: self.error_reply.as_deref().map(text).transpose()?, ..Replies::default() };
-        for argument in &self.replies {
-            match argument.split_once('=') {
-                // The name of a file may hold `=` too.
-                Some((operation, file)) if !Path::new(argument).is_file() => {
-                    replies.by_operation.push((OperationPattern::parse(operation)?, text(Path::new(file))?));
-                }
-                _ if replies.for_writes.is_some() => {
-                    let error = Error::new("--reply is given twice without an operation");
-                    return Err(error.help("write it as in --reply 'POST /charges=charge.json'"));
-                }
-                _ => replies.for_writes = Some(text(Path::new(argument))?),
-            }
-        }
-        Ok(replies)
+        Ok(Replies {
+            error: self.error_reply.as_deref().map(reply_text).transpose()?,
+            ..replies(&self.replies)?
+        })
     }
+}
+
+/// The same for `check-server`, where the program is a server and the calls go to the stand-in.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading your server's calls to the stand-in (usually not needed)")]
+pub struct DownstreamFlags {
+    /// A write, as in 'PUT /charges/*'; all other calls are then harmless; repeatable
+    #[arg(long = "submit", value_name = "OP", value_parser = OperationPattern::parse, requires = "command")]
+    submits: Vec<OperationPattern>,
+    /// A POST or PATCH that is safe to repeat, as in 'POST /metrics'; repeatable
+    #[arg(long, value_name = "OP", value_parser = OperationPattern::parse, requires = "command")]
+    harmless: Vec<OperationPattern>,
+    /// The header in which your server passes a key on
+    #[arg(long, value_name = "NAME", requires = "command")]
+    downstream_key_header: Option<HeaderName>,
+    /// The member of the body in which it does, by its name or a JSON Pointer
+    #[arg(long, alias = "key-field", value_name = "NAME", value_parser = not_empty, requires = "command")]
+    downstream_key_field: Option<String>,
+    /// The body of the stand-in's success, for all writes or for one operation; {id} becomes an ID; repeatable
+    #[arg(long = "reply", value_name = "[OP=]FILE", requires = "command")]
+    replies: Vec<String>,
+}
+
+impl DownstreamFlags {
+    pub fn reader(&self) -> Reader {
+        let keys = KeyFinder {
+            header: self.downstream_key_header.clone(),
+            field: self.downstream_key_field.clone(),
+        };
+        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys }
+    }
+
+    pub fn replies(&self) -> Result<Replies> {
+        replies(&self.replies)
+    }
+}
+
+fn replies(arguments: &[String]) -> Result<Replies> {
+    let mut replies = Replies::default();
+    for argument in arguments {
+        match argument.split_once('=') {
+            // The name of a file may hold `=` too.
+            Some((operation, file)) if !Path::new(argument).is_file() => {
+                replies
+                    .by_operation
+                    .push((OperationPattern::parse(operation)?, reply_text(Path::new(file))?));
+            }
+            _ if replies.for_writes.is_some() => {
+                let error = Error::new("--reply is given twice without an operation");
+                return Err(error.help("write it as in --reply 'POST /charges=charge.json'"));
+            }
+            _ => replies.for_writes = Some(reply_text(Path::new(argument))?),
+        }
+    }
+    Ok(replies)
+}
+
+fn reply_text(path: &Path) -> Result<String> {
+    Ok(files::read(path, MAX_REPLY_BYTES)?.text)
 }
 
 fn not_empty(text: &str) -> Result<String> {

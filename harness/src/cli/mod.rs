@@ -67,7 +67,7 @@ enum Command {
     CheckClient(Box<check_client::Arguments>),
     /// Serve the ticket service, or a proxy to yours, with a scenario's faults
     Serve(serve::Arguments),
-    /// Probe your own service for idempotency faults
+    /// Probe your own server for idempotency faults
     CheckServer(Box<check_server::Arguments>),
     /// Run the Agentic client against a real service, with a durable ledger
     Act(act::Arguments),

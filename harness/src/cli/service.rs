@@ -11,8 +11,9 @@ use super::files;
 use crate::error::{Error, Result};
 use crate::live::check::{Counter, Effects};
 use crate::live::http::{Endpoint, FaultyServiceOptions, Upstream, parse_headers};
-use crate::model::secret::HIDDEN;
+use crate::model::secret::{HIDDEN, Secrets, is_secret_name};
 use crate::study::scenario::Scenario;
+use crate::study::server_check::template::has_placeholder;
 
 #[derive(clap::Args)]
 pub struct UpstreamFlags {
@@ -112,7 +113,13 @@ impl Counting {
         Ok(match (&self.list_url, &self.count_cmd) {
             (Some(url), _) => {
                 let url = Endpoint::parse("--list-url", url)?.guard(allow_remote)?;
-                let headers = if url.same_origin(service) { self.headers()? } else { HeaderMap::new() };
+                let mut headers = HeaderMap::new();
+                for (name, value) in &self.headers()? {
+                    // A header with a placeholder belongs to one write.
+                    if url.same_origin(service) && !value.to_str().is_ok_and(has_placeholder) {
+                        headers.append(name, value.clone());
+                    }
+                }
                 Some(Effects { counter: Counter::List(url), headers })
             }
             (None, Some(line)) => {
@@ -148,6 +155,15 @@ fn ip(text: &str) -> Result<IpAddr> {
     text.parse().map_err(|_| Error::new("give an IP address, such as 127.0.0.1"))
 }
 
+/// The credentials that the user's command inherits, and may print.
+pub fn secrets_in_environment() -> Secrets {
+    let mut secrets = Secrets::default();
+    for (name, value) in std::env::vars_os() {
+        secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    secrets
+}
+
 /// retrylab's own headers are mostly there for credentials, so only these are repeated with their values.
 const PLAIN_HEADERS: [&str; 6] =
     ["accept", "accept-encoding", "accept-language", "content-type", "host", "user-agent"];
@@ -168,7 +184,7 @@ pub fn repeatable_flags(dropped: &[&str], switches: &[&str]) -> Vec<String> {
             (None, Some((flag, value))) => (flag, Some(value)),
             (None, None) => (word.as_str(), None),
         };
-        let is_header = flag.ends_with("header") && flag != "--key-header";
+        let is_header = flag.ends_with("header") && !flag.ends_with("key-header");
         if is_header || dropped.contains(&flag) {
             let value = match attached {
                 Some(value) => value.to_owned(),
@@ -177,7 +193,9 @@ pub fn repeatable_flags(dropped: &[&str], switches: &[&str]) -> Vec<String> {
             if is_header {
                 let name = value.split(':').next().unwrap_or_default();
                 let is_plain = PLAIN_HEADERS.contains(&&*name.trim().to_lowercase())
-                    || name.to_lowercase().ends_with("-version");
+                    || name.to_lowercase().ends_with("-version")
+                    || name.to_lowercase().ends_with("-event")
+                    || (has_placeholder(&value) && !is_secret_name(name));
                 kept.extend([
                     flag.to_owned(),
                     if is_plain { value.clone() } else { format!("{name}: {HIDDEN}") },

@@ -223,7 +223,7 @@ impl Gateway {
         tokio::spawn(async move {
             let call = inspected.as_ref().map(|inspected| inspected.call);
             let key = inspected.and_then(|inspected| inspected.key);
-            Visit { gateway: &gateway, call, key, order, plan, hang_up, server_died: false.into() }
+            Visit { gateway: &gateway, call, key, order, plan, hang_up, is_closed: false.into() }
                 .run(&*backend, request, client)
                 .await;
             gateway.activity.send_modify(|activity| {

@@ -1,6 +1,5 @@
 //! The ticket service as an HTTP API.
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -157,7 +156,7 @@ impl Backend for TicketApi {
         let call = typed_call(id.kind, &request, key.as_deref());
         let reply = self.serve(Handler::new(call), visit).await;
         if reply == Reply::Died {
-            visit.server_died.store(true, Ordering::Relaxed);
+            visit.close_without_reply();
             if visit.plan.internal == Some(FaultKind::CrashServer) {
                 self.crashed.notify_waiters();
             }

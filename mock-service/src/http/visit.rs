@@ -25,8 +25,8 @@ pub struct Visit<'a> {
     pub(super) plan: Plan,
     /// Its sender is dropped when the client hangs up. Only a gateway with patience has one.
     pub(super) hang_up: Option<watch::Receiver<()>>,
-    /// The built-in service crashed while it had the request, so its reply is not to be sent.
-    pub(super) server_died: AtomicBool,
+    /// The backend's reply is not to be sent.
+    pub(super) is_closed: AtomicBool,
 }
 
 impl Visit<'_> {
@@ -51,6 +51,12 @@ impl Visit<'_> {
     /// Tells the observer what happened to this call.
     pub fn log(&self, event: Event) {
         self.report(|| Observation::Happened(event));
+    }
+
+    /// Has the connection closed in place of the reply that the backend returns.
+    #[doc(hidden)]
+    pub fn close_without_reply(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
     }
 
     pub(super) async fn wait(&self, span: Micros) {
@@ -128,7 +134,7 @@ impl Visit<'_> {
                 }
                 Next::End(fate) => return (fate, reply),
             }
-            if self.server_died.load(Ordering::Relaxed) {
+            if self.is_closed.load(Ordering::Relaxed) {
                 return (Fate::Closed, None);
             }
         }

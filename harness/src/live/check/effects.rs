@@ -1,13 +1,11 @@
 //! Counts what a user's service has really written.
 
-use std::time::Duration;
-
 use hyper::HeaderMap;
 use retrylab_mock_service::SECOND;
 use serde_json::Value;
-use tokio::process::Command;
 
-use super::process::{Running, Termination};
+use super::process::Termination;
+use super::shell::run_shell;
 use crate::error::{Error, Result};
 use crate::input::word::clip;
 use crate::live::http::Endpoint;
@@ -65,24 +63,17 @@ fn count_items(list: &Value, marker: &str) -> Option<u64> {
 }
 
 async fn count_by_command(line: &str, marker: &str) -> Result<u64> {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-    let mut command = Command::new(shell);
-    command.args([flag, line]).env("MARKER", marker);
-    let mut running = Running::start(command, None)?;
-    let termination = running.wait(tokio::time::sleep(Duration::from_secs(TIMEOUT_SECONDS))).await;
-    let ended = running.kill().await;
-    let problem = match (termination, ended.stdout.trim().parse()) {
-        // `grep -c` exits 1 when it counts 0.
-        (Termination::Exited(0), Ok(count)) | (Termination::Exited(1), Ok(count @ 0)) => {
-            return Ok(count);
-        }
-        (Termination::Exited(0), _) => {
-            format!("printed `{}`, not a number", clip(ended.stdout.trim(), 80))
-        }
-        (Termination::Exited(_) | Termination::Signalled, _) => {
-            format!("failed: {}", clip(ended.stderr.trim(), 300))
-        }
-        (Termination::Killed(()), _) => format!("did not end within {TIMEOUT_SECONDS}s"),
+    let run = run_shell(line, &[("MARKER", marker)], "").await?;
+    // `grep -c` exits 1 when it counts 0.
+    if matches!(run.termination, Termination::Exited(1)) && run.printed.stdout.trim() == "0" {
+        return Ok(0);
+    }
+    let problem = match run.into_stdout() {
+        Ok(stdout) => match stdout.trim().parse() {
+            Ok(count) => return Ok(count),
+            Err(_) => format!("printed `{}`, not a number", clip(stdout.trim(), 80)),
+        },
+        Err(problem) => problem,
     };
     Err(Error::new(format!("--count-cmd {problem}"))
         .help("it has to print one whole number and nothing else")

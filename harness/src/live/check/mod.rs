@@ -5,7 +5,11 @@ mod effects;
 mod orphans;
 mod process;
 mod process_tree;
+mod record;
 pub mod server;
+mod shell;
+mod stand_in;
 
 pub use effects::{Counter, Effects};
 pub use orphans::Orphans;
+pub use process::state_dir;

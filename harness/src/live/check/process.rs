@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
@@ -16,6 +17,30 @@ const TAIL_BYTES: usize = 64 << 10;
 /// A pipe stays open if a process that could not be killed holds it.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(50);
+
+/// A folder for the user's command, which is removed when this is dropped.
+pub fn state_dir() -> Result<TempDir> {
+    tempfile::tempdir()
+        .map_err(|cause| Error::new(format!("cannot make a STATE_DIR: {cause}")).inconclusive())
+}
+
+/// Each of `values` is a variable, the placeholder that stands for it in `words`, and its value.
+pub(super) fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> Command {
+    let fill = |word: &String| {
+        values.iter().fold(word.clone(), |word, (_, placeholder, value)| word.replace(placeholder, value))
+    };
+    let mut words = words.iter().map(fill);
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words).envs(values.iter().map(|(name, _, value)| (name, value))).stdin(Stdio::null());
+    // A proxy from the environment could not reach our port.
+    let direct = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).unwrap_or_default();
+    if direct != "*" {
+        let direct = format!("{direct},127.0.0.1");
+        let direct = direct.trim_start_matches(',');
+        command.env("no_proxy", direct).env("NO_PROXY", direct);
+    }
+    command
+}
 
 pub(super) enum Termination<Reason> {
     Exited(i32),
@@ -53,12 +78,7 @@ impl Running {
     /// `wanted` is a text to look for in its stdout.
     pub fn start(mut command: Command, wanted: Option<String>) -> Result<Self> {
         let tag = format!("{:016x}", unpredictable());
-        command
-            .env(TAG, &tag)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+        command.env(TAG, &tag).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         #[cfg(unix)]
         command.process_group(0);
         let mut child = command.spawn().map_err(|cause| {
@@ -89,8 +109,7 @@ impl Running {
     /// Waits until all that the command started has ended too. Returns the reason if `stop` is ready first.
     pub async fn wait_for_the_rest<T>(&mut self, stop: impl Future<Output = T>) -> Option<T> {
         let all_ended = async {
-            // A process that starts another and ends can slip through one look, but not through two.
-            while self.tree.is_alive() || self.tree.is_alive() {
+            while self.is_alive() {
                 tokio::time::sleep(POLL).await;
             }
         };
@@ -99,6 +118,17 @@ impl Running {
             () = all_ended => None,
             reason = stop => Some(reason),
         }
+    }
+
+    /// Whether the command, or anything that it started, is still running.
+    pub fn is_alive(&mut self) -> bool {
+        // A process that starts another and ends can slip through one look, but not through two.
+        matches!(self.child.try_wait(), Ok(None)) || self.tree.is_alive() || self.tree.is_alive()
+    }
+
+    pub fn stderr_so_far(&self) -> String {
+        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner).bytes)
+            .into_owned()
     }
 
     /// Kills whatever is still running.

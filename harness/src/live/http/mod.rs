@@ -11,7 +11,7 @@ use std::net::SocketAddr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use calls::Caller;
-pub use connection::{Connection, within};
+pub use connection::Connection;
 pub use endpoint::{Endpoint, parse_headers};
 pub use faulty_service::{FaultyService, FaultyServiceOptions, observed_step};
 use retrylab_mock_service::Micros;

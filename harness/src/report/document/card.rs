@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::{Document, Line, Tone};
-use crate::model::outcome::Tally;
 
 /// A row of cards that play together, with words before and after.
 #[derive(Default)]
@@ -17,12 +16,22 @@ pub struct Section {
 pub struct Card {
     pub title: String,
     pub about: String,
-    pub tally: Tally,
-    /// The client's outcome in words.
-    pub claim: &'static str,
+    /// The large figure, and the words after it, as in "tickets written".
+    pub count: u64,
+    pub counted: &'static str,
+    pub facts: Vec<Fact>,
     pub verdict: &'static str,
     pub tone: Tone,
     pub lines: Vec<Line>,
     pub receipt: Option<Value>,
     pub notes: Document,
+}
+
+/// A smaller figure on a card.
+pub struct Fact {
+    /// A stable word for the page's scripts and tests.
+    pub name: &'static str,
+    pub label: &'static str,
+    pub text: String,
+    pub is_verified: bool,
 }

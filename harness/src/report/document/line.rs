@@ -10,6 +10,9 @@ words! {
         Client = "client",
         Network = "network",
         Service = "service",
+        /// A user's own server, and the service that it calls.
+        Server = "server",
+        Downstream = "downstream",
     }
 }
 
@@ -20,6 +23,22 @@ impl Actor {
             Self::Client => "Client",
             Self::Network => "Network",
             Self::Service => "Service",
+            Self::Server => "Server",
+            Self::Downstream => "Downstream",
+        }
+    }
+
+    /// The lanes of a diagram of these lines, from left to right.
+    pub fn lanes(lines: &[Line]) -> &'static [Self] {
+        let has = |actor| {
+            lines.iter().any(|line| line.actor == actor || line.arrow.is_some_and(|arrow| arrow.to == actor))
+        };
+        if has(Self::Downstream) {
+            &[Self::Client, Self::Server, Self::Downstream]
+        } else if has(Self::Server) {
+            &[Self::Client, Self::Server]
+        } else {
+            &[Self::Client, Self::Network, Self::Service]
         }
     }
 }
@@ -43,6 +62,12 @@ pub struct Arrow {
     pub from: Actor,
     pub to: Actor,
     pub lost: bool,
+}
+
+impl Arrow {
+    pub fn is_reply(self) -> bool {
+        self.to == Actor::Client || self.from == Actor::Downstream
+    }
 }
 
 impl Line {

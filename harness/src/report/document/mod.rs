@@ -4,7 +4,7 @@ mod card;
 mod line;
 mod suite;
 
-pub use card::{Card, Section};
+pub use card::{Card, Fact, Section};
 pub use line::{Actor, Arrow, Line};
 pub use suite::{Case, Problem, Suite};
 

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::svg::{diagram, tone_class};
 use super::{printable, printable_lines};
-use crate::model::outcome::Outcome;
 use crate::report::document::{Block, Card, Document, Labelled, Section, Table};
 
 pub const THEME: &str = include_str!("../../../web/theme.css");
@@ -50,7 +49,7 @@ pub fn fragment(sections: &[Section]) -> String {
 }
 
 fn card(card: &Card) -> Markup {
-    let Card { tally, lines, .. } = card;
+    let lines = &card.lines;
     html! {
         article class={ "card " (tone_class(card.tone)) } {
             header {
@@ -58,13 +57,13 @@ fn card(card: &Card) -> Markup {
                 p.about { (printable(&card.about)) }
             }
             div.score {
-                p.tickets { b data-figure="tickets" { (tally.tickets) } " " span { @if tally.tickets == 1 { "ticket" } @else { "tickets" } " written" } }
+                p.tickets { b data-figure="tickets" { (card.count) } " " span { (card.counted) } }
                 p.badge data-figure="verdict" { (card.verdict) }
             }
             dl.facts {
-                div { dt { "Calls" } dd data-figure="calls" { (tally.calls) } }
-                div { dt { "Duplicates" } dd data-figure="duplicates" { (tally.duplicates()) } }
-                div { dt { "The client says" } dd.verified[tally.outcome == Outcome::Verified] { (card.claim) } }
+                @for fact in &card.facts {
+                    div { dt { (fact.label) } dd.verified[fact.is_verified] data-figure=(fact.name) { (fact.text) } }
+                }
             }
             div {
                 // The player shows this, and fills in the step in hand.

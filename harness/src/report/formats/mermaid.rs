@@ -1,16 +1,17 @@
 //! A trace as a Mermaid sequence diagram.
 
 use super::printable;
-use crate::input::Word;
 use crate::report::document::{Actor, Arrow, Line, Tone};
 
 pub(super) fn diagram(lines: &[Line]) -> String {
     let mut code = "sequenceDiagram\n".to_owned();
-    code.extend(Actor::ALL.iter().map(|actor| format!("    participant {}\n", actor.title())));
+    code.extend(Actor::lanes(lines).iter().map(|actor| format!("    participant {}\n", actor.title())));
     for (line, number) in lines.iter().zip(1..) {
         let head = match line.arrow {
             Some(Arrow { from, to, lost: true }) => format!("{}--x{}", from.title(), to.title()),
-            Some(Arrow { from, to: Actor::Client, .. }) => format!("{}-->>Client", from.title()),
+            Some(arrow @ Arrow { from, to, .. }) if arrow.is_reply() => {
+                format!("{}-->>{}", from.title(), to.title())
+            }
             Some(Arrow { from, to, .. }) => format!("{}->>{}", from.title(), to.title()),
             None => format!("Note over {}", line.actor.title()),
         };

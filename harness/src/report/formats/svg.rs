@@ -3,7 +3,6 @@
 use maud::{Markup, html};
 
 use super::printable;
-use crate::input::Word;
 use crate::input::word::clip;
 use crate::report::document::{Actor, Arrow, Line, Tone};
 
@@ -29,8 +28,8 @@ pub(super) fn tone_class(tone: Tone) -> &'static str {
 fn lane(actor: Actor) -> i32 {
     match actor {
         Actor::Client => 84,
-        Actor::Network => 222,
-        Actor::Service => 360,
+        Actor::Network | Actor::Server => 222,
+        Actor::Service | Actor::Downstream => 360,
     }
 }
 
@@ -38,7 +37,7 @@ pub(super) fn diagram(lines: &[Line], subject: &str) -> Markup {
     let height = HEAD + ROW * lines.len() as i32 + 4;
     html! {
         svg.diagram viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label={ "Sequence diagram of " (printable(subject)) ". Its steps are listed below." } {
-            @for &actor in Actor::ALL {
+            @for &actor in Actor::lanes(lines) {
                 text.lane-name x=(lane(actor)) y="20" { (actor.title()) }
                 line.lane x1=(lane(actor)) x2=(lane(actor)) y1=(HEAD - 10) y2=(height) {}
             }
@@ -57,7 +56,7 @@ fn row(line: &Line) -> Markup {
     let label = printable(&clip(&line.label, 36));
     let width = label.chars().count() as i32 * LETTER + 14;
     let centred = |x: i32| x.min(WIDTH - 2 - width / 2).max(GUTTER + width / 2);
-    let Some(Arrow { from, to, lost }) = line.arrow else {
+    let Some(arrow @ Arrow { from, to, lost }) = line.arrow else {
         let x = centred(lane(line.actor));
         return html! {
             rect.note x=(x - width / 2) y="4" width=(width) height="28" rx="14" {}
@@ -75,7 +74,7 @@ fn row(line: &Line) -> Markup {
             line.message.lost x1=(start) x2=(end - 20 * forward) y1="26" y2="26" {}
             path.cross d={ "M" (end - 8) " 18l16 16m0 -16l-16 16" } {}
         } @else {
-            line.message.reply[to == Actor::Client] x1=(start) x2=(end - 8 * forward) y1="26" y2="26" {}
+            line.message.reply[arrow.is_reply()] x1=(start) x2=(end - 8 * forward) y1="26" y2="26" {}
             path.head d={ "M" (end) " 26l" (-11 * forward) " -5v10z" } {}
         }
     }

@@ -5,11 +5,13 @@ use textwrap::core::display_width;
 
 use super::terminal::{BOLD, WIDTH, style, wrap, wrapping};
 use super::{printable, printable_lines, text_table};
+use crate::input::Word;
 use crate::input::word::clip;
 use crate::model::profile::Receipt;
 use crate::report::document::{Block, DiffLine, Document, Labelled, Line, Role, Tone};
 
 const EXCERPT_LINES: usize = 20;
+const ACTOR_WIDTH: usize = 7;
 
 /// Whole lines of output. `--step` waits after each piece that is a step.
 pub struct Piece {
@@ -112,14 +114,25 @@ fn diff_line(line: &DiffLine) -> String {
 fn steps(lines: &[Line]) -> impl Iterator<Item = String> {
     let time_width = lines.iter().map(|line| line.time().len()).max().unwrap_or(0);
     let number_width = lines.len().to_string().len().max(2);
+    let actor_width = lines.iter().map(|line| line.actor.name().len()).fold(ACTOR_WIDTH, usize::max);
     lines.iter().zip(1..).map(move |(line, number)| {
-        step(&format!("  {number:0number_width$}  {:>time_width$}", line.time()), line)
+        after_margin(
+            format!(
+                "  {number:0number_width$}  {:>time_width$}  {:<actor_width$}  ",
+                line.time(),
+                line.actor
+            ),
+            line,
+        )
     })
 }
 
 /// One line of a trace, after a margin of the caller's choice.
 pub fn step(margin: &str, line: &Line) -> String {
-    let margin = format!("{margin}  {:<7}  ", line.actor);
+    after_margin(format!("{margin}  {:<ACTOR_WIDTH$}  ", line.actor), line)
+}
+
+fn after_margin(margin: String, line: &Line) -> String {
     let style = style(line.tone);
     let parts =
         wrap(&line.text, WIDTH - margin.len()).into_iter().map(|part| format!("{style}{part}{style:#}\n"));

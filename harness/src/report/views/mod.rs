@@ -25,5 +25,6 @@ pub mod serve;
 pub mod server;
 mod server_advice;
 mod server_grid;
+mod server_story;
 pub mod snapshot;
 pub mod snapshot_files;

@@ -10,7 +10,7 @@ use crate::input::{Word, word};
 use crate::model::outcome::{Outcome, Tally, Verdict};
 use crate::model::server::Server;
 use crate::model::trace::{Run, Step};
-use crate::report::document::{Actor, Block, Card, Cell, Document};
+use crate::report::document::{Actor, Block, Card, Cell, Document, Fact, Line};
 use crate::study::scenario::{Miss, rule};
 
 /// The header over [`tally_cells`].
@@ -92,11 +92,21 @@ pub(super) fn add_steps(document: &mut Document, run: &Run) {
 }
 
 pub(super) fn card(title: &str, about: &str, run: &Run) -> Card {
+    let tally = &run.tally;
+    let fact = |name, label, text| Fact { name, label, text, is_verified: false };
     Card {
         title: title.to_owned(),
         about: about.to_owned(),
-        tally: run.tally,
-        claim: outcome_label(run.tally.outcome),
+        count: tally.tickets,
+        counted: if tally.tickets == 1 { "ticket written" } else { "tickets written" },
+        facts: vec![
+            fact("calls", "Calls", tally.calls.to_string()),
+            fact("duplicates", "Duplicates", tally.duplicates().to_string()),
+            Fact {
+                is_verified: tally.outcome == Outcome::Verified,
+                ..fact("outcome", "The client says", outcome_label(tally.outcome).to_owned())
+            },
+        ],
         verdict: run.tally.verdict().name(),
         tone: verdict_tone(run.tally.verdict()),
         lines: narrate(&run.trace),
@@ -118,24 +128,25 @@ pub(super) struct RunJson<'a> {
 }
 
 #[derive(Serialize)]
-struct StepJson {
+pub(super) struct StepJson {
     at_ms: u64,
     actor: Actor,
     kind: &'static str,
     text: String,
 }
 
+pub(super) fn steps_json(lines: Vec<Line>) -> Vec<StepJson> {
+    let step = |line: Line| StepJson {
+        at_ms: line.at / MILLISECOND,
+        actor: line.actor,
+        kind: line.kind,
+        text: line.text,
+    };
+    lines.into_iter().map(step).collect()
+}
+
 impl<'a> RunJson<'a> {
     pub fn new(strategy: &'a str, run: &Run) -> Self {
-        let mut trace = Vec::new();
-        for line in narrate(&run.trace) {
-            trace.push(StepJson {
-                at_ms: line.at / MILLISECOND,
-                actor: line.actor,
-                kind: line.kind,
-                text: line.text,
-            });
-        }
         Self {
             strategy,
             tickets: run.tally.tickets,
@@ -144,7 +155,7 @@ impl<'a> RunJson<'a> {
             outcome: run.tally.outcome,
             verdict: run.tally.verdict().name(),
             faults_fired: run.script.fired(),
-            trace,
+            trace: steps_json(narrate(&run.trace)),
         }
     }
 }

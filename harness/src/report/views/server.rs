@@ -1,50 +1,55 @@
-//! The report of `check-server`: a row for each probe, and the requests of each that did not pass.
+//! The report of `check-server`: a row for each probe, and the story of each that did not pass.
 
 use serde::Serialize;
 
-use super::phrase::{command, count, status_line};
-use super::redact::redact;
-use super::server_advice::{ProbeAdvice, advice};
+use super::phrase::{command, count};
+use super::redact::{redact, redact_log};
+use super::run::{StepJson, steps_json};
+use super::server_advice::{ProbeAdvice, about, advice};
+use super::server_story::{request_text, tell};
 use crate::input::{Word, word};
 use crate::model::secret::Secrets;
-use crate::model::trace::{Answer, NoAnswer};
 use crate::report::Report;
-use crate::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
+use crate::report::document::{Block, Card, Case, Cell, Document, Problem, Section, Suite, Tone};
 use crate::study::Conclusion;
-use crate::study::server_check::{Exchange, Grade, Probe, ProbeFinding, Probed, Sent, ServerChecked};
+use crate::study::server_check::{EffectSource, Grade, Likeness, Probe, ProbeFinding, Probed, ServerChecked};
 
 const WEAKER: &str = "effects were judged by the IDs in the replies. That is weaker evidence, since a service can repeat an ID and \
                       still write again. Add --list-url or --count-cmd.";
 
 pub struct ServerReport {
+    /// The URL, or with a command its path.
     pub url: String,
     pub checked: ServerChecked,
-    /// Those of this invocation, for repeating one probe.
-    pub flags: Vec<String>,
+    pub invocation: ServerInvocation,
 }
 
-fn request_text(sent: Sent) -> &'static str {
-    match sent {
-        Sent::First => "A new key",
-        Sent::Again => "The same again",
-        Sent::Later => "The same, later",
-        Sent::AtOnce => "One key, at once",
-        Sent::HungUp => "A new key, hanging up early",
-        Sent::OtherBody => "The same key, another body",
-        Sent::OtherKey => "Another key, the same body",
-        Sent::OtherUser => "The same, as the other user",
+/// The command line of this check, without its secrets, for repeating one probe.
+pub struct ServerInvocation {
+    flags: Vec<String>,
+    command: Vec<String>,
+    secrets: Secrets,
+}
+
+impl ServerInvocation {
+    pub fn new(flags: &[String], command: &[String], mut secrets: Secrets) -> Self {
+        Self { flags: redact(flags, &mut secrets), command: redact(command, &mut secrets), secrets }
     }
-}
 
-fn reply_text(exchange: &Exchange) -> String {
-    match exchange.answer {
-        Answer::Status { code, .. } => match &exchange.id {
-            Some(id) => format!("{}, ID {}", status_line(code), word::clip(id, 60)),
-            None => status_line(code),
-        },
-        Answer::Nothing(NoAnswer::TimedOut) if exchange.sent == Sent::HungUp => "not waited for".to_owned(),
-        Answer::Nothing(NoAnswer::Oversized) => "too large to read".to_owned(),
-        Answer::Nothing(_) => "no answer".to_owned(),
+    pub fn add_stderr(&self, document: &mut Document, stderr: &str) {
+        if !stderr.trim().is_empty() {
+            document.push(Block::Excerpt("The end of its stderr", redact_log(stderr, &self.secrets)));
+        }
+    }
+
+    fn for_probe(&self, probe: Probe) -> String {
+        let mut arguments = self.flags.clone();
+        arguments.extend(["--probe".to_owned(), probe.to_string()]);
+        if !self.command.is_empty() {
+            arguments.push("--".to_owned());
+            arguments.extend_from_slice(&self.command);
+        }
+        command("check-server", arguments)
     }
 }
 
@@ -59,29 +64,42 @@ fn tone(grade: Grade) -> Tone {
 
 impl Report for ServerReport {
     fn document(&self) -> Document {
-        let mut document = Document::default();
-        document.title(format!("Idempotency of {}", self.url));
-        document.table(["Probe", "Effects", "Verdict"], self.checked.probed.iter().map(row));
-        for probed in &self.checked.probed {
-            if probed.finding != ProbeFinding::Passed && !probed.exchanges.is_empty() {
-                self.add_story(&mut document, probed);
-            }
+        let mut document = Document { hides_times: true, ..Document::default() };
+        self.add_table(&mut document);
+        for probed in self.findings() {
+            self.add_story(&mut document, probed);
         }
         document.repeat_table_here();
-        if !self.checked.counted {
-            document.note(WEAKER);
-        }
+        self.add_notes(&mut document);
         self.add_conclusion(&mut document);
         document
     }
 
     fn json(&self) -> impl Serialize {
-        let probes = self.checked.probed.iter().map(ProbeJson::new).collect();
-        if self.checked.counted {
-            ServerJson { evidence: "counted", note: None, probes }
-        } else {
-            ServerJson { evidence: "reply-ids", note: Some(WEAKER), probes }
+        let is_guessed = self.checked.source == EffectSource::ReplyIds;
+        ServerJson {
+            evidence: if is_guessed { "reply-ids" } else { "counted" },
+            note: if is_guessed { Some(WEAKER) } else { None },
+            writes: &self.checked.writes,
+            behaves_like: self
+                .checked
+                .likeness()
+                .map(|likeness| LikenessJson { design: likeness.design, command: weakness(&likeness) }),
+            probes: self.checked.probed.iter().map(ProbeJson::new).collect(),
         }
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let mut overview = Section::default();
+        self.add_table(&mut overview.before);
+        self.add_notes(&mut overview.before);
+        self.add_conclusion(&mut overview.before);
+        let passed = self.checked.with(Grade::Pass);
+        let cards = self
+            .findings()
+            .chain(passed)
+            .map(|probed| Section { cards: vec![self.card(probed)], ..Section::default() });
+        std::iter::once(overview).chain(cards).collect()
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -90,47 +108,78 @@ impl Report for ServerReport {
     }
 }
 
-fn row(Probed { probe, finding, effects, .. }: &Probed) -> Vec<Cell> {
+fn row(Probed { probe, finding, effects, volleys, .. }: &Probed) -> Vec<Cell> {
     let effects = match effects {
         Some(effects) => Cell::number(effects),
         None => Cell::number("-"),
     };
-    let verdict = match finding {
-        ProbeFinding::NotAsked(flag) => Cell::text(format!("{}, needs {flag}", finding.grade())),
-        _ => Cell::text(finding.grade()),
+    let grade = finding.grade();
+    let verdict = match (finding, volleys) {
+        (ProbeFinding::NotRun(why), _) => format!("{grade}, {why}"),
+        (_, Some(volleys)) => format!("{grade}, after {}", count((*volleys).into(), "volley")),
+        _ => grade.to_string(),
     };
-    vec![Cell::text(probe), effects, verdict.tone(tone(finding.grade()))]
+    vec![Cell::text(probe), effects, Cell::text(verdict).tone(tone(grade))]
+}
+
+/// The command that shows where the design goes wrong.
+fn weakness(likeness: &Likeness) -> Option<String> {
+    Some(command("scenario", [likeness.weakness?, "--server", likeness.design]))
 }
 
 impl ServerReport {
-    fn reproduce(&self, probed: &Probed) -> String {
-        let mut arguments = redact(&self.flags, &mut Secrets::default());
-        arguments.extend(["--probe".to_owned(), probed.probe.to_string()]);
-        command("check-server", arguments)
+    fn findings(&self) -> impl Iterator<Item = &Probed> {
+        self.checked
+            .probed
+            .iter()
+            .filter(|probed| probed.finding != ProbeFinding::Passed && !probed.story.steps.is_empty())
+    }
+
+    fn add_table(&self, document: &mut Document) {
+        document.title(format!("Idempotency of {}", self.url));
+        if !self.checked.writes.is_empty() {
+            document.paragraph(format!(
+                "One effect is what a plain request writes downstream: {}.",
+                word::list(&self.checked.writes, "and")
+            ));
+        }
+        document.table(["Probe", "Effects", "Verdict"], self.checked.probed.iter().map(row));
     }
 
     fn add_story(&self, document: &mut Document, probed: &Probed) {
-        let grade = probed.finding.grade();
-        document.heading(probed.probe.name(), grade.name());
-        let lines: Vec<(&str, String)> = probed
-            .exchanges
-            .iter()
-            .map(|exchange| (request_text(exchange.sent), reply_text(exchange)))
-            .collect();
-        let mut rows = Vec::new();
-        for alike in lines.chunk_by(PartialEq::eq) {
-            let (request, reply) = &alike[0];
-            rows.push(vec![Cell::text(request), Cell::number(alike.len()), Cell::text(reply)]);
+        document.heading(probed.probe.name(), probed.finding.grade().name());
+        if !probed.story.steps.is_empty() {
+            document.push(Block::Trace(tell(&probed.story)));
         }
-        document.table(["Request", "Times", "Reply"], rows);
+        self.add_advice(document, probed);
+    }
+
+    fn add_advice(&self, document: &mut Document, probed: &Probed) {
+        let grade = probed.finding.grade();
         if let Some(ProbeAdvice { cause, fix }) = advice(&probed.finding) {
-            document.labelled("Cause", tone(grade), cause);
+            document.explanation("Cause", tone(grade), cause);
             if let Some(fix) = fix {
-                document.labelled("Fix", Tone::Plain, fix);
+                document.explanation("Fix", Tone::Plain, fix);
             }
         }
+        self.invocation.add_stderr(document, &probed.stderr);
         if grade == Grade::Fail {
-            document.push(Block::Command("Reproduce", self.reproduce(probed)));
+            document.push(Block::Command("Reproduce", self.invocation.for_probe(probed.probe)));
+        }
+    }
+
+    fn add_notes(&self, document: &mut Document) {
+        if self.checked.source == EffectSource::ReplyIds {
+            document.note(WEAKER);
+        }
+        if let [first, _, ..] = &self.checked.writes[..] {
+            document.note(format!("every write was counted, but only {first} was held or made to fail. Name another with --submit to test that one."));
+        }
+        if let Some(likeness) = self.checked.likeness() {
+            document.labelled("Design", Tone::Plain, format!("the server behaves like {}.", likeness.design));
+            if let Some(command) = weakness(&likeness) {
+                document.push(Block::Command("See its weakness", command));
+            }
         }
     }
 
@@ -140,7 +189,7 @@ impl ServerReport {
         if let Some(first) = failed.first() {
             let names = word::list(failed.iter().map(|probed| probed.probe), "and");
             document.labelled("Failed", Tone::Bad, format!("{names}."));
-            document.push(Block::Command("Start with", self.reproduce(first)));
+            document.push(Block::Command("Start with", self.invocation.for_probe(first.probe)));
         } else if let Some(first) = checked.with(Grade::Inconclusive).first()
             && let Some(advice) = advice(&first.finding)
         {
@@ -154,12 +203,33 @@ impl ServerReport {
         }
     }
 
+    fn card(&self, probed: &Probed) -> Card {
+        let grade = probed.finding.grade();
+        let mut notes = Document::default();
+        self.add_advice(&mut notes, probed);
+        let effects = probed.effects.unwrap_or(0);
+        Card {
+            title: probed.probe.to_string(),
+            about: about(probed.probe).to_owned(),
+            count: effects,
+            counted: if effects == 1 { "effect" } else { "effects" },
+            facts: Vec::new(),
+            verdict: grade.name(),
+            tone: tone(grade),
+            lines: tell(&probed.story),
+            receipt: None,
+            notes,
+        }
+    }
+
     fn case(&self, probed: &Probed) -> Case {
         let mut details = Document::default();
         self.add_story(&mut details, probed);
-        if !self.checked.counted {
+        if self.checked.source == EffectSource::ReplyIds {
             details.note(WEAKER);
         }
+        // A report for a CI system gets passed around, and a log may hold secrets.
+        details.blocks.retain(|block| !matches!(block, Block::Excerpt(..)));
         let cause = advice(&probed.finding).map(|advice| advice.cause).unwrap_or_default();
         let problem = match probed.finding.grade() {
             Grade::Pass | Grade::Warn => None,
@@ -175,7 +245,15 @@ impl ServerReport {
 struct ServerJson<'a> {
     evidence: &'static str,
     note: Option<&'static str>,
+    writes: &'a [String],
+    behaves_like: Option<LikenessJson>,
     probes: Vec<ProbeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct LikenessJson {
+    design: &'static str,
+    command: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -183,9 +261,11 @@ struct ProbeJson<'a> {
     name: Probe,
     verdict: Grade,
     effects: Option<u64>,
+    volleys: Option<u32>,
     cause: Option<String>,
     fix: Option<&'static str>,
     exchanges: Vec<ExchangeJson<'a>>,
+    trace: Vec<StepJson>,
 }
 
 #[derive(Serialize)]
@@ -201,19 +281,20 @@ impl<'a> ProbeJson<'a> {
             Some(ProbeAdvice { cause, fix }) => (Some(cause), fix),
             None => (None, None),
         };
-        let exchanges = probed.exchanges.iter().map(|exchange| ExchangeJson {
+        let exchanges = probed.story.exchanges().map(|exchange| ExchangeJson {
             request: request_text(exchange.sent),
             status: exchange.status(),
             id: exchange.id.as_deref(),
         });
-        let verdict = probed.finding.grade();
         Self {
             name: probed.probe,
-            verdict,
+            verdict: probed.finding.grade(),
             effects: probed.effects,
+            volleys: probed.volleys,
             cause,
             fix,
             exchanges: exchanges.collect(),
+            trace: steps_json(tell(&probed.story)),
         }
     }
 }

@@ -16,7 +16,7 @@ pub struct JobOperation {
 
 impl JobOperation {
     /// The same operation, with `*` for each segment of its path that `varies`.
-    pub(super) fn masked(&self, varies: impl Fn(usize, &str) -> bool) -> Self {
+    pub fn masked(&self, varies: impl Fn(usize, &str) -> bool) -> Self {
         let segments = self.path.split('/').enumerate();
         let shown: Vec<&str> = segments
             .map(|(place, segment)| if varies(place, segment) { ANY_SEGMENT } else { segment })

@@ -9,9 +9,9 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::ClientCheck;
-use super::record::Recorder;
-use crate::error::{Error, Result};
-use crate::live::check::process::{Running, Termination};
+use crate::error::Result;
+use crate::live::check::process::{Running, Termination, state_dir, user_command};
+use crate::live::check::record::Recorder;
 use crate::model::outcome::{Outcome, Reason};
 use crate::model::random::unpredictable;
 use crate::model::trace::Step;
@@ -51,15 +51,13 @@ impl<'a> UserCommand<'a> {
         gateway: &'a Gateway,
         recorder: &'a Recorder,
     ) -> Result<Self> {
-        let state_dir = tempfile::tempdir()
-            .map_err(|cause| Error::new(format!("cannot make a STATE_DIR: {cause}")).inconclusive())?;
         Ok(Self {
             check,
             origin,
             gateway,
             recorder,
             intent_id: format!("intent-{:016x}", unpredictable()),
-            state_dir,
+            state_dir: state_dir()?,
             deadline: Instant::now() + Duration::from_micros(check.timeout),
             stdout: String::new(),
             stderr: String::new(),
@@ -114,28 +112,14 @@ impl<'a> UserCommand<'a> {
     }
 
     fn with_placeholders_filled(&self) -> Command {
-        let (url, state_dir) = (self.origin, self.state_dir.path());
-        let fill = |word: &String| {
-            word.replace("{url}", url)
-                .replace("{intent_id}", &self.intent_id)
-                .replace("{state_dir}", &state_dir.to_string_lossy())
-        };
-        let mut words = self.check.command.iter().map(fill);
-        let mut command = Command::new(words.next().unwrap_or_default());
-        command
-            .args(words)
-            .env("BASE_URL", url)
-            .env("INTENT_ID", &self.intent_id)
-            .env("STATE_DIR", state_dir);
+        let values = [
+            ("BASE_URL", "{url}", self.origin),
+            ("INTENT_ID", "{intent_id}", &self.intent_id),
+            ("STATE_DIR", "{state_dir}", &self.state_dir.path().to_string_lossy()),
+        ];
+        let mut command = user_command(&self.check.command, &values);
         for name in &self.check.url_variables {
-            command.env(name, url);
-        }
-        // A proxy from the environment could not reach our port.
-        let direct = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).unwrap_or_default();
-        if direct != "*" {
-            let direct = format!("{direct},127.0.0.1");
-            let direct = direct.trim_start_matches(',');
-            command.env("no_proxy", direct).env("NO_PROXY", direct);
+            command.env(name, self.origin);
         }
         command
     }

@@ -5,9 +5,7 @@
 mod command;
 mod explore;
 mod observe;
-mod record;
 mod settle;
-mod stand_in;
 
 use std::sync::Arc;
 

@@ -10,9 +10,9 @@ use tokio::task::JoinSet;
 
 use super::ClientCheck;
 use super::command::UserCommand;
-use super::record::{Record, Recorder};
-use super::stand_in::StandIn;
 use crate::error::Result;
+use crate::live::check::record::{Record, Recorder};
+use crate::live::check::stand_in::StandIn;
 use crate::live::http::{LOOPBACK, Upstream, listen};
 use crate::model::trace::Step;
 use crate::study::job::plan::{Aim, hits_its_write};

@@ -1,40 +1,66 @@
-//! `check-server`: probes the user's own service for idempotency faults.
+//! `check-server`: probes the user's own server for idempotency faults.
+//!
+//! A [`Session`] holds all that the probes share. It sends their requests, counts their effects, and
+//! with a command it also runs the server and stands in for the service that the server calls.
 
-mod identity;
+mod count;
+mod downstream;
+mod journal;
+mod launch;
+mod opening;
 mod probes;
+mod race;
+mod recovery;
+mod request;
 mod session;
 
 use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
+pub use launch::ServerCommand;
 use retrylab_mock_service::Micros;
 
 use self::session::Session;
 use super::Effects;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::live::http::Endpoint;
 use crate::study::meter::Meter;
-use crate::study::server_check::{Probe, ProbeFinding, Probed};
-
-pub const MARKER: &str = "{marker}";
+use crate::study::server_check::{EffectSource, Probe, ProbeFinding, Probed, ServerChecked, why_repeated};
 
 pub struct ServerUnderTest {
+    /// With a command, only its path and query count. They are templates, as are the bodies and the headers.
     pub url: Endpoint,
     pub method: Method,
-    /// Templates with [`MARKER`] in them.
     pub body: String,
     pub crash_body: Option<String>,
+    pub fail_body: Option<String>,
     pub headers: HeaderMap,
     /// These replace the headers of the same name.
     pub other_user: HeaderMap,
-    pub key_header: HeaderName,
-    /// Without it, effects are judged by the IDs in the replies.
+    /// `None` if a template says where the key goes.
+    pub key_header: Option<HeaderName>,
+    pub quotes_key: bool,
+    pub is_webhook: bool,
+    /// A shell command that prints the headers which sign a body.
+    pub sign_command: Option<String>,
+    /// Without it or a command, effects are judged by the IDs in the replies.
     pub effects: Option<Effects>,
+    pub command: Option<ServerCommand>,
+    /// How many volleys `concurrent` sends, if the user has said.
+    pub rounds: Option<u32>,
     pub timeout: Micros,
     /// How long a busy key is given to come free, and a write to be counted.
     pub patience: Micros,
 }
 
 impl ServerUnderTest {
+    pub fn source(&self) -> EffectSource {
+        match (&self.command, &self.effects) {
+            (Some(_), _) => EffectSource::StandIn,
+            (None, Some(_)) => EffectSource::Counter,
+            (None, None) => EffectSource::ReplyIds,
+        }
+    }
+
     /// Takes the values of the headers out of `text`, because a service or a counting command may echo them.
     pub fn without_secrets(&self, text: &str) -> String {
         let mut text = text.to_owned();
@@ -53,18 +79,85 @@ impl ServerUnderTest {
     }
 }
 
-/// Fails, and probes nothing, unless one plain request is seen to make one effect.
-pub async fn check(target: &ServerUnderTest, probes: &[Probe], meter: &dyn Meter) -> Result<Vec<Probed>> {
-    let mut session = Session::open(target).await?;
-    let mut results = Vec::new();
+/// Why no probe was run.
+pub struct NotProbed {
+    pub error: Error,
+    /// The end of the server's stderr, if retrylab started it.
+    pub stderr: String,
+}
+
+/// Probes nothing unless a plain request is seen to make one effect.
+pub async fn check(
+    target: &ServerUnderTest,
+    probes: &[Probe],
+    meter: &dyn Meter,
+) -> Result<ServerChecked, NotProbed> {
+    let mut session = Session::new(target);
+    if let Err(error) = session.open().await {
+        return Err(NotProbed { error, stderr: session.server_stderr() });
+    }
+    let mut in_order = probes.to_vec();
+    // Its many writes may fill a list's page or use up a rate limit, which would spoil the other probes.
+    in_order.sort_by_key(|probe| (probe.needs_command(), *probe == Probe::Concurrent));
+
     meter.begin("probes", probes.len() as u64);
-    for &probe in probes {
-        let finding = probes::run(probe, &mut session)
-            .await
-            .unwrap_or_else(|error| ProbeFinding::Untested(error.to_string()));
-        let (effects, exchanges) = session.take_record();
-        results.push(Probed { probe, finding, effects, exchanges });
+    let mut ran = Vec::new();
+    for probe in in_order {
+        ran.push(run(probe, &mut session).await);
         meter.advance(1);
     }
-    Ok(results)
+
+    if ran.iter().any(|(probed, trials)| !trials.is_empty() && !probed.finding.is_duplicate()) {
+        session.wait_for_late_effects().await;
+    }
+    let mut results = Vec::new();
+    for (probed, trials) in ran {
+        results.push(conclude(probed, &trials, &mut session).await);
+    }
+    results.sort_by_key(|probed| probed.probe);
+    Ok(ServerChecked { probed: results, source: target.source(), writes: session.usual_writes() })
+}
+
+/// Returns the first finding, and the probe's trials with the most telling one last.
+async fn run(probe: Probe, session: &mut Session<'_>) -> (Probed, Vec<usize>) {
+    let found = probes::run(probe, session).await;
+    let mut probed =
+        Probed::without_story(probe, found.unwrap_or_else(|error| ProbeFinding::Untested(error.to_string())));
+    let trials = session.take_trials();
+    if probe == Probe::Concurrent {
+        probed.volleys = Some(trials.len() as u32);
+    }
+    let has_exited = session.take_exited();
+    if has_exited && probed.finding == ProbeFinding::Passed {
+        probed.finding = ProbeFinding::ServerExited;
+    }
+    if has_exited || matches!(probed.finding, ProbeFinding::Untested(_)) {
+        probed.stderr = session.server_stderr();
+    }
+    (probed, trials)
+}
+
+/// Counts the probe's effects a last time, and gives a second effect its cause.
+async fn conclude(mut probed: Probed, trials: &[usize], session: &mut Session<'_>) -> Probed {
+    let Some(mut telling) = trials.last().copied() else { return probed };
+    for &trial in trials {
+        if session.recount(trial).await && !probed.finding.is_duplicate() {
+            (probed.finding, telling) = (ProbeFinding::WroteAgain, trial);
+        }
+    }
+    (probed.effects, probed.story) = (session.trial(telling).effects, session.story(telling));
+
+    if probed.finding.is_duplicate() {
+        if session.ignores_keys().await {
+            probed.finding = ProbeFinding::KeysIgnored;
+        } else if probed.probe.needs_command() {
+            probed.finding = why_repeated(probed.probe, &probed.story);
+        } else if session.trial(telling).rose_late {
+            probed.finding = ProbeFinding::WroteLate;
+        }
+    }
+    if let Some(why) = session.doubt(telling, &probed.finding) {
+        probed.finding = ProbeFinding::Untested(why);
+    }
+    probed
 }

@@ -1,50 +1,71 @@
-//! The seven probes. Each sends a bounded number of requests.
+//! The probes that any server can be given. Each sends a bounded number of requests.
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
-use super::session::{Session, Write};
+use super::request::Write;
+use super::session::{PlainRepeat, Session};
+use super::{race, recovery};
 use crate::error::{Error, Result};
 use crate::model::trace::{Answer, NoAnswer};
-use crate::study::server_check::{Exchange, Probe, ProbeFinding, Sent};
+use crate::study::server_check::identity::{is_worded_like, mentions};
+use crate::study::server_check::{
+    EffectSource, Exchange, Probe, ProbeFinding, Recovery, Sent, Trap, template,
+};
 
-const AT_ONCE: usize = 10;
-const LATER_TRIES: u32 = 5;
 /// A handler that is quicker than this may be done before the next request has reached it.
-const LONG_ENOUGH_TO_OVERLAP: Duration = Duration::from_millis(20);
+pub(super) const LONG_ENOUGH_TO_OVERLAP: Duration = Duration::from_millis(20);
+/// How long the stand-in holds a handler so that other requests meet it. Any useful lease is longer.
+pub(super) const OVERLAP: Duration = Duration::from_millis(200);
 
 pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<ProbeFinding> {
-    let write = Write::new(&session.target.body);
+    let target = session.target;
+    let body = match probe {
+        Probe::OtherBody | Probe::OtherUser if target.is_webhook => {
+            return Ok(ProbeFinding::NotRun("not for webhooks"));
+        }
+        Probe::OtherBody if !target.body.contains(template::MARKER) => {
+            return Ok(ProbeFinding::NotRun("needs {marker} in --body"));
+        }
+        Probe::OtherUser if target.other_user.is_empty() => {
+            return Ok(ProbeFinding::NotRun("needs --other-user-header"));
+        }
+        Probe::CrashAfterWrite => target.crash_body.as_ref().ok_or("needs --crash-body"),
+        Probe::FailBeforeWrite => target.fail_body.as_ref().ok_or("needs --fail-body"),
+        Probe::Concurrent => return race::concurrent(session).await,
+        _ => Ok(&target.body),
+    };
+    let write = match body {
+        Ok(body) => session.begin(body, probe.effects_allowed()),
+        Err(why) => return Ok(ProbeFinding::NotRun(why)),
+    };
     match probe {
         Probe::Repeat => repeat(session, &write).await,
-        Probe::Concurrent => concurrent(session, &write).await,
         Probe::OtherBody => other_body(session, &write).await,
         Probe::Disconnect => disconnect(session, &write).await,
         Probe::TwoKeys => two_keys(session, &write).await,
-        Probe::OtherUser if session.target.other_user.is_empty() => {
-            Ok(ProbeFinding::NotAsked("--other-user-header"))
-        }
         Probe::OtherUser => other_user(session, &write).await,
-        Probe::CrashAfterWrite => match &session.target.crash_body {
-            Some(template) => crash_after_write(session, &Write::new(template)).await,
-            None => Ok(ProbeFinding::NotAsked("--crash-body")),
-        },
+        Probe::CrashAfterWrite => crash_after_write(session, &write).await,
+        Probe::FailBeforeWrite => fail_before_write(session, &write).await,
+        _ => recovery::run(probe, session, &write).await,
     }
 }
 
 /// Counts the effects of writes that succeeded. If there are none, the count cannot be trusted.
-async fn count(session: &mut Session<'_>, writes: &[&Write]) -> Result<u64> {
-    match session.count(writes).await? {
+pub(super) async fn count(session: &mut Session<'_>, write: &Write, due: u64) -> Result<u64> {
+    match session.count(write.trial, due).await? {
         0 => Err(nothing_counted(session)),
         effects => Ok(effects),
     }
 }
 
-fn nothing_counted(session: &Session<'_>) -> Error {
-    match session.target.effects {
-        Some(_) => Error::new("no effect was counted"),
-        None => Error::new("no reply had the ID of a new item").help("add --list-url or --count-cmd"),
+pub(super) fn nothing_counted(session: &Session<'_>) -> Error {
+    match session.target.source() {
+        EffectSource::ReplyIds => {
+            Error::new("no reply had the ID of a new item").help("add --list-url or --count-cmd")
+        }
+        EffectSource::Counter | EffectSource::StandIn => Error::new("no effect was counted"),
     }
 }
 
@@ -57,74 +78,122 @@ fn answered(exchange: Exchange) -> Result<Exchange> {
     }
 }
 
+impl Session<'_> {
+    async fn send_twice(&mut self, write: &Write) -> Result<(Exchange, Exchange)> {
+        let first = self.first(write).await?;
+        // A server that answers first is still at work until its effect is there.
+        self.count_until(write.trial, 1).await?;
+        let second = self.send(Sent::Again, write).await?;
+        self.plain_repeat =
+            Some(PlainRepeat { first: first.clone(), second: second.clone(), trial: write.trial });
+        Ok((first, second))
+    }
+
+    /// What `repeat` saw. If it has not run, its two requests are sent now.
+    async fn learn_plain_repeat(&mut self) -> Option<&PlainRepeat> {
+        if self.plain_repeat.is_none() {
+            let write = self.begin_aside(&self.target.body, 1);
+            self.send_twice(&write).await.ok()?;
+            self.count_now(write.trial).await.ok()?;
+        }
+        self.plain_repeat.as_ref()
+    }
+
+    /// Whether even a plain repeat writes again at once. That is then the cause of every duplicate.
+    pub async fn ignores_keys(&mut self) -> bool {
+        let Some(trial) = self.learn_plain_repeat().await.map(|repeat| repeat.trial) else { return false };
+        self.recount(trial).await && !self.trial(trial).rose_late
+    }
+
+    /// Whether `reply` is the 409 with which this server answers a key that has finished.
+    pub async fn says_done(&mut self, reply: &Exchange) -> bool {
+        let is_webhook = self.target.is_webhook;
+        if reply.status() != Some(409) {
+            return false;
+        }
+        let Some(PlainRepeat { first, second, .. }) = self.learn_plain_repeat().await else { return false };
+        // The sender of a webhook reads no ID from the reply, so a receiver need not give one.
+        second.status() == Some(409)
+            && (is_webhook || first.id.as_ref().is_some_and(|id| mentions(second, id)))
+            && is_worded_like(reply, second, first.id.as_deref())
+    }
+}
+
 async fn repeat(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
-    let first = session.first(write).await?;
-    let second = session.send(Sent::Again, write).await?;
-    if count(session, &[write]).await? > 1 {
+    let (first, second) = session.send_twice(write).await?;
+    if count(session, write, 1).await? > 1 {
         return Ok(ProbeFinding::WroteAgain);
     }
     let second = answered(second)?;
-    Ok(if second.succeeded() && second.id == first.id {
+    Ok(if second.succeeded() && (second.id == first.id || session.target.is_webhook) {
         ProbeFinding::Passed
+    } else if session.says_done(&second).await {
+        ProbeFinding::ConflictWhenDone
     } else {
         ProbeFinding::RepeatNotReplayed
     })
 }
 
-async fn concurrent(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
-    let replies = session.send_at_once(AT_ONCE, write).await?;
-    let overlapped = replies.iter().any(Exchange::is_busy)
-        || replies.iter().filter(|reply| reply.succeeded()).all(|reply| reply.took >= LONG_ENOUGH_TO_OVERLAP);
-    Ok(match count(session, &[write]).await? {
-        2.. => ProbeFinding::RacedIntoDuplicates,
-        _ if replies.iter().any(|reply| matches!(reply.status(), None | Some(500..))) => {
-            ProbeFinding::ErrorsUnderLoad
-        }
-        _ if session.different_ids() > 1 => ProbeFinding::RepeatNotReplayed,
-        _ if overlapped => ProbeFinding::Passed,
-        _ => ProbeFinding::NoOverlap,
-    })
-}
-
 async fn other_body(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
-    session.first(write).await?;
-    let mut other = Write::new(&session.target.body);
-    other.key.clone_from(&write.key);
-    let second = session.send(Sent::OtherBody, &other).await?;
-    if count(session, &[write, &other]).await? > 1 {
+    let first = session.first(write).await?;
+    let second = session.send(Sent::OtherBody, &write.with_other_marker()).await?;
+    if count(session, write, 1).await? > 1 {
         return Ok(ProbeFinding::RanOtherBody);
     }
-    Ok(match answered(second)?.status() {
+    let second = answered(second)?;
+    Ok(match second.status() {
         Some(200..=299) => ProbeFinding::ReplayedForOtherBody,
+        // A 303 to anywhere else may lead to an error page.
+        Some(303) if second.location == first.location => ProbeFinding::ReplayedForOtherBody,
         Some(422) => ProbeFinding::Passed,
         _ => ProbeFinding::RefusedWithout422,
     })
 }
 
 async fn disconnect(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
-    let hold = (session.write_time / 3).max(Duration::from_millis(2));
-    let first = session.send_for(hold.as_micros() as u64, Sent::HungUp, write).await?;
-    let at_once = session.send(Sent::Again, write).await?;
-    let later = retry_later(session, write).await?;
+    session.revive(write.trial).await?;
+    let (hanging_up, again) =
+        (session.prepare(Sent::HungUp, write).await?, session.prepare(Sent::Again, write).await?);
+    let (first, at_once) = if let Some(downstream) = &session.downstream {
+        downstream.set_trap(Trap::HoldReply);
+        let in_handler = timeout(Duration::from_micros(session.target.timeout), downstream.sprung());
+        let first = hanging_up.send_until(async { drop(in_handler.await) }).await;
+        let let_go = async {
+            sleep(OVERLAP).await;
+            downstream.let_go();
+        };
+        (first, tokio::join!(again.send(), let_go).0)
+    } else {
+        let hold = (session.write_time / 3).max(Duration::from_millis(2));
+        (hanging_up.send_until(async { sleep(hold).await }).await, again.send().await)
+    };
+    let (later, says_done) = retry_later(session, write).await?;
+    let has_answer = later.succeeded() || says_done;
     let hung_up = first.answer == Answer::Nothing(NoAnswer::TimedOut);
-    Ok(match session.count(&[write]).await? {
+    let is_countable = session.target.source() != EffectSource::ReplyIds;
+    Ok(match session.count(write.trial, has_answer.into()).await? {
         2.. => ProbeFinding::WroteAgain,
-        _ if is_stuck(&later) && !at_once.succeeded() => ProbeFinding::KeyStuck,
+        0 if has_answer && is_countable => ProbeFinding::RetrySkipped,
+        _ if says_done => ProbeFinding::ConflictWhenDone,
+        _ if later.answer == Answer::Nothing(NoAnswer::Unreachable) => return Err(unreachable()),
+        _ if is_stuck(&later) && !at_once.succeeded() && !first.succeeded() => ProbeFinding::KeyStuck,
         _ if !later.succeeded() => ProbeFinding::RepeatNotReplayed,
         0 => return Err(nothing_counted(session)),
-        _ if hung_up && at_once.is_busy() => ProbeFinding::Passed,
+        _ if session.downstream.is_some() || (hung_up && at_once.is_busy()) => ProbeFinding::Passed,
         _ if !hung_up || session.write_time < LONG_ENOUGH_TO_OVERLAP => ProbeFinding::NoOverlap,
-        _ if session.target.effects.is_none() => ProbeFinding::FirstWriteUnseen,
+        _ if !is_countable => ProbeFinding::FirstWriteUnseen,
         _ => ProbeFinding::Passed,
     })
 }
 
+fn unreachable() -> Error {
+    Error::new("the server took no more connections").help("see whether it has crashed")
+}
+
 async fn two_keys(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
     session.first(write).await?;
-    let mut twin = write.clone();
-    twin.key = Write::new("").key;
-    answered(session.send(Sent::OtherKey, &twin).await?)?;
-    Ok(match count(session, &[write]).await? {
+    let second = answered(session.send(Sent::OtherKey, &write.with_other_key()).await?)?;
+    Ok(match count(session, write, 1 + u64::from(second.succeeded())).await? {
         1 => ProbeFinding::SecondKeyIgnored,
         2 => ProbeFinding::Passed,
         _ => ProbeFinding::WroteAgain,
@@ -132,40 +201,44 @@ async fn two_keys(session: &mut Session<'_>, write: &Write) -> Result<ProbeFindi
 }
 
 async fn other_user(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
-    session.first(write).await?;
-    count(session, &[write]).await?;
+    let first = session.first(write).await?;
+    session.count_until(write.trial, 1).await?;
     // A list may show each user only their own items.
     let theirs_before = session.count_as_other_user(write).await;
     let second = answered(session.send(Sent::OtherUser, write).await?)?;
-    let effects = count(session, &[write]).await?;
+    let effects = count(session, write, 1).await?;
     let theirs = theirs_before.zip(session.count_as_other_user(write).await);
+    // A 303 to anywhere else may lead to a sign-in page.
+    let is_refused =
+        !second.succeeded() || (second.status() == Some(303) && second.location != first.location);
     Ok(match second.status() {
-        Some(200..=299) if effects > 1 || theirs.is_some_and(|(before, after)| after > before) => {
+        _ if second.succeeded() && (effects > 1 || theirs.is_some_and(|(before, after)| after > before)) => {
             ProbeFinding::Passed
         }
-        Some(200..=299) if session.different_ids() > 1 => ProbeFinding::OtherWriteUnseen,
-        Some(200..=299) => ProbeFinding::ReplayedToOtherUser,
         Some(401) => return Err(Error::new("the other user got 401").help("check --other-user-header")),
-        _ => ProbeFinding::KeysSharedByUsers,
+        _ if is_refused => ProbeFinding::KeysSharedByUsers,
+        _ if session.different_ids(write.trial) > 1 => ProbeFinding::OtherWriteUnseen,
+        _ => ProbeFinding::ReplayedToOtherUser,
     })
 }
 
 async fn crash_after_write(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
     let first = session.send(Sent::First, write).await?;
-    let is_counted = session.target.effects.is_some();
+    let is_countable = session.target.source() != EffectSource::ReplyIds;
     if !matches!(first.status(), None | Some(500..)) {
         return Err(Error::new("--crash-body did not make the handler fail"));
     }
-    if is_counted && session.count(&[write]).await? == 0 {
+    if is_countable && session.count_until(write.trial, 1).await? == 0 {
         return Err(Error::new("--crash-body made the handler fail, but left no write behind"));
     }
     let at_once = session.send(Sent::Again, write).await?;
-    let later = retry_later(session, write).await?;
+    let (later, says_done) = retry_later(session, write).await?;
     let is_replayed = later.status().is_some() && later.status() == first.status();
-    Ok(match session.count(&[write]).await? {
+    Ok(match session.count(write.trial, 1).await? {
         2.. => ProbeFinding::RanAgainAfterFailure,
-        _ if is_stuck(&later) && !is_replayed && !at_once.succeeded() => ProbeFinding::KeyStuck,
-        _ if is_counted => ProbeFinding::Passed,
+        _ if later.answer == Answer::Nothing(NoAnswer::Unreachable) => return Err(unreachable()),
+        _ if is_stuck(&later) && !says_done && !is_replayed && !at_once.succeeded() => ProbeFinding::KeyStuck,
+        _ if is_countable => ProbeFinding::Passed,
         _ => {
             return Err(Error::new("a failed request has no ID, so its write cannot be seen")
                 .help("add --list-url or --count-cmd"));
@@ -173,20 +246,63 @@ async fn crash_after_write(session: &mut Session<'_>, write: &Write) -> Result<P
     })
 }
 
+async fn fail_before_write(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
+    let first = session.send(Sent::First, write).await?;
+    if matches!(first.status(), Some(400..=499)) {
+        return Err(Error::new("--fail-body was refused, so the handler did not fail")
+            .help("it has to get a 5xx, or no answer"));
+    }
+    let before_retry = if first.succeeded() {
+        session.count_until(write.trial, 1).await?
+    } else {
+        session.count_now(write.trial).await?
+    };
+    if before_retry > 0 {
+        return Err(Error::new("--fail-body did not make the handler fail before its write"));
+    }
+    let at_once = session.send(Sent::Again, write).await?;
+    let (last, last_says_done) = if at_once.succeeded() {
+        (at_once, false)
+    } else {
+        retry_until(session, write, Exchange::succeeded).await?
+    };
+    let effects = session.count(write.trial, (last.succeeded() || last_says_done).into()).await?;
+    if effects == 0
+        && session.target.source() == EffectSource::ReplyIds
+        && (last.succeeded() || last_says_done)
+    {
+        return Err(nothing_counted(session));
+    }
+    Ok(Recovery { probe: Probe::FailBeforeWrite, first: &first, last: Some(&last), last_says_done, effects }
+        .finding())
+}
+
 fn is_stuck(exchange: &Exchange) -> bool {
     exchange.is_busy() || matches!(exchange.status(), None | Some(429 | 503))
 }
 
-/// Retries once earlier work must have ended, and then until the key is free or patience runs out.
-async fn retry_later(session: &mut Session<'_>, write: &Write) -> Result<Exchange> {
+async fn retry_later(session: &mut Session<'_>, write: &Write) -> Result<(Exchange, bool)> {
+    retry_until(session, write, |reply| !is_stuck(reply) || reply.status().is_none()).await
+}
+
+/// Retries once earlier work must have ended, and twice more while patience lasts. Returns the last
+/// reply, and whether it [says that the key is done](Session::says_done).
+async fn retry_until(
+    session: &mut Session<'_>,
+    write: &Write,
+    is_final: fn(&Exchange) -> bool,
+) -> Result<(Exchange, bool)> {
+    let half = session.patience() / 2;
+    let mut waits = [half, half].into_iter();
     sleep(2 * session.write_time + Duration::from_millis(100)).await;
-    let mut reply = session.send(Sent::Later, write).await?;
-    for _ in 1..LATER_TRIES {
-        if !is_stuck(&reply) || reply.status().is_none() {
-            break;
+    loop {
+        let reply = session.send(Sent::Later, write).await?;
+        let says_done = session.says_done(&reply).await;
+        // A server may word "done" and "busy" alike, so only an effect shows which it means.
+        let is_done = says_done && session.count_now(write.trial).await? > 0;
+        match waits.next() {
+            Some(wait) if !is_final(&reply) && !is_done => sleep(wait).await,
+            _ => return Ok((reply, says_done)),
         }
-        sleep(Duration::from_micros(session.target.patience) / (LATER_TRIES - 1)).await;
-        reply = session.send(Sent::Later, write).await?;
     }
-    Ok(reply)
 }

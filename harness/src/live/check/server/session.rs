@@ -1,46 +1,36 @@
-//! Sends a probe's requests, keeps a record of them, and counts their effects.
+//! All that the probes of one check share: the trials, the server's address, and its process.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use bytes::Bytes;
-use futures_util::future::{join_all, try_join_all};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
-use hyper::{Request, Response};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use super::identity::item_id;
-use super::{MARKER, ServerUnderTest};
+use super::ServerUnderTest;
+use super::downstream::Downstream;
+use super::journal::Journal;
+use super::launch::UserServer;
+use super::request::{self, Outgoing, Write};
 use crate::error::{Error, Result};
 use crate::input::word::clip;
-use crate::live::check::{Counter, Effects};
-use crate::live::http::{Connection, within};
-use crate::model::random::unpredictable;
-use crate::model::trace::Answer;
-use crate::study::server_check::{Exchange, Sent};
+use crate::model::trace::{Answer, NoAnswer};
+use crate::study::server_check::{Exchange, ProbeStep, Sent, Story};
 
-const MAX_REPLY_BYTES: usize = 1 << 20;
-/// The wait before the second look for an effect. It doubles from there.
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-/// The longest wait for an earlier write that a later one has overtaken.
-const LONGEST_GRACE: Duration = Duration::from_secs(1);
-
-/// A body with a marker of its own, under a key of its own.
-#[derive(Clone)]
-pub(super) struct Write {
-    pub key: String,
-    marker: String,
-    body: String,
+/// One key and body of a probe, with their repeats and variants. Its effects are counted together.
+#[derive(Default)]
+pub(super) struct Trial {
+    pub markers: Vec<String>,
+    pub allowed: u64,
+    /// The highest count so far.
+    pub effects: Option<u64>,
+    /// The count was within bounds when the replies had come, and went over them later.
+    pub rose_late: bool,
 }
 
-impl Write {
-    pub fn new(template: &str) -> Self {
-        let marker = format!("rl{:016x}", unpredictable());
-        // A version 4 UUID, since some services take nothing else.
-        let hex = format!("{:016x}{:016x}", unpredictable(), unpredictable());
-        let key = format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
-        Self { key, body: template.replace(MARKER, &marker), marker }
-    }
+/// What a plain repeat of a finished key comes to.
+pub(super) struct PlainRepeat {
+    pub first: Exchange,
+    pub second: Exchange,
+    pub trial: usize,
 }
 
 pub(super) struct Session<'a> {
@@ -48,214 +38,182 @@ pub(super) struct Session<'a> {
     /// The quickest that a write was seen to be.
     pub write_time: Duration,
     /// The longest that an effect was seen to take to show after its reply.
-    lag: Duration,
+    pub lag: Duration,
     /// The ID in the very first reply. If it comes again, it names something other than the item.
-    opening_id: Option<String>,
-    effects: Option<u64>,
-    exchanges: Vec<Exchange>,
+    pub opening_id: Option<String>,
+    pub plain_repeat: Option<PlainRepeat>,
+    /// Until then, an effect of the requests so far may still come.
+    pub watch_until: Instant,
+    pub journal: Journal,
+    /// These two are there with a command.
+    pub server: Option<UserServer<'a>>,
+    pub downstream: Option<Downstream>,
+    pub trials: Vec<Trial>,
+    trials_of_probe: Vec<usize>,
+    has_exited: bool,
 }
 
 impl<'a> Session<'a> {
-    pub async fn open(target: &'a ServerUnderTest) -> Result<Self> {
-        let mut session = Self {
+    pub fn new(target: &'a ServerUnderTest) -> Self {
+        Self {
             target,
             write_time: Duration::MAX,
             lag: Duration::ZERO,
             opening_id: None,
-            effects: None,
-            exchanges: Vec::new(),
-        };
-        let write = Write::new(&target.body);
-        // An error here is left for later: a log that is counted may not exist before the first write.
-        if let Some(effects) = &target.effects
-            && let Ok(count @ 1..) = effects.count(&write.marker).await
-        {
-            return Err(miscounted(&format!("a marker that was never sent was counted {count} times")));
+            plain_repeat: None,
+            watch_until: Instant::now(),
+            journal: Journal::default(),
+            server: None,
+            downstream: None,
+            // Trial 0 has what the server does before any request.
+            trials: vec![Trial::default()],
+            trials_of_probe: Vec::new(),
+            has_exited: false,
         }
-        session.opening_id = session.plain_write(&write).await?.id;
-        if target.effects.is_none() && session.opening_id.is_none() {
-            let error = Error::new("one plain request has no ID in its reply");
-            return Err(error.help("count effects with --list-url or --count-cmd").inconclusive());
-        }
-        Ok(session)
     }
 
-    /// Sends a write that belongs to no probe, and waits until it has been counted once.
-    async fn plain_write(&mut self, write: &Write) -> Result<Exchange> {
-        let reply = self.first(write).await?;
-        self.exchanges.pop();
-        let Some(effects) = &self.target.effects else { return Ok(reply) };
-        let (patience, mut waited) = (Duration::from_micros(self.target.patience), Duration::ZERO);
-        loop {
-            match effects.count(&write.marker).await? {
-                1 => break,
-                0 if waited < patience => {}
-                count => return Err(miscounted(&format!("one plain request was counted {count} times"))),
-            }
-            let pause = waited.max(FIRST_PAUSE).min(patience - waited);
-            sleep(pause).await;
-            waited += pause;
+    pub fn patience(&self) -> Duration {
+        Duration::from_micros(self.target.patience)
+    }
+
+    /// Begins a trial of the probe in hand.
+    pub fn begin(&mut self, template: &str, allowed: u64) -> Write {
+        let write = self.begin_aside(template, allowed);
+        self.trials_of_probe.push(write.trial);
+        write
+    }
+
+    /// Begins a trial that belongs to no probe.
+    pub fn begin_aside(&mut self, template: &str, allowed: u64) -> Write {
+        self.trials.push(Trial { allowed, ..Trial::default() });
+        Write::new(self.trials.len() - 1, template)
+    }
+
+    /// Makes `trial` the one whose story the probe tells.
+    pub fn tell(&mut self, trial: usize) {
+        self.trials_of_probe.sort_by_key(|own| *own == trial);
+    }
+
+    pub fn take_trials(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.trials_of_probe)
+    }
+
+    pub fn trial(&self, trial: usize) -> &Trial {
+        &self.trials[trial]
+    }
+
+    pub fn story(&self, trial: usize) -> Story {
+        self.journal.story(trial)
+    }
+
+    pub fn different_ids(&self, trial: usize) -> u64 {
+        self.story(trial)
+            .exchanges()
+            .filter_map(|exchange| exchange.id.as_ref())
+            .collect::<HashSet<_>>()
+            .len() as u64
+    }
+
+    pub async fn prepare(&mut self, sent: Sent, write: &Write) -> Result<Outgoing<'a>> {
+        let trial = &mut self.trials[write.trial];
+        if !trial.markers.contains(&write.marker) {
+            trial.markers.push(write.marker.clone());
         }
-        self.lag = self.lag.max(waited);
-        Ok(reply)
+        if let Some(downstream) = &self.downstream {
+            downstream.expect(write, trial.allowed);
+        }
+        self.watch_until = Instant::now() + self.patience();
+        Ok(Outgoing {
+            target: self.target,
+            address: self.server.as_ref().map_or(&self.target.url, |server| &server.address).clone(),
+            journal: self.journal.clone(),
+            sent,
+            write: write.clone(),
+            request: request::build(self.target, sent, write).await?,
+            constant_id: self.opening_id.clone(),
+        })
+    }
+
+    pub async fn send(&mut self, sent: Sent, write: &Write) -> Result<Exchange> {
+        self.revive(write.trial).await?;
+        Ok(self.prepare(sent, write).await?.send().await)
     }
 
     /// A new write, which has to succeed for the probe to mean anything.
     pub async fn first(&mut self, write: &Write) -> Result<Exchange> {
         let reply = self.send(Sent::First, write).await?;
-        if reply.succeeded() {
-            self.write_time = self.write_time.min(reply.took);
-            return Ok(reply);
+        if !reply.succeeded() {
+            return Err(self.refusal(&reply));
         }
+        self.write_time = self.write_time.min(reply.took);
+        Ok(reply)
+    }
+
+    fn refusal(&self, reply: &Exchange) -> Error {
         let body = clip(&self.target.without_secrets(String::from_utf8_lossy(&reply.body).trim()), 200);
-        let (got, help) = match reply.status() {
-            None => ("no answer".to_owned(), "if the service is just slow, raise --timeout"),
-            Some(code @ 300..=399) => {
+        let with_body = |code: u16| format!("{code}{}{body}", if body.is_empty() { "" } else { ": " });
+        let speaks_of = |words: &[&str]| words.iter().any(|word| body.to_lowercase().contains(word));
+        let (got, help) = match reply.answer {
+            Answer::Nothing(NoAnswer::TimedOut) => {
+                ("no answer".to_owned(), "if the service is just slow, raise --timeout")
+            }
+            Answer::Nothing(_) => ("no answer".to_owned(), "see whether the server has crashed"),
+            Answer::Status { code: code @ 300..=399, .. } => {
                 (format!("{code}, and redirects are not followed"), "give the final URL")
             }
             // Such a reply is the likeliest to quote the credentials, in a form that cannot be foreseen.
-            Some(code @ (401 | 403)) => (code.to_string(), "give the credentials with --header"),
-            Some(code) => (
-                format!("{code}{}{body}", if body.is_empty() { "" } else { ": " }),
-                "check the URL, --body and --header",
+            Answer::Status { code: code @ (401 | 403), .. } if self.target.sign_command.is_some() => {
+                (code.to_string(), "check the secret and the headers of --sign-cmd")
+            }
+            Answer::Status { code: code @ (401 | 403), .. } => {
+                (code.to_string(), "give the credentials with --header, or sign the body with --sign-cmd")
+            }
+            Answer::Status { code, .. } if speaks_of(&["signature"]) => {
+                (with_body(code), "sign the body with --sign-cmd")
+            }
+            Answer::Status { code, .. } if speaks_of(&["quot", "structured"]) && !self.target.quotes_key => {
+                (with_body(code), "if the key has to be in quotes, add --quote-key")
+            }
+            Answer::Status { code: code @ 500.., .. } if self.downstream.is_some() => (
+                with_body(code),
+                "check that the server calls DOWNSTREAM_URL. If it needs a certain reply from there, give it with --reply",
             ),
+            Answer::Status { code, .. } => (with_body(code), "check the URL, --body and --header"),
         };
-        Err(Error::new(format!("a plain request got {got}")).help(help).inconclusive())
+        Error::new(format!("a plain request got {got}")).help(help).inconclusive()
     }
 
-    pub async fn send(&mut self, sent: Sent, write: &Write) -> Result<Exchange> {
-        self.send_for(self.target.timeout, sent, write).await
+    /// Kills the server, ends the stand-in's holds, and starts the server again.
+    pub async fn restart(&mut self, trial: usize) -> Result<()> {
+        self.start_again(trial, ProbeStep::Killed).await
     }
 
-    /// Closes the connection if the reply has not come after `timeout`.
-    pub async fn send_for(&mut self, timeout: u64, sent: Sent, write: &Write) -> Result<Exchange> {
-        let exchange = self.exchange(self.connect().await?, timeout, sent, write).await?;
-        self.exchanges.push(exchange.clone());
-        Ok(exchange)
-    }
-
-    /// All connections are made first, so that the requests leave together.
-    pub async fn send_at_once(&mut self, copies: usize, write: &Write) -> Result<Vec<Exchange>> {
-        let connections = try_join_all((0..copies).map(|_| self.connect())).await?;
-        let sends = connections
-            .into_iter()
-            .map(|connection| self.exchange(connection, self.target.timeout, Sent::AtOnce, write));
-        let mut exchanges = join_all(sends).await.into_iter().collect::<Result<Vec<_>>>()?;
-        exchanges.sort_by_key(|exchange| (exchange.status(), exchange.id.clone()));
-        self.exchanges.extend(exchanges.clone());
-        Ok(exchanges)
-    }
-
-    /// The effects of these writes: counted, or else the different IDs in this probe's replies.
-    pub async fn count(&mut self, writes: &[&Write]) -> Result<u64> {
-        let mut total = self.different_ids();
-        if let Some(effects) = &self.target.effects {
-            let expected = total.clamp(1, 2);
-            total = count_all(effects, writes).await?;
-            // The count may be too low because the service writes in the background, or because
-            // the list has filled its page. So make one more write, wait until that one shows in
-            // the list, and count again.
-            if total < expected || !self.lag.is_zero() {
-                let lag = self.lag;
-                self.plain_write(&Write::new(&self.target.body)).await?;
-                sleep(lag.min(LONGEST_GRACE)).await;
-                total = count_all(effects, writes).await?;
-            }
+    /// Starts a server again that has ended by itself, as its supervisor would.
+    pub async fn revive(&mut self, trial: usize) -> Result<()> {
+        let Some(server) = &mut self.server else { return Ok(()) };
+        if server.is_running() {
+            return Ok(());
         }
-        self.effects = Some(total);
-        Ok(total)
+        self.has_exited = true;
+        self.start_again(trial, ProbeStep::Exited).await
     }
 
-    /// The effects that the other user sees, where that can be asked.
-    pub async fn count_as_other_user(&self, write: &Write) -> Option<u64> {
-        let ServerUnderTest { url, effects, other_user, .. } = self.target;
-        // Credentials go to the service's own origin only.
-        let is_own_list =
-            |effects: &Effects| matches!(&effects.counter, Counter::List(list) if list.same_origin(url));
-        let mut theirs = effects.clone().filter(is_own_list)?;
-        theirs.headers.extend(other_user.clone());
-        theirs.count(&write.marker).await.ok()
+    async fn start_again(&mut self, trial: usize, how_it_ended: ProbeStep) -> Result<()> {
+        let (Some(server), Some(downstream)) = (&mut self.server, &self.downstream) else { return Ok(()) };
+        self.journal.note(trial, how_it_ended);
+        server.kill().await?;
+        downstream.abandon_holds();
+        server.start().await?;
+        self.journal.note(trial, ProbeStep::Started);
+        Ok(())
     }
 
-    pub fn different_ids(&self) -> u64 {
-        self.exchanges.iter().filter_map(|exchange| exchange.id.as_ref()).collect::<HashSet<_>>().len() as u64
+    /// Whether the server has ended by itself since this was last asked.
+    pub fn take_exited(&mut self) -> bool {
+        std::mem::take(&mut self.has_exited)
     }
 
-    /// The last count and the exchanges since this was last called.
-    pub fn take_record(&mut self) -> (Option<u64>, Vec<Exchange>) {
-        (self.effects.take(), std::mem::take(&mut self.exchanges))
+    pub fn server_stderr(&self) -> String {
+        self.server.as_ref().map(|server| self.target.without_secrets(&server.stderr())).unwrap_or_default()
     }
-
-    async fn connect(&self) -> Result<Connection> {
-        Connection::open_within(&self.target.url, self.target.timeout).await
-    }
-
-    async fn exchange(
-        &self,
-        connection: Connection,
-        timeout: u64,
-        sent: Sent,
-        write: &Write,
-    ) -> Result<Exchange> {
-        let request = self
-            .request(sent, write)
-            .map_err(|cause| Error::new(format!("cannot build the request: {cause}")))?;
-        let started = Instant::now();
-        let reply = within(timeout, connection.send(request, MAX_REPLY_BYTES)).await;
-        let took = started.elapsed();
-        let reply = match reply {
-            Ok(reply) => reply,
-            Err(why) => {
-                return Ok(Exchange {
-                    sent,
-                    answer: Answer::Nothing(why),
-                    id: None,
-                    body: Bytes::new(),
-                    took,
-                });
-            }
-        };
-        let answer = Answer::status(reply.status().as_u16());
-        Ok(Exchange { sent, answer, id: self.new_item_id(&reply, write), body: reply.into_body(), took })
-    }
-
-    fn new_item_id(&self, reply: &Response<Bytes>, write: &Write) -> Option<String> {
-        if !reply.status().is_success() {
-            return None;
-        }
-        let id = Some(self.target.without_secrets(&item_id(reply, &write.marker)?));
-        if id == self.opening_id { None } else { id }
-    }
-
-    fn request(&self, sent: Sent, write: &Write) -> Result<Request<Bytes>, hyper::http::Error> {
-        let ServerUnderTest { url, method, headers, other_user, key_header, .. } = self.target;
-        let mut request =
-            Request::builder().method(method).uri(url.target()).body(Bytes::from(write.body.clone()))?;
-        let all = request.headers_mut();
-        all.extend(headers.clone());
-        if sent == Sent::OtherUser {
-            all.extend(other_user.clone());
-        }
-        let is_json = write.body.trim_start().starts_with(['{', '[']);
-        all.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(if is_json {
-            "application/json"
-        } else {
-            "application/x-www-form-urlencoded"
-        }));
-        all.insert(key_header, write.key.parse()?);
-        Ok(request)
-    }
-}
-
-async fn count_all(effects: &Effects, writes: &[&Write]) -> Result<u64> {
-    Ok(try_join_all(writes.iter().map(|write| effects.count(&write.marker)))
-        .await?
-        .into_iter()
-        .fold(0, u64::saturating_add))
-}
-
-fn miscounted(problem: &str) -> Error {
-    let help =
-        "the count has to find exactly the items that hold the marker, on one page and within --patience";
-    Error::new(problem).help(help).inconclusive()
 }

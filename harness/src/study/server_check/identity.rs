@@ -1,9 +1,11 @@
-//! Finds the ID of the new item in a reply of unknown shape.
+//! Finds the ID of the new item in a reply of unknown shape, and tells replies apart.
 
 use bytes::Bytes;
-use hyper::Response;
-use hyper::header::LOCATION;
+use http::Response;
+use http::header::LOCATION;
 use serde_json::{Map, Value};
+
+use super::Exchange;
 
 type Object = Map<String, Value>;
 
@@ -13,7 +15,7 @@ const PER_REQUEST: &[&str] = &["request", "trace", "span", "correlation"];
 /// Looks in the object that holds the marker, then at the top of the body, then anywhere in it, and
 /// last in the `Location` header. Where several members could be the item's own ID, they are joined,
 /// because together they differ whenever that one does.
-pub(super) fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
+pub fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
     let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     let all = objects(&body);
     let holds_marker =
@@ -24,6 +26,36 @@ pub(super) fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
         .or_else(|| joined(body.as_object().as_slice(), is_plain_id))
         .or_else(|| joined(&all, |name| is_plain_id(name) || is_named_id(name)))
         .or_else(location)
+}
+
+/// Whether the reply names the item that has `id`, in its body or its `Location`.
+pub fn mentions(reply: &Exchange, id: &str) -> bool {
+    let (words, own) = (words(reply), id.rsplit('/').next().unwrap_or(id));
+    words.iter().any(|word| word == own)
+        || (!own.chars().all(is_in_word) && String::from_utf8_lossy(&reply.body).contains(own))
+}
+
+/// Whether two replies say the same but for their IDs and numbers. `id` is that of the item in `known`.
+pub fn is_worded_like(reply: &Exchange, known: &Exchange, id: Option<&str>) -> bool {
+    let has_digit = |word: &str| word.contains(|letter: char| letter.is_ascii_digit());
+    let is_id =
+        |word: &str| id.is_some_and(|id| id.split(|letter| !is_in_word(letter)).any(|part| part == word));
+    let (ours, theirs) = (words(reply), words(known));
+    ours.len() == theirs.len()
+        && ours
+            .iter()
+            .zip(&theirs)
+            .all(|(ours, theirs)| ours == theirs || has_digit(ours) || has_digit(theirs) || is_id(theirs))
+}
+
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || "-_".contains(letter)
+}
+
+fn words(reply: &Exchange) -> Vec<String> {
+    let text =
+        format!("{} {}", String::from_utf8_lossy(&reply.body), reply.location.as_deref().unwrap_or_default());
+    text.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
 /// Every object in `value`, the outermost first.
@@ -68,8 +100,7 @@ mod tests {
             (r#"{"data": [{"uuid": "T1"}]}"#, "T1"),
             ("created", "/tickets/1"),
         ] {
-            let reply =
-                hyper::Response::builder().header("location", "/tickets/1").body(body.into()).unwrap();
+            let reply = http::Response::builder().header("location", "/tickets/1").body(body.into()).unwrap();
             assert_eq!(super::item_id(&reply, "MARK").as_deref(), Some(id));
         }
     }

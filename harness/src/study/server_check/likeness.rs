@@ -1,0 +1,75 @@
+//! Names the built-in design that a server behaves like.
+
+use super::{Exchange, Grade, Probe, ProbeFinding, ServerChecked};
+
+pub struct Likeness {
+    pub design: &'static str,
+    /// The scenario in which that design breaks a client that does all it can, if there is one.
+    pub weakness: Option<&'static str>,
+}
+
+/// How a probe ended, as far as it tells designs apart.
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    Held,
+    Twice,
+    Stuck,
+    Repeated,
+    Other,
+}
+
+const TELLING: [Probe; 6] = [
+    Probe::HeldEffect,
+    Probe::Restart,
+    Probe::KilledBeforeEffect,
+    Probe::KilledAfterEffect,
+    Probe::DownstreamError,
+    Probe::DownstreamReplyLost,
+];
+
+impl ServerChecked {
+    pub fn likeness(&self) -> Option<Likeness> {
+        use Mark::*;
+        use ProbeFinding::{KeysIgnored, LeaseRanOut, RacedIntoDuplicates};
+        let like = |design, scenario| Some(Likeness { design, weakness: Some(scenario) });
+        let has = |finding: ProbeFinding| self.probed.iter().any(|probed| probed.finding == finding);
+        if has(KeysIgnored) {
+            return like("no-keys", "response-lost");
+        }
+        let races = has(RacedIntoDuplicates);
+        match TELLING.map(|probe| self.mark(probe)) {
+            [Held, Twice, Held, Twice, Held, Twice] => like("memory-keys", "server-crash"),
+            [Twice, Held, Held, Twice, Held, Twice] if has(LeaseRanOut) => like("lease", "slow-timeout"),
+            [Held, Held, Stuck, Stuck, Held, Twice] => like("release-on-error", "handler-fails"),
+            [Held, Held, Stuck, Stuck, Repeated, Repeated] => like("store-errors", "handler-fails"),
+            [Held, Held, Held, Held, Held, Held] if self.with(Grade::Fail).is_empty() => {
+                let design = if self.was_busy_after_kill() { "fenced-lease" } else { "transactional" };
+                Some(Likeness { design, weakness: None })
+            }
+            _ if races && self.mark(Probe::Repeat) == Held => like("check-then-write", "racing-copies"),
+            _ => None,
+        }
+    }
+
+    fn mark(&self, probe: Probe) -> Mark {
+        let Some(probed) = self.probed.iter().find(|probed| probed.probe == probe) else {
+            return Mark::Other;
+        };
+        match &probed.finding {
+            ProbeFinding::Passed | ProbeFinding::ConflictWhenDone => Mark::Held,
+            ProbeFinding::KeyStuck | ProbeFinding::KeyStuckAfterKill => Mark::Stuck,
+            ProbeFinding::ErrorRepeated { .. } => Mark::Repeated,
+            finding if finding.is_duplicate() => Mark::Twice,
+            _ => Mark::Other,
+        }
+    }
+
+    /// A claim outlived its server, and then ran out.
+    fn was_busy_after_kill(&self) -> bool {
+        let killed = self
+            .probed
+            .iter()
+            .filter(|it| matches!(it.probe, Probe::KilledBeforeEffect | Probe::KilledAfterEffect));
+        killed.flat_map(|probed| probed.story.exchanges()).any(Exchange::is_busy)
+    }
+}
