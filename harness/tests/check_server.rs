@@ -1,5 +1,6 @@
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use crate::http::Server;
 use crate::stub;
@@ -40,7 +41,7 @@ fn service(flaw: &'static str) -> String {
     })
 }
 
-fn with_verdict(ran: &Ran, verdict: &str) -> String {
+pub fn with_verdict(ran: &Ran, verdict: &str) -> String {
     let report = ran.json();
     let probes = items(&report["probes"]).iter().filter(|probe| probe["verdict"] == verdict);
     probes.map(|probe| probe["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
@@ -59,8 +60,10 @@ fn each_flaw_fails_its_own_probes() {
         ("no keys", "repeat concurrent other-body disconnect crash-after-write"),
     ] {
         let url = service(flaw);
-        let ran = retrylab(&format!("check-server {url} --list-url {url} {BODIES} --patience 10ms --json"))
-            .exits((!failing.is_empty()).into());
+        let ran = retrylab(&format!(
+            "check-server {url} --list-url {url} {BODIES} --patience 10ms --rounds 3 --json"
+        ))
+        .exits((!failing.is_empty()).into());
         assert_eq!(with_verdict(&ran, "fail"), failing, "{flaw}");
         assert_eq!(with_verdict(&ran, "warn").contains("other-body"), flaw == "400");
     }
@@ -103,6 +106,8 @@ fn a_list_that_lags_or_is_paged_or_private_does_not_mislead() {
         ("none", usize::MAX, true, "repeat", "fail"),
         ("own", usize::MAX, true, "two-keys", "pass"),
         ("none", 2, false, "concurrent", "inconclusive"),
+        ("none", 2, false, "repeat", "inconclusive"),
+        ("own", 6, false, "concurrent", "warn"),
         ("own", usize::MAX, false, "other-user", "pass"),
         ("shared", usize::MAX, false, "other-user", "fail"),
     ] {
@@ -121,7 +126,11 @@ fn our_own_service_fails_no_probe() {
         r#"check-server {0}/tickets --list-url {0}/tickets --body '{{"subject": "{{marker}}"}}' --other-user-header 'Authorization: b'"#,
         server.url
     );
-    retrylab(&line).exits(0).says("Passed: 6 probes").says("skipped, needs --crash-body");
+    retrylab(&format!("{line} --rounds 3 --patience 1s"))
+        .exits(0)
+        .says("after 3 volleys")
+        .says("Passed: 6 probes")
+        .says("skipped, needs --crash-body");
 }
 
 #[test]
@@ -159,4 +168,142 @@ fn nothing_is_probed_until_a_plain_request_is_counted() {
         .exits(2)
         .says("is the same as");
     retrylab(&format!("check-server {url} --body a=1")).exits(2).says("has no {marker}");
+}
+
+/// A service that takes its key from a header, the path or the body, and has one habit.
+fn unusual_service(habit: &'static str) -> String {
+    let state = Mutex::new((
+        Vec::<String>::new(),
+        HashMap::<String, (String, bool)>::new(),
+        Vec::<(usize, String)>::new(),
+    ));
+    stub::start(move |request| {
+        let (tickets, keys, queue) = &mut *state.lock().unwrap();
+        if request.line.starts_with("GET") {
+            // A queued write lands only after several looks, so that no test waits for a clock.
+            queue.iter_mut().for_each(|(looks_left, _)| *looks_left -= 1);
+            tickets.extend(queue.extract_if(.., |(looks_left, _)| *looks_left == 0).map(|(_, body)| body));
+            return (200, format!("{tickets:?}"));
+        }
+        let in_body = request.body.split('&').find_map(|pair| pair.strip_prefix("event="));
+        let in_path = request.line.strip_prefix("POST /k/");
+        let key = in_body
+            .or(in_path)
+            .map_or(request.header("idempotency-key") + &request.header("x-event"), str::to_owned);
+        if habit == "quoted" && !key.starts_with('"') {
+            return (400, "The key must be a quoted string".to_owned());
+        }
+        if habit == "signed" && request.header("x-signature") != format!("{key}:{}", request.body.len()) {
+            return (401, String::new());
+        }
+        let id = format!(r#"{{"id": {key:?}}}"#);
+        let success = if habit == "see-other" { 303 } else { 201 };
+        match keys.get(&key) {
+            Some((body, _)) if *body != request.body && habit != "signed" => (422, String::new()),
+            Some((_, true)) if habit == "writes late" => {
+                queue.push((4, request.body.clone()));
+                (202, id)
+            }
+            Some((_, true)) if habit == "conflict" => (409, id),
+            Some((_, true)) if habit == "bare conflict" => (409, "busy".to_owned()),
+            Some((_, true)) => (success, id),
+            Some((_, false)) if habit == "stores errors" => (500, String::new()),
+            None if request.body.contains("fail") => {
+                keys.insert(key, (request.body.clone(), habit == "marks first"));
+                (500, String::new())
+            }
+            _ => {
+                tickets.push(request.body.clone());
+                keys.insert(key, (request.body.clone(), true));
+                (success, id)
+            }
+        }
+    })
+}
+
+fn check_unusual(habit: &'static str, path: &str, flags: &str) -> Ran {
+    let url = unusual_service(habit);
+    let body = if flags.contains("--body") { "" } else { "--body a={marker}" };
+    retrylab(&format!("check-server {url}{path} --list-url {url} {body} --patience 20ms --rounds 2 {flags}"))
+}
+
+#[test]
+fn a_count_is_believed_only_when_it_has_stopped_rising() {
+    check_unusual("writes late", "", "--probe repeat").exits(1).says("one came later").says("Has 2 effects");
+}
+
+#[test]
+fn unusual_answers_are_not_blamed() {
+    check_unusual("see-other", "", "").exits(0);
+    check_unusual("conflict", "", "--probe disconnect").exits(0).says("a finished key is answered with 409");
+    check_unusual("quoted", "", "").exits(3).says("add --quote-key");
+    check_unusual("quoted", "", "--quote-key").exits(0);
+    // Without the ID, a client cannot learn its result. The sender of a webhook does not ask for one.
+    check_unusual("bare conflict", "", "--probe repeat").exits(0).says("did not get the first success");
+    check_unusual("bare conflict", "", "--probe disconnect --webhook").exits(0).says("answered with 409");
+}
+
+#[test]
+fn the_key_goes_where_its_placeholder_is() {
+    check_unusual("", "/k/{key}", "").exits(0);
+    check_unusual("", "", "-H 'X-Event: e-{key}'").exits(0);
+    check_unusual("", "", "--body 'event={key}&a={marker}'").exits(0);
+    check_unusual("", "", "-H 'X-Other: {key}' --probe two-keys").exits(3);
+    check_unusual("", "/{kye}", "").exits(2).says("unknown placeholder `{kye}`");
+    check_unusual("", "", "--body 'event={key}&a={marker}' --fail-body fail={marker}")
+        .exits(2)
+        .says("has no {key}");
+    check_unusual("", "", "--probe restart").exits(2).says("needs retrylab to start your server");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_webhook_receiver_gets_signed_events_and_only_the_probes_that_fit_it() {
+    let events = "--body 'event={key}&a={marker}'";
+    let sign = r#"--sign-cmd 'echo "X-Signature: $KEY:$(wc -c | tr -d " ")" # hush'"#;
+    check_unusual("signed", "", events).exits(3).says("--sign-cmd");
+    check_unusual("signed", "", &format!("{events} {sign} --webhook"))
+        .exits(0)
+        .says("skipped, not for webhooks");
+    let failed =
+        check_unusual("signed", "", &format!("{events} {sign}")).exits(1).says("Failed: other-body.");
+    assert!(!failed.stdout.contains("hush"));
+    check_unusual("signed", "", &format!("{events} --sign-cmd true")).exits(3).says("printed nothing");
+}
+
+#[test]
+fn a_failure_before_the_write_has_to_leave_the_key_usable() {
+    let flags = "--fail-body fail={marker} --probe fail-before-write";
+    check_unusual("", "", flags).exits(0).says("with 0 warnings");
+    check_unusual("stores errors", "", flags).exits(0).says("this key can never succeed");
+    check_unusual("marks first", "", flags).exits(1).says("and it never was");
+    check_unusual("", "", "--fail-body fine={marker} --probe fail-before-write")
+        .exits(3)
+        .says("did not make");
+}
+
+#[test]
+fn the_writes_stay_within_the_bound_of_the_docs() {
+    // A key that stays busy draws the most retries.
+    let posts = Arc::new(AtomicUsize::new(0));
+    let (counter, tickets) = (Arc::clone(&posts), Mutex::new(HashMap::<String, String>::new()));
+    let url = stub::start(move |request| {
+        let tickets = &mut *tickets.lock().unwrap();
+        if request.line.starts_with("GET") {
+            return (200, format!("{:?}", tickets.values().collect::<Vec<_>>()));
+        }
+        counter.fetch_add(1, Ordering::Relaxed);
+        let key = request.header("idempotency-key");
+        if tickets.contains_key(&key) {
+            return (409, String::new());
+        }
+        tickets
+            .insert(key, if request.body.starts_with("fail") { String::new() } else { request.body.clone() });
+        (if request.body.starts_with("subject") { 201 } else { 500 }, String::new())
+    });
+    retrylab(&format!(
+        "check-server {url} --list-url {url} {BODIES} --fail-body fail={{marker}} --patience 20ms --rounds 1"
+    ))
+    .exits(1);
+    assert_eq!(posts.load(Ordering::Relaxed), 42);
 }

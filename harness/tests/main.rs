@@ -22,6 +22,8 @@ mod scenario;
 mod serve;
 mod servers;
 mod snapshots;
+#[cfg(unix)]
+mod started_server;
 mod strategies;
 mod stub;
 mod support;

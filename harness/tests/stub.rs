@@ -31,7 +31,11 @@ fn read(stream: &TcpStream) -> Option<Incoming> {
 
 /// Returns its URL. The handler gives a status and a body; status 0 sends nothing and waits.
 pub fn start(handler: impl Fn(&Incoming) -> (u16, String) + Send + Sync + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    start_on("0", handler)
+}
+
+pub fn start_on(port: &str, handler: impl Fn(&Incoming) -> (u16, String) + Send + Sync + 'static) -> String {
+    let listener = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let handler = Arc::new(handler);
     std::thread::spawn(move || {

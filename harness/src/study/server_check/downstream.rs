@@ -7,7 +7,9 @@ use std::collections::HashMap;
 
 use crate::study::job::{JobRequest, looks_random};
 
-/// The trials of the two plain requests. Trial 0 has what the server does before any request.
+/// The trial that has what the server does while it has no request.
+pub const IDLE: usize = 0;
+/// The trials of the two plain requests.
 const PLAIN_TRIALS: [usize; 2] = [1, 2];
 
 #[derive(Clone, Debug)]
@@ -63,17 +65,23 @@ impl DownstreamCalls {
         self.of(trial).filter(|call| call.has_effect && call.operation == like.operation)
     }
 
+    /// The writes that were done for a trial. A heartbeat, which also comes without a request, is none.
+    pub fn writes_of(&self, trial: usize) -> impl Iterator<Item = &DownstreamCall> {
+        self.of(trial)
+            .filter(|call| call.has_effect && (call.is_marked || self.done(IDLE, call).next().is_none()))
+    }
+
+    /// Whether a write is put down to the plain requests only because of when it came.
+    pub fn has_unmarked_write(&self) -> bool {
+        self.usual_writes().iter().any(|(call, _)| !call.is_marked)
+    }
+
     /// One call of each operation that both plain requests wrote with, and how often they did.
     fn usual_writes(&self) -> Vec<(&DownstreamCall, usize)> {
         let mut usual: Vec<(&DownstreamCall, usize)> = Vec::new();
-        for call in self.of(PLAIN_TRIALS[0]).filter(|call| call.has_effect) {
+        for call in self.writes_of(PLAIN_TRIALS[0]) {
             let [first, second] = PLAIN_TRIALS.map(|trial| self.done(trial, call).count());
-            // A heartbeat goes on whether or not there is a request.
-            let is_background = !call.is_marked && self.done(0, call).next().is_some();
-            if second > 0
-                && !is_background
-                && usual.iter().all(|(known, _)| known.operation != call.operation)
-            {
+            if second > 0 && usual.iter().all(|(known, _)| known.operation != call.operation) {
                 usual.push((call, first.max(second)));
             }
         }
@@ -122,7 +130,7 @@ impl DownstreamCalls {
         let is_a_look = |call: &&&DownstreamCall| {
             // A read that a plain request makes too is a look only if it goes to where the write went.
             let is_routine = self.of(PLAIN_TRIALS[1]).any(|plain| plain.operation == call.operation);
-            let is_background = self.of(0).any(|idle| idle.operation == call.operation);
+            let is_background = self.of(IDLE).any(|idle| idle.operation == call.operation);
             call.got_empty_answer
                 && (call.path.starts_with(&calls[first].path) || !(is_routine || is_background))
         };

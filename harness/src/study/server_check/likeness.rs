@@ -40,6 +40,7 @@ impl ServerChecked {
         match TELLING.map(|probe| self.mark(probe)) {
             [Held, Twice, Held, Twice, Held, Twice] => like("memory-keys", "server-crash"),
             [Twice, Held, Held, Twice, Held, Twice] if has(LeaseRanOut) => like("lease", "slow-timeout"),
+            [Twice, Held, Held, Twice, Held, Twice] if races => like("check-then-write", "racing-copies"),
             [Held, Held, Stuck, Stuck, Held, Twice] => like("release-on-error", "handler-fails"),
             [Held, Held, Stuck, Stuck, Repeated, Repeated] => like("store-errors", "handler-fails"),
             [Held, Held, Held, Held, Held, Held] if self.with(Grade::Fail).is_empty() => {

@@ -10,10 +10,10 @@ mod recovery;
 mod story;
 pub mod template;
 
-pub use downstream::{DownstreamCall, DownstreamCalls};
+pub use downstream::{DownstreamCall, DownstreamCalls, IDLE};
 pub use finding::{Grade, ProbeFinding};
 pub use likeness::Likeness;
-pub use recovery::{Recovery, why_repeated};
+pub use recovery::{KeyRecovery, why_repeated};
 pub use story::{Exchange, ProbeStep, Sent, Story, Trap};
 
 use super::Conclusion;

@@ -4,7 +4,7 @@ use super::{Exchange, Probe, ProbeFinding, ProbeStep, Sent, Story};
 use crate::model::trace::{Answer, NoAnswer};
 
 /// How a key fared after its fault.
-pub struct Recovery<'a> {
+pub struct KeyRecovery<'a> {
     pub probe: Probe,
     pub first: &'a Exchange,
     /// The last retry. There is none after a success that had no effect.
@@ -14,7 +14,7 @@ pub struct Recovery<'a> {
     pub effects: u64,
 }
 
-impl Recovery<'_> {
+impl KeyRecovery<'_> {
     pub fn finding(&self) -> ProbeFinding {
         use ProbeFinding::*;
         if self.effects > 1 {

@@ -18,7 +18,7 @@ use crate::live::check::stand_in::StandIn;
 use crate::live::http::{LOOPBACK, listen};
 use crate::study::job::plan::Aim;
 use crate::study::job::{JobRequest, Unreadable};
-use crate::study::server_check::{DownstreamCall, DownstreamCalls, ProbeStep, Trap};
+use crate::study::server_check::{DownstreamCall, DownstreamCalls, IDLE, ProbeStep, Trap};
 
 /// Dropping it stops the service.
 pub(super) struct Downstream {
@@ -81,6 +81,11 @@ impl Downstream {
                 state.expected.push((write.clone(), allowed));
             }
         });
+    }
+
+    /// Puts the calls from here on down to no request.
+    pub fn expect_nothing(&self) {
+        self.backend.state.send_modify(|state| state.current = IDLE);
     }
 
     pub fn set_trap(&self, trap: Trap) {

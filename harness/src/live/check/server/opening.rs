@@ -12,6 +12,7 @@ use super::session::Session;
 use crate::error::{Error, Result};
 use crate::live::http::Connection;
 use crate::study::job::Unreadable;
+use crate::study::server_check::DownstreamCalls;
 
 impl<'a> Session<'a> {
     pub async fn open(&mut self) -> Result<()> {
@@ -44,6 +45,7 @@ impl<'a> Session<'a> {
         // What the server writes in this time is not the work of a request.
         sleep(CALM).await;
 
+        let began = Instant::now();
         let mut trials = Vec::new();
         for _ in 0..2 {
             let write = self.begin_aside(&self.target.body, 1);
@@ -55,6 +57,13 @@ impl<'a> Session<'a> {
                     .unwrap_or_else(|| self.no_write(write.trial, trials.is_empty())));
             }
             trials.push(write.trial);
+        }
+        // A timer that fired during both requests fires again within the same time.
+        if let Some(downstream) = &self.downstream
+            && downstream.look(DownstreamCalls::has_unmarked_write)
+        {
+            downstream.expect_nothing();
+            sleep(began.elapsed()).await;
         }
         for trial in trials {
             match self.count_now(trial).await? {
@@ -80,9 +89,10 @@ impl<'a> Session<'a> {
     async fn wait_for_writes(&mut self, trial: usize) -> usize {
         let (replied, mut last_change, mut writes) = (Instant::now(), Instant::now(), 0);
         loop {
-            let now = self.downstream.as_ref().map_or(0, |downstream| {
-                downstream.look(|calls| calls.of(trial).filter(|call| call.has_effect).count())
-            });
+            let now = self
+                .downstream
+                .as_ref()
+                .map_or(0, |downstream| downstream.look(|calls| calls.writes_of(trial).count()));
             if now != writes {
                 (writes, last_change) = (now, Instant::now());
                 self.learn_lag(replied.elapsed());
@@ -96,8 +106,10 @@ impl<'a> Session<'a> {
     }
 
     fn no_write(&self, trial: usize, is_first: bool) -> Error {
-        let last_call =
-            self.downstream.as_ref().and_then(|it| it.look(|calls| calls.of(trial).last().cloned()));
+        let last_call = self
+            .downstream
+            .as_ref()
+            .and_then(|it| it.look(|calls| calls.of(trial).filter(|call| !call.has_effect).last().cloned()));
         let error = match last_call {
             Some(call) if call.is_write => {
                 Error::new(format!("the second plain request repeated the key of the first in {}", call.name))

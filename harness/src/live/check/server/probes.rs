@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::trace::{Answer, NoAnswer};
 use crate::study::server_check::identity::{is_worded_like, mentions};
 use crate::study::server_check::{
-    EffectSource, Exchange, Probe, ProbeFinding, Recovery, Sent, Trap, template,
+    EffectSource, Exchange, KeyRecovery, Probe, ProbeFinding, Sent, Trap, template,
 };
 
 /// A handler that is quicker than this may be done before the next request has reached it.
@@ -273,8 +273,14 @@ async fn fail_before_write(session: &mut Session<'_>, write: &Write) -> Result<P
     {
         return Err(nothing_counted(session));
     }
-    Ok(Recovery { probe: Probe::FailBeforeWrite, first: &first, last: Some(&last), last_says_done, effects }
-        .finding())
+    Ok(KeyRecovery {
+        probe: Probe::FailBeforeWrite,
+        first: &first,
+        last: Some(&last),
+        last_says_done,
+        effects,
+    }
+    .finding())
 }
 
 fn is_stuck(exchange: &Exchange) -> bool {

@@ -39,7 +39,10 @@ pub(super) async fn concurrent(session: &mut Session<'_>) -> Result<ProbeFinding
             2.. => return Ok(ProbeFinding::RacedIntoDuplicates),
             // The list has filled its page, or a rate limit has set in. The count of a volley is good
             // if the next one still showed.
-            0 if number > 2 => return Ok(ProbeFinding::TooFewVolleys),
+            0 if number > 2 => {
+                session.tell(write.trial - 1);
+                return Ok(ProbeFinding::TooFewVolleys);
+            }
             0 => return Err(nothing_counted(session)),
             1 => {}
         }

@@ -11,7 +11,7 @@ use super::request::Write;
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::model::trace::Answer;
-use crate::study::server_check::{Exchange, Probe, ProbeFinding, Recovery, Sent, Trap};
+use crate::study::server_check::{Exchange, KeyRecovery, Probe, ProbeFinding, Sent, Trap};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 /// However long the patience, about this many retries fill it.
@@ -31,7 +31,9 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>, write: &Write) 
 
     // A client that was told of a success never retries, so its effect has to come without one.
     if first.succeeded() && session.count(write.trial, 1).await? == 0 {
-        return Ok(Recovery { probe, first: &first, last: None, last_says_done: false, effects: 0 }.finding());
+        return Ok(
+            KeyRecovery { probe, first: &first, last: None, last_says_done: false, effects: 0 }.finding()
+        );
     }
     let (last, last_says_done) = retry(session, write, Instant::now() + session.patience()).await?;
     let mut effects = session.count(write.trial, (last.succeeded() || last_says_done).into()).await?;
@@ -44,7 +46,7 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>, write: &Write) 
         }
         session.watch_until = Instant::now();
     }
-    Ok(Recovery { probe, first: &first, last: Some(&last), last_says_done, effects }.finding())
+    Ok(KeyRecovery { probe, first: &first, last: Some(&last), last_says_done, effects }.finding())
 }
 
 fn pause(session: &Session<'_>) -> Duration {

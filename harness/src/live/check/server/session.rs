@@ -17,7 +17,7 @@ use crate::study::server_check::{Exchange, ProbeStep, Sent, Story};
 
 /// One key and body of a probe, with their repeats and variants. Its effects are counted together.
 #[derive(Default)]
-pub(super) struct Trial {
+pub(super) struct KeyTrial {
     pub markers: Vec<String>,
     pub allowed: u64,
     /// The highest count so far.
@@ -48,7 +48,7 @@ pub(super) struct Session<'a> {
     /// These two are there with a command.
     pub server: Option<UserServer<'a>>,
     pub downstream: Option<Downstream>,
-    pub trials: Vec<Trial>,
+    pub trials: Vec<KeyTrial>,
     trials_of_probe: Vec<usize>,
     has_exited: bool,
 }
@@ -65,8 +65,8 @@ impl<'a> Session<'a> {
             journal: Journal::default(),
             server: None,
             downstream: None,
-            // Trial 0 has what the server does before any request.
-            trials: vec![Trial::default()],
+            // The first trial is the idle one.
+            trials: vec![KeyTrial::default()],
             trials_of_probe: Vec::new(),
             has_exited: false,
         }
@@ -85,7 +85,7 @@ impl<'a> Session<'a> {
 
     /// Begins a trial that belongs to no probe.
     pub fn begin_aside(&mut self, template: &str, allowed: u64) -> Write {
-        self.trials.push(Trial { allowed, ..Trial::default() });
+        self.trials.push(KeyTrial { allowed, ..KeyTrial::default() });
         Write::new(self.trials.len() - 1, template)
     }
 
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         std::mem::take(&mut self.trials_of_probe)
     }
 
-    pub fn trial(&self, trial: usize) -> &Trial {
+    pub fn trial(&self, trial: usize) -> &KeyTrial {
         &self.trials[trial]
     }
 
