@@ -128,3 +128,13 @@ fn a_crash_closes_the_connections_of_running_writes_and_their_keys_stay_claimed(
     assert_eq!(status(&server.submit("Idempotency-Key: a", "{}")), 409);
     server.interrupt().exits(0).says("the work died in the crash (submit 1)").says("1 ticket written");
 }
+
+#[test]
+fn a_stored_error_is_marked_as_a_replay() {
+    let server = Server::start("serve handler-fails --server store-errors --quiet");
+    let replies = [(); 2].map(|()| server.submit("Idempotency-Key: a", "{}"));
+    assert_eq!(
+        replies.map(|reply| (status(&reply), reply.contains("idempotent-replayed"))),
+        [(500, false), (500, true)]
+    );
+}

@@ -40,6 +40,13 @@ fn our_own_strategies_lose_too() {
 }
 
 #[test]
+fn a_gate_runs_only_the_servers_that_were_named() {
+    let gate = |flags| retrylab(&format!("scenario server-crash -s intent-key --fail-on duplicate {flags}"));
+    gate("").exits(0).says("the lesson speaks of other servers");
+    gate("--server all").exits(1).says("--server memory-keys");
+}
+
+#[test]
 fn the_default_view_mentions_no_design() {
     for line in ["scenario", "scenario all", "scenario slow-timeout", "explore", "lab", "--help"] {
         let shown = retrylab(line).exits(0).stdout.to_lowercase();
@@ -136,6 +143,11 @@ fn a_design_that_contradicts_itself_is_refused_with_its_line() {
     folder.run("scenario --server a.toml,b.toml").exits(2).says("are both named");
     folder.run("scenario --server c.toml").exits(2).says("my-lease");
     folder.run("scenario --server leese").exits(2).says("did you mean `lease`");
+    folder.run("scenario --server .").exits(2).says("is a folder");
+    let folder = folder.with("m.toml", "name = 'm'\nkeys = 'memory'");
+    for line in ["scenario m.toml", "scenario -s m.toml"] {
+        folder.run(line).exits(2).says("pass it to --server");
+    }
     folder.run("lab --server all").exits(2).says("takes one server");
     folder.run("scenario --fault status:1:crash-server").exits(2).says("cannot happen to a status call");
     folder.run("scenario --fault crash-server=before-send").exits(2).says("before-write");

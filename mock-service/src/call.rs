@@ -155,8 +155,10 @@ pub enum Reply<K, I> {
     Found(Ticket<K, I>),
     /// There is no such ticket.
     NotFound,
-    /// The handler failed, now or when the key first came.
+    /// The handler failed.
     Failed,
+    /// It did so when the key first came, and that error is the key's result.
+    FailureReplayed,
     /// The server crashed, so the connection closes without a reply.
     Died,
 }
@@ -172,7 +174,7 @@ impl<K, I> Reply<K, I> {
             Self::NotFound => 404,
             Self::StillRunning => 409,
             Self::OtherInput => 422,
-            Self::Failed => 500,
+            Self::Failed | Self::FailureReplayed => 500,
             Self::Died => 502,
         }
     }

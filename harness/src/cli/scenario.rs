@@ -146,8 +146,11 @@ impl Arguments {
         if scenarios.is_empty() {
             scenarios = scenario::named(DEFAULT_SCENARIO, catalog)?;
         }
-        let is_alone = scenarios.len() == 1;
         let servers = files::select_servers(&self.servers.designs)?;
+        if !servers.is_empty() && self.fail_on.is_empty() && self.output.format() == Format::Csv {
+            say("CSV holds grades, and with --server only --fail-on gives any. --json has the results.\n");
+        }
+        let is_alone = scenarios.len() == 1;
         for scenario in &mut scenarios {
             scenario.fail_on.clone_from(&self.fail_on);
             // The expectations and the lesson were written for the built-in profile, with nobody there to approve.
@@ -165,7 +168,9 @@ impl Arguments {
                 scenario.expectations.clear();
                 scenario.lesson = None;
                 scenario.lesson_strategies.clear();
-            } else if is_alone {
+                scenario.lesson_servers.clear();
+            } else if is_alone && self.fail_on.is_empty() {
+                // A gate has to give the same answer whether or not other scenarios run with this one.
                 scenario.add_lesson_servers();
             }
             if !self.strategies.names.is_empty() {

@@ -8,6 +8,7 @@ use super::{Agentic, Algorithm, Approval, KeyScope, Policy, SideEffects, Strateg
 use crate::error::{Error, Result};
 use crate::input::{Node, NodeTable, Source, duration, word};
 use crate::model::profile::Action;
+use crate::model::server::is_design_file;
 
 const KEYS: &[&str] = &[
     "format",
@@ -36,6 +37,11 @@ pub(super) fn read(source: &Source, taken: &[&str], action: &Action, approval: A
     let file = match root.table(KEYS) {
         Err(error) if root.open_table()?.get("title").is_some() => {
             return Err(error.help("a strategy file has a `name`; only a scenario file has a `title`"));
+        }
+        Err(error) if is_design_file(source) => {
+            return Err(error.help(
+                "for a strategy, check the key's spelling. If this is a server design, pass it to --server",
+            ));
         }
         other => other?,
     };

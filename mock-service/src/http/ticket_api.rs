@@ -118,15 +118,18 @@ impl TicketApi {
             Reply::OtherInput => return problem(status, "This key was used with other input."),
             Reply::NotFound => return problem(status, "There is no such ticket."),
             Reply::Failed => return problem(status, "The handler failed."),
+            Reply::FailureReplayed => return replayed(problem(status, "The handler failed.")),
             Reply::Died => return problem(status, "The server crashed."),
         };
         let Some(body) = within_room(body) else { return problem(503, NO_ROOM) };
-        let mut response = respond(status, JSON, full(body));
-        if matches!(reply, Reply::Replayed(_)) {
-            response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));
-        }
-        response
+        let response = respond(status, JSON, full(body));
+        if matches!(reply, Reply::Replayed(_)) { replayed(response) } else { response }
     }
+}
+
+fn replayed(mut response: Response<Body>) -> Response<Body> {
+    response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));
+    response
 }
 
 fn status_json(key: Option<&str>, progress: Progress<TicketId>) -> String {

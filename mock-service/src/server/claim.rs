@@ -34,7 +34,7 @@ impl<K: Key, I: Input> Service<K, I> {
             KeyState::Stuck { .. } => (Event::KeyStuck, Reply::StillRunning),
             KeyState::Accepted => (Event::AnswerRepeated, Reply::Accepted),
             KeyState::Rejected => (Event::AnswerRepeated, Reply::Rejected),
-            KeyState::Errored => (Event::ErrorRepeated, Reply::Failed),
+            KeyState::Errored => (Event::ErrorRepeated, Reply::FailureReplayed),
             KeyState::Finished(id) => {
                 (Event::Replayed(id), Reply::Replayed(Ticket { id, request: key, input }))
             }

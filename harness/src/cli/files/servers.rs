@@ -35,6 +35,10 @@ pub(super) fn add(servers: &mut Vec<Server>, argument: &str, base: &Path) -> Res
     let argument = argument.trim();
     let path = base.join(argument);
     let found = match Server::named(argument) {
+        Err(_) if !argument.is_empty() && path.is_dir() => {
+            return Err(Error::new(format!("{} is a folder", path.display()))
+                .help("name each design file, with commas between"));
+        }
         Err(_) if path.is_file() || looks_like_path(argument) => {
             vec![Server { file: Some(path.clone()), ..server::read(&read(&path, MAX_TOML_BYTES)?)? }]
         }

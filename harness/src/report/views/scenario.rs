@@ -290,6 +290,9 @@ fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparis
     if !absent.is_empty() {
         document.note(format!("the lesson speaks of {absent}, which did not run. Leave out --strategy to see all that it speaks of."));
     }
+    if !scenario.lesson_servers.is_empty() {
+        document.note("the lesson speaks of other servers too. Add --server all to see them.");
+    }
     if let Some(lesson) = &scenario.lesson {
         document.closing("Lesson", lesson);
     }

@@ -6,7 +6,7 @@ use super::rule::ErrorStatuses;
 use super::{COMMAND, Expect, Scenario, rule};
 use crate::error::{Error, Result};
 use crate::input::{Node, NodeTable, Source};
-use crate::model::server::Server;
+use crate::model::server::{Server, is_design_file};
 use crate::strategy::Strategy;
 
 const KEYS: &[&str] = &["format", "title", "story", "lesson", "strategies", "servers", "fault", "expect"];
@@ -29,6 +29,9 @@ pub fn read(
 ) -> Result<Scenario> {
     let root = source.toml()?;
     let file = match root.table(KEYS) {
+        Err(error) if is_design_file(source) => {
+            return Err(error.help("this looks like a design file: pass it to --server"));
+        }
         Err(error) if is_strategy_file(source) => {
             return Err(error.help("this looks like a strategy file: pass it to --strategy"));
         }
