@@ -88,4 +88,6 @@ pub enum Event {
     HolderFenced,
     /// That write is due, and is refused.
     WriteFenced,
+    /// The client says that it no longer wants the reply. The work goes on.
+    Cancelled,
 }

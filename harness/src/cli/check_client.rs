@@ -8,6 +8,7 @@ use retrylab_mock_service::Micros;
 use super::exit::Exit;
 use super::files::{self, Saver};
 use super::job::JobFlags;
+use super::mcp::McpFlags;
 use super::output::{Format, Output, offer, say};
 use super::progress::TerminalMeter;
 use super::service::{Counting, UpstreamFlags, repeatable_flags, secrets_in_environment};
@@ -25,6 +26,7 @@ use crate::report::views::client_explore::ClientExploreReport;
 use crate::strategy::{Catalog, Policy};
 use crate::study::client_check::{ClientChecked, Control, ScenarioTrial};
 use crate::study::explore::{Bounds, Kinds};
+use crate::study::job::Reader;
 use crate::study::job::plan::{self, Aim, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
 use crate::study::scenario::rule::{self, ErrorStatuses};
 use crate::study::scenario::{self, COMMAND, Scenario};
@@ -86,6 +88,8 @@ pub struct Arguments {
     /// Another environment variable that gets the service's URL; repeatable
     #[arg(long = "url-env", value_name = "NAME", value_parser = variable)]
     url_variables: Vec<String>,
+    #[command(flatten)]
+    mcp: McpFlags,
     /// Show the steps of the runs that went well too
     #[arg(long)]
     trace: bool,
@@ -95,7 +99,7 @@ pub struct Arguments {
     counting: Counting,
     #[command(flatten)]
     output: Output,
-    /// Your client. It gets BASE_URL, INTENT_ID and STATE_DIR, which also replace {url}, {intent_id} and {state_dir}
+    /// Your client. It gets BASE_URL, INTENT_ID and STATE_DIR, which also replace {url}, {intent_id} and {state_dir}. With --mcp also MCP_URL, MCP_COMMAND and MCP_CONFIG
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,
     #[command(flatten)]
@@ -112,7 +116,7 @@ impl Arguments {
         // The command's own timeout is unknown. The gateway stretches each hold up to --patience instead.
         let menu = Kinds::parse_with(&self.kinds, statuses)?.menu(Policy::USUAL_TIMEOUT);
         if check.upstream.is_some() {
-            menu.faults.iter().try_for_each(Upstream::check)?;
+            menu.faults.iter().try_for_each(|fault| Upstream::check(fault, self.mcp.mcp))?;
         }
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
         interrupt::block_on(async {
@@ -149,16 +153,21 @@ impl Arguments {
         if self.scenarios.is_empty() && !rules.is_empty() {
             return Ok(vec![Asked { scenario: Scenario::from_rules(rules), call: None }]);
         }
+        let mut usual = DEFAULT_SCENARIOS.to_vec();
+        // Over MCP, a tool's failure is no error of the protocol, and an agent may treat it differently.
+        if self.mcp.mcp {
+            usual.push("handler-fails");
+        }
         let mut arguments: Vec<&str> = Vec::new();
         for argument in &self.scenarios {
             match &**argument {
-                "default" => arguments.extend(DEFAULT_SCENARIOS),
+                "default" => arguments.extend(&usual),
                 "all" => arguments.extend(["all", UNAVAILABLE, KEEPS_FAILING]),
                 other => arguments.push(other),
             }
         }
         if arguments.is_empty() {
-            arguments.extend(DEFAULT_SCENARIOS);
+            arguments.extend(&usual);
         }
 
         let mut asked = Vec::new();
@@ -189,7 +198,9 @@ impl Arguments {
 
     fn check(&self, asked: &[Asked]) -> Result<ClientCheck> {
         let mut upstream = None;
-        if let Some(endpoint) = self.upstream_flags.endpoint(asked.iter().map(|asked| &asked.scenario))? {
+        if let Some(endpoint) =
+            self.upstream_flags.endpoint(asked.iter().map(|asked| &asked.scenario), self.mcp.mcp)?
+        {
             let Some(effects) = self.counting.effects(&endpoint, self.upstream_flags.allow_remote)? else {
                 let error = Error::new("--upstream needs a way to count what your service writes");
                 return Err(error.help("add --list-url or --count-cmd"));
@@ -198,13 +209,15 @@ impl Arguments {
         } else if self.counting.is_given() {
             return Err(Error::new("--list-url, --count-cmd and --header go with --upstream"));
         }
+        let tools =
+            self.mcp.tools(upstream.as_ref().map(|(endpoint, _)| endpoint), self.counting.headers()?)?;
         Ok(ClientCheck {
             command: self.command.clone(),
             url_variables: self.url_variables.clone(),
             timeout: self.timeout,
             patience: self.patience,
             success_text: self.job.success_text.clone(),
-            reader: self.job.reader(),
+            reader: Reader { tools, ..self.job.reader() },
             replies: self.job.replies()?,
             jobs: self.jobs as usize,
             upstream,

@@ -14,15 +14,16 @@ use super::service::{Counting, repeatable_flags, secrets_in_environment};
 use super::{files, interrupt, positive_duration, whole};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Word, word};
-use crate::live::check::server::{self, NotProbed, ServerCommand, ServerUnderTest};
+use crate::live::check::server::{self, NotProbed, ServerCommand, ServerUnderTest, ToolUnderTest};
 use crate::live::check::state_dir;
 use crate::live::http::{Endpoint, parse_headers};
+use crate::live::mcp::McpServer;
 use crate::model::secret::HIDDEN;
 use crate::report::document::Document;
 use crate::report::formats::{diagnostic, text};
 use crate::report::views::server::{ServerInvocation, ServerReport};
 use crate::study::server_check::template::{self, KEY, MARKER};
-use crate::study::server_check::{Probe, ProbeFinding, Probed, ServerChecked};
+use crate::study::server_check::{Probe, ServerChecked};
 
 const USUAL_TIMEOUT: Micros = 10 * SECOND;
 const USUAL_START_TIMEOUT: Micros = 30 * SECOND;
@@ -36,11 +37,20 @@ Examples:
 #[command(mut_arg("format", offer(Format::TRACES)), after_help = EXAMPLES)]
 pub struct Arguments {
     /// Where your server creates something; real data is written there. With CMD, only the path
-    #[arg(value_name = "URL|PATH")]
-    url: String,
+    #[arg(value_name = "URL|PATH", required_unless_present = "mcp")]
+    url: Option<String>,
     /// A JSON or form body, or @FILE, with {marker} in a value that gets stored. {key} in it, in the URL or in a header puts the key there
-    #[arg(long, value_name = "TEMPLATE")]
-    body: String,
+    #[arg(long, value_name = "TEMPLATE", required_unless_present = "mcp", conflicts_with = "mcp")]
+    body: Option<String>,
+    /// Probe a tool of an MCP server, at the URL or started by CMD over stdio
+    #[arg(long, requires_all = ["tool", "args"], conflicts_with_all = ["key_header", "quote_key", "webhook", "sign_cmd", "method"])]
+    mcp: bool,
+    /// That tool
+    #[arg(long, value_name = "NAME", requires = "mcp")]
+    tool: Option<String>,
+    /// Its arguments as JSON, or @FILE, with {marker} and {key}
+    #[arg(long, value_name = "TEMPLATE", requires = "mcp")]
+    args: Option<String>,
     #[command(flatten)]
     counting: Counting,
     /// The header that holds the idempotency key [default: Idempotency-Key, unless {key} is used]
@@ -101,7 +111,11 @@ impl Arguments {
             Ok(server::check(&target, &probes, &TerminalMeter::also_in_logs()).await)
         })?;
 
-        let url = if self.command.is_empty() { target.url.to_string() } else { target.url.path().to_owned() };
+        let url = match &target.tool {
+            Some(tool) => format!("the tool {}", tool.name),
+            None if self.command.is_empty() => target.url.to_string(),
+            None => target.url.path().to_owned(),
+        };
         let invocation = self.invocation(&target);
         match result {
             Ok(checked) => {
@@ -115,14 +129,7 @@ impl Arguments {
                 say(&(diagnostic::render(&error) + &text::render(&excerpt)));
                 // A program that reads the report still gets one.
                 if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
-                    let untested = |probe: &Probe| {
-                        Probed::without_story(*probe, ProbeFinding::Untested(error.to_string()))
-                    };
-                    let checked = ServerChecked {
-                        probed: probes.iter().map(untested).collect(),
-                        source: target.source(),
-                        writes: Vec::new(),
-                    };
+                    let checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
                     self.output.print(&ServerReport { url, checked, invocation })?;
                 }
                 Ok(error.kind.into())
@@ -139,7 +146,10 @@ impl Arguments {
         for text in &header_texts {
             template::refuse_unknown_words("a --header", text)?;
         }
-        let body = self.template("--body", &self.body)?;
+        let body = match (&self.args, &self.body) {
+            (Some(arguments), _) => self.template("--args", arguments)?,
+            (None, body) => self.template("--body", body.as_deref().unwrap_or_default())?,
+        };
         let has_own_key = body.contains(KEY)
             || url.target().contains(KEY)
             || header_texts.iter().any(|text| text.contains(KEY));
@@ -153,17 +163,23 @@ impl Arguments {
         };
 
         let effects = self.counting.effects(&url, self.allow_remote)?;
-        if effects.is_some() && state_dir.is_some() {
+        if effects.is_some() && self.has_stand_in() {
             let error = Error::new("with a command, the effects are the writes to the stand-in");
             return Err(error.help(
                 "leave out --list-url and --count-cmd, or start the server yourself and give its URL",
             ));
         }
-        let command = match state_dir {
+        let start_timeout = self.timeout.unwrap_or(USUAL_START_TIMEOUT);
+        let server = match state_dir {
+            Some(folder) => McpServer::Stdio(self.command.clone(), folder.display().to_string()),
+            None => McpServer::Http(url.clone(), headers.clone()),
+        };
+        let tool = self.tool.clone().map(|name| ToolUnderTest { name, server, start_timeout });
+        let command = match state_dir.filter(|_| self.has_stand_in()) {
             Some(state_dir) => Some(ServerCommand {
                 words: self.command.clone(),
                 state_dir: state_dir.to_owned(),
-                start_timeout: self.timeout.unwrap_or(USUAL_START_TIMEOUT),
+                start_timeout,
                 reader: self.downstream.reader(),
                 replies: self.downstream.replies()?,
             }),
@@ -187,13 +203,33 @@ impl Arguments {
             other_user,
             effects,
             command,
+            tool,
         })
     }
 
+    fn has_stand_in(&self) -> bool {
+        !self.command.is_empty() && !self.mcp
+    }
+
     fn endpoint(&self) -> Result<Endpoint> {
-        match (self.url.starts_with('/'), self.command.is_empty()) {
-            (false, true) => Endpoint::parse("the URL", &self.url)?.guard(self.allow_remote),
-            (true, false) => Endpoint::parse("the path", &format!("http://127.0.0.1{}", self.url)),
+        let url = match (&self.url, self.command.is_empty()) {
+            // A stdio server has no address. This one only says that it is on this machine.
+            (None, false) if self.other_user_header.is_empty() => {
+                return Endpoint::parse("the URL", "http://127.0.0.1");
+            }
+            (None, false) => {
+                return Err(Error::new("a stdio server has one user").help("leave out --other-user-header"));
+            }
+            (Some(url), has_no_command) if has_no_command || !self.mcp => url,
+            _ => {
+                return Err(
+                    Error::new("--mcp takes one server").help("give its URL, or its command after --")
+                );
+            }
+        };
+        match (url.starts_with('/'), self.command.is_empty()) {
+            (false, true) => Endpoint::parse("the URL", url)?.guard(self.allow_remote),
+            (true, false) => Endpoint::parse("the path", &format!("http://127.0.0.1{url}")),
             (true, true) => Err(Error::new("a path needs the command that starts your server")
                 .help("add it after --, or give the whole URL of a server that is running")),
             (false, false) => Err(Error::new("with a command, retrylab picks the server's address")
@@ -215,7 +251,13 @@ impl Arguments {
         let text = files::inline_or_file(flag, argument, 1 << 20)?.text;
         template::refuse_unknown_words(flag, &text)?;
         // The stand-in counts without a marker, so there a key is enough to make each body a new one.
-        let can_do_without = !self.command.is_empty() && text.contains(KEY);
+        let can_do_without = self.has_stand_in() && text.contains(KEY);
+        if self.mcp
+            && !serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|arguments| arguments.is_object())
+        {
+            return Err(Error::new(format!("{flag} is not a JSON object"))
+                .help(r#"write it as in '{"subject": "{marker}", "idempotency_key": "{key}"}'"#));
+        }
         if !text.contains(MARKER) && !can_do_without {
             let help = "put it in a value that gets stored, as in '{\"subject\": \"{marker}\"}' or 'subject={marker}'";
             return Err(Error::new(format!("{flag} has no {MARKER}")).help(help));
@@ -224,10 +266,10 @@ impl Arguments {
     }
 
     fn probes(&self) -> Result<Vec<Probe>> {
-        let can_run = |probe: Probe| !probe.needs_command() || !self.command.is_empty();
+        let can_run = |probe: Probe| !probe.needs_command() || self.has_stand_in();
         if let Some(probe) = self.probes.iter().find(|probe| !can_run(**probe)) {
             let error = Error::new(format!("the probe {probe} needs retrylab to start your server"));
-            return Err(error.help("give a path, and the server's command after --"));
+            return Err(error.help("give a path, and the command of an HTTP server after --"));
         }
         let is_wanted = |probe: &Probe| match probe {
             _ if !self.probes.is_empty() => self.probes.contains(probe),

@@ -39,7 +39,7 @@ pub struct JobFlags {
 impl JobFlags {
     pub fn reader(&self) -> Reader {
         let keys = KeyFinder { header: self.key_header.clone(), field: self.key_field.clone() };
-        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys }
+        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys, tools: None }
     }
 
     pub fn replies(&self) -> Result<Replies> {
@@ -77,7 +77,7 @@ impl DownstreamFlags {
             header: self.downstream_key_header.clone(),
             field: self.downstream_key_field.clone(),
         };
-        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys }
+        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys, tools: None }
     }
 
     pub fn replies(&self) -> Result<Replies> {

@@ -14,6 +14,7 @@ mod lab;
 mod lint;
 mod list;
 mod live_trace;
+mod mcp;
 mod mission;
 mod output;
 mod page_server;
@@ -75,6 +76,9 @@ enum Command {
     Lint(lint::Arguments),
     /// Serve the page for teaching: compare, lab and explore in a browser
     Ui(ui::Arguments),
+    /// The stdio server in the MCP_COMMAND of check-client
+    #[command(hide = true)]
+    McpRelay(mcp::RelayArguments),
 }
 
 #[derive(Args)]
@@ -116,6 +120,7 @@ pub fn main() -> ExitCode {
         Command::Lab(arguments) => arguments.run(),
         Command::Mission(arguments) => arguments.run(),
         Command::Explore(arguments) => arguments.run(),
+        Command::McpRelay(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),
     };
     let exit = result.unwrap_or_else(|error| {

@@ -1,31 +1,34 @@
 //! `retrylab serve` keeps a faulty service up, and shows each call as it happens.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::JoinHandle;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use retrylab_mock_service::http::Observer;
-use retrylab_mock_service::{Micros, Rule};
+use hyper::HeaderMap;
+use retrylab_mock_service::Rule;
 
 use super::exit::Exit;
-use super::live_trace::LiveTrace;
-use super::output::{Format, Output, offer, print, print_styled, say};
+use super::live_trace::{Printer, TraceOutput};
+use super::mcp::{McpFlags, complain};
+use super::output::{Format, Output, offer, print, say};
 use super::service::{Address, ServiceFlags};
 use super::{files, interrupt};
 use crate::error::{Error, Result};
 use crate::input::printable;
-use crate::live::http::{FaultyService, observed_step};
+use crate::live::faulty_service::{FaultyService, FaultyServiceOptions};
+use crate::live::http::{Endpoint, LOOPBACK};
+use crate::live::mcp::{RelayEnd, SavedCalls, relay};
 use crate::live::{http, serve};
-use crate::model::trace::Step;
+use crate::model::server::Server;
+use crate::report::Report;
+use crate::report::formats::text;
 use crate::report::views::serve::ServeReport;
 use crate::strategy::Catalog;
 use crate::study::scenario::rule;
 
-/// Steps beyond this many are skipped, so that a slow terminal never holds up a request.
-const TRACE_BACKLOG: usize = 2_048;
 const LAST_OUTPUT: Duration = Duration::from_secs(3);
+/// Messages may be piped in, and then their replies are due after stdin has ended.
+const STDIO_LINGER: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json])))]
@@ -38,6 +41,14 @@ pub struct Arguments {
     /// A design's name or file [default: the scenario's first, or transactional]
     #[arg(long, value_name = "DESIGN", conflicts_with = "upstream")]
     server: Option<String>,
+    #[command(flatten)]
+    mcp: McpFlags,
+    /// With --mcp, speak over stdin and stdout, as an editor expects. The trace goes to stderr
+    #[arg(long, requires = "mcp")]
+    stdio: bool,
+    /// Add the live trace to this file, in place of showing it
+    #[arg(long, value_name = "FILE", conflicts_with = "quiet")]
+    trace_file: Option<PathBuf>,
     /// Show no live trace
     #[arg(long, short)]
     quiet: bool,
@@ -63,37 +74,44 @@ impl Arguments {
                 scenarios.first().and_then(|scenario| scenario.servers.first()).cloned().unwrap_or_default()
             }
         };
-        let mut options = self.service.options(&scenarios)?;
+        let mut options = self.service.options(&scenarios, self.mcp.mcp)?;
         options.api.design = Some(server.design);
-        let printer =
-            if self.quiet || self.output.format() != Format::Text { None } else { Some(Printer::start()) };
+        options.tools = self.mcp.tools(options.upstream.as_ref(), HeaderMap::new())?;
+
+        let printer = self.printer()?;
+        let mut exit = Exit::Success;
         let report = http::block_on(async {
             let stop = interrupt::signal();
-            let service = FaultyService::start(
-                self.address.socket(),
-                rules,
-                &options,
-                printer.as_ref().map(Printer::observer),
-            )
-            .await?;
-            print(&format!("{}\n", service.origin))?;
-            let faults = if rules.is_empty() { "no faults".to_owned() } else { rule::show_all(rules) };
-            let backend = match &options.upstream {
-                Some(upstream) => upstream.to_string(),
-                None if server.is_default() => "the ticket service".to_owned(),
-                None => format!("the ticket service ({})", server.name),
-            };
-            say(&format!(
-                "Serving {} with {faults}. Ctrl-C stops it and shows the counts.\n",
-                printable(&backend)
-            ));
-            serve::until(&service, stop).await;
-            let gateway = &service.gateway;
+            let address = if self.stdio { LOOPBACK } else { self.address.socket() };
+            let service =
+                FaultyService::start(address, rules, &options, printer.as_ref().map(Printer::observer))
+                    .await?;
+            let what = format!(
+                "Serving {} with {}.",
+                printable(&backend_name(&options, &server)),
+                fault_names(rules)
+            );
+            if self.stdio {
+                say(&format!("{what}\n"));
+                let url = Endpoint::parse("the server's address", &service.url)?;
+                serve::until(&service, async {
+                    tokio::select! {
+                        biased;
+                        () = stop => {}
+                        end = over_stdio(&service, &url, rules, printer.as_ref()) => exit = end,
+                    }
+                })
+                .await;
+            } else {
+                print(&format!("{}\n", service.url))?;
+                say(&format!("{what} Ctrl-C stops it and shows the counts.\n"));
+                serve::until(&service, stop).await;
+            }
             Ok(ServeReport {
                 server: if options.upstream.is_some() { None } else { Some(server.name.clone()) },
                 tickets: service.tickets_written(),
-                calls: gateway.calls(),
-                faults_fired: gateway.script().fired(),
+                calls: service.gateway.calls(),
+                faults_fired: service.gateway.script().fired(),
             })
         })?;
         // If nobody reads stdout, the last writes block for ever, and by now no signal would end them.
@@ -104,49 +122,75 @@ impl Arguments {
         if let Some(printer) = printer {
             printer.finish();
         }
-        self.output.print(&report)?;
-        Ok(Exit::Success)
+        if self.stdio {
+            say(&text::render(&report.document()));
+        } else {
+            self.output.print(&report)?;
+        }
+        Ok(exit)
+    }
+
+    fn printer(&self) -> Result<Option<Printer>> {
+        let output = match &self.trace_file {
+            Some(path) => TraceOutput::append_to(path)?,
+            None if self.quiet => return Ok(None),
+            None if self.stdio => TraceOutput::Stderr,
+            None if self.output.format() == Format::Text => TraceOutput::Stdout,
+            None => return Ok(None),
+        };
+        Ok(Some(Printer::start(output)))
     }
 }
 
-/// Prints the live trace from a thread of its own. `None` on the channel ends it.
-struct Printer {
-    steps: SyncSender<Option<(Micros, Step)>>,
-    skipped: Arc<AtomicU64>,
-    thread: JoinHandle<()>,
+fn backend_name(options: &FaultyServiceOptions, server: &Server) -> String {
+    let built_in = if options.tools.is_some() { "MCP tools" } else { "the ticket service" };
+    match &options.upstream {
+        Some(upstream) => upstream.to_string(),
+        None if server.is_default() => built_in.to_owned(),
+        None => format!("{built_in} ({})", server.name),
+    }
 }
 
-impl Printer {
-    fn start() -> Self {
-        let (steps, backlog) = sync_channel(TRACE_BACKLOG);
-        let skipped = Arc::new(AtomicU64::new(0));
-        let missed = Arc::clone(&skipped);
-        let thread = std::thread::spawn(move || {
-            let mut trace = LiveTrace::new();
-            while let Ok(Some((at, step))) = backlog.recv() {
-                let gap = match missed.swap(0, Ordering::Relaxed) {
-                    0 => String::new(),
-                    steps => format!("({steps} steps came too fast to show)\n"),
-                };
-                let _ = print_styled(&(gap + &trace.line(at, &step)));
-            }
-        });
-        Self { steps, skipped, thread }
+fn fault_names(rules: &[Rule]) -> String {
+    if rules.is_empty() { "no faults".to_owned() } else { rule::show_all(rules) }
+}
+
+/// Serves one client over stdio, going on from the calls that an earlier process has saved.
+async fn over_stdio(
+    service: &FaultyService,
+    url: &Endpoint,
+    rules: &[Rule],
+    printer: Option<&Printer>,
+) -> Exit {
+    let mut identity = DefaultHasher::new();
+    (std::env::args_os().collect::<Vec<_>>(), std::env::current_dir().ok(), std::env::var_os("HOME"))
+        .hash(&mut identity);
+    let mut saved = SavedCalls::open(identity.finish());
+    if saved.count() > 0 {
+        say("Going on where the last process ended, with its tickets and its call numbers.\n");
+        printer.inspect(|printer| printer.mute(true));
+        service.catch_up(&saved, url).await;
+        printer.inspect(|printer| printer.mute(false));
     }
 
-    fn observer(&self) -> Observer {
-        let (steps, skipped) = (self.steps.clone(), Arc::clone(&self.skipped));
-        Box::new(move |at, call, observation| {
-            if let Some(step) = observed_step(call, observation)
-                && steps.try_send(Some((at, step))).is_err()
-            {
-                skipped.fetch_add(1, Ordering::Relaxed);
-            }
-        })
+    // This is how many faults had fired when the latest call came, so it tells whether that call met one.
+    let mut fired_before_last = None;
+    let on_message = |message: &serde_json::Value| {
+        let calls = saved.count();
+        // Without a fault, nothing makes the server exit.
+        if !rules.is_empty() {
+            saved.add(message);
+        }
+        if saved.count() > calls {
+            fired_before_last = Some(service.gateway.script().fired());
+        }
+    };
+    if relay(url, STDIO_LINGER, on_message, &complain).await == RelayEnd::Exited {
+        return Exit::Finding;
     }
-
-    fn finish(self) {
-        let _ = self.steps.send(None);
-        let _ = self.thread.join();
+    // A client that leaves after a call that went well has finished, so the next start begins anew.
+    if fired_before_last == Some(service.gateway.script().fired()) {
+        saved.forget();
     }
+    Exit::Success
 }

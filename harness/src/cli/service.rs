@@ -10,7 +10,8 @@ use retrylab_mock_service::http::Submits;
 use super::files;
 use crate::error::{Error, Result};
 use crate::live::check::{Counter, Effects};
-use crate::live::http::{Endpoint, FaultyServiceOptions, Upstream, parse_headers};
+use crate::live::faulty_service::FaultyServiceOptions;
+use crate::live::http::{Endpoint, Upstream, parse_headers};
 use crate::model::secret::{HIDDEN, Secrets, is_secret_name};
 use crate::study::scenario::Scenario;
 use crate::study::server_check::template::has_placeholder;
@@ -30,10 +31,11 @@ impl UpstreamFlags {
     pub fn endpoint<'s>(
         &self,
         scenarios: impl IntoIterator<Item = &'s Scenario>,
+        is_mcp: bool,
     ) -> Result<Option<Endpoint>> {
         let Some(url) = &self.upstream else { return Ok(None) };
         let endpoint = Endpoint::parse("--upstream", url)?.guard(self.allow_remote)?;
-        scenarios.into_iter().try_for_each(check_upstream_faults)?;
+        scenarios.into_iter().try_for_each(|scenario| check_upstream_faults(scenario, is_mcp))?;
         Ok(Some(endpoint))
     }
 }
@@ -55,11 +57,11 @@ pub struct ServiceFlags {
 }
 
 impl ServiceFlags {
-    pub fn options(&self, scenarios: &[Scenario]) -> Result<FaultyServiceOptions> {
+    pub fn options(&self, scenarios: &[Scenario], is_mcp: bool) -> Result<FaultyServiceOptions> {
         let mut options = FaultyServiceOptions {
             submits: self.submit.clone().unwrap_or_default(),
             key_header: self.key_header.clone(),
-            upstream: self.upstream_flags.endpoint(scenarios)?,
+            upstream: self.upstream_flags.endpoint(scenarios, is_mcp)?,
             ..FaultyServiceOptions::default()
         };
         options.api.answer_anything = true;
@@ -70,9 +72,9 @@ impl ServiceFlags {
 }
 
 /// Some faults happen inside the service, so a proxy cannot cause them.
-fn check_upstream_faults(scenario: &Scenario) -> Result<()> {
+fn check_upstream_faults(scenario: &Scenario, is_mcp: bool) -> Result<()> {
     for rule in &scenario.rules {
-        if let Err(error) = Upstream::check(&rule.fault) {
+        if let Err(error) = Upstream::check(&rule.fault, is_mcp) {
             return Err(Error { message: format!("{}: {}", scenario.name, error.message), ..error });
         }
     }

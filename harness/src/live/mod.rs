@@ -2,7 +2,9 @@
 
 pub mod act;
 pub mod check;
+pub mod faulty_service;
 pub mod http;
 mod ledger;
+pub mod mcp;
 pub mod serve;
 pub mod wire;

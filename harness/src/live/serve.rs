@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::input::duration::LONGEST;
-use crate::live::http::FaultyService;
+use crate::live::faulty_service::FaultyService;
 
 /// How long an upstream service gets to finish its calls at the end.
 const LAST_CALLS: Duration = Duration::from_secs(2);

@@ -10,7 +10,8 @@ use retrylab_mock_service::http::{Gateway, Observation, Submits};
 use retrylab_mock_service::{CallCounter, CallKind, FaultKind, MINUTE, Micros, Rule};
 use serde_json::Value;
 
-use super::http::{self, Caller, Endpoint, FaultyService, FaultyServiceOptions, LOOPBACK, unix_time};
+use super::faulty_service::{FaultyService, FaultyServiceOptions};
+use super::http::{self, Caller, Endpoint, LOOPBACK, unix_time};
 use crate::error::{Error, Result};
 use crate::input::duration;
 use crate::model::outcome::Tally;

@@ -12,6 +12,7 @@ pub mod explore;
 pub mod job;
 pub mod lab;
 pub mod lint;
+pub mod mcp;
 pub mod meter;
 mod parallel;
 pub mod scenario;

@@ -35,6 +35,12 @@ pub trait Backend: Send + Sync + 'static {
         request: Request<Bytes>,
         visit: &Visit<'_>,
     ) -> impl Future<Output = Response<Body>> + Send;
+
+    /// What the client gets for a reply that is cut off or replaced, where its protocol has a form of its own for that.
+    #[doc(hidden)]
+    fn reply_under(&self, _fate: Fate, _request: &Request<Bytes>) -> Option<Response<Body>> {
+        None
+    }
 }
 
 /// How a [`Gateway`] reads and disturbs its calls.
@@ -56,6 +62,9 @@ pub struct GatewayOptions {
     /// It takes the place of `submits` and `key_header`.
     #[doc(hidden)]
     pub inspector: Option<Arc<dyn Inspector>>,
+    /// It picks requests that are no calls, whatever else would say so.
+    #[doc(hidden)]
+    pub is_uncounted: fn(&Request<Bytes>) -> bool,
 }
 
 impl Default for GatewayOptions {
@@ -68,6 +77,7 @@ impl Default for GatewayOptions {
             observer: None,
             error_body: None,
             inspector: None,
+            is_uncounted: |_| false,
         }
     }
 }
@@ -222,8 +232,8 @@ impl Gateway {
         // hyper drops this future when the client hangs up, and the work has to land all the same.
         tokio::spawn(async move {
             let call = inspected.as_ref().map(|inspected| inspected.call);
-            let key = inspected.and_then(|inspected| inspected.key);
-            Visit { gateway: &gateway, call, key, order, plan, hang_up, is_closed: false.into() }
+            let (key, tool) = inspected.map_or((None, None), |inspected| (inspected.key, inspected.tool));
+            Visit { gateway: &gateway, call, key, tool, order, plan, hang_up, is_closed: false.into() }
                 .run(&*backend, request, client)
                 .await;
             gateway.activity.send_modify(|activity| {
@@ -250,6 +260,7 @@ impl Gateway {
     fn number(&self, request: &Request<Bytes>) -> (Option<Inspected>, u64, Plan) {
         let (counter, script) = &mut *lock(&self.calls);
         let inspected = match &self.options.inspector {
+            _ if (self.options.is_uncounted)(request) => None,
             Some(inspector) => inspector.inspect(request, counter),
             None => self.inspect(request, counter),
         };
@@ -265,6 +276,6 @@ impl Gateway {
     fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
         let call = counter.count(self.options.submits.classify(request.method(), request.uri().path())?);
         let key = request::key(request.headers(), &self.options.key_header);
-        Some(Inspected { call, scripted_as: Some(call), key, is_routine: false })
+        Some(Inspected { call, scripted_as: Some(call), key, is_routine: false, tool: None })
     }
 }

@@ -25,7 +25,13 @@ pub struct Inspected {
     /// The client would have made this call anyway. So it is no sign that the client has given up
     /// on a call that is being held.
     pub is_routine: bool,
+    /// The MCP tool that it calls.
+    pub tool: Option<String>,
 }
+
+/// As an extension of a reply: the status that observers are told of, in place of the reply's own.
+#[derive(Clone, Copy)]
+pub struct ReportedStatus(pub u16);
 
 /// Why a request never became a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use hyper::header::RETRY_AFTER;
 use hyper::{Request, Response};
 use tokio::sync::{oneshot, watch};
 
+use super::inspect::ReportedStatus;
 use super::undelivered::Undelivered;
 use super::{Arrival, Backend, Body, Gateway, Observation, problem, request, respond_with_text};
 use crate::delivery::{Delivery, Next};
@@ -20,6 +21,8 @@ pub struct Visit<'a> {
     pub(super) call: Option<CallId>,
     /// Its idempotency key.
     pub(super) key: Option<String>,
+    /// The MCP tool that it calls.
+    pub(super) tool: Option<String>,
     /// The call's place among those of all kinds.
     pub(super) order: u64,
     pub(super) plan: Plan,
@@ -53,6 +56,23 @@ impl Visit<'_> {
         self.report(|| Observation::Happened(event));
     }
 
+    /// Tells the observer what this request has done to another call.
+    #[doc(hidden)]
+    pub fn log_for(&self, call: CallId, event: Event) {
+        if let Some(observer) = &self.gateway.options.observer {
+            observer(self.now(), call, Observation::Happened(event));
+        }
+    }
+
+    /// Only a gateway with patience watches for this, so with any other it never ends.
+    #[doc(hidden)]
+    pub async fn until_client_hangs_up(&self) {
+        match self.hang_up.clone() {
+            Some(mut connection) => connection.changed().await.unwrap_or(()),
+            None => std::future::pending().await,
+        }
+    }
+
     /// Has the connection closed in place of the reply that the backend returns.
     #[doc(hidden)]
     pub fn close_without_reply(&self) {
@@ -63,12 +83,7 @@ impl Visit<'_> {
         match self.gateway.options.patience {
             None => self.gateway.clock().sleep(span).await,
             Some(patience) => {
-                let hang_up = async {
-                    if let Some(mut connection) = self.hang_up.clone() {
-                        let _ = connection.changed().await;
-                    }
-                };
-                let moved_on = self.gateway.until_client_moves_on(self.order, hang_up);
+                let moved_on = self.gateway.until_client_moves_on(self.order, self.until_client_hangs_up());
                 let _ = tokio::time::timeout(Duration::from_micros(patience), moved_on).await;
             }
         }
@@ -87,9 +102,15 @@ impl Visit<'_> {
     ) {
         self.report(|| Observation::Arrived(self.arrival(&request)));
         let mut delivery = Delivery::new();
+        let is_replaced = matches!(self.plan.fate, Fate::Truncated | Fate::Error { .. });
+        let kept = if is_replaced { Some(request.clone()) } else { None };
         let (fate, reply) = self.deliver(&mut delivery, backend, request).await;
-        let Some(response) = self.response(fate, reply).await else { return };
-        let status = response.status().as_u16();
+        let usual = self.response(fate, reply).await;
+        let Some(response) = kept.and_then(|request| backend.reply_under(fate, &request)).or(usual) else {
+            return;
+        };
+        let reported = response.extensions().get::<ReportedStatus>();
+        let status = reported.map_or(response.status().as_u16(), |status| status.0);
         if let Err(unsent) = client.send(response) {
             Undelivered::read(unsent, self.gateway).await;
             delivery.client_was_gone(&self.plan, |event| self.log(event));
@@ -163,12 +184,11 @@ impl Visit<'_> {
     }
 
     fn arrival(&self, request: &Request<Bytes>) -> Arrival {
-        Arrival {
-            method: request.method().to_string(),
-            path: request.uri().path().to_owned(),
-            key: self.key.clone(),
-            fingerprint: request::content(request).fingerprint,
-        }
+        let (method, path) = match &self.tool {
+            Some(tool) => ("tools/call".to_owned(), tool.clone()),
+            None => (request.method().to_string(), request.uri().path().to_owned()),
+        };
+        Arrival { method, path, key: self.key.clone(), fingerprint: request::content(request).fingerprint }
     }
 
     /// The closure runs only if somebody is watching.

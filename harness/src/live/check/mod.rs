@@ -12,4 +12,4 @@ mod stand_in;
 
 pub use effects::{Counter, Effects};
 pub use orphans::Orphans;
-pub use process::state_dir;
+pub use process::{Running, state_dir, user_command};

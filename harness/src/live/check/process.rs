@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinSet;
 
 use super::process_tree::{ProcessTree, TAG};
@@ -25,7 +25,7 @@ pub fn state_dir() -> Result<TempDir> {
 }
 
 /// Each of `values` is a variable, the placeholder that stands for it in `words`, and its value.
-pub(super) fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> Command {
+pub fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> Command {
     let fill = |word: &String| {
         values.iter().fold(word.clone(), |word, (_, placeholder, value)| word.replace(placeholder, value))
     };
@@ -42,7 +42,7 @@ pub(super) fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> C
     command
 }
 
-pub(super) enum Termination<Reason> {
+pub enum Termination<Reason> {
     Exited(i32),
     /// A signal that was not ours ended it.
     Signalled,
@@ -50,7 +50,7 @@ pub(super) enum Termination<Reason> {
 }
 
 /// The last part of what a command printed.
-pub(super) struct Printed {
+pub struct Printed {
     pub stdout: String,
     pub stderr: String,
     /// Whether the text that was looked for came anywhere in stdout.
@@ -58,7 +58,7 @@ pub(super) struct Printed {
 }
 
 /// A command that has been started. Dropping it kills the command and all that it started.
-pub(super) struct Running {
+pub struct Running {
     child: Child,
     tree: ProcessTree,
     stdout: Arc<Mutex<Tail>>,
@@ -76,7 +76,23 @@ struct Tail {
 
 impl Running {
     /// `wanted` is a text to look for in its stdout.
-    pub fn start(mut command: Command, wanted: Option<String>) -> Result<Self> {
+    pub fn start(command: Command, wanted: Option<String>) -> Result<Self> {
+        let mut running = Self::spawn(command, wanted)?;
+        running.readers.spawn(read(running.child.stdout.take(), Arc::clone(&running.stdout)));
+        Ok(running)
+    }
+
+    /// For a command that is spoken to. The caller has to go on reading its stdout.
+    pub fn start_with_pipes(mut command: Command) -> Result<(Self, ChildStdin, ChildStdout)> {
+        command.stdin(Stdio::piped());
+        let mut running = Self::spawn(command, None)?;
+        match (running.child.stdin.take(), running.child.stdout.take()) {
+            (Some(stdin), Some(stdout)) => Ok((running, stdin, stdout)),
+            _ => Err(Error::new("cannot open pipes to the command").inconclusive()),
+        }
+    }
+
+    fn spawn(mut command: Command, wanted: Option<String>) -> Result<Self> {
         let tag = format!("{:016x}", unpredictable());
         command.env(TAG, &tag).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         #[cfg(unix)]
@@ -89,7 +105,6 @@ impl Running {
         let tree = ProcessTree::new(child.id(), tag);
         let (stdout, stderr) = (Arc::new(Mutex::new(Tail { wanted, ..Tail::default() })), Arc::default());
         let mut readers = JoinSet::new();
-        readers.spawn(read(child.stdout.take(), Arc::clone(&stdout)));
         readers.spawn(read(child.stderr.take(), Arc::clone(&stderr)));
         Ok(Self { child, tree, stdout, stderr, readers })
     }

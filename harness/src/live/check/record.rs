@@ -10,18 +10,20 @@ use retrylab_mock_service::http::inspect::{Inspected, Inspector, Refusal};
 use retrylab_mock_service::http::{Observation, Observer};
 use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, Rule};
 
-use crate::live::http::observed_step;
+use crate::live::faulty_service::observed_step;
+use crate::live::mcp::MCP_PATH;
 use crate::model::secret::Secrets;
 use crate::model::trace::{Step, Trace};
 use crate::study::job::plan::Aim;
-use crate::study::job::{CleanRun, JobCall, JobRequest, KeyPlace, Reader, Unreadable, looks_random};
+use crate::study::job::{CleanRun, JobCall, JobRequest, KeyPlace, Reader, Rpc, Unreadable, looks_random};
+use crate::study::mcp::message::CALL;
 
 /// A command that calls without end must not fill memory.
 const MAX_CALLS: usize = 10_000;
 const MAX_BODY_BYTES_IN_ALL: usize = 64 << 20;
 
 pub(super) struct Recorder {
-    reader: Reader,
+    pub reader: Reader,
     /// `None` during the clean runs themselves.
     clean: Option<Arc<CleanRun>>,
     rules: Vec<Rule>,
@@ -103,6 +105,18 @@ impl Inspector for Recorder {
         }
 
         let read = self.reader.read(request);
+        if read.tool.as_ref().is_some_and(|tool| tool.is_unknown) {
+            record.unreadable.get_or_insert(Unreadable::UnknownTool);
+            return None;
+        }
+        // With --mcp, anything else at the server's path is malformed, and gets an error.
+        if self.reader.tools.is_some()
+            && path == MCP_PATH
+            && read.tool.is_none()
+            && !matches!(read.rpc, Some(Rpc::JsonBatch(_)))
+        {
+            return None;
+        }
         let write = self.clean.as_ref().and_then(|clean| clean.identify(&read, &record.calls));
         let mut call = JobCall::new(counter.count(read.kind()), read, write, record.restarts);
         let (scripted_as, is_routine) = self.place(&call, record);
@@ -114,7 +128,7 @@ impl Inspector for Recorder {
         // The service knows a PUT by its path, and not through its store of keys.
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
-        let inspected = Inspected { call: call.id, scripted_as, key, is_routine };
+        let inspected = Inspected { call: call.id, scripted_as, key, is_routine, tool: None };
         record.places.insert(call.id, record.calls.len());
         record.calls.push(call);
         Some(inspected)
@@ -160,11 +174,17 @@ impl Record {
         let found = if request.is_write() { request.key.as_ref() } else { None };
         let key = found.map(|key| format!("key-{}", number(&mut self.key_numbers, &key.text)));
         let key_place = found.map(|key| match &key.place {
+            place if place.argument().is_some() => {
+                format!("argument {}", place.argument().unwrap_or_default())
+            }
             KeyPlace::Header(name) => format!("header {name}"),
             KeyPlace::Members(names) if names.len() > 1 => format!("members {}, …", names[0]),
             KeyPlace::Members(names) => format!("member {}", names[0]),
             KeyPlace::Path => "its path".to_owned(),
         });
+        if let Some(tool) = &request.tool {
+            return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_place };
+        }
         let operation = &request.operation;
         let segments: Vec<String> = operation.path.split('/').map(|segment| self.name_for(segment)).collect();
         let mut path = segments.join("/");

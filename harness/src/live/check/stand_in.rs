@@ -20,7 +20,7 @@ use crate::model::trace::Step;
 use crate::study::job::{CallRole, Harmless, JobCall, JobRequest, OperationPattern, Replies};
 
 pub(super) struct StandIn {
-    tickets: Arc<TicketApi>,
+    pub tickets: Arc<TicketApi>,
     gateway: Arc<Gateway>,
     recorder: Arc<Recorder>,
     replies: Replies,
@@ -190,6 +190,14 @@ impl StandIn {
         self.tickets.uncounted(&request)
     }
 
+    /// Without `--mcp`, the handshake of MCP gets the empty result that any harmless JSON-RPC call does.
+    fn uncounted(&self, request: &Request<Bytes>) -> Response<Body> {
+        match self.replies.to_harmless(&self.recorder.reader.read(request), 0) {
+            Some(text) => respond_with_text(if text.is_empty() { 202 } else { 200 }, text),
+            None => self.tickets.uncounted(request),
+        }
+    }
+
     fn note_empty_answer(&self, call: CallId, is_empty: bool) {
         if let Some(call) = self.recorder.lock().call(call) {
             call.got_empty_answer = is_empty;
@@ -211,7 +219,7 @@ impl Backend for StandIn {
 
     async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
         let job = visit.call().and_then(|id| Some(Arc::clone(&self.recorder.lock().call(id)?.request)));
-        let (Some(call), Some(job)) = (visit.call(), job) else { return self.tickets.uncounted(&request) };
+        let (Some(call), Some(job)) = (visit.call(), job) else { return self.uncounted(&request) };
         let response = match call.kind {
             CallKind::Submit if job.is_keyed_by_path() => {
                 self.put_or_delete(call, &job, &request, visit).await

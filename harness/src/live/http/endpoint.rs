@@ -66,6 +66,17 @@ impl Endpoint {
         }
     }
 
+    /// The same URL, with `path` if it has none of its own.
+    pub fn or_at(&self, path: &str) -> Self {
+        if self.target() == "/" { self.at(path) } else { self.clone() }
+    }
+
+    /// Another path on the same host.
+    pub fn at(&self, path: &str) -> Self {
+        let scheme = self.0.scheme_str().unwrap_or_default();
+        Self(format!("{scheme}://{}{path}", self.authority()).parse().unwrap_or_else(|_| self.0.clone()))
+    }
+
     pub fn same_origin(&self, other: &Self) -> bool {
         self.host().eq_ignore_ascii_case(other.host())
             && (self.is_tls(), self.port()) == (other.is_tls(), other.port())

@@ -1,9 +1,8 @@
-//! HTTP over real sockets, with hyper on tokio: a client, and the faulty service that it can talk to.
+//! HTTP over real sockets, with hyper on tokio: a client, and a proxy to the user's service.
 
 mod calls;
 mod connection;
 mod endpoint;
-mod faulty_service;
 mod tls;
 mod upstream;
 
@@ -13,7 +12,6 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub use calls::Caller;
 pub use connection::Connection;
 pub use endpoint::{Endpoint, parse_headers};
-pub use faulty_service::{FaultyService, FaultyServiceOptions, observed_step};
 use retrylab_mock_service::Micros;
 use tokio::net::TcpListener;
 pub use upstream::Upstream;

@@ -33,9 +33,10 @@ impl Upstream {
         Self { endpoint, pool: Mutex::default() }
     }
 
-    /// Refuses a fault that only the built-in service can act out.
-    pub fn check(fault: &Fault) -> Result<()> {
+    /// Refuses a fault that only the built-in service can act out. Over MCP, a proxy can pass a result off as an error.
+    pub fn check(fault: &Fault, is_mcp: bool) -> Result<()> {
         let what = match fault.kind {
+            FaultKind::FailHandler if is_mcp => return Ok(()),
             kind if kind.is_internal() => format!("`{}`", kind.name()),
             FaultKind::CrashClient if fault.delay >= 24 * HOUR => "a crash that outlasts the key".to_owned(),
             _ => return Ok(()),

@@ -1,7 +1,7 @@
 //! The cause and the fix for each thing that `check-client` can find in a run.
 
 use crate::input::word;
-use crate::study::job::{Damage, Diagnosis, Mistake};
+use crate::study::job::{Damage, Diagnosis, Mistake, ToolKey};
 
 /// The cause in one sentence.
 pub(super) fn cause(diagnosis: &Diagnosis) -> String {
@@ -67,7 +67,8 @@ pub(super) fn fix(diagnosis: &Diagnosis) -> String {
     if let (Mistake::BodyDamaged, Some(Damage::LostId(_))) = (diagnosis.mistake, &diagnosis.damage) {
         return "It went on without the ID from an earlier reply. Treat a reply that cannot be read as a failure, and retry that call under the same key.".to_owned();
     }
-    let usual = usual_fix(diagnosis.mistake);
+    let for_tool = diagnosis.tool_key.as_ref().and_then(|key| tool_fix(diagnosis, key));
+    let usual = for_tool.as_deref().unwrap_or(usual_fix(diagnosis.mistake));
     let might_not_matter =
         matches!(diagnosis.mistake, Mistake::SentTwice | Mistake::NoKey | Mistake::IgnoredFailure);
     if might_not_matter && diagnosis.is_one_of_several {
@@ -77,6 +78,38 @@ pub(super) fn fix(diagnosis: &Diagnosis) -> String {
         );
     }
     usual.to_owned()
+}
+
+/// The fix in the words of MCP, where the usual one speaks of headers or statuses.
+fn tool_fix(Diagnosis { mistake, operation, .. }: &Diagnosis, key: &ToolKey) -> Option<String> {
+    let tool = operation.trim_start_matches("tools/call ");
+    let by_code = "Have the agent's code set it, because a model may make up a new one.";
+    Some(match (mistake, key) {
+        (Mistake::NoKey, ToolKey::Argument(name)) => {
+            format!("Pass `{name}` to {tool}, with the same value on every attempt. {by_code}")
+        }
+        (Mistake::NoKey, ToolKey::Unknown) => format!(
+            "{tool} has no argument for a key. Give it one, such as `idempotency_key`, and pass the same value on every attempt. If it has one under another name, name that with --key-field. Otherwise do not call it again after a call that got no result."
+        ),
+        (Mistake::KeyChanged, ToolKey::Argument(name)) => {
+            format!("Make the `{name}` for {tool} once, outside the retry loop. {by_code}")
+        }
+        (Mistake::KeyLostInCrash, ToolKey::Argument(name)) => {
+            format!(
+                "Derive the `{name}` for {tool} from the action (here INTENT_ID), or save it (here in STATE_DIR) before the call."
+            )
+        }
+        (Mistake::KeyIgnored, _) => format!(
+            "Your server does not honour this key. Probe it with retrylab check-server --mcp --tool {tool}."
+        ),
+        (Mistake::GaveUpOnConflict, _) => format!(
+            "An error from {tool} that says that the key is still running means \"not yet\". Wait, and retry under the same key."
+        ),
+        (Mistake::IgnoredFailure, _) => format!(
+            "A result of {tool} with isError is a failure, and so is no result. Retry under the same key, and do not claim success until one works."
+        ),
+        _ => return None,
+    })
 }
 
 fn usual_fix(mistake: Mistake) -> &'static str {

@@ -72,9 +72,10 @@ impl Invocation {
 
     pub(super) fn not_tested_text(&self, why: &NotTested) -> String {
         match why {
-            NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env.".to_owned(),
+            NotTested::NoCall if self.flags.iter().any(|flag| flag == "--mcp") => "the command called no tool. Have it connect to MCP_URL, start MCP_COMMAND, or read MCP_CONFIG.".to_owned(),
+            NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env. If it speaks MCP, add --mcp.".to_owned(),
             NotTested::Unreadable(what) => unreadable_text(*what),
-            NotTested::TimedOut(timeout) => format!("the command was still running after {}. Give it a timeout of its own, or raise --timeout.", show(*timeout)),
+            NotTested::TimedOut(timeout) => format!("the command was still running after {}. It may wait for ever for a reply, so set a timeout on its calls. If it has one, raise --timeout.", show(*timeout)),
             NotTested::ServiceTimedOut(timeout) => format!("your service had not answered a call after {}, so its effects cannot be counted. Raise --timeout.", show(*timeout)),
             NotTested::LeftAProcess(waited) => format!("the command left a background process, which was still running after {} and was killed. It might have retried later. Have the command wait for it, or raise --patience.", show(*waited)),
             NotTested::NoWrite { .. } if self.has_submit() => "none of the command's calls is one that you named as a write. Compare your operations with the calls of the clean run.".to_owned(),
@@ -134,6 +135,7 @@ fn unreadable_text(what: Unreadable) -> String {
         Unreadable::TooLarge(limit) => format!("the command sent a body over the limit of {} MiB, and got 413. Use smaller test data.", limit >> 20),
         Unreadable::Http2 => "the command speaks HTTP/2, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use HTTP/1.1, or its REST transport.".to_owned(),
         Unreadable::Tls => "the command began a TLS handshake, but BASE_URL is plain HTTP. Have the client use http://.".to_owned(),
+        Unreadable::UnknownTool => "the command called a tool that is not served. Give your own tools with --tools FILE.".to_owned(),
         Unreadable::TooMuch => "the command made over 10,000 calls, or sent over 64 MiB, which is more than retrylab keeps. Use a smaller job, or put a limit on its retries.".to_owned(),
     }
 }
@@ -228,7 +230,10 @@ fn taken_for(call: &CleanCall) -> String {
         (CallRole::Write, None) => return "a write, with no key".to_owned(),
         (CallRole::Write, Some(KeyPlace::Path)) => return "a write, whose key is its path".to_owned(),
         (CallRole::Write, Some(KeyPlace::Header(name))) => return format!("a write, key in {name}"),
-        (CallRole::Write, Some(KeyPlace::Members(names))) => return format!("a write, key in {}", names[0]),
+        (CallRole::Write, Some(place @ KeyPlace::Members(names))) => {
+            return format!("a write, key in {}", place.argument().unwrap_or(&names[0]));
+        }
+        (CallRole::Harmless(Harmless::ReadOnlyTool), _) => "a read-only tool",
         (CallRole::Harmless(Harmless::Read), _) => "a read",
         (CallRole::Harmless(Harmless::Idempotent), _) => "safe to repeat by its method",
         (CallRole::Harmless(Harmless::Token), _) => "a token request",

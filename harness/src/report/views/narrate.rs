@@ -86,6 +86,8 @@ pub struct Narrator {
     open_call: Option<CallId>,
     /// The reply that comes next was made by the network, not by the service.
     error_injected: bool,
+    /// The latest call was to an MCP tool, whose client sees a result or an error and no status.
+    calls_a_tool: bool,
 }
 
 impl Narrator {
@@ -212,22 +214,22 @@ impl Narrator {
     fn sent(&mut self, call: CallId, request: &str, key: Option<&str>, key_place: Option<&str>) -> Line {
         self.open_call = Some(call);
         self.error_injected = false;
+        self.calls_a_tool = request.starts_with("tools/call ");
+        let short = request.trim_start_matches("tools/call ");
         let text = format!("{}: {request}", capitalised(&call.to_string()));
         let (label, text) = match (call.kind, key) {
+            (CallKind::Status | CallKind::Read, _) if self.calls_a_tool => (short.to_owned(), text),
             (CallKind::Status, _) => ("GET status".to_owned(), text),
             (CallKind::Read, _) if request.starts_with("GET /tickets/") => ("GET ticket".to_owned(), text),
             (CallKind::Read, _) => (request.to_owned(), text),
-            (CallKind::Submit, None) => (format!("{request}, no key"), format!("{text} with no key")),
+            (CallKind::Submit, None) => (format!("{short}, no key"), format!("{text} with no key")),
             (CallKind::Submit, Some(key)) => {
                 let which = if self.remember(key) { "same" } else { "new" };
                 let place = match key_place {
                     Some(place) if which == "new" => format!(" ({})", clip(place, 80)),
                     _ => String::new(),
                 };
-                (
-                    format!("{request}, {which} key"),
-                    format!("{text} with {which} key {}{place}", clip(key, 80)),
-                )
+                (format!("{short}, {which} key"), format!("{text} with {which} key {}{place}", clip(key, 80)))
             }
         };
         Line::new(Actor::Client, call.kind.name(), label, text).arrow(Actor::Client, Actor::Service)
@@ -248,6 +250,14 @@ impl Narrator {
 
     fn got(&mut self, answer: Answer) -> Line {
         let (label, cause) = match answer {
+            Answer::Status { code, .. } if self.calls_a_tool && !self.error_injected => {
+                return match code {
+                    ..400 => self.reply("result", "Got the tool's result"),
+                    _ => {
+                        self.reply("tool error", format!("Got a result with isError: {}", status_line(code)))
+                    }
+                };
+            }
             Answer::Status { code, retry_after } => {
                 let wait =
                     retry_after.map(|span| format!(", Retry-After {}", show(span))).unwrap_or_default();
@@ -328,6 +338,10 @@ impl Narrator {
                 service("upstream", &format!("answers {code}"), &format!("Answered {}", status_line(code)))
             }
             Event::UpstreamFailed => fault(Service, "no answer", "Could not be reached, or did not answer"),
+            Event::Cancelled => {
+                Line::new(Actor::Client, "cancel", "cancels", "Cancelled the call, which stops no write")
+                    .arrow(Actor::Client, Network)
+            }
             Event::CopiesOverlap => {
                 fault(Network, "two copies at once", "Delivered two copies of the request at once")
                     .arrow(Network, Service)

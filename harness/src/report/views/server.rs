@@ -17,6 +17,9 @@ use crate::study::server_check::{EffectSource, Grade, Likeness, Probe, ProbeFind
 const WEAKER: &str = "effects were judged by the IDs in the replies. That is weaker evidence, since a service can repeat an ID and \
                       still write again. Add --list-url or --count-cmd.";
 
+const FALSE_HINT: &str = "the tool's `idempotentHint` is false: the same call twice wrote twice. A client may retry it on the strength of that hint, \
+                          so remove the hint or make it true.";
+
 pub struct ServerReport {
     /// The URL, or with a command its path.
     pub url: String,
@@ -81,6 +84,13 @@ impl Report for ServerReport {
             evidence: if is_guessed { "reply-ids" } else { "counted" },
             note: if is_guessed { Some(WEAKER) } else { None },
             writes: &self.checked.writes,
+            warnings: self
+                .checked
+                .has_false_annotation()
+                .then_some(FALSE_HINT)
+                .into_iter()
+                .chain(self.checked.stray_output.as_deref())
+                .collect(),
             behaves_like: self
                 .checked
                 .likeness()
@@ -172,6 +182,12 @@ impl ServerReport {
         if self.checked.source == EffectSource::ReplyIds {
             document.note(WEAKER);
         }
+        if self.checked.has_false_annotation() {
+            document.labelled("Annotation", Tone::Bad, FALSE_HINT);
+        }
+        if let Some(problem) = &self.checked.stray_output {
+            document.labelled("Warning", Tone::Warning, format!("{problem}."));
+        }
         if let [first, _, ..] = &self.checked.writes[..] {
             document.note(format!("every write was counted, but only {first} was held or made to fail. Name another with --submit to test that one."));
         }
@@ -246,6 +262,7 @@ struct ServerJson<'a> {
     evidence: &'static str,
     note: Option<&'static str>,
     writes: &'a [String],
+    warnings: Vec<&'a str>,
     behaves_like: Option<LikenessJson>,
     probes: Vec<ProbeJson<'a>>,
 }
@@ -283,7 +300,7 @@ impl<'a> ProbeJson<'a> {
         };
         let exchanges = probed.story.exchanges().map(|exchange| ExchangeJson {
             request: request_text(exchange.sent),
-            status: exchange.status(),
+            status: exchange.status().filter(|_| exchange.tool_reply.is_none()),
             id: exchange.id.as_deref(),
         });
         Self {

@@ -41,7 +41,7 @@ pub(super) fn advice(finding: &ProbeFinding) -> Option<ProbeAdvice> {
         ),
         ProbeFinding::KeysIgnored => (
             "the server does not recognise a repeat: even a plain one writes again.",
-            "Claim the key before the work starts, store the reply under it, and replay that. If your server takes its key from somewhere else, say so with --key-header or {key}.",
+            "Claim the key before the work starts, store the reply under it, and replay that. If your server takes its key from somewhere else, say so with {key} or --key-header.",
         ),
         ProbeFinding::WroteLate => (
             "the repeat was answered without a second effect, and one came later.",
@@ -105,7 +105,7 @@ pub(super) fn advice(finding: &ProbeFinding) -> Option<ProbeAdvice> {
         ),
         ProbeFinding::RacedIntoDuplicates => (
             "a request that came while the first was running found the key unused.",
-            "Claim the key in one atomic step, such as an insert under a unique index, and answer 409 while it runs.",
+            "Claim the key in one atomic step, such as an insert under a unique index, and turn a repeat away (with 409, or a tool error) or make it wait while the first runs.",
         ),
         ProbeFinding::RanOtherBody => (
             "the same key with another body was run.",

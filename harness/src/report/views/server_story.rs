@@ -8,7 +8,7 @@ use crate::input::word::clip;
 use crate::model::trace::{Answer, NoAnswer};
 use crate::report::document::Actor::{Client, Downstream, Server};
 use crate::report::document::{Line, Tone};
-use crate::study::server_check::{Exchange, ProbeStep, Sent, Story, Trap};
+use crate::study::server_check::{Exchange, ProbeStep, Sent, Story, ToolReply, Trap};
 
 /// The longest run of lines that is looked for when a part of a story repeats.
 const LONGEST_REPEAT: usize = 6;
@@ -128,8 +128,13 @@ fn reply_line(exchange: &Exchange) -> Line {
     let cause = match exchange.answer {
         Answer::Status { code, .. } => {
             let id = exchange.id.as_ref().map(|id| format!(", ID {}", clip(id, 60))).unwrap_or_default();
-            return Line::new(Client, "reply", code.to_string(), format!("Got {}{id}", status_line(code)))
-                .arrow(Server, Client);
+            let (label, what) = match exchange.tool_reply {
+                Some(ToolReply::Result) => ("result".to_owned(), "the tool's result".to_owned()),
+                Some(ToolReply::ToolError) => ("tool error".to_owned(), "a result with isError".to_owned()),
+                Some(ToolReply::ProtocolError) => ("error".to_owned(), "a JSON-RPC error".to_owned()),
+                None => (code.to_string(), status_line(code)),
+            };
+            return Line::new(Client, "reply", label, format!("Got {what}{id}")).arrow(Server, Client);
         }
         Answer::Nothing(NoAnswer::TimedOut) if exchange.sent == Sent::HungUp => {
             return Line::new(Client, "fault", "hangs up", "Hung up before the reply").tone(Tone::Warning);

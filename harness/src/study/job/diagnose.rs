@@ -54,6 +54,15 @@ pub struct Diagnosis {
     /// The call whose failure set it off.
     pub failed_call: Option<String>,
     pub damage: Option<Damage>,
+    /// If the write is a call to an MCP tool: where that tool takes its key.
+    pub tool_key: Option<ToolKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ToolKey {
+    Argument(String),
+    /// No definition of the tool has a key, and no call to it had one as an argument.
+    Unknown,
 }
 
 impl Mistake {
@@ -111,6 +120,11 @@ pub(super) fn diagnose(
         failed_call: cause.map(|call| match call.write {
             Some(write) => clean.label(write),
             None => clean.name_of(&call.request, None),
+        }),
+        tool_key: attempts.first().and_then(|call| call.request.tool.as_ref()).map(|tool| {
+            let sent = attempts.iter().find_map(|call| call.request.key.as_ref()?.place.argument());
+            sent.or(tool.key_parameter.as_deref())
+                .map_or(ToolKey::Unknown, |name| ToolKey::Argument(name.to_owned()))
         }),
         damage: damaged.map(|(_, damage)| damage),
     })

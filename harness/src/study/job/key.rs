@@ -4,7 +4,10 @@ use http::{HeaderMap, HeaderName};
 
 use super::body::{Content, last_name};
 use crate::input::word::words_of;
+use crate::study::lint::Definition;
 
+/// How the members of a call to a tool begin that are its arguments.
+const ARGUMENTS: &str = "/params/arguments/";
 const HEADERS: [&str; 4] =
     ["Idempotency-Key", "X-Idempotency-Key", "PayPal-Request-Id", "Repeatability-Request-ID"];
 /// In lower case and without `_` or `-`. A plain `request_id` is not here: most services only log it.
@@ -44,6 +47,13 @@ pub enum KeyPlace {
     Path,
 }
 
+impl KeyPlace {
+    /// The name of the tool's argument that holds the key, if that is where it is.
+    pub fn argument(&self) -> Option<&str> {
+        if let Self::Members(names) = self { names.first()?.strip_prefix(ARGUMENTS) } else { None }
+    }
+}
+
 impl KeyFinder {
     /// What a flag names goes before what is usual, and a header before the body.
     pub(super) fn find(&self, headers: &HeaderMap, content: &Content) -> Option<FoundKey> {
@@ -61,6 +71,26 @@ impl KeyFinder {
             .or(header)
             .or_else(|| in_members(content, is_usual_member))
             .or_else(|| in_graph_ql_argument(content.text("/query")?, is_key_argument))
+    }
+
+    /// MCP has no key of its own. A tool takes one as an argument that it declares, or under `_meta`.
+    /// It ignores any other argument, and never sees a header.
+    pub(super) fn find_in_tool_call(
+        &self,
+        headers: &HeaderMap,
+        content: &Content,
+        tool: Option<&Definition>,
+    ) -> Option<FoundKey> {
+        if self.field.is_some() || self.header.is_some() {
+            return self.find(headers, content);
+        }
+        let is_key_argument = |member: &str| match tool {
+            Some(tool) => tool.key_parameter() == Some(last_name(member)),
+            None => is_usual_member(member),
+        };
+        let is_in_meta = |member: &str| member.contains("/_meta/") || member.contains("/meta/");
+        in_members(content, |member| member.starts_with(ARGUMENTS) && is_key_argument(member))
+            .or_else(|| in_members(content, |member| is_in_meta(member) && is_usual_member(member)))
     }
 }
 

@@ -34,7 +34,7 @@ pub use body::Difference;
 pub use clean_run::{CleanCall, CleanRun};
 pub use count::WriteCount;
 pub use damage::Damage;
-pub use diagnose::{Diagnosis, Mistake};
+pub use diagnose::{Diagnosis, Mistake, ToolKey};
 pub use judge::Judge;
 pub use key::{KeyFinder, KeyPlace};
 pub use not_tested::NotTested;

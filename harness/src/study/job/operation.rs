@@ -27,6 +27,10 @@ impl JobOperation {
 
 impl Display for JobOperation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // An MCP server has one path, so the tool says it all.
+        if let Some(name) = self.name.as_ref().filter(|name| name.starts_with("tools/call ")) {
+            return out.write_str(name);
+        }
         write!(out, "{} {}", self.method, self.path)?;
         match &self.name {
             Some(name) => write!(out, " {name}"),

@@ -137,10 +137,12 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
     Ok(JobPlan { runs, sample: if is_sampled { Some((numbers, to_try.len())) } else { None } })
 }
 
-/// A write that the clean run itself sends again is tried only once.
+/// A write that the clean run itself sends again is tried only once. But where a tool first asks for
+/// more input, it is the second call that writes.
 fn is_worth_trying(clean: &CleanRun, place: usize) -> bool {
     let call = &clean.calls[place];
-    call.write.is_none_or(|write| (call.repeats as u64) < clean.writes[write].expected)
+    let is_continuation = call.request.tool.as_ref().is_some_and(|tool| tool.is_continuation);
+    is_continuation || call.write.is_none_or(|write| (call.repeats as u64) < clean.writes[write].expected)
 }
 
 /// The first call of each operation, the last call, and then others that are evenly spread.

@@ -1,6 +1,7 @@
 //! Reads one HTTP request of a job: which operation it is, whether it writes, and under which key.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::Request;
@@ -12,6 +13,7 @@ use super::body::Content;
 use super::key::FoundKey;
 use super::operation::{JobOperation, is_id, is_ticket_id};
 use super::{CallRole, Harmless, KeyFinder, KeyPlace, OperationPattern, Rpc, role};
+use crate::study::mcp::{ToolKind, ToolSet};
 
 /// Members that say who is calling. They are refreshed between attempts, and are no part of the write.
 const CREDENTIALS: [&str; 4] = ["access_token", "signature", "x-amz-", "oauth_"];
@@ -23,12 +25,29 @@ pub struct Reader {
     pub submits: Vec<OperationPattern>,
     pub harmless: Vec<OperationPattern>,
     pub keys: KeyFinder,
+    /// With `--mcp`, the tools that the program is given.
+    pub tools: Option<Arc<ToolSet>>,
+}
+
+/// What a request is as a call to an MCP tool.
+#[derive(Clone, Debug)]
+pub struct ToolCall {
+    pub name: String,
+    /// `None` where no definition says.
+    pub kind: Option<ToolKind>,
+    /// The argument that its definition has for a key.
+    pub key_parameter: Option<String>,
+    /// It is not among the tools that retrylab serves.
+    pub is_unknown: bool,
+    /// It answers the server's request for more input, so it is no retry.
+    pub is_continuation: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct JobRequest {
     pub operation: JobOperation,
     pub rpc: Option<Rpc>,
+    pub tool: Option<ToolCall>,
     pub role: CallRole,
     pub key: Option<FoundKey>,
     /// What it asks for, without its key and its credentials.
@@ -53,9 +72,19 @@ impl Reader {
             name: rpc.as_ref().map(Rpc::name),
         };
 
-        let role = self.role(&operation, role::guess(&operation, rpc.as_ref(), &content));
-        let key = match &*operation.method {
-            "PUT" | "DELETE" => Some(FoundKey { text: operation.path.clone(), place: KeyPlace::Path }),
+        let tool = self.tool_call(rpc.as_ref(), json.as_ref());
+        let guessed = match tool.as_ref().and_then(|tool| tool.kind) {
+            Some(ToolKind::Write) => CallRole::Write,
+            Some(_) => CallRole::Harmless(Harmless::ReadOnlyTool),
+            None => role::guess(&operation, rpc.as_ref(), &content),
+        };
+        let role = self.role(&operation, guessed);
+        let key = match (&*operation.method, &tool) {
+            ("PUT" | "DELETE", _) => Some(FoundKey { text: operation.path.clone(), place: KeyPlace::Path }),
+            (_, Some(tool)) if self.tools.is_some() => {
+                let definition = self.tools.as_ref().and_then(|tools| tools.get(&tool.name));
+                self.keys.find_in_tool_call(headers, &content, definition)
+            }
             _ => self.keys.find(headers, &content),
         };
         if let Some(FoundKey { place: KeyPlace::Members(names), .. }) = &key {
@@ -69,7 +98,22 @@ impl Reader {
         let fingerprint = digest((&operation, &content.members));
         let wants_no_body =
             headers.contains_key("x-amz-content-sha256") && matches!(&*operation.method, "PUT" | "DELETE");
-        JobRequest { operation, rpc, role, key, content, wants_no_body, fingerprint }
+        JobRequest { operation, rpc, tool, role, key, content, wants_no_body, fingerprint }
+    }
+
+    fn tool_call(&self, rpc: Option<&Rpc>, message: Option<&Value>) -> Option<ToolCall> {
+        let Some(Rpc::Json { tool: Some(name), .. }) = rpc else { return None };
+        let params = &message?["params"];
+        Some(ToolCall {
+            name: name.clone(),
+            kind: self.tools.as_ref().and_then(|tools| tools.kind(name)),
+            key_parameter: self
+                .tools
+                .as_ref()
+                .and_then(|tools| tools.get(name)?.key_parameter().map(str::to_owned)),
+            is_unknown: self.tools.as_ref().is_some_and(|tools| tools.lacks(name)),
+            is_continuation: params.get("inputResponses").or(params.get("requestState")).is_some(),
+        })
     }
 
     fn role(&self, operation: &JobOperation, guessed: CallRole) -> CallRole {
@@ -96,6 +140,7 @@ impl JobRequest {
     pub fn kind(&self) -> CallKind {
         match self.got_path()[..] {
             _ if self.is_write() => CallKind::Submit,
+            _ if self.tool_kind() == Some(ToolKind::Status) => CallKind::Status,
             ["", "requests", key] if !key.is_empty() => CallKind::Status,
             _ => CallKind::Read,
         }
@@ -104,10 +149,15 @@ impl JobRequest {
     /// Whether it is a GET of `/tickets/ID`, or of any path that ends in one of our IDs.
     pub fn reads_a_ticket(&self) -> bool {
         match self.got_path()[..] {
+            _ if self.tool_kind() == Some(ToolKind::TicketRead) => true,
             ["", "tickets", id] => !id.is_empty(),
             [.., last] => is_ticket_id(last),
             [] => false,
         }
+    }
+
+    pub fn tool_kind(&self) -> Option<ToolKind> {
+        self.tool.as_ref()?.kind
     }
 
     /// The segments of its path if it is a GET, and else none.

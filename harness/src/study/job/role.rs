@@ -6,13 +6,12 @@ use super::Rpc;
 use super::body::Content;
 use super::operation::JobOperation;
 use crate::input::word::words_of;
+use crate::study::mcp::message;
 
 const GRANT_TYPES: [&str; 4] = ["client_credentials", "refresh_token", "authorization_code", "password"];
 const READING_VERBS: [&str; 3] = ["get", "list", "describe"];
 /// With one of these in it, a name that starts as a read does more: `GetOrCreateUser`.
 const SECOND_ACTION: [&str; 8] = ["or", "and", "create", "update", "delete", "set", "put", "insert"];
-/// The calls of MCP that come before and between those to tools.
-const MCP_HOUSEKEEPING: [&str; 4] = ["initialize", "ping", "server/discover", "resources/read"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallRole {
@@ -30,6 +29,8 @@ pub enum Harmless {
     Token,
     GraphQlQuery,
     ReadingRpc,
+    /// Its definition says so.
+    ReadOnlyTool,
     Model(ModelApi),
     /// `--harmless` names it.
     Declared,
@@ -115,7 +116,7 @@ fn name_in_path(path: &str) -> Option<&str> {
 }
 
 fn name_reads(name: &str) -> bool {
-    if MCP_HOUSEKEEPING.contains(&name) || name.starts_with("notifications/") {
+    if message::is_housekeeping_method(name) {
         return true;
     }
     let mut words = words_of(name.rsplit(['.', '/', ' ']).next().unwrap_or(name));

@@ -51,6 +51,12 @@ impl Rpc {
     /// Whether a member belongs to the envelope, and may differ between two attempts at one write.
     pub(super) fn is_envelope(&self, member: &str) -> bool {
         match self {
+            Self::Json { tool: Some(_), .. } => {
+                member == "/id"
+                    || ["/params/_meta", "/params/inputResponses", "/params/requestState"]
+                        .iter()
+                        .any(|start| member.starts_with(start))
+            }
             Self::Json { .. } => member == "/id" || member == "/params/_meta/progressToken",
             Self::JsonBatch(_) => member.ends_with("/id") && member.matches('/').count() == 2,
             Self::GraphQl { .. } | Self::Aws(_) | Self::AwsQuery(_) => false,

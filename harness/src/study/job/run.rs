@@ -122,4 +122,6 @@ pub enum Unreadable {
     Tls,
     /// The calls are too many, or too large together, to be kept.
     TooMuch,
+    /// It called an MCP tool that retrylab does not serve.
+    UnknownTool,
 }

@@ -4,6 +4,8 @@ use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
+use crate::input::word::{self, words_of};
+
 /// In lower case, without `_` and `-`. Any name with "idempoten" or "dedup" in it counts too.
 const USUAL_NAMES: &[&str] = &[
     "requestid",
@@ -15,6 +17,9 @@ const USUAL_NAMES: &[&str] = &[
     "clientrequestid",
     "clientrequesttoken",
     "clientmutationid",
+    "creatorrequestid",
+    "creationtoken",
+    "callerreference",
 ];
 
 /// A name such as `dedupe_window_seconds` is about keys, and is not one.
@@ -27,7 +32,7 @@ pub(super) struct KeyParameter<'a> {
     pub required: bool,
 }
 
-pub(super) fn find(root: &Value) -> Option<KeyParameter<'_>> {
+pub(super) fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
     let mut candidates = Vec::new();
     let mut queue = VecDeque::from([(root, true)]);
     let mut followed = HashSet::new();
@@ -39,8 +44,12 @@ pub(super) fn find(root: &Value) -> Option<KeyParameter<'_>> {
             let described = [Some(property), referred(root, property)].into_iter().flatten();
             let description =
                 described.filter_map(|schema| schema["description"].as_str()).next().unwrap_or_default();
-            let may_be_key = property["type"] != "boolean" && property.get("properties").is_none();
-            if may_be_key && let Some(sign) = sign_of_key(name, description) {
+            let may_be_key = !property["type"].as_str().is_some_and(|kind| word::same(kind, "boolean"))
+                && property.get("properties").is_none();
+            if may_be_key
+                && !names_a_request(tool, name, description)
+                && let Some(sign) = sign_of_key(name, description)
+            {
                 candidates.push((sign, KeyParameter { name, description, required }));
             }
             queue.push_back((property, required));
@@ -81,6 +90,15 @@ fn sign_of_key(name: &str, description: &str) -> Option<Sign> {
     } else {
         None
     }
+}
+
+/// Whether the parameter is the ID of a request that the tool works on, as in `approve_access_request`.
+fn names_a_request(tool: &str, name: &str, description: &str) -> bool {
+    let is_about_requests = words_of(tool).iter().any(|word| word == "request" || word == "requests");
+    let speaks_of_retries = ["idempoten", "dedup", "duplicate", "retry", "retries"]
+        .iter()
+        .any(|sign| description.to_lowercase().contains(sign));
+    words_of(name) == ["request", "id"] && is_about_requests && !speaks_of_retries
 }
 
 fn items<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = &'a Value> + use<'a> {

@@ -1,14 +1,14 @@
 //! Checks agent tool definitions for what makes a retry unsafe.
 
+mod guess;
 mod key;
 mod prose;
 mod read;
 
-use serde_json::Value;
-
-pub use self::prose::Instability;
-pub use self::read::{MAX_BYTES, read};
-use crate::input::{Word, words};
+pub use self::prose::{Instability, UnstableWording};
+pub use self::read::{Definition, MAX_BYTES, ToolList, read};
+use crate::error::{Error, Result};
+use crate::input::{Source, Word, words};
 use crate::strategy::SideEffects;
 use crate::study::Conclusion;
 
@@ -19,50 +19,56 @@ words! {
     }
 }
 
-/// The tools of one file.
+/// The tools of one file, each with its findings.
 pub struct Linted {
-    pub file: String,
+    pub list: ToolList,
     pub tools: Vec<Tool>,
-    /// The types of tools that the provider runs itself, and that have no definition to check.
-    pub hosted: Vec<String>,
 }
 
 pub struct Tool {
     pub name: String,
     pub side_effects: Option<SideEffects>,
+    /// It declares no class, and its name suggests a write. Its findings about keys rest on that guess.
+    pub is_guessed_write: bool,
     pub findings: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Finding {
-    /// With the `side_effects` value that is no class, if there is one.
-    Undeclared(Option<String>),
+    Undeclared {
+        /// The `side_effects` value that is no class, if there is one.
+        value: Option<String>,
+        is_mcp: bool,
+    },
     MissingKey,
     OptionalKey {
         parameter: String,
     },
-    UnstableKey {
-        instability: Instability,
-        quote: String,
-    },
+    UnstableKey(UnstableWording),
 }
 
 impl Finding {
     pub fn rule(&self) -> &'static str {
         match self {
-            Self::Undeclared(_) => "undeclared-side-effects",
+            Self::Undeclared { .. } => "undeclared-side-effects",
             Self::MissingKey => "missing-key",
             Self::OptionalKey { .. } => "optional-key",
-            Self::UnstableKey { .. } => "unstable-key",
+            Self::UnstableKey(_) => "unstable-key",
         }
     }
 
     pub fn level(&self) -> Level {
-        if matches!(self, Self::Undeclared(_)) { Level::Error } else { Level::Warning }
+        if matches!(self, Self::Undeclared { .. }) { Level::Error } else { Level::Warning }
     }
 
     pub fn fails(&self, strict: bool) -> bool {
         strict || self.level() == Level::Error
+    }
+}
+
+impl Tool {
+    pub fn is_guess(&self, finding: &Finding) -> bool {
+        self.is_guessed_write && matches!(finding, Finding::MissingKey | Finding::OptionalKey { .. })
     }
 }
 
@@ -72,47 +78,64 @@ pub fn conclusion(files: &[Linted], strict: bool) -> Conclusion {
     if findings.any(|finding| finding.fails(strict)) { Conclusion::Failed } else { Conclusion::Passed }
 }
 
-/// One tool, whichever provider's form it came in.
-struct Definition<'a> {
-    name: &'a str,
-    description: &'a str,
-    schema: Option<&'a Value>,
-    side_effects: Option<&'a Value>,
-    annotations: Option<&'a Value>,
+/// Reads a file of classes, which has a line such as `get_order = "read-only"` for each tool, or the same in JSON.
+pub fn read_classes(source: &Source) -> Result<Vec<(String, SideEffects)>> {
+    let root = if source.text.trim_start().starts_with('{') { source.json()? } else { source.toml()? };
+    let mut classes = Vec::new();
+    for member in root
+        .open_table()?
+        .members
+        .iter()
+        .filter(|member| member.key != "format" || member.node.as_text().is_some())
+    {
+        classes.push((member.key.clone(), member.node.word()?));
+    }
+    if classes.is_empty() {
+        return Err(Error::new(format!("{} names no tool", source.name))
+            .help("write a line such as get_order = \"read-only\""));
+    }
+    Ok(classes)
 }
 
-impl Definition<'_> {
-    fn class(&self) -> Result<SideEffects, Finding> {
-        if let Some(declared) = self.side_effects {
-            let class = declared.as_str().and_then(|text| SideEffects::parse(text).ok());
-            return class.ok_or_else(|| Finding::Undeclared(Some(declared.to_string())));
+impl Linted {
+    /// An entry in `classes` goes before what the tool itself declares.
+    pub fn new(mut list: ToolList, classes: &[(String, SideEffects)]) -> Self {
+        for definition in &mut list.definitions {
+            if let Some((_, class)) = classes.iter().find(|(name, _)| *name == definition.name) {
+                definition.side_effects = Some(class.name().into());
+            }
         }
-        let hint = |name| self.annotations?.get(name)?.as_bool();
-        match (hint("readOnlyHint"), hint("idempotentHint")) {
-            (None, None) => Err(Finding::Undeclared(None)),
-            (Some(true), _) => Ok(SideEffects::ReadOnly),
-            (_, Some(true)) => Ok(SideEffects::IdempotentMutating),
-            _ => Ok(SideEffects::NonIdempotentMutating),
-        }
+        Self { tools: list.definitions.iter().map(Definition::check).collect(), list }
+    }
+}
+
+impl Definition {
+    /// The name of the parameter that holds its idempotency key.
+    pub fn key_parameter(&self) -> Option<&str> {
+        Some(key::find(&self.name, &self.schema)?.name)
     }
 
     fn check(&self) -> Tool {
         let class = self.class();
-        let key = self.schema.and_then(key::find);
+        let key = key::find(&self.name, &self.schema);
+        let is_guessed_write = class.is_err() && guess::looks_like_write(&self.name, &self.description);
         let mut findings = Vec::new();
-        match (&class, &key) {
-            (Err(undeclared), _) => findings.push(undeclared.clone()),
-            (Ok(SideEffects::NonIdempotentMutating), None) => findings.push(Finding::MissingKey),
-            (Ok(SideEffects::NonIdempotentMutating), Some(key)) if !key.required => {
-                findings.push(Finding::OptionalKey { parameter: key.name.to_owned() });
+        if let Err(value) = &class {
+            findings.push(Finding::Undeclared { value: value.clone(), is_mcp: self.is_mcp });
+        }
+        if is_guessed_write || class == Ok(SideEffects::NonIdempotentMutating) {
+            match &key {
+                None => findings.push(Finding::MissingKey),
+                Some(key) if !key.required => {
+                    findings.push(Finding::OptionalKey { parameter: key.name.to_owned() })
+                }
+                Some(_) => {}
             }
-            _ => {}
         }
         // A tool that changes nothing may have a `request_id` too, but it is not an idempotency key.
-        let may_write = !matches!(class, Ok(SideEffects::None | SideEffects::ReadOnly));
-        if may_write && let Some((instability, quote)) = prose::unstable_key(self.description, key.as_ref()) {
-            findings.push(Finding::UnstableKey { instability, quote });
+        if !matches!(class, Ok(SideEffects::None | SideEffects::ReadOnly)) {
+            findings.extend(prose::unstable_key(&self.description, key.as_ref()).map(Finding::UnstableKey));
         }
-        Tool { name: self.name.to_owned(), side_effects: class.ok(), findings }
+        Tool { name: self.name.clone(), side_effects: class.ok(), is_guessed_write, findings }
     }
 }

@@ -28,6 +28,18 @@ pub fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
         .or_else(location)
 }
 
+/// The ID in the text of a tool's result: as in a body if it is JSON, and else its first word that has
+/// a digit and is nothing that we sent.
+pub fn id_in_text(text: &str, marker: &str, key: &str) -> Option<String> {
+    if text.trim_start().starts_with(['{', '[']) {
+        return item_id(&Response::new(Bytes::from(text.to_owned())), marker);
+    }
+    let is_id = |word: &&str| {
+        word.contains(|letter: char| letter.is_ascii_digit()) && !word.contains(marker) && !word.contains(key)
+    };
+    text.split(|letter| !is_in_word(letter)).find(is_id).map(str::to_owned)
+}
+
 /// Whether the reply names the item that has `id`, in its body or its `Location`.
 pub fn mentions(reply: &Exchange, id: &str) -> bool {
     let (words, own) = (words(reply), id.rsplit('/').next().unwrap_or(id));

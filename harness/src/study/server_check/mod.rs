@@ -14,7 +14,7 @@ pub use downstream::{DownstreamCall, DownstreamCalls, IDLE};
 pub use finding::{Grade, ProbeFinding};
 pub use likeness::Likeness;
 pub use recovery::{KeyRecovery, why_repeated};
-pub use story::{Exchange, ProbeStep, Sent, Story, Trap};
+pub use story::{Exchange, ProbeStep, Sent, Story, ToolReply, Trap};
 
 use super::Conclusion;
 use crate::input::words;
@@ -84,9 +84,29 @@ pub struct ServerChecked {
     pub source: EffectSource,
     /// The writes to the stand-in that one plain request makes, in their order.
     pub writes: Vec<String>,
+    /// It is an MCP tool with `idempotentHint`.
+    pub claims_idempotence: bool,
+    /// What is wrong with the stdout of a stdio server.
+    pub stray_output: Option<String>,
 }
 
 impl ServerChecked {
+    pub fn untested(probes: &[Probe], source: EffectSource, why: &str) -> Self {
+        let probed =
+            probes.iter().map(|probe| Probed::without_story(*probe, ProbeFinding::Untested(why.to_owned())));
+        Self {
+            probed: probed.collect(),
+            source,
+            writes: Vec::new(),
+            claims_idempotence: false,
+            stray_output: None,
+        }
+    }
+
+    pub fn has_false_annotation(&self) -> bool {
+        self.claims_idempotence && self.with(Grade::Fail).iter().any(|probed| probed.probe == Probe::Repeat)
+    }
+
     pub fn with(&self, grade: Grade) -> Vec<&Probed> {
         self.probed.iter().filter(|probed| probed.finding.grade() == grade).collect()
     }

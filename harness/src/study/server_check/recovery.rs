@@ -45,7 +45,7 @@ impl KeyRecovery<'_> {
             }
             Answer::Nothing(NoAnswer::TimedOut) => stuck,
             Answer::Nothing(_) => Untested("the last retry got no answer".to_owned()),
-            answer if answer == self.first.answer => ErrorRepeated { has_effect },
+            _ if last.repeats(self.first) => ErrorRepeated { has_effect },
             Answer::Status { code: 429, .. } => Untested("the last retry was rate limited".to_owned()),
             Answer::Status { code, .. } if last.is_busy() || code == 503 => stuck,
             Answer::Status { .. } if self.first.succeeded() => RepeatNotReplayed,

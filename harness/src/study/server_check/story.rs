@@ -5,7 +5,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use retrylab_mock_service::Micros;
 
-use crate::model::trace::Answer;
+use super::identity::is_worded_like;
+use crate::model::trace::{Answer, NoAnswer};
 
 /// Which of a probe's requests this was. Reports show this in place of its key and its headers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,9 +30,53 @@ pub struct Exchange {
     pub body: Bytes,
     pub location: Option<String>,
     pub took: Duration,
+    /// Over MCP, what kind of reply it was. `answer` then holds the status that means the same.
+    pub tool_reply: Option<ToolReply>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ToolReply {
+    Result,
+    /// A result with `isError`. It is a refusal, and does not say whether a retry may help.
+    ToolError,
+    ProtocolError,
+}
+
+impl ToolReply {
+    pub fn status(self) -> u16 {
+        match self {
+            Self::Result => 200,
+            Self::ToolError => 409,
+            Self::ProtocolError => 500,
+        }
+    }
 }
 
 impl Exchange {
+    pub fn without_answer(sent: Sent, why: NoAnswer, took: Duration) -> Self {
+        Self {
+            sent,
+            answer: Answer::Nothing(why),
+            id: None,
+            body: Bytes::new(),
+            location: None,
+            took,
+            tool_reply: None,
+        }
+    }
+
+    /// Whether the handler broke down, as far as a client can tell.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status(), None | Some(500..)) || self.tool_reply == Some(ToolReply::ToolError)
+    }
+
+    /// Whether it is the answer of `earlier` again. Tool errors differ only in their words.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        self.status().is_some()
+            && self.answer == earlier.answer
+            && (self.tool_reply.is_none() || is_worded_like(self, earlier, None))
+    }
+
     pub fn status(&self) -> Option<u16> {
         if let Answer::Status { code, .. } = self.answer { Some(code) } else { None }
     }

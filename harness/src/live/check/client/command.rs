@@ -9,6 +9,7 @@ use tokio::process::Command;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::ClientCheck;
+use super::mcp_access::McpAccess;
 use crate::error::Result;
 use crate::live::check::process::{Running, Termination, state_dir, user_command};
 use crate::live::check::record::Recorder;
@@ -35,6 +36,7 @@ pub(super) struct UserCommand<'a> {
     recorder: &'a Recorder,
     intent_id: String,
     state_dir: TempDir,
+    mcp: Option<McpAccess>,
     deadline: Instant,
     /// The end of what its latest start printed.
     pub stdout: String,
@@ -58,6 +60,7 @@ impl<'a> UserCommand<'a> {
             recorder,
             intent_id: format!("intent-{:016x}", unpredictable()),
             state_dir: state_dir()?,
+            mcp: McpAccess::new(check, origin)?,
             deadline: Instant::now() + Duration::from_micros(check.timeout),
             stdout: String::new(),
             stderr: String::new(),
@@ -112,14 +115,16 @@ impl<'a> UserCommand<'a> {
     }
 
     fn with_placeholders_filled(&self) -> Command {
-        let values = [
+        let state_dir = self.state_dir.path().to_string_lossy();
+        let mut values = vec![
             ("BASE_URL", "{url}", self.origin),
             ("INTENT_ID", "{intent_id}", &self.intent_id),
-            ("STATE_DIR", "{state_dir}", &self.state_dir.path().to_string_lossy()),
+            ("STATE_DIR", "{state_dir}", &state_dir),
         ];
+        values.extend(self.mcp.iter().flat_map(McpAccess::values));
         let mut command = user_command(&self.check.command, &values);
         for name in &self.check.url_variables {
-            command.env(name, self.origin);
+            command.env(name, self.mcp.as_ref().map_or(self.origin, |mcp| &mcp.url));
         }
         command
     }

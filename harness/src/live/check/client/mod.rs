@@ -4,6 +4,7 @@
 
 mod command;
 mod explore;
+mod mcp_access;
 mod observe;
 mod settle;
 

@@ -14,9 +14,11 @@ use crate::error::Result;
 use crate::live::check::record::{Record, Recorder};
 use crate::live::check::stand_in::StandIn;
 use crate::live::http::{LOOPBACK, Upstream, listen};
+use crate::live::mcp::{LocalTools, McpBackend};
 use crate::model::trace::Step;
 use crate::study::job::plan::{Aim, hits_its_write};
 use crate::study::job::{CleanRun, CommandEnd, JobRun};
+use crate::study::mcp::{ToolKind, message};
 
 impl ClientCheck {
     /// Also returns whether a write that was to get a fault was never sent.
@@ -39,7 +41,12 @@ impl ClientCheck {
         if !command.let_late_work_land(0).await && !is_timed_out {
             end = CommandEnd::ServiceTimedOut(self.timeout);
         }
-        let record = std::mem::take(&mut *recorder.lock());
+        let mut record = std::mem::take(&mut *recorder.lock());
+        for call in
+            record.calls.iter_mut().filter(|call| call.request.tool_kind() == Some(ToolKind::OtherRead))
+        {
+            call.got_empty_answer = self.upstream.is_none() && self.replies.given(&call.request).is_none();
+        }
 
         let (mut counted, mut reused_a_key) = (None, false);
         if let Some((_, count)) = &self.upstream {
@@ -89,16 +96,37 @@ impl ClientCheck {
         options.observer = Some(recorder.observer());
         options.inspector = Some(Arc::clone(recorder) as _);
         options.error_body.clone_from(&self.replies.error);
+        options.is_uncounted = message::is_housekeeping;
         let gateway = Gateway::new(options);
 
         let mut server = JoinSet::new();
         if let Some((endpoint, _)) = &self.upstream {
-            server.spawn(Arc::clone(&gateway).serve(listener, Arc::new(Upstream::new(endpoint.clone()))));
+            // The path of an MCP server is in MCP_URL, so it is not put in front again.
+            let upstream =
+                Upstream::new(if self.reader.tools.is_some() { endpoint.at("/") } else { endpoint.clone() });
+            server.spawn(
+                Arc::clone(&gateway)
+                    .serve(listener, McpBackend::new(Arc::new(upstream), self.reader.clone(), None)),
+            );
         } else {
             let (replies, submits) = (self.replies.clone(), self.reader.submits.clone());
             let stand_in =
                 StandIn::new(&origin, Arc::clone(&gateway), Arc::clone(recorder), replies, submits);
-            server.spawn(Arc::clone(&gateway).serve(listener, Arc::new(stand_in)));
+            let serving = Arc::clone(&gateway);
+            match self.reader.tools.clone() {
+                Some(tools) => {
+                    let local = LocalTools {
+                        tools,
+                        tickets: Arc::clone(&stand_in.tickets),
+                        replies: self.replies.clone(),
+                    };
+                    server.spawn(serving.serve(
+                        listener,
+                        McpBackend::new(Arc::new(stand_in), self.reader.clone(), Some(local)),
+                    ))
+                }
+                None => server.spawn(serving.serve(listener, Arc::new(stand_in))),
+            };
         }
         Ok((origin, gateway, server))
     }

@@ -13,18 +13,22 @@ mod race;
 mod recovery;
 mod request;
 mod session;
+mod tool;
 
 use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
 pub use launch::ServerCommand;
 use retrylab_mock_service::Micros;
+pub use tool::ToolUnderTest;
 
 use self::session::Session;
 use super::Effects;
 use crate::error::{Error, Result};
 use crate::live::http::Endpoint;
 use crate::study::meter::Meter;
-use crate::study::server_check::{EffectSource, Probe, ProbeFinding, Probed, ServerChecked, why_repeated};
+use crate::study::server_check::{
+    EffectSource, Probe, ProbeFinding, Probed, ServerChecked, template, why_repeated,
+};
 
 pub struct ServerUnderTest {
     /// With a command, only its path and query count. They are templates, as are the bodies and the headers.
@@ -45,6 +49,8 @@ pub struct ServerUnderTest {
     /// Without it or a command, effects are judged by the IDs in the replies.
     pub effects: Option<Effects>,
     pub command: Option<ServerCommand>,
+    /// With it, the bodies are the arguments of this MCP tool.
+    pub tool: Option<ToolUnderTest>,
     /// How many volleys `concurrent` sends, if the user has said.
     pub rounds: Option<u32>,
     pub timeout: Micros,
@@ -53,6 +59,11 @@ pub struct ServerUnderTest {
 }
 
 impl ServerUnderTest {
+    /// A tool may take no key, and claim that the same arguments twice do no harm.
+    fn has_key(&self) -> bool {
+        self.tool.is_none() || self.body.contains(template::KEY)
+    }
+
     pub fn source(&self) -> EffectSource {
         match (&self.command, &self.effects) {
             (Some(_), _) => EffectSource::StandIn,
@@ -115,7 +126,13 @@ pub async fn check(
         results.push(conclude(probed, &trials, &mut session).await);
     }
     results.sort_by_key(|probed| probed.probe);
-    Ok(ServerChecked { probed: results, source: target.source(), writes: session.usual_writes() })
+    Ok(ServerChecked {
+        probed: results,
+        source: target.source(),
+        writes: session.usual_writes(),
+        claims_idempotence: session.claims_idempotence,
+        stray_output: session.mcp.as_ref().and_then(|client| client.stray_output()),
+    })
 }
 
 /// Returns the first finding, and the probe's trials with the most telling one last.

@@ -20,7 +20,10 @@ impl<'a> Session<'a> {
         if let Some(command) = &target.command {
             return self.open_with_command(command).await;
         }
-        Connection::open_within(&target.url, target.timeout).await?;
+        match &target.tool {
+            Some(tool) => self.open_tool(tool).await?,
+            None => drop(Connection::open_within(&target.url, target.timeout).await?),
+        }
         let write = self.begin_aside(&target.body, 1);
         // An error here is left for later: a log that is counted may not exist before the first write.
         if let Some(effects) = &target.effects
@@ -131,6 +134,7 @@ impl<'a> Session<'a> {
             Unreadable::Http2 => "the server calls the stand-in with HTTP/2, and it speaks only HTTP/1.1",
             Unreadable::Tls => "the server calls the stand-in with TLS, and DOWNSTREAM_URL is plain HTTP",
             Unreadable::TooLarge(_) => "the server sent the stand-in a body of over 1 MiB",
+            Unreadable::UnknownTool => "the server called a tool that the stand-in does not have",
             Unreadable::TooMuch => "the server made more calls than the stand-in can keep",
         };
         Some(Error::new(why).inconclusive())

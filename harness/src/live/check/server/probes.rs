@@ -28,6 +28,9 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<Probe
         Probe::OtherBody if !target.body.contains(template::MARKER) => {
             return Ok(ProbeFinding::NotRun("needs {marker} in --body"));
         }
+        Probe::OtherBody | Probe::TwoKeys | Probe::OtherUser if !target.has_key() => {
+            return Ok(ProbeFinding::NotRun("needs {key} in --args"));
+        }
         Probe::OtherUser if target.other_user.is_empty() => {
             return Ok(ProbeFinding::NotRun("needs --other-user-header"));
         }
@@ -146,6 +149,7 @@ async fn other_body(session: &mut Session<'_>, write: &Write) -> Result<ProbeFin
         // A 303 to anywhere else may lead to an error page.
         Some(303) if second.location == first.location => ProbeFinding::ReplayedForOtherBody,
         Some(422) => ProbeFinding::Passed,
+        _ if second.tool_reply.is_some() => ProbeFinding::Passed,
         _ => ProbeFinding::RefusedWithout422,
     })
 }
@@ -225,7 +229,7 @@ async fn other_user(session: &mut Session<'_>, write: &Write) -> Result<ProbeFin
 async fn crash_after_write(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
     let first = session.send(Sent::First, write).await?;
     let is_countable = session.target.source() != EffectSource::ReplyIds;
-    if !matches!(first.status(), None | Some(500..)) {
+    if !first.has_failed() {
         return Err(Error::new("--crash-body did not make the handler fail"));
     }
     if is_countable && session.count_until(write.trial, 1).await? == 0 {
@@ -233,7 +237,7 @@ async fn crash_after_write(session: &mut Session<'_>, write: &Write) -> Result<P
     }
     let at_once = session.send(Sent::Again, write).await?;
     let (later, says_done) = retry_later(session, write).await?;
-    let is_replayed = later.status().is_some() && later.status() == first.status();
+    let is_replayed = later.repeats(&first);
     Ok(match session.count(write.trial, 1).await? {
         2.. => ProbeFinding::RanAgainAfterFailure,
         _ if later.answer == Answer::Nothing(NoAnswer::Unreachable) => return Err(unreachable()),
@@ -248,7 +252,7 @@ async fn crash_after_write(session: &mut Session<'_>, write: &Write) -> Result<P
 
 async fn fail_before_write(session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
     let first = session.send(Sent::First, write).await?;
-    if matches!(first.status(), Some(400..=499)) {
+    if !first.succeeded() && !first.has_failed() {
         return Err(Error::new("--fail-body was refused, so the handler did not fail")
             .help("it has to get a 5xx, or no answer"));
     }

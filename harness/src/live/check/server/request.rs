@@ -1,17 +1,19 @@
 //! Builds one request to the user's server from its templates, signs it, and sends it.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
-use hyper::{HeaderMap, Request, Response};
+use hyper::{HeaderMap, Request};
 use tokio::time::{Instant, sleep};
 
-use super::ServerUnderTest;
 use super::journal::Journal;
+use super::{ServerUnderTest, tool};
 use crate::error::{Error, Result};
 use crate::live::check::shell::run_shell;
 use crate::live::http::{Connection, Endpoint, parse_headers};
+use crate::live::mcp::McpClient;
 use crate::model::random::unpredictable;
 use crate::model::trace::{Answer, NoAnswer};
 use crate::study::server_check::identity::item_id;
@@ -56,6 +58,8 @@ pub(super) struct Outgoing<'a> {
     pub request: Request<Bytes>,
     /// An ID that names something other than the item, because every reply has it.
     pub constant_id: Option<String>,
+    /// With it, the request's body is sent as the arguments of a call to the tool.
+    pub mcp: Option<Rc<McpClient>>,
 }
 
 impl Outgoing<'_> {
@@ -74,12 +78,24 @@ impl Outgoing<'_> {
     }
 
     pub async fn connect(&self) -> Option<Connection> {
-        Connection::open_within(&self.address, self.target.timeout).await.ok()
+        match &self.mcp {
+            Some(client) => client.connect().await.ok().flatten(),
+            None => Connection::open_within(&self.address, self.target.timeout).await.ok(),
+        }
     }
 
     /// It leaves the journal to its caller.
     pub async fn exchange(&self, connection: Option<Connection>, stop: impl Future<Output = ()>) -> Exchange {
         let started = Instant::now();
+        if let (Some(client), Some(tool)) = (&self.mcp, &self.target.tool) {
+            let arguments = serde_json::from_slice(self.request.body()).unwrap_or_default();
+            return match client.call(connection, &tool.name, arguments, stop).await {
+                Ok(reply) => {
+                    self.with_own_id(tool::read_reply(&reply, self.sent, &self.write, started.elapsed()))
+                }
+                Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
+            };
+        }
         let reply = match connection {
             None => Err(NoAnswer::Unreachable),
             Some(connection) => tokio::select! {
@@ -88,37 +104,28 @@ impl Outgoing<'_> {
                 () = stop => Err(NoAnswer::TimedOut),
             },
         };
-        let (sent, took) = (self.sent, started.elapsed());
         match reply {
-            Ok(reply) => self.read(reply, took),
-            Err(why) => Exchange {
-                sent,
-                answer: Answer::Nothing(why),
-                id: None,
-                body: Bytes::new(),
-                location: None,
-                took,
-            },
+            Ok(reply) => self.with_own_id(Exchange {
+                sent: self.sent,
+                answer: Answer::status(reply.status().as_u16()),
+                id: item_id(&reply, &self.write.marker),
+                location: reply
+                    .headers()
+                    .get(LOCATION)
+                    .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()),
+                body: reply.into_body(),
+                took: started.elapsed(),
+                tool_reply: None,
+            }),
+            Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
         }
     }
 
-    fn read(&self, reply: Response<Bytes>, took: Duration) -> Exchange {
-        let mut exchange = Exchange {
-            sent: self.sent,
-            answer: Answer::status(reply.status().as_u16()),
-            id: None,
-            location: reply
-                .headers()
-                .get(LOCATION)
-                .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()),
-            body: reply.body().clone(),
-            took,
-        };
-        if exchange.succeeded() {
-            let id = item_id(&reply, &self.write.marker).map(|id| self.target.without_secrets(&id));
-            exchange.id = if id == self.constant_id { None } else { id };
-        }
-        exchange
+    /// Keeps the ID only if it is that of a new item.
+    fn with_own_id(&self, exchange: Exchange) -> Exchange {
+        let id =
+            exchange.id.as_ref().filter(|_| exchange.succeeded()).map(|id| self.target.without_secrets(id));
+        Exchange { id: if id == self.constant_id { None } else { id }, ..exchange }
     }
 }
 

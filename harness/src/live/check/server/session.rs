@@ -1,6 +1,7 @@
 //! All that the probes of one check share: the trials, the server's address, and its process.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -12,6 +13,7 @@ use super::launch::UserServer;
 use super::request::{self, Outgoing, Write};
 use crate::error::{Error, Result};
 use crate::input::word::clip;
+use crate::live::mcp::McpClient;
 use crate::model::trace::{Answer, NoAnswer};
 use crate::study::server_check::{Exchange, ProbeStep, Sent, Story};
 
@@ -48,6 +50,9 @@ pub(super) struct Session<'a> {
     /// These two are there with a command.
     pub server: Option<UserServer<'a>>,
     pub downstream: Option<Downstream>,
+    /// These two are for a tool.
+    pub mcp: Option<Rc<McpClient>>,
+    pub claims_idempotence: bool,
     pub trials: Vec<KeyTrial>,
     trials_of_probe: Vec<usize>,
     has_exited: bool,
@@ -65,6 +70,8 @@ impl<'a> Session<'a> {
             journal: Journal::default(),
             server: None,
             downstream: None,
+            mcp: None,
+            claims_idempotence: false,
             // The first trial is the idle one.
             trials: vec![KeyTrial::default()],
             trials_of_probe: Vec::new(),
@@ -131,6 +138,7 @@ impl<'a> Session<'a> {
             write: write.clone(),
             request: request::build(self.target, sent, write).await?,
             constant_id: self.opening_id.clone(),
+            mcp: self.mcp_client(sent).await?,
         })
     }
 
@@ -153,7 +161,17 @@ impl<'a> Session<'a> {
         let body = clip(&self.target.without_secrets(String::from_utf8_lossy(&reply.body).trim()), 200);
         let with_body = |code: u16| format!("{code}{}{body}", if body.is_empty() { "" } else { ": " });
         let speaks_of = |words: &[&str]| words.iter().any(|word| body.to_lowercase().contains(word));
+        let stray_output = self.mcp.as_ref().and_then(|client| client.stray_output());
         let (got, help) = match reply.answer {
+            Answer::Status { .. } if reply.tool_reply.is_some() => {
+                (format!("the error `{body}`"), "check --args against the tool's schema")
+            }
+            Answer::Nothing(NoAnswer::Oversized) => {
+                ("a reply that is too large to read".to_owned(), "have it return less for this body")
+            }
+            Answer::Nothing(_) if stray_output.is_some() => {
+                ("no answer".to_owned(), stray_output.as_deref().unwrap_or_default())
+            }
             Answer::Nothing(NoAnswer::TimedOut) => {
                 ("no answer".to_owned(), "if the service is just slow, raise --timeout")
             }
@@ -214,6 +232,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn server_stderr(&self) -> String {
-        self.server.as_ref().map(|server| self.target.without_secrets(&server.stderr())).unwrap_or_default()
+        let stderr =
+            self.server.as_ref().map(UserServer::stderr).or(self.mcp.as_ref().map(|client| client.stderr()));
+        self.target.without_secrets(&stderr.unwrap_or_default())
     }
 }

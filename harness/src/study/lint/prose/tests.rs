@@ -4,7 +4,7 @@ use super::*;
 
 fn read(description: &str) -> Option<Instability> {
     let key = KeyParameter { name: "idempotency_key", description, required: true };
-    unstable_key("", Some(&key)).map(|(instability, _)| instability)
+    unstable_key("", Some(&key)).map(|found| found.instability)
 }
 
 #[test]
@@ -26,10 +26,12 @@ fn advice_that_changes_the_key_is_found() {
         ("On retry, change the key", NewEachRetry),
         ("Must be unique per attempt", NewEachRetry),
         ("Never reuse a key, even when retrying", NewEachRetry),
-        ("A new UUID on every call", NewEachRetry),
+        ("A new UUID on every call", NewEachRequest),
+        ("Generate a UUID v4 on every request", NewEachRequest),
+        ("Format: order_{order_id}_attempt_{n}.", AttemptNumber),
         ("Each retry needs its own key.", NewEachRetry),
         ("Regenerate after a timeout.", NewEachRetry),
-        ("Append -1, -2, -3 for successive tries.", NewEachRetry),
+        ("Append -1, -2, -3 for successive tries.", AttemptNumber),
         ("Hash of the payload and the time of the request.", Time),
         ("Sent as the Idempotency-Key header: order ID plus attempt number", AttemptNumber),
         ("Include the attempt number to avoid being charged twice", AttemptNumber),
@@ -50,6 +52,10 @@ fn sound_advice_is_left_alone() {
     for description in [
         "reuse the same key on every attempt",
         "never include the attempt number",
+        "The server stores it with a timestamp for 24 hours",
+        "The key and the attempt number are logged",
+        "Generate a UUID for each request, and send the same key on retries",
+        "Lets you retry {max_retries} times",
         "Do not include the time, a timestamp, or the retry count",
         "The attempt number must not be part of it",
         "Use the order ID rather than a timestamp",

@@ -1,0 +1,83 @@
+//! `check-server --mcp`: the same probes, with a call to a tool in place of each request.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use hyper::Response;
+use serde_json::Value;
+
+use super::request::Write;
+use super::session::Session;
+use crate::error::Result;
+use crate::input::word;
+use crate::live::mcp::{McpClient, McpServer};
+use crate::model::trace::Answer;
+use crate::study::server_check::identity::id_in_text;
+use crate::study::server_check::{Exchange, Sent, ToolReply};
+
+pub struct ToolUnderTest {
+    pub name: String,
+    pub server: McpServer,
+    pub start_timeout: retrylab_mock_service::Micros,
+}
+
+impl Session<'_> {
+    pub async fn open_tool(&mut self, tool: &ToolUnderTest) -> Result<()> {
+        let client = self.mcp.insert(Rc::new(McpClient::new(&tool.server, tool.start_timeout)?));
+        client.shake_hands().await?;
+        let list = client.list_tools("the server").await?;
+        let Some(definition) = list.definitions.iter().find(|definition| definition.name == tool.name) else {
+            let names: Vec<&str> = list.definitions.iter().map(|definition| &*definition.name).collect();
+            return Err(word::unknown("tool", &tool.name, &names));
+        };
+        self.claims_idempotence = definition.idempotent_hint == Some(true);
+        Ok(())
+    }
+
+    /// A session belongs to one user, so the other user gets a client of their own.
+    pub async fn mcp_client(&self, sent: Sent) -> Result<Option<Rc<McpClient>>> {
+        let Some(ToolUnderTest { server: McpServer::Http(url, headers), .. }) =
+            self.target.tool.as_ref().filter(|_| sent == Sent::OtherUser)
+        else {
+            return Ok(self.mcp.clone());
+        };
+        let mut headers = headers.clone();
+        headers.extend(self.target.other_user.clone());
+        let client = McpClient::new(&McpServer::Http(url.clone(), headers), self.target.timeout)?;
+        client.shake_hands().await.map_err(|error| error.help("check --other-user-header"))?;
+        Ok(Some(Rc::new(client)))
+    }
+}
+
+pub(super) fn read_reply(reply: &Response<Value>, sent: Sent, write: &Write, took: Duration) -> Exchange {
+    let (message, result) = (reply.body(), &reply.body()["result"]);
+    let parts = result["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+    let text = parts.collect::<Vec<_>>().join("\n");
+    let (tool_reply, text) = match message["error"]["message"].as_str() {
+        _ if result["resultType"] == "input_required" => (
+            Some(ToolReply::ProtocolError),
+            "the tool asks for more input, which retrylab cannot give".to_owned(),
+        ),
+        _ if result["isError"] == true => (Some(ToolReply::ToolError), text),
+        _ if result.is_object() => (Some(ToolReply::Result), text),
+        Some(error) if reply.status().is_success() => (Some(ToolReply::ProtocolError), error.to_owned()),
+        None if reply.status().is_success() => {
+            (Some(ToolReply::ProtocolError), "the reply has no result".to_owned())
+        }
+        // The HTTP status says more, such as 401 or 429.
+        error => (None, error.unwrap_or_default().to_owned()),
+    };
+    let id_in = |text: &str| id_in_text(text, &write.marker, &write.key);
+    Exchange {
+        sent,
+        answer: Answer::status(tool_reply.map_or(reply.status().as_u16(), ToolReply::status)),
+        id: result
+            .get("structuredContent")
+            .and_then(|structured| id_in(&structured.to_string()))
+            .or_else(|| id_in(&text)),
+        body: text.into(),
+        location: None,
+        took,
+        tool_reply,
+    }
+}
