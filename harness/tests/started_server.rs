@@ -64,8 +64,16 @@ fn server() {
             () if has("process-key") => format!("Idempotency-Key: {key}-{}", std::process::id()),
             () => String::new(),
         };
+        let body = if has("new-body") {
+            format!("{}&at={:?}", request.body, std::time::Instant::now())
+        } else {
+            request.body.clone()
+        };
         let is_done =
-            has("calls-nobody") || status(&send(&downstream, "POST /charges", &header, &request.body)) == 201;
+            has("calls-nobody") || status(&send(&downstream, "POST /charges", &header, &body)) == 201;
+        if !is_done && has("fails-over") {
+            send(&downstream, "POST /backup", "", &request.body);
+        }
         if is_done && has("emails") {
             send(&downstream, "POST /emails", "", &request.body);
         }
@@ -149,6 +157,13 @@ fn each_finding_gets_its_own_cause() {
         ("no-claim", "disconnect", 1, "Did the write again"),
         ("no-claim", "concurrent", 1, "found the key unused"),
         ("looks-first", "downstream-reply-lost", 3, "asked GET /charges"),
+        (
+            "forwards-key fails-over",
+            "downstream-reply-lost",
+            3,
+            "wrote POST /backup, which no plain request does",
+        ),
+        ("forwards-key new-body", "downstream-reply-lost", 0, "the same key and another body"),
         ("dies", "downstream-error", 0, "the server ended by itself"),
         ("forwards-key emails", "restart", 0, "only POST /charges was held"),
         ("forwards-key emails no-claim", "held-effect", 1, "Called POST /emails, no key"),

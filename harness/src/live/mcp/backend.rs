@@ -72,14 +72,13 @@ impl<B: Backend> McpBackend<B> {
         }
     }
 
-    fn note_cancellation(&self, message: &Value, visit: &Visit<'_>) {
-        if let Some(call) = visit.call() {
-            remember(&self.recent_calls, (message["id"].clone(), call));
-        } else if message["method"] == "notifications/cancelled"
-            && let Some((_, call)) =
-                lock(&self.recent_calls).iter().find(|(id, _)| *id == message["params"]["requestId"])
+    /// A client may both say so and hang up, and that is one cancellation.
+    fn note_cancelled(&self, id: &Value, visit: &Visit<'_>) {
+        let mut recent = lock(&self.recent_calls);
+        if let Some((_, call)) =
+            recent.iter().position(|(known, _)| known == id).and_then(|place| recent.remove(place))
         {
-            visit.log_for(*call, Event::Cancelled);
+            visit.log_for(call, Event::Cancelled);
         }
     }
 
@@ -205,12 +204,18 @@ impl<B: Backend> Backend for McpBackend<B> {
                 &message::error(&message["id"], INVALID_REQUEST, "The session has ended. Start another."),
             );
         }
-        self.note_cancellation(&message, visit);
+        if let Some(call) = visit.call() {
+            // A client that has started again uses its IDs anew.
+            lock(&self.recent_calls).retain(|(id, _)| *id != message["id"]);
+            remember(&self.recent_calls, (message["id"].clone(), call));
+        } else if message["method"] == "notifications/cancelled" {
+            self.note_cancelled(&message["params"]["requestId"], visit);
+        }
         // In the later revision, a client cancels a call by closing its connection.
         let note_hang_up = async {
-            if message::named_version(&message).is_some() {
+            if message::named_version(&message).is_some() && visit.call().is_some() {
                 visit.until_client_hangs_up().await;
-                visit.log(Event::Cancelled);
+                self.note_cancelled(&message["id"], visit);
             }
             std::future::pending().await
         };

@@ -99,6 +99,14 @@ pub(super) fn advice(finding: &ProbeFinding) -> Option<ProbeAdvice> {
             "the effect happened, and every retry got an error. A client that then tries a new key writes twice.",
             "Pass a key on to the downstream service and let the retry make the call again, or ask that service what happened.",
         ),
+        ProbeFinding::DownstreamBodyChanged => (
+            "the effect happened, but the retry's downstream call had the same key and another body, so it got 422 and the client only errors.",
+            "Build that body from the request alone, with no time or random value, or store it before the first call.",
+        ),
+        ProbeFinding::LeftTheList => (
+            "the effect left the list while it was still being watched, so a late duplicate may have been missed.",
+            "Have the list show more items, or count with --count-cmd.",
+        ),
         ProbeFinding::ServerExited => (
             "the effects were right, but the server ended by itself and had to be started again.",
             "Handle the error that its stderr shows.",

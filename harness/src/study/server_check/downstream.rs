@@ -18,10 +18,14 @@ pub struct DownstreamCall {
     pub trial: usize,
     /// It holds that trial's marker or key. Otherwise it only came during that trial.
     pub is_marked: bool,
+    /// How often its body has that trial's marker. A batch may hold the work of several requests.
+    pub markers: usize,
+    pub was_trapped: bool,
     /// As a report shows it.
     pub name: String,
-    /// The same for calls that differ only in the IDs in their paths.
-    operation: String,
+    /// The same for calls that differ only in the IDs in their paths. Events and pings may share a
+    /// path, so it also says whether the call is marked.
+    operation: (String, bool),
     path: String,
     pub is_write: bool,
     /// Equal for the same request under the same key.
@@ -39,7 +43,9 @@ impl DownstreamCall {
             trial,
             is_marked,
             name: request.operation.masked(|_, segment| looks_random(segment)).to_string(),
-            operation: request.operation.masked(|_, segment| may_be_id(segment)).to_string(),
+            operation: (request.operation.masked(|_, segment| may_be_id(segment)).to_string(), is_marked),
+            markers: 0,
+            was_trapped: false,
             path: request.operation.path.clone(),
             is_write: request.is_write(),
             content: (request.fingerprint, request.key_text().map(str::to_owned)),
@@ -103,7 +109,7 @@ impl DownstreamCalls {
         for (usual, times) in self.usual_writes() {
             let mut alike: HashMap<&(u64, Option<String>), usize> = HashMap::new();
             for call in self.done(trial, usual) {
-                *alike.entry(&call.content).or_default() += 1;
+                *alike.entry(&call.content).or_default() += (call.markers / usual.markers.max(1)).max(1);
             }
             let most_alike = alike.values().copied().max().unwrap_or(0);
             counts.push(most_alike.max(alike.values().sum::<usize>().div_ceil(times)) as u64);
@@ -137,13 +143,12 @@ impl DownstreamCalls {
         Some(&calls[first..last].iter().find(is_a_look)?.name)
     }
 
-    /// A write that no plain request makes, such as one to a second provider.
+    /// A write that only a fault brings about, such as a refund, or one to a second provider.
     pub fn unusual_write(&self, trial: usize) -> Option<&str> {
-        Some(
-            &self
-                .of(trial)
-                .find(|call| call.has_effect && call.is_marked && !self.is_usual_write(call))?
-                .name,
-        )
+        let is_undisturbed = |trial: usize| self.of(trial).all(|call| !call.was_trapped);
+        let comes_anyway = |call: &DownstreamCall| {
+            self.0.iter().any(|other| other.operation == call.operation && is_undisturbed(other.trial))
+        };
+        Some(&self.writes_of(trial).find(|call| !comes_anyway(call))?.name)
     }
 }

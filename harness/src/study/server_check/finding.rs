@@ -59,6 +59,9 @@ pub enum ProbeFinding {
     ErrorRepeated {
         has_effect: bool,
     },
+    /// The stand-in refused a repeat, because it had the same key and another body.
+    DownstreamBodyChanged,
+    LeftTheList,
     ServerExited,
 
     /// Why it does not run, as in "needs --crash-body".
@@ -101,6 +104,8 @@ impl ProbeFinding {
             | KeysSharedByUsers
             | OtherWriteUnseen
             | ErrorRepeated { .. }
+            | DownstreamBodyChanged
+            | LeftTheList
             | ServerExited => Grade::Warn,
             NotRun(_) => Grade::Skipped,
             Untested(_) => Grade::Inconclusive,

@@ -60,22 +60,21 @@ pub fn why_repeated(probe: Probe, story: &Story) -> ProbeFinding {
     let end = story.steps.iter().position(is_duplicate).unwrap_or(story.steps.len());
     let before = Story { steps: story.steps[..end].to_vec() };
 
-    let was_retried = before.has(|step| matches!(step, ProbeStep::Sent(Sent::Again | Sent::Later)));
-    let first_has_failed =
-        before.exchanges().any(|exchange| exchange.sent == Sent::First && !exchange.succeeded());
-    match probe {
-        Probe::Restart => ProbeFinding::KeyLostInRestart,
+    // If a retry got as far as the downstream service, the story up to there shows why it was let in.
+    let let_in =
+        first_write_of_a_retry(&before).map(|place| Story { steps: before.steps[..=place].to_vec() });
+    let first_has_failed = |story: &Story| {
+        story.exchanges().any(|exchange| exchange.sent == Sent::First && !exchange.succeeded())
+    };
+    match (probe, &let_in) {
+        (Probe::Restart, _) => ProbeFinding::KeyLostInRestart,
         _ if changes_key(&before) => ProbeFinding::DownstreamKeyChanged,
-        Probe::KilledAfterEffect => ProbeFinding::RanAgainAfterKill,
-        Probe::HeldEffect | Probe::DownstreamReplyLost
-            if !was_retried || last_retry_was_answered(&before) =>
-        {
-            ProbeFinding::ResentDownstream
-        }
-        Probe::DownstreamReplyLost => ProbeFinding::RanAgainAfterUnknown,
-        Probe::HeldEffect if first_has_failed => ProbeFinding::RanAgainAfterUnknown,
-        Probe::HeldEffect if was_turned_away(&before) => ProbeFinding::LeaseRanOut,
-        Probe::HeldEffect => ProbeFinding::RacedIntoDuplicates,
+        (Probe::KilledAfterEffect, _) => ProbeFinding::RanAgainAfterKill,
+        (Probe::HeldEffect | Probe::DownstreamReplyLost, None) => ProbeFinding::ResentDownstream,
+        (Probe::DownstreamReplyLost, _) => ProbeFinding::RanAgainAfterUnknown,
+        (Probe::HeldEffect, Some(story)) if first_has_failed(story) => ProbeFinding::RanAgainAfterUnknown,
+        (Probe::HeldEffect, Some(story)) if was_turned_away(story) => ProbeFinding::LeaseRanOut,
+        (Probe::HeldEffect, _) => ProbeFinding::RacedIntoDuplicates,
         _ => ProbeFinding::WroteAgain,
     }
 }
@@ -92,12 +91,18 @@ fn changes_key(story: &Story) -> bool {
     writes.iter().any(|(earlier, earlier_key)| *earlier == operation && *earlier_key != key)
 }
 
-/// Then no request of ours was in the server that could have made the write.
-fn last_retry_was_answered(story: &Story) -> bool {
-    let is_retry = |sent: Sent| matches!(sent, Sent::Again | Sent::Later);
-    let sent =
-        story.steps.iter().filter(|(_, step)| matches!(step, ProbeStep::Sent(sent) if is_retry(*sent)));
-    sent.count() == story.exchanges().filter(|exchange| is_retry(exchange.sent)).count()
+/// The place of the first downstream write that came while a retry of ours was in the server.
+fn first_write_of_a_retry(story: &Story) -> Option<usize> {
+    let mut is_retrying = false;
+    for (place, (_, step)) in story.steps.iter().enumerate() {
+        match step {
+            ProbeStep::Sent(sent) => is_retrying = *sent != Sent::First,
+            ProbeStep::Got(reply) if reply.sent != Sent::First => is_retrying = false,
+            ProbeStep::Called { is_write: true, .. } if is_retrying => return Some(place),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// A claim kept a retry out for a while: with a 409, or by making it wait.

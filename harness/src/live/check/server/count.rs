@@ -9,7 +9,9 @@ use super::request::Write;
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::live::check::{Counter, Effects};
-use crate::study::server_check::{DownstreamCalls, EffectSource, Exchange, ProbeFinding, ProbeStep};
+use crate::study::server_check::{
+    DownstreamCalls, EffectSource, Exchange, Grade, Probe, ProbeFinding, ProbeStep,
+};
 
 pub(super) const POLL: Duration = Duration::from_millis(10);
 /// A count is believed once it has not moved for this long, and for twice the lag that has been seen.
@@ -43,6 +45,7 @@ impl Session<'_> {
             (None, None) => self.different_ids(trial),
         };
         let known = &mut self.trials[trial];
+        known.fell |= known.effects.is_some_and(|highest| effects < highest);
         if known.effects.is_none_or(|highest| effects > highest) {
             known.effects = Some(effects);
             if self.target.source() == EffectSource::Counter && effects > 0 {
@@ -160,8 +163,8 @@ impl Session<'_> {
         self.downstream.as_ref().map(|it| it.look(DownstreamCalls::usual_names)).unwrap_or_default()
     }
 
-    /// Why `finding` may be the stand-in's fault, and not the server's.
-    pub fn doubt(&self, trial: usize, finding: &ProbeFinding) -> Option<String> {
+    /// Why `finding` may be wrong, because of what the stand-in cannot know.
+    pub fn doubt(&self, probe: Probe, trial: usize, finding: &ProbeFinding) -> Option<String> {
         let downstream = self.downstream.as_ref()?;
         if finding.is_duplicate() {
             let look = downstream.look(|calls| calls.looked_first(trial).map(str::to_owned))?;
@@ -169,11 +172,14 @@ impl Session<'_> {
                 "before it wrote again, the server asked {look}, and the stand-in had only an empty answer; a real service might have shown it the first write"
             ));
         }
-        if matches!(finding, ProbeFinding::AnsweredTooEarly | ProbeFinding::RetrySkipped)
+        let is_about_effects = finding.grade() <= Grade::Warn
+            || matches!(finding, ProbeFinding::AnsweredTooEarly | ProbeFinding::RetrySkipped);
+        if is_about_effects
+            && probe.needs_command()
             && let Some(write) = downstream.look(|calls| calls.unusual_write(trial).map(str::to_owned))
         {
             return Some(format!(
-                "the usual write was not done, but {write} was, which may do its work; if it does not, name it with --harmless"
+                "after the fault the server wrote {write}, which no plain request does, and which may repeat or undo the work; if it does neither, add --harmless '{write}'"
             ));
         }
         Some(self.unreadable()?.message)

@@ -1,6 +1,7 @@
 //! The service that the user's server calls. It is the stand-in of `check-client`, with a trap in
 //! front that can hold, refuse or lose the first write of a trial.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -140,9 +141,20 @@ impl TrappedStandIn {
         let mut taken_in = (0, 0, None);
         self.state.send_modify(|state| {
             let marked = state.marked_trial(request);
-            let call = DownstreamCall::new(marked.unwrap_or(state.current), marked.is_some(), read);
+            let mut call = DownstreamCall::new(marked.unwrap_or(state.current), marked.is_some(), read);
             let is_target = call.trial == state.current && state.calls.is_usual_write(&call);
             taken_in = (state.calls.0.len(), call.trial, if is_target { state.trap.take() } else { None });
+            call.was_trapped = taken_in.2.is_some();
+            let markers: HashSet<&String> = state
+                .expected
+                .iter()
+                .filter(|(write, _)| write.trial == call.trial)
+                .map(|(write, _)| &write.marker)
+                .collect();
+            call.markers = markers
+                .into_iter()
+                .map(|marker| memchr::memmem::find_iter(request.body(), marker).count())
+                .sum();
             let key = if call.is_write { read.key_text().map(str::to_owned) } else { None };
             self.journal.note(
                 call.trial,

@@ -27,7 +27,7 @@ use crate::error::{Error, Result};
 use crate::live::http::Endpoint;
 use crate::study::meter::Meter;
 use crate::study::server_check::{
-    EffectSource, Probe, ProbeFinding, Probed, ServerChecked, template, why_repeated,
+    EffectSource, Probe, ProbeFinding, ProbeStep, Probed, ServerChecked, template, why_repeated,
 };
 
 pub struct ServerUnderTest {
@@ -112,19 +112,20 @@ pub async fn check(
     in_order.sort_by_key(|probe| (probe.needs_command(), *probe == Probe::Concurrent));
 
     meter.begin("probes", probes.len() as u64);
-    let mut ran = Vec::new();
+    let (mut results, mut ran) = (Vec::new(), Vec::new());
     for probe in in_order {
+        // The volleys would push the earlier effects off a list that shows only its newest items.
+        if probe == Probe::Concurrent && target.source() == EffectSource::Counter {
+            results.extend(conclude_all(std::mem::take(&mut ran), &mut session).await);
+        }
         ran.push(run(probe, &mut session).await);
+        for trial in ran.iter().filter(|(probed, _)| probed.volleys.is_none()).flat_map(|(_, trials)| trials)
+        {
+            session.recount(*trial).await;
+        }
         meter.advance(1);
     }
-
-    if ran.iter().any(|(probed, trials)| !trials.is_empty() && !probed.finding.is_duplicate()) {
-        session.wait_for_late_effects().await;
-    }
-    let mut results = Vec::new();
-    for (probed, trials) in ran {
-        results.push(conclude(probed, &trials, &mut session).await);
-    }
+    results.extend(conclude_all(ran, &mut session).await);
     results.sort_by_key(|probed| probed.probe);
     Ok(ServerChecked {
         probed: results,
@@ -154,6 +155,17 @@ async fn run(probe: Probe, session: &mut Session<'_>) -> (Probed, Vec<usize>) {
     (probed, trials)
 }
 
+async fn conclude_all(ran: Vec<(Probed, Vec<usize>)>, session: &mut Session<'_>) -> Vec<Probed> {
+    if ran.iter().any(|(probed, trials)| !trials.is_empty() && !probed.finding.is_duplicate()) {
+        session.wait_for_late_effects().await;
+    }
+    let mut results = Vec::new();
+    for (probed, trials) in ran {
+        results.push(conclude(probed, &trials, session).await);
+    }
+    results
+}
+
 /// Counts the probe's effects a last time, and gives a second effect its cause.
 async fn conclude(mut probed: Probed, trials: &[usize], session: &mut Session<'_>) -> Probed {
     let Some(mut telling) = trials.last().copied() else { return probed };
@@ -173,7 +185,14 @@ async fn conclude(mut probed: Probed, trials: &[usize], session: &mut Session<'_
             probed.finding = ProbeFinding::WroteLate;
         }
     }
-    if let Some(why) = session.doubt(telling, &probed.finding) {
+    if probed.finding == ProbeFinding::Passed && session.trial(telling).fell {
+        probed.finding = ProbeFinding::LeftTheList;
+    }
+    let was_refused_downstream = probed.story.has(|step| matches!(step, ProbeStep::Answered(422)));
+    if was_refused_downstream && matches!(probed.finding, ProbeFinding::ErrorRepeated { .. }) {
+        probed.finding = ProbeFinding::DownstreamBodyChanged;
+    }
+    if let Some(why) = session.doubt(probed.probe, telling, &probed.finding) {
         probed.finding = ProbeFinding::Untested(why);
     }
     probed

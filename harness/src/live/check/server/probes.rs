@@ -271,11 +271,9 @@ async fn fail_before_write(session: &mut Session<'_>, write: &Write) -> Result<P
         retry_until(session, write, Exchange::succeeded).await?
     };
     let effects = session.count(write.trial, (last.succeeded() || last_says_done).into()).await?;
-    if effects == 0
-        && session.target.source() == EffectSource::ReplyIds
-        && (last.succeeded() || last_says_done)
-    {
-        return Err(nothing_counted(session));
+    if session.target.source() == EffectSource::ReplyIds && (last.succeeded() || last_says_done) {
+        return Err(Error::new("a reply cannot show whether the retry really wrote")
+            .help("add --list-url or --count-cmd"));
     }
     Ok(KeyRecovery {
         probe: Probe::FailBeforeWrite,

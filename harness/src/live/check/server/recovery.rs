@@ -35,7 +35,12 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>, write: &Write) 
             KeyRecovery { probe, first: &first, last: None, last_says_done: false, effects: 0 }.finding()
         );
     }
-    let (last, last_says_done) = retry(session, write, Instant::now() + session.patience()).await?;
+    let (mut last, mut last_says_done) = retry(session, write, Instant::now() + session.patience()).await?;
+    // A 503 may be about the server, and not about this key.
+    if last.status() == Some(503) && !last.repeats(&first) {
+        session.wait_until_serving().await?;
+        (last, last_says_done) = retry(session, write, Instant::now() + session.patience()).await?;
+    }
     let mut effects = session.count(write.trial, (last.succeeded() || last_says_done).into()).await?;
 
     // A server that has lost track of its write may send it again by itself, well after the retry.

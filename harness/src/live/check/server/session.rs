@@ -26,6 +26,8 @@ pub(super) struct KeyTrial {
     pub effects: Option<u64>,
     /// The count was within bounds when the replies had come, and went over them later.
     pub rose_late: bool,
+    /// Its effects have left a list that shows only the newest items.
+    pub fell: bool,
 }
 
 /// What a plain repeat of a finished key comes to.
@@ -199,6 +201,22 @@ impl<'a> Session<'a> {
             Answer::Status { code, .. } => (with_body(code), "check the URL, --body and --header"),
         };
         Error::new(format!("a plain request got {got}")).help(help).inconclusive()
+    }
+
+    /// Waits until a new key succeeds. A server may open its port some time before it can work.
+    pub async fn wait_until_serving(&mut self) -> Result<()> {
+        let deadline = Instant::now() + Duration::from_micros(self.target.timeout);
+        loop {
+            let write = self.begin_aside(&self.target.body, 1);
+            if self.send(Sent::First, &write).await?.succeeded() {
+                return self.count_until(write.trial, 1).await.map(drop);
+            }
+            if Instant::now() >= deadline {
+                return Err(Error::new("the server refuses new keys too")
+                    .help("if it is slow to warm up, raise --timeout"));
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
     }
 
     /// Kills the server, ends the stand-in's holds, and starts the server again.

@@ -153,8 +153,12 @@ fn words(sentence: &str) -> Vec<String> {
             _ => spaced.push(if letter.is_alphanumeric() { letter } else { ' ' }),
         }
     }
-    // This would read as a negation.
-    let spaced = spaced.to_lowercase().replace("don't forget", "remember");
+    // These would read as negations.
+    let spaced = spaced
+        .to_lowercase()
+        .replace("don't forget", "remember")
+        .replace("no response", "silence")
+        .replace("no reply", "silence");
     spaced.split_whitespace().map(|word| word.trim_matches('\'').to_owned()).collect()
 }
 
