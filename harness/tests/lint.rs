@@ -123,3 +123,54 @@ fn custom_tools_namespaces_and_settings_that_sound_like_keys_do_not_slip_through
         .says("[undeclared-side-effects]: a")
         .says("[missing-key]: b");
 }
+
+#[test]
+fn the_forms_of_gemini_bedrock_docker_and_the_python_sdk_are_read() {
+    let schema = json!({"properties": {"idempotency_key": {}}});
+    for file in [
+        json!({"tools": [{"functionDeclarations": [{"name": "send_a", "parameters": schema}]}]}),
+        json!({"function_declarations": [{"name": "send_a", "parametersJsonSchema": schema}]}),
+        json!({"toolConfig": {"tools": [{"toolSpec": {"name": "send_a", "inputSchema": {"json": schema}}}]}}),
+        json!([{"name": "send_a", "arguments": [{"name": "idempotency_key", "optional": true}]}]),
+    ] {
+        assert_eq!(found(&file), ["undeclared undeclared-side-effects optional-key"], "{file}");
+    }
+    let annotations = json!({"read_only_hint": true, "idempotent_hint": null});
+    assert_eq!(found(json!({"name": "a", "input_schema": {}, "annotations": annotations})), ["read-only"]);
+}
+
+#[test]
+fn tools_that_look_like_writes_come_first_and_their_findings_are_marked_as_guesses() {
+    let tools =
+        json!([{"name": "get_wallet", "input_schema": {}}, {"name": "issue_card", "input_schema": {}}]);
+    lint(&tools, "")
+        .says("These look like writes: issue_card The others: get_wallet")
+        .says("[missing-key], a guess: issue_card");
+    let classes = "get_wallet = 'read-only'\nissue_card = 'idempotent-mutating'";
+    let folder = Folder::new().with("t.json", tools.to_string()).with("classes.toml", classes);
+    folder.run("lint t.json --classes classes.toml --strict").exits(0);
+}
+
+#[test]
+fn an_empty_file_among_many_and_a_next_cursor_draw_notes() {
+    let page = json!({"tools": [{"name": "a", "annotations": {"readOnlyHint": true}}], "nextCursor": "2"});
+    let folder =
+        Folder::new().with("page.json", page.to_string()).with("empty.json", "").with("bad.json", "{");
+    folder.run("lint empty.json page.json").exits(0).says("empty.json holds no tool").says("nextCursor");
+    folder.run("lint bad.json page.json").exits(2).says("bad.json").says("page.json: 1 tool");
+}
+
+#[test]
+fn the_keys_of_aws_are_keys_and_the_id_of_a_request_to_approve_is_not() {
+    for (tool, parameter, rule) in [
+        ("create_service", "CreatorRequestId", ""),
+        ("create_file_system", "CreationToken", ""),
+        ("create_hosted_zone", "CallerReference", ""),
+        ("create_order", "request_id", ""),
+        ("approve_access_request", "request_id", " missing-key"),
+    ] {
+        let schema = json!({"properties": {parameter: {}}, "required": [parameter]});
+        let tool = json!({"name": tool, "inputSchema": schema, "annotations": {"readOnlyHint": false}});
+        assert_eq!(found(&tool), [format!("non-idempotent-mutating{rule}")], "{tool}");
+    }
+}

@@ -15,6 +15,8 @@ mod jobs;
 mod lab;
 mod layers;
 mod lint;
+#[cfg(unix)]
+mod mcp;
 mod profile;
 mod review;
 mod scenario;
