@@ -52,11 +52,13 @@ def http_server() -> Iterator[str]:
             server.kill()
 
 
-def agents(transport: str, *flags: str) -> list[bool]:
+def agents(transport: str, *flags: str, safe_in: str = "default") -> list[bool]:
     checks = []
     for agent in AGENTS:
         for mode, is_safe in (("no-key", False), ("fresh-key", False), ("intent-key", True), ("once", True)):
-            status, report = run("check-client", *flags, "--", *agent, transport, mode)
+            # Starting an SDK is slow, and one scenario is enough to find a duplicate.
+            scenarios = ["--scenario", safe_in if is_safe else "response-lost"]
+            status, report = run("check-client", *flags, *scenarios, "--", *agent, transport, mode)
             verdicts = {it["name"]: it["results"][0]["verdict"] for it in report["scenarios"]}
             is_right = status == 0 if is_safe else status == 1 and verdicts["response-lost"] == "duplicate"
             checks.append(holds(is_right, f"{agent[1]} {transport} {mode} {flags} exits {status} with {verdicts}"))
@@ -94,6 +96,6 @@ checks = conformance() + agents("http") + agents("stdio") + tools("--", *SERVER,
 with http_server() as url:
     # Runs behind --upstream go one at a time, so these are the scenarios that differ most.
     scenarios = "response-lost,slow-timeout,truncated-response,handler-fails"
-    checks += tools(url) + agents("http", "--upstream", url, *COUNT, "--scenario", scenarios)
+    checks += tools(url) + agents("http", "--upstream", url, *COUNT, safe_in=scenarios)
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import socket
+import statistics
 import subprocess
 import sys
 import time
@@ -169,7 +170,25 @@ def servers() -> list[bool]:
     return [agrees(row, {"verdict": verdicts[row["server"]][row["probe"]]}, "verdict") for row in rows]
 
 
+def load(row: dict[str, str]) -> bool:
+    """Both sides are means of 40 seeds, so they may differ by some of their joint standard error."""
+    seeds = ",".join(str(seed) for seed in range(1, 41))
+    runs = report("lab", "--json", *row["flags"].split(), "--sweep", f"seed={seeds}")["results"]
+    means = {}
+    for figure in [column for column in row if column != "flags"]:
+        values = [run[figure] for run in runs]
+        # The table has four digits.
+        margin = 4 * statistics.stdev(values) * (2 / len(values)) ** 0.5 + 5e-4 * float(row[figure])
+        mean = statistics.mean(values)
+        means[figure] = row[figure] if abs(mean - float(row[figure])) <= margin else mean
+    return agrees(row, means, " ".join(means))
+
+
+def loads() -> list[bool]:
+    return [load(row) for row in table("expected-load.tsv")]
+
+
 checks = scenarios() + scenarios("--wire") + designs() + designs("--wire", only=SERVER_SCENARIOS) + searches()
-checks += tools() + clients() + jobs() + act() + servers() + subtle_and_downstream_servers()
+checks += loads() + tools() + clients() + jobs() + act() + servers() + subtle_and_downstream_servers()
 print(f"{sum(checks)} passed, {checks.count(False)} failed")
 sys.exit(not all(checks))

@@ -14,8 +14,14 @@ use wait4::Wait4;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("scenario", scenario), ("explore", explore), ("servers", servers), ("lab", lab), ("proxy", proxy)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("scenario", scenario),
+    ("explore", explore),
+    ("servers", servers),
+    ("lab", lab),
+    ("storm", storm),
+    ("proxy", proxy),
+];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> =
@@ -139,6 +145,21 @@ fn lab() -> Result<()> {
     let tenfold = &measure([retrylab(&format!("lab {}", settings(20_000_000)))], 3)?[0];
     let (time, memory) = (tenfold.cpu_seconds / ours.cpu_seconds, tenfold.megabytes / ours.megabytes);
     println!("  ten times the actions: {time:.1} times the CPU time, {memory:.2} times the memory");
+    Ok(())
+}
+
+fn storm() -> Result<()> {
+    for scope in ["none", "per-call", "intent"] {
+        let sized = |actions| {
+            retrylab(&format!("lab --workers 30 --event stall --key-scope {scope} --actions {actions}"))
+        };
+        let costs = measure([sized(100_000), sized(1_000_000)], ROUNDS)?;
+        let ratio = costs[1].cpu_seconds / costs[0].cpu_seconds;
+        println!(
+            "  key scope {scope}, ten times the actions: {ratio:.1} times the CPU time ({:.3} s, {:.0} MB)",
+            costs[1].cpu_seconds, costs[1].megabytes
+        );
+    }
     Ok(())
 }
 

@@ -2,16 +2,16 @@ use serde_json::Value;
 
 use crate::support::{Folder, items, retrylab};
 
-fn results(arguments: &str) -> Vec<Value> {
+pub fn results(arguments: &str) -> Vec<Value> {
     items(&retrylab(&format!("lab --json {arguments}")).exits(0).json()["results"]).to_vec()
 }
 
-fn lab(arguments: &str) -> Value {
+pub fn lab(arguments: &str) -> Value {
     results(arguments).remove(0)
 }
 
 #[track_caller]
-fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
+pub fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
     assert!((actual.as_f64().unwrap() - expected).abs() <= tolerance, "{actual} is not near {expected}");
 }
 
@@ -135,9 +135,9 @@ fn bad_values_get_the_valid_range() {
 }
 
 #[test]
-fn over_20_seeds_each_mission_starts_broken_and_can_be_solved() {
-    let list = retrylab("mission --json").json();
-    assert!(items(&list["missions"]).len() >= 5);
+fn each_mission_starts_broken_on_any_seed_and_can_be_solved() {
+    let list = retrylab("mission --json --solution").json();
+    assert!(items(&list["missions"]).len() >= 7);
     for mission in items(&list["missions"]) {
         let solution: String = mission["solution"]
             .as_object()
@@ -148,8 +148,10 @@ fn over_20_seeds_each_mission_starts_broken_and_can_be_solved() {
         for seed in 1..=20 {
             let line = format!("mission {} --seed {seed}", mission["name"]);
             retrylab(&line).exits(1).says("missed").says("Hint:");
-            retrylab(&(line + &solution)).exits(0).says("Passed:");
         }
+        let solved = format!("mission {}{solution}", mission["name"]);
+        retrylab(&solved).exits(0).says("Passed:");
+        retrylab(&format!("{solved} --retries 99 --backoff 0s")).exits(1).says("uses all its retries");
     }
 }
 
@@ -170,4 +172,33 @@ fn a_mission_can_come_from_a_file() {
     folder.run("mission m.toml").exits(1);
     folder.run("mission m.toml --retries 30").exits(0);
     folder.run("mission bad.toml").exits(2).says("bad.toml:8:").says("never_executed");
+}
+
+#[test]
+fn a_lucky_seed_does_not_pass_and_the_solution_comes_only_with_a_pass() {
+    let lucky = "mission 5 --key-scope intent --retries 3 --timeout 2500ms --retention 20m";
+    retrylab(lucky).exits(1).says("of 20 seeds").says("Hint: Each lost reply costs");
+    assert_eq!(retrylab(&format!("{lucky} --json")).json()["mission"]["solution"], serde_json::json!({}));
+    assert_eq!(retrylab("mission --json").json()["missions"][0]["solution"], serde_json::json!({}));
+    let passed = retrylab("mission 1 --key-scope intent --json").exits(0).json();
+    assert_eq!(passed["mission"]["solution"]["key-scope"], "per-call");
+}
+
+#[test]
+fn a_missions_seed_is_exact_and_a_random_one_is_in_the_repeat_command() {
+    let file = |seed| {
+        format!(
+            "title = 't'\nstory = 's'\nhint = 'h'\ndebrief = 'd'\n[setup]\nseed = {seed}\n[targets]\np95_ms = 0"
+        )
+    };
+    let folder =
+        Folder::new().with("large.toml", file("9007199254740993")).with("any.toml", file("'random'"));
+    folder.run("mission large.toml").says("seed 9007199254740993");
+    folder.run("mission any.toml").says("retrylab mission any.toml --seed ");
+}
+
+#[test]
+fn several_runs_show_their_charts_only_when_asked() {
+    let charts = |flags| retrylab(&format!("lab --actions 99 {flags}")).stdout.matches("0s to 250ms").count();
+    assert_eq!(["", "-s blind,no-key", "-s blind,no-key --charts"].map(charts), [1, 0, 2]);
 }

@@ -15,6 +15,7 @@ mod jobs;
 mod lab;
 mod layers;
 mod lint;
+mod load;
 #[cfg(unix)]
 mod mcp;
 mod profile;

@@ -15,6 +15,7 @@ const KNOBS = {
   timeout: { label: "Timeout", values: ["250ms", "500ms", "1s", "1.5s", "2s", "3s", "4s", "5s", "10s"], trade: ["duplicates_per_1000", "attempts_per_action", "p95_ms"] },
   backoff: { label: "Backoff", values: ["0s", "100ms", "250ms", "500ms", "1s", "2s", "4s"], trade: ["unknown_share", "p95_ms"] },
   retention: { label: "Key retention", values: ["10s", "1m", "5m", "10m", "20m", "25m", "30m", "1h", "24h"], trade: ["duplicates_per_1000", "steady_state_keys"] },
+  jitter: { label: "Jitter", values: ["none", "full", "equal", "decorrelated"], trade: ["never_executed", "attempts_per_action", "p95_ms"] },
 };
 const SETTINGS = [...Object.keys(KNOBS), "event", "actions", "seed", "mission"];
 
@@ -30,7 +31,7 @@ const magnitude = (value) => Number.parseFloat(value) * (SECONDS[value.match(/[a
  */
 function knob(name, onChange) {
   const { label, values } = KNOBS[name];
-  if (name === "key-scope") {
+  if (name === "key-scope" || name === "jitter") {
     const radios = choices(label, "radio", values.map((value) => [value, value]), ([value]) => onChange(value));
     return { name, node: radios.node, show: (/** @type {string} */ value) => radios.show([value]) };
   }
@@ -99,7 +100,7 @@ export function labView({ catalog, state, change }) {
       events.node.disabled = state.has("mission");
       fixedEvents.hidden = !state.has("mission");
       seed.textContent = `${Number(answer.knobs.actions).toLocaleString("en")} actions, seed ${answer.knobs.seed}`;
-      missions.show(answer.mission?.name, answer.passed ?? false);
+      missions.show(answer.mission, answer.passed ?? false);
 
       const name = (charted.value = inHand());
       query.set("sweep", `${name}=${KNOBS[name].values}`);

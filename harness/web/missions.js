@@ -16,6 +16,8 @@ export function missionPanel(missions, onLoad) {
   /** @type {Mission | undefined} The one whose story is showing. */
   let chosen;
   let passed = false;
+  /** The hint for the target that the last try missed. */
+  let hintForTry = "";
 
   /** @param {Mission} mission */
   const isUnlocked = (mission) => missions.slice(0, missions.indexOf(mission)).every(({ name }) => done().includes(name));
@@ -47,7 +49,7 @@ export function missionPanel(missions, onLoad) {
     });
     brief.hidden = !chosen;
     if (title.textContent !== chosen?.title) hint.open = false;
-    [title.textContent, story.textContent, hintText.textContent] = [chosen?.title ?? "", chosen?.story ?? "", chosen?.hint ?? ""];
+    [title.textContent, story.textContent, hintText.textContent] = [chosen?.title ?? "", chosen?.story ?? "", chosen === active ? hintForTry : (chosen?.hint ?? "")];
     leave.hidden = !active;
     notLoaded.hidden = chosen === active;
     load.classList.toggle("primary", chosen !== active);
@@ -62,11 +64,11 @@ export function missionPanel(missions, onLoad) {
     node,
     // Placed apart, so that passing does not move the knob in hand.
     debrief,
-    /** @param {string | undefined} name @param {boolean} hasPassed */
-    show(name, hasPassed) {
-      const now = missions.find((mission) => mission.name === name);
+    /** @param {Mission | undefined} tried @param {boolean} hasPassed */
+    show(tried, hasPassed) {
+      const now = missions.find((mission) => mission.name === tried?.name);
       if (now !== active) chosen = now;
-      [active, passed] = [now, hasPassed];
+      [active, passed, hintForTry] = [now, hasPassed, tried?.hint ?? ""];
       // A link may show a mission that is still locked, but passing it there skips nothing.
       if (now && passed && isUnlocked(now) && !done().includes(now.name)) storage.set("missions", [...done(), now.name].join(","));
       draw();

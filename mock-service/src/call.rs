@@ -161,6 +161,8 @@ pub enum Reply<K, I> {
     FailureReplayed,
     /// The server crashed, so the connection closes without a reply.
     Died,
+    /// The queue is full, so the submit is turned away and its key is not claimed.
+    Overloaded,
 }
 
 impl<K, I> Reply<K, I> {
@@ -176,6 +178,7 @@ impl<K, I> Reply<K, I> {
             Self::OtherInput => 422,
             Self::Failed | Self::FailureReplayed => 500,
             Self::Died => 502,
+            Self::Overloaded => 503,
         }
     }
 }

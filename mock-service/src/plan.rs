@@ -22,6 +22,9 @@ pub struct Plan {
     pub overlap: bool,
     /// An internal crash or failure comes before the write, and not after it.
     pub before_write: bool,
+    /// The service has no room for another write. It still answers a key that it knows.
+    #[doc(hidden)]
+    pub is_queue_full: bool,
 }
 
 impl Plan {
@@ -35,6 +38,7 @@ impl Plan {
         fate: Fate::Answered,
         overlap: false,
         before_write: false,
+        is_queue_full: false,
     };
 
     /// Whether its fault is one of those that tell the designs of a server apart.

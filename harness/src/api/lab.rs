@@ -12,7 +12,7 @@ use crate::report::views::lab::{LabReport, figure_label, figure_text};
 use crate::report::views::mission::{MissionReport, knob_flags};
 use crate::report::views::phrase::command;
 use crate::study::lab::mission::{self, Mission};
-use crate::study::lab::{Figure, Figures, Knob, LabRun, Settings, Sweep, run_all};
+use crate::study::lab::{Figure, Figures, Knob, LabRun, Settings, Sweep, Try, run_all};
 use crate::study::meter::Meter;
 
 const MAX_ACTIONS: u64 = 1_000_000;
@@ -28,6 +28,8 @@ const KNOBS: &[Knob] = &[
     Knob::Event,
     Knob::Actions,
     Knob::Seed,
+    Knob::Jitter,
+    Knob::RetryBudget,
 ];
 
 #[derive(Serialize)]
@@ -70,16 +72,16 @@ pub(super) fn is_large(query: &Query) -> bool {
 pub(super) fn answer(query: &Query, meter: &dyn Meter) -> Result<String> {
     allow_knobs_and(query, &["mission"])?;
     let (settings, mission) = requested_settings(query)?;
-    let run = LabRun::run(&settings, None, meter)?;
-    let more = LabExtras {
-        tiles: tiles(&run.figures, mission.as_ref()),
-        knobs: KNOBS.iter().map(|&knob| (knob, settings.show(knob))).collect(),
-    };
+    let knobs = KNOBS.iter().map(|&knob| (knob, settings.show(knob))).collect();
     if let Some(mission) = mission {
-        let report = MissionReport { mission, run, next: None };
+        let tried = Try::run(mission, &settings, meter)?;
+        let more = LabExtras { tiles: tiles(&tried.run.figures, Some(&tried)), knobs };
+        let report = MissionReport { tried, next: None, has_solution: false };
         return to_json(ForPage { report: report.json(), more, command: report.command() });
     }
-    let report = LabReport { runs: vec![run], swept: Vec::new(), by_strategy: false };
+    let run = LabRun::run(&settings, None, meter)?;
+    let more = LabExtras { tiles: tiles(&run.figures, None), knobs };
+    let report = LabReport { runs: vec![run], swept: Vec::new(), by_strategy: false, has_charts: false };
     let command = command("lab", knob_flags(&Settings::default(), &settings, KNOBS));
     to_json(ForPage { report: report.json(), more, command })
 }
@@ -139,20 +141,18 @@ fn check_size(knob: Knob, value: &str) -> Result<()> {
     Ok(())
 }
 
-fn tiles(figures: &Figures, mission: Option<&Mission>) -> Vec<Tile> {
+fn tiles(figures: &Figures, tried: Option<&Try>) -> Vec<Tile> {
     let mut tiles = Vec::new();
     for &figure in Figure::ALL {
         let value = figures.value(figure);
-        let target = mission.and_then(|mission| mission.target(figure));
+        let target = tried.and_then(|tried| tried.score(figure));
         tiles.push(Tile {
             figure,
             label: figure_label(figure),
             value,
             text: figure_text(figure, value),
-            target: target.map(|target| TileTarget {
-                text: figure_text(figure, target.at_most),
-                met: target.is_met(figures),
-            }),
+            target: target
+                .map(|target| TileTarget { text: figure_text(figure, target.at_most), met: target.is_met() }),
         });
     }
     tiles

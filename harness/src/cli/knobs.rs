@@ -32,12 +32,14 @@ impl<const WORLD: bool> Knobs<WORLD> {
 
 fn help(knob: Knob) -> (&'static str, &'static str) {
     match knob {
-        Knob::KeyScope => ("SCOPE", "Which submits share a key: none, per-attempt, per-call or intent"),
+        Knob::KeyScope => {
+            ("SCOPE", "Which submits share a key: none, per-attempt, numbered, per-call or intent")
+        }
         Knob::Retries => ("N", "Attempts after the first"),
         Knob::Timeout => ("DURATION", "How long the client waits for a reply"),
         Knob::Backoff => ("DURATION", "The first wait between attempts; it doubles"),
         Knob::Retention => ("DURATION", "How long the service keeps a key"),
-        Knob::Event => ("EVENT", "slow-downstream, lossy-network or crashes; repeatable"),
+        Knob::Event => ("EVENT", "slow-downstream, lossy-network, crashes, stall or burst; repeatable"),
         Knob::Actions => ("N", "How many actions to simulate"),
         Knob::Seed => ("N", "A number, or `random`"),
         Knob::Rate => ("N", "Actions a second"),
@@ -49,6 +51,22 @@ fn help(knob: Knob) -> (&'static str, &'static str) {
         Knob::ReissueShare => ("SHARE", "Unsuccessful actions that the agent issues once more"),
         Knob::ModelStep => ("DURATION", "The time before that re-issue"),
         Knob::CrashShare => ("SHARE", "Runs that replay their last call 2 to 20 minutes later"),
+        Knob::Workers => ("N", "How many writes run at once"),
+        Knob::Queue => ("N", "How many more may wait; the next gets 503"),
+        Knob::Jitter => ("KIND", "Makes the backoff random: none, full, equal or decorrelated"),
+        Knob::RetryBudget => ("SHARE", "The retries that each new action earns for all, as in 0.1"),
+        Knob::SharedBreaker => ("N", "After N failures in a row, all actions stop calling"),
+        Knob::BreakerPause => ("DURATION", "The time until that breaker lets one call through"),
+    }
+}
+
+fn heading(knob: Knob) -> &'static str {
+    if knob <= Knob::Seed {
+        "Knobs"
+    } else if knob < Knob::Workers {
+        "The model's own numbers"
+    } else {
+        "Load"
     }
 }
 
@@ -62,7 +80,7 @@ impl<const WORLD: bool> clap::Args for Knobs<WORLD> {
                 .long(knob.name())
                 .value_name(value_name)
                 .help(format!("{about}{default}"))
-                .help_heading(if knob <= Knob::Seed { "Knobs" } else { "The model's own numbers" })
+                .help_heading(heading(knob))
                 .allow_hyphen_values(true)
                 .action(ArgAction::Append)
         }))

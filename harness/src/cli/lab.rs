@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Try each value of a knob, as in timeout=500ms,1s,2s; repeat it for a grid
     #[arg(long = "sweep", value_name = "KNOB=A,B", value_parser = Sweep::parse)]
     sweeps: Vec<Sweep>,
+    /// Show the charts of every run, and not only of a single one
+    #[arg(long, aliases = ["histogram", "histograms"])]
+    charts: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -48,7 +51,7 @@ impl Arguments {
         settings.server = files::select_one_server(self.server.as_ref(), "lab")?.unwrap_or_default();
         let runs =
             lab::run_all(&self.knobs.apply(settings)?, &strategies, &self.sweeps, &TerminalMeter::new())?;
-        self.output.print(&LabReport { runs, swept, by_strategy })?;
+        self.output.print(&LabReport { runs, swept, by_strategy, has_charts: self.charts })?;
         Ok(Exit::Success)
     }
 }

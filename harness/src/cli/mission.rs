@@ -6,7 +6,7 @@ use super::knobs::Knobs;
 use super::output::{Format, Output, offer};
 use crate::error::Result;
 use crate::report::views::mission::{MissionList, MissionReport};
-use crate::study::lab::{LabRun, mission};
+use crate::study::lab::{Try, mission};
 use crate::study::meter::NoMeter;
 
 #[derive(clap::Args)]
@@ -14,6 +14,9 @@ use crate::study::meter::NoMeter;
 pub struct Arguments {
     /// A name, a level or a file; without one, the missions are listed
     mission: Option<String>,
+    /// Put the solution in the JSON, even before a pass
+    #[arg(long)]
+    solution: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -24,14 +27,15 @@ impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let built_in = mission::built_in()?;
         let Some(argument) = &self.mission else {
-            self.output.print(&MissionList(built_in))?;
+            self.output.print(&MissionList { missions: built_in, has_solutions: self.solution })?;
             return Ok(Exit::Success);
         };
         let mission = files::find_mission(argument)?;
-        let run = LabRun::run(&self.knobs.apply(mission.setup.clone())?, None, &NoMeter)?;
-        let conclusion = mission.conclusion(&run.figures);
+        let settings = self.knobs.apply(mission.setup.clone())?;
         let next = built_in.into_iter().skip_while(|known| known.argument != mission.argument).nth(1);
-        self.output.print(&MissionReport { mission, run, next })?;
+        let tried = Try::run(mission, &settings, &NoMeter)?;
+        let conclusion = tried.conclusion();
+        self.output.print(&MissionReport { tried, next, has_solution: self.solution })?;
         Ok(conclusion.into())
     }
 }

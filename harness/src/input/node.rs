@@ -27,6 +27,8 @@ pub(super) enum NodeValue<'s> {
     List(Vec<Node<'s>>),
     Text(String),
     Number(f64),
+    /// A whole number that a float would round, such as a large seed.
+    Large(i128),
     Flag(bool),
     Other,
 }
@@ -87,6 +89,7 @@ impl<'s> Node<'s> {
     pub fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
         let parsed = match &self.value {
             NodeValue::Number(number) => parse(&number.to_string()),
+            NodeValue::Large(number) => parse(&number.to_string()),
             NodeValue::Flag(flag) => parse(&flag.to_string()),
             NodeValue::Text(text) => parse(text),
             _ => return Err(self.must("be a single value")),

@@ -35,8 +35,13 @@ impl Source {
         let span = spanned.span();
         let value = match spanned.into_inner() {
             DeValue::String(text) => NodeValue::Text(text.into_owned()),
-            DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
-                .map_or(NodeValue::Number(f64::INFINITY), |number| NodeValue::Number(number as f64)),
+            DeValue::Integer(number) => match i128::from_str_radix(number.as_str(), number.radix()) {
+                Ok(number) if number.unsigned_abs() < 1 << f64::MANTISSA_DIGITS => {
+                    NodeValue::Number(number as f64)
+                }
+                Ok(number) => NodeValue::Large(number),
+                Err(_) => NodeValue::Number(f64::INFINITY),
+            },
             DeValue::Float(number) => number.as_str().parse().map_or(NodeValue::Other, NodeValue::Number),
             DeValue::Boolean(flag) => NodeValue::Flag(flag),
             DeValue::Datetime(_) => NodeValue::Other,

@@ -124,6 +124,26 @@ pub fn whole(what: &str, text: &str, range: RangeInclusive<u64>) -> Result<u64> 
     }
 }
 
+pub fn number(name: &str, text: &str, range: RangeInclusive<f64>) -> Result<f64> {
+    match text.trim().parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => Err(Error::new(format!(
+            "{name} must be a number from {} to {}, not `{text}`",
+            range.start(),
+            range.end()
+        ))),
+    }
+}
+
+/// Reads `0.02` or `2%`.
+pub fn share(name: &str, text: &str) -> Result<f64> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => number(name, &format!("{}e-2", percent.trim()), 0.0..=1.0),
+        None => number(name, text, 0.0..=1.0),
+    };
+    share.map_err(|_| Error::new(format!("{name} must be from 0 to 1, or from 0% to 100%, not `{text}`")))
+}
+
 /// "a, b and c", with `conjunction` for "and".
 pub fn list(items: impl IntoIterator<Item = impl ToString>, conjunction: &str) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

@@ -92,6 +92,7 @@ pub enum Reason {
     ErrorsProveNothing,
     SilenceTakenAsFailure,
     NotApproved,
+    OutOfBudget,
     EvidenceMatched,
     StatusFailed,
     StillPending,
@@ -114,6 +115,7 @@ impl Reason {
             Self::UnansweredAndNotRetried
             | Self::LastAttemptUnanswered
             | Self::ErrorsProveNothing
+            | Self::OutOfBudget
             | Self::NeverConfirmed
             | Self::WindowClosed
             | Self::ClockWentBack
@@ -133,6 +135,7 @@ impl Reason {
             Self::ErrorsProveNothing => "an error does not prove that nothing was written",
             Self::SilenceTakenAsFailure => "no answer was taken as a failure",
             Self::NotApproved => "a person has to decide",
+            Self::OutOfBudget => "the retry budget is used up",
             Self::EvidenceMatched => "the resource matches the request",
             Self::StatusFailed => "the service says that it failed",
             Self::StillPending => "still pending at the last check",

@@ -14,6 +14,7 @@ mod ids;
 mod mailbox;
 #[cfg(test)]
 mod tests;
+mod workers;
 mod world;
 
 use std::pin::pin;
@@ -23,6 +24,7 @@ pub use client::SimClient;
 pub use ids::{SimId, SimKey};
 pub use mailbox::Mailbox;
 use retrylab_mock_service::{CallId, Micros, Plan, SECOND, Script};
+pub use workers::{Capacity, Demand};
 pub use world::{ClientId, Stalled, World};
 
 use crate::model::outcome::{Ending, Tally};

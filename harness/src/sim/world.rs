@@ -8,8 +8,9 @@ use retrylab_mock_service::{Fate, Limits, Micros, Service};
 use slab::Slab;
 
 use super::agenda::Agenda;
-use super::call::{Advanced, CallInFlight, CallResult, Received, WriteChange};
+use super::call::{Advanced, CallInFlight, CallResult, Received, SentCall, WriteChange};
 use super::mailbox::WaitingFor;
+use super::workers::{Capacity, Demand, QueuedWrite, Workers};
 use super::{Mailbox, SimKey};
 use crate::error::Error;
 use crate::model::trace::{Answer, NoAnswer};
@@ -38,6 +39,8 @@ enum Due {
     Timeout { client: ClientId, writes: WriteChange },
     /// The network or the server takes the next step of the call at this place in `calls`.
     CallStep(u32),
+    /// The first write in the queue gets a worker.
+    WriteStart,
 }
 
 /// One service, and any number of clients that call it.
@@ -49,6 +52,8 @@ pub struct World<'m> {
     service: Service<SimKey, ()>,
     calls: Slab<CallInFlight>,
     agenda: Agenda<Due>,
+    /// Without them, every write starts on its arrival.
+    workers: Option<Workers>,
 }
 
 impl<'m> World<'m> {
@@ -58,7 +63,22 @@ impl<'m> World<'m> {
             service: Service::with_design(limits, design),
             calls: Slab::new(),
             agenda: Agenda::new(),
+            workers: None,
         }
+    }
+
+    /// Limits the writes that run at once. It assumes calls that reach the service at once or never, as the lab's do.
+    pub fn limit(&mut self, capacity: Capacity) {
+        self.workers = Some(Workers::new(capacity));
+    }
+
+    /// All zero unless there is a [`limit`](Self::limit).
+    pub fn demand(&self) -> Demand {
+        self.workers.as_ref().map(|workers| workers.demand).unwrap_or_default()
+    }
+
+    pub fn now(&self) -> Micros {
+        self.mailbox.now.get()
     }
 
     /// Goes back to time zero and an empty service. A search does this instead of allocating anew.
@@ -94,6 +114,9 @@ impl<'m> World<'m> {
             }
             let may_go_on = match self.mailbox.waiting_for.take() {
                 Some(WaitingFor::Time(at)) => self.skip_or_schedule_wake(client, at),
+                Some(WaitingFor::Call(sent)) if self.workers.is_some() => {
+                    self.send_to_workers(sent, client).is_some()
+                }
                 Some(WaitingFor::Call(sent)) => {
                     let place = self.calls.insert(CallInFlight::new(sent, client));
                     self.advance(place).is_some()
@@ -122,6 +145,7 @@ impl<'m> World<'m> {
                         return Some(client);
                     }
                 }
+                Due::WriteStart => self.start_queued_write(),
             }
         }
         None
@@ -143,12 +167,54 @@ impl<'m> World<'m> {
         false
     }
 
+    /// Sends a call whose write, if it makes one, may have to wait. Returns as [`Self::advance`] does.
+    #[inline(never)]
+    fn send_to_workers(&mut self, mut sent: SentCall, client: ClientId) -> Option<ClientId> {
+        let (now, workers) = (self.mailbox.now.get(), self.workers.as_mut()?);
+        let start = workers.next_start(now);
+        workers.demand.calls += 1;
+        sent.plan.is_queue_full = start > now && workers.is_queue_full();
+        sent.plan.write_time = (start - now) + sent.plan.write_time.max(1);
+        let place = self.calls.insert(CallInFlight::new(sent, client));
+        let advanced = self.calls[place].advance(&mut self.service, self.mailbox);
+        if self.calls[place].writes.began_one {
+            let end = now + sent.plan.write_time;
+            workers.take(now, QueuedWrite { start, end, place: place as u32 });
+            if start > now {
+                if workers.demand.waiting == 1 {
+                    self.agenda.push(start, Due::WriteStart);
+                }
+                self.time_out_if_late(place, end);
+                return None;
+            }
+        }
+        self.follow(place, advanced)
+    }
+
+    fn start_queued_write(&mut self) {
+        let Some(workers) = &mut self.workers else { return };
+        if let Some(write) = workers.start_first_in_queue() {
+            self.agenda.push(write.end, Due::CallStep(write.place));
+        }
+        if let Some(next) = workers.first_in_queue() {
+            self.agenda.push(next.start, Due::WriteStart);
+        }
+    }
+
     /// Takes the steps that are due now of the call at `place`. Returns its client if the result is
     /// in the mailbox.
     fn advance(&mut self, place: usize) -> Option<ClientId> {
-        match self.calls[place].advance(&mut self.service, self.mailbox) {
+        let advanced = self.calls[place].advance(&mut self.service, self.mailbox);
+        self.follow(place, advanced)
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, place: usize, advanced: Advanced) -> Option<ClientId> {
+        match advanced {
             Advanced::Wait(span) => {
-                self.schedule_next_step(place, span);
+                let at = self.now() + span;
+                self.agenda.push(at, Due::CallStep(place as u32));
+                self.time_out_if_late(place, at);
                 None
             }
             Advanced::End(fate) => {
@@ -160,11 +226,9 @@ impl<'m> World<'m> {
     }
 
     /// A timeout goes on the agenda only once it is sure to happen, so none is ever cancelled.
-    fn schedule_next_step(&mut self, place: usize, after: Micros) {
-        let at = self.mailbox.now.get() + after;
-        self.agenda.push(at, Due::CallStep(place as u32));
+    fn time_out_if_late(&mut self, place: usize, next_step: Micros) {
         let call = &mut self.calls[place];
-        if at >= call.sent.deadline
+        if next_step >= call.sent.deadline
             && let Some(client) = call.client.take()
         {
             self.agenda.push(call.sent.deadline, Due::Timeout { client, writes: call.writes });

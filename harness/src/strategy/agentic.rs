@@ -83,6 +83,9 @@ impl Agentic {
                 break ending;
             }
             // The profile allows one submit, so `agentic` itself never gets here.
+            if !client.may_retry() {
+                break Ending::unproven(Reason::OutOfBudget, client.now());
+            }
             backoff = self.backoff.after(entry.submits, backoff, client.random());
             client.wait(backoff.max(retry_after.unwrap_or(0)), Before::Resubmit).await;
             if let Some(reason) = entry.out_of_time(client.now(), self.action.recovery.retention) {

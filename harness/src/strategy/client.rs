@@ -5,6 +5,7 @@
 
 use retrylab_mock_service::{Micros, Progress};
 
+use super::fleet::{Fleet, Passage};
 use super::io::{ClientIo, Entry, Fetched};
 use super::{Approval, KeyScope, KeySource};
 use crate::model::outcome::Proof;
@@ -13,11 +14,12 @@ use crate::model::trace::{Answer, Before, NoAnswer, Pause, Step};
 
 pub struct Client<'a, Io> {
     io: &'a mut Io,
+    fleet: &'a Fleet,
 }
 
 impl<'a, Io: ClientIo> Client<'a, Io> {
-    pub fn new(io: &'a mut Io) -> Self {
-        Self { io }
+    pub fn new(io: &'a mut Io, fleet: &'a Fleet) -> Self {
+        Self { io, fleet }
     }
 
     /// Asks for a ticket to be written.
@@ -27,7 +29,10 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         key: Option<&Io::Id>,
         timeout: Micros,
     ) -> Result<Answer, Io::Halt> {
+        // To a strategy, an open breaker is a service that says "unavailable" at once.
+        let Some(passage) = self.pass_breaker() else { return Ok(Answer::status(503)) };
         let answer = self.io.submit(route, key, timeout).await?;
+        self.tell_breaker(passage, answer);
         self.note_answer(answer, timeout);
         Ok(answer)
     }
@@ -39,7 +44,10 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         key: &Io::Id,
     ) -> Result<Option<Progress<Io::Id>>, Io::Halt> {
         let timeout = action.recovery.timeout;
-        match self.io.status(&action.status, key, timeout).await? {
+        let Some(passage) = self.pass_breaker() else { return Ok(None) };
+        let fetched = self.io.status(&action.status, key, timeout).await?;
+        self.tell_breaker(passage, fetched.answer());
+        match fetched {
             Fetched::Document(status) if status.request_id == *key => {
                 self.io.note(|| Step::GotStatus(status.progress.clone().map(|id| id.to_string())));
                 return Ok(Some(status.progress));
@@ -58,7 +66,10 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         key: &Io::Id,
     ) -> Result<Option<Proof<Io::Id>>, Io::Halt> {
         let timeout = action.recovery.timeout;
-        let resource = match self.io.read(&action.verify, &resource_id, timeout).await? {
+        let Some(passage) = self.pass_breaker() else { return Ok(None) };
+        let fetched = self.io.read(&action.verify, &resource_id, timeout).await?;
+        self.tell_breaker(passage, fetched.answer());
+        let resource = match fetched {
             Fetched::Document(resource) => resource,
             Fetched::Other(answer) => {
                 self.note_answer(answer, timeout);
@@ -119,6 +130,11 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         approved
     }
 
+    /// Takes a token from the retry budget, if there is one. Returns false if it is used up.
+    pub fn may_retry(&mut self) -> bool {
+        self.fleet.may_retry()
+    }
+
     pub fn now(&self) -> Micros {
         self.io.now()
     }
@@ -126,6 +142,18 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
     /// A number between 0 and 1 for jitter.
     pub fn random(&self) -> f64 {
         self.io.random()
+    }
+
+    /// `None` if the fleet's breaker is open, and the call is not to be made.
+    fn pass_breaker(&self) -> Option<Passage> {
+        let Some(breaker) = &self.fleet.breaker else { return Some(Passage::Free) };
+        breaker.passage(self.now())
+    }
+
+    fn tell_breaker(&self, passage: Passage, answer: Answer) {
+        if let Some(breaker) = &self.fleet.breaker {
+            breaker.record(passage, answer, self.now());
+        }
     }
 
     fn note_answer(&mut self, answer: Answer, timeout: Micros) {

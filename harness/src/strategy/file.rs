@@ -23,6 +23,7 @@ const KEYS: &[&str] = &[
     "jitter",
     "retry_on",
     "out_of_attempts",
+    "retry_budget",
     "breaker",
     "side_effects",
     "checks",
@@ -51,9 +52,15 @@ pub(super) fn read(source: &Source, taken: &[&str], action: &Action, approval: A
     let reads_back = file.optional("read_back", Node::flag)?.unwrap_or(false);
     refuse_unused_keys(file, &policy, checks, reads_back)?;
 
-    let summary = summary(&policy, checks, reads_back);
+    let retry_budget =
+        file.optional("retry_budget", |node| node.parsed(|text| word::share("`retry_budget`", text)))?;
+    let mut summary = summary(&policy, checks, reads_back);
+    if let Some(share) = retry_budget {
+        summary += &format!(", retry budget {share}");
+    }
+    let strategy = |algorithm| Strategy { retry_budget, ..Strategy::new(&name, &name, &summary, algorithm) };
     if checks == 0 {
-        return Ok(Strategy::new(&name, &name, &summary, Algorithm::Retry(policy)));
+        return Ok(strategy(Algorithm::Retry(policy)));
     }
     let mut action = action.clone();
     let recovery = &mut action.recovery;
@@ -63,7 +70,7 @@ pub(super) fn read(source: &Source, taken: &[&str], action: &Action, approval: A
     recovery.retention = policy.retention;
     let Policy { key, saves_key, attempts, backoff, .. } = policy;
     let agentic = Agentic { action, key, saves_key, reads_back, max_submits: attempts, backoff };
-    Ok(Strategy::new(&name, &name, &summary, Algorithm::Agentic(Box::new(agentic))))
+    Ok(strategy(Algorithm::Agentic(Box::new(agentic))))
 }
 
 fn policy(file: NodeTable<'_, '_>, approval: Approval) -> Result<Policy> {

@@ -73,6 +73,15 @@ pub enum Fetched<T> {
     Other(Answer),
 }
 
+impl<T> Fetched<T> {
+    pub(super) fn answer(&self) -> Answer {
+        match self {
+            Self::Document(_) => Answer::status(200),
+            Self::Other(answer) => *answer,
+        }
+    }
+}
+
 /// The body of a status reply.
 pub struct Status<Id> {
     pub request_id: Id,

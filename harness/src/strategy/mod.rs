@@ -18,6 +18,7 @@ mod idempotent;
 mod catalog;
 mod client;
 mod file;
+mod fleet;
 mod io;
 mod key;
 mod others;
@@ -29,9 +30,10 @@ use std::path::PathBuf;
 pub use agentic::Agentic;
 pub use catalog::Catalog;
 pub use client::Client;
+pub use fleet::{Fleet, RetryBudget, SharedBreaker};
 pub use io::{ClientIo, Entry, Fetched, Status};
 pub use key::{DemoKey, KeySource};
-pub use retry::{Approval, KeyScope, Policy, SideEffects};
+pub use retry::{Approval, Jitter, KeyScope, Policy, SideEffects};
 use retrylab_mock_service::Micros;
 
 use crate::model::outcome::Ending;
@@ -56,6 +58,8 @@ pub struct Strategy {
     /// Where it was read from, unless it is built in.
     pub file: Option<PathBuf>,
     pub algorithm: Algorithm,
+    /// The share of a retry that each new action earns, if its retries have a budget.
+    pub retry_budget: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +70,15 @@ pub enum Algorithm {
 
 impl Behaviour for Strategy {
     async fn run<Io: ClientIo>(&self, io: &mut Io) -> Result<Ending<Io::Id>, Io::Halt> {
-        let client = &mut Client::new(io);
+        let alone = Fleet { budget: self.retry_budget.map(RetryBudget::new), breaker: None };
+        self.run_in(&alone, io).await
+    }
+}
+
+impl Strategy {
+    /// Runs it once, as one of the actions of `fleet`.
+    pub async fn run_in<Io: ClientIo>(&self, fleet: &Fleet, io: &mut Io) -> Result<Ending<Io::Id>, Io::Halt> {
+        let client = &mut Client::new(io, fleet);
         match &self.algorithm {
             Algorithm::Retry(policy) => {
                 let reason = retry::run(&self.name, policy, client).await?;
@@ -75,9 +87,7 @@ impl Behaviour for Strategy {
             Algorithm::Agentic(agentic) => agentic.run(client).await,
         }
     }
-}
 
-impl Strategy {
     fn new(name: &str, label: &str, summary: &str, algorithm: Algorithm) -> Self {
         Self {
             name: name.to_owned(),
@@ -86,6 +96,7 @@ impl Strategy {
             summary: summary.to_owned(),
             file: None,
             algorithm,
+            retry_budget: None,
         }
     }
 

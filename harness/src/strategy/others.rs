@@ -45,6 +45,7 @@ pub(super) fn guardrail(approval: Approval) -> Strategy {
     )
 }
 
+/// It counts the failures of one action. The breaker that all actions share is in `fleet.rs`.
 pub(super) fn breaker(approval: Approval) -> Strategy {
     Strategy::new(
         "breaker",

@@ -141,11 +141,13 @@ onPage("every mission can be won with the values that the knobs offer", "#lab", 
     ["per-call", { Retries: "4" }],
     ["intent", { "Key retention": "25m" }],
     ["intent", { Retries: "4", Timeout: "3s", "Key retention": "25m" }],
+    ["intent", { Retries: "4", Timeout: "3s", Backoff: "2s" }],
+    ["full", {}],
   ];
-  for (const [place, [scope, sliders]] of solutions.entries()) {
+  for (const [place, [choice, sliders]] of solutions.entries()) {
     await button(page, `Mission ${place + 1}`).click();
     await act(page, button(page, "Load mission setup").click());
-    await act(page, page.getByLabel(scope).check());
+    await act(page, page.getByLabel(choice).check());
     for (const [name, value] of Object.entries(sliders)) {
       const slider = page.getByRole("slider", { name });
       await slider.evaluate((input, wanted) => {

@@ -114,6 +114,7 @@ impl TicketApi {
             Reply::Accepted => status_json(key.as_deref(), Progress::Pending),
             Reply::Status(key, progress) => status_json(Some(&key.text), *progress),
             Reply::Rejected => return problem(status, "The request is refused for good."),
+            Reply::Overloaded => return problem(status, "The queue is full."),
             Reply::StillRunning => return problem(status, "A request with this key is still running."),
             Reply::OtherInput => return problem(status, "This key was used with other input."),
             Reply::NotFound => return problem(status, "There is no such ticket."),

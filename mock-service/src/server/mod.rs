@@ -161,6 +161,7 @@ impl<K: Key, I: Input> Service<K, I> {
     ) -> Begun<K, I> {
         match self.look_up(now, call, plan.internal, &mut log) {
             Lookup::Answer(reply) => Begun::Answer(reply),
+            Lookup::New(_) if plan.is_queue_full => Begun::Answer(Reply::Overloaded),
             Lookup::New(submit) => self.claim(now, submit, plan, log),
         }
     }

@@ -17,7 +17,7 @@ use crate::live::http::{Caller, Endpoint};
 use crate::live::ledger::{Ledger, Saved, Terms};
 use crate::model::profile::same_json;
 use crate::model::trace::Step;
-use crate::strategy::{Agentic, Client, ClientIo, Entry};
+use crate::strategy::{Agentic, Client, ClientIo, Entry, Fleet};
 
 pub const MAX_INPUT_BYTES: usize = 16 << 10;
 /// For connecting and for fetching documents, before the profile's own timeout is of use.
@@ -92,7 +92,7 @@ pub async fn act(request: Request, watcher: &mut impl Watcher) -> Result<Option<
         entry,
         watcher,
     };
-    match strategy.run(&mut Client::new(&mut client)).await {
+    match strategy.run(&mut Client::new(&mut client, &Fleet::default())).await {
         Ok(ending) => client.note(|| Step::Ended(ending.reason)),
         Err(ActHalt::Crash) => {}
         Err(ActHalt::Ledger(error)) => return Err(error),

@@ -1,25 +1,28 @@
 //! The report of `lab`: the six figures of each run, and for a few runs their details.
 
-use retrylab_mock_service::MILLISECOND;
 use serde::Serialize;
 
+use super::lab_charts::{add_histogram, add_timeline};
 use super::lab_data::{LabRecord, LabRunJson};
 use super::phrase::{capitalised, count, grouped};
 use super::run::add_server;
-use crate::input::{Word, duration};
+use crate::input::Word;
 use crate::report::Report;
 use crate::report::document::{Cell, Document};
-use crate::study::lab::{DuplicateSource, Figure, Figures, Knob, LabRun, Settings};
+use crate::study::lab::{DuplicateSource, Figure, Figures, Knob, LabRun, Load, Settings};
 
 pub(super) const CAVEAT: &str =
     "These are estimates from a synthetic model, not measurements of a real system.";
-const BAR_WIDTH: f64 = 40.0;
+
+type LoadCell = fn(&Load) -> String;
 
 pub struct LabReport {
     pub runs: Vec<LabRun>,
     pub swept: Vec<Knob>,
     /// The user named strategies, and not a key scope.
     pub by_strategy: bool,
+    /// The charts are wanted even if there are several runs.
+    pub has_charts: bool,
 }
 
 pub fn figure_label(figure: Figure) -> &'static str {
@@ -27,7 +30,7 @@ pub fn figure_label(figure: Figure) -> &'static str {
         Figure::Duplicates => "Duplicates per 1,000",
         Figure::NeverExecuted => "Never executed",
         Figure::P95 => "p95 to an answer",
-        Figure::Attempts => "Attempts per action",
+        Figure::Attempts => "Calls per action",
         Figure::Unknown => "Share unknown",
         Figure::Keys => "Keys held",
     }
@@ -113,12 +116,20 @@ impl LabReport {
         document.table([&*corner].into_iter().chain(columns.iter().map(|(_, name)| *name)), rows);
     }
 
-    fn add_details(&self, document: &mut Document) {
+    fn add_intervals(&self, document: &mut Document) {
+        if self.runs.iter().any(|run| run.figures.is_coupled) {
+            return document.paragraph(
+                "Actions affect each other here, so there are no intervals. To see how far the figures move, add --sweep seed=1,2,3.",
+            );
+        }
         let rates = [Figure::Duplicates, Figure::NeverExecuted, Figure::Attempts, Figure::Unknown];
         document.heading("95% intervals", "how far another seed may move the rates");
         self.add_table(document, &rates.map(|figure| (figure, figure_label(figure))), |figures, figure| {
             figures.interval(figure).unwrap_or_default().map(|bound| figure_text(figure, bound)).join("-")
         });
+    }
+
+    fn add_causes(&self, document: &mut Document) {
         document.heading("Where the duplicates came from", "");
         let mut causes = vec![
             (DuplicateSource::Retry, "Retry"),
@@ -130,20 +141,22 @@ impl LabReport {
             causes.push((DuplicateSource::Server, "Server"));
         }
         self.add_table(document, &causes, |figures, cause| grouped(figures.duplicates_from(cause)));
-        for run in &self.runs {
-            document.heading("Time to an answer", self.label(run));
-            let rows = run.figures.bins.iter().map(|bin| {
-                let share = bin.actions as f64 / run.figures.actions as f64;
-                let bar = "█".repeat((share * BAR_WIDTH).round() as usize);
-                let bar = if bar.is_empty() && bin.actions > 0 { "▏".to_owned() } else { bar };
-                vec![
-                    Cell::text(duration::show(bin.to_ms * MILLISECOND)),
-                    Cell::number(grouped(bin.actions)),
-                    Cell::text(bar),
-                ]
-            });
-            document.table(["Under", "Actions", ""], rows);
+    }
+
+    /// Adds a row for each run, if any of them has load.
+    fn add_load(&self, document: &mut Document) {
+        if self.runs.iter().all(|run| run.figures.load.is_none()) {
+            return;
         }
+        let columns: [(LoadCell, &str); 3] = [
+            (|load| if load.has_recovered() { "yes" } else { "no" }.to_owned(), "Recovered"),
+            (|load| grouped(load.demand.most_waiting as u64), "Longest queue"),
+            (|load| format!("{} ms", grouped(load.mean_wait_ms().round() as u64)), "Mean wait"),
+        ];
+        document.heading("Under load", "recovered means that 9 in 10 of the last actions succeeded");
+        self.add_table(document, &columns, |figures, cell| {
+            figures.load.as_ref().map(cell).unwrap_or_default()
+        });
     }
 }
 
@@ -152,10 +165,11 @@ impl Report for LabReport {
         let mut document = Document::default();
         let Some(LabRun { settings, .. }) = self.runs.first() else { return document };
         let shown = Knob::ALL.iter().copied().filter(|knob| self.is_in_heading(*knob, settings));
+        let has_burst = self.runs.iter().all(|run| run.settings.burst_size() > 0);
         let actions = if self.swept.contains(&Knob::Actions) {
             "Actions".to_owned()
         } else {
-            count(settings.actions.into(), "action")
+            count(settings.actions.into(), "action") + if has_burst { " and a burst" } else { "" }
         };
         document.title(format!("{actions} under random faults"));
         document.paragraph(describe(settings, shown));
@@ -163,7 +177,20 @@ impl Report for LabReport {
         let figures: Vec<_> = Figure::ALL.iter().map(|figure| (*figure, figure_label(*figure))).collect();
         self.add_table(&mut document, &figures, |figures, figure| figure_text(figure, figures.value(figure)));
         if self.swept.is_empty() {
-            self.add_details(&mut document);
+            self.add_intervals(&mut document);
+            self.add_causes(&mut document);
+        }
+        self.add_load(&mut document);
+        if self.has_charts || (self.runs.len() == 1 && self.swept.is_empty()) {
+            for run in &self.runs {
+                add_histogram(&mut document, &run.figures, &self.label(run));
+                add_timeline(&mut document, run, &self.label(run));
+            }
+        } else if self.runs.iter().any(|run| run.figures.load.is_some()) {
+            document.paragraph("Add --charts to see each run over time.");
+        }
+        if self.runs.iter().all(|run| run.settings.queue.is_some() && !run.settings.has_load()) {
+            document.note("Nothing waits without --workers or a stall, so --queue changes nothing.");
         }
         document.repeat_table_here();
         document.paragraph(format!("{CAVEAT} Keys held is the size that the key store settles at."));

@@ -6,20 +6,64 @@ use retrylab_mock_service::{MILLISECOND, Micros};
 use serde::Serialize;
 
 use crate::input::Word;
-use crate::strategy::{Algorithm, KeyScope};
-use crate::study::lab::{Bin, DuplicateSource, Figure, Figures, Incident, Knob, LabRun};
+use crate::strategy::{Algorithm, Jitter, KeyScope};
+use crate::study::lab::{Bin, DuplicateSource, Figure, Figures, Incident, Knob, LabRun, Load};
 
 #[derive(Serialize)]
 pub(super) struct LabRunJson<'a> {
     strategy: &'a str,
     server: &'a str,
-    settings: SettingsData<&'a [Incident]>,
+    settings: AllSettingsData<'a>,
     #[serde(flatten)]
     figures: FiguresData,
     tickets_written: u64,
     duplicates_by_cause: BTreeMap<DuplicateSource, u64>,
     intervals_95: BTreeMap<Figure, [f64; 2]>,
     histogram: &'a [Bin],
+    #[serde(flatten)]
+    load: Option<LoadJson>,
+}
+
+#[derive(Serialize)]
+struct AllSettingsData<'a> {
+    #[serde(flatten)]
+    usual: SettingsData<&'a [Incident]>,
+    #[serde(flatten)]
+    load: LoadSettingsData,
+}
+
+#[derive(Serialize)]
+struct LoadJson {
+    recovered: bool,
+    mean_wait_ms: f64,
+    longest_queue: usize,
+    timeline: Vec<TimelinePoint>,
+}
+
+/// Where the timeline is thinned, `calls` and `succeeded` are means for each second up to the next point.
+#[derive(Serialize)]
+struct TimelinePoint {
+    second: u64,
+    calls: Quotient,
+    succeeded: Quotient,
+    waiting: u64,
+}
+
+impl LoadJson {
+    fn new(load: &Load) -> Self {
+        let points = load.timeline.iter().zip(0..).map(|(stretch, place)| TimelinePoint {
+            second: place * load.stride,
+            calls: quotient(stretch.calls, load.stride),
+            succeeded: quotient(stretch.succeeded, load.stride),
+            waiting: stretch.waiting,
+        });
+        Self {
+            recovered: load.has_recovered(),
+            mean_wait_ms: load.mean_wait_ms(),
+            longest_queue: load.demand.most_waiting,
+            timeline: points.collect(),
+        }
+    }
 }
 
 impl<'a> LabRunJson<'a> {
@@ -28,7 +72,10 @@ impl<'a> LabRunJson<'a> {
         Self {
             strategy: &run.strategy.name,
             server: &run.settings.server.name,
-            settings: SettingsData::new(run, &run.settings.events),
+            settings: AllSettingsData {
+                usual: SettingsData::new(run, &run.settings.events),
+                load: LoadSettingsData::new(run),
+            },
             figures: FiguresData::new(figures),
             tickets_written: figures.tickets_written,
             duplicates_by_cause: DuplicateSource::ALL
@@ -40,6 +87,7 @@ impl<'a> LabRunJson<'a> {
                 .filter_map(|&figure| Some((figure, figures.interval(figure)?)))
                 .collect(),
             histogram: &figures.bins,
+            load: figures.load.as_ref().map(LoadJson::new),
         }
     }
 }
@@ -55,24 +103,30 @@ pub(super) struct LabRecord<'a> {
     duplicates_from_reissue: u64,
     duplicates_from_replay: u64,
     duplicates_from_expired_key: u64,
-    duplicates_per_1000_low: f64,
-    duplicates_per_1000_high: f64,
-    never_executed_low: f64,
-    never_executed_high: f64,
-    attempts_per_action_low: f64,
-    attempts_per_action_high: f64,
-    unknown_share_low: f64,
-    unknown_share_high: f64,
+    duplicates_per_1000_low: Option<f64>,
+    duplicates_per_1000_high: Option<f64>,
+    never_executed_low: Option<f64>,
+    never_executed_high: Option<f64>,
+    attempts_per_action_low: Option<f64>,
+    attempts_per_action_high: Option<f64>,
+    unknown_share_low: Option<f64>,
+    unknown_share_high: Option<f64>,
     // New columns go last, because a spreadsheet may refer to the others by their places.
     server: &'a str,
     duplicates_from_server: u64,
+    #[serde(flatten)]
+    load_settings: LoadSettingsData,
+    recovered: Option<bool>,
+    mean_wait_ms: Option<f64>,
+    longest_queue: Option<usize>,
 }
 
 impl<'a> LabRecord<'a> {
     pub fn new(run: &'a LabRun) -> Self {
         let figures = &run.figures;
-        let low = |figure| figures.interval(figure).unwrap_or_default()[0];
-        let high = |figure| figures.interval(figure).unwrap_or_default()[1];
+        let load = figures.load.as_ref();
+        let low = |figure| figures.interval(figure).map(|[low, _]| low);
+        let high = |figure| figures.interval(figure).map(|[_, high]| high);
         Self {
             strategy: &run.strategy.name,
             settings: SettingsData::new(run, run.settings.show(Knob::Event)),
@@ -91,6 +145,10 @@ impl<'a> LabRecord<'a> {
             unknown_share_high: high(Figure::Unknown),
             server: &run.settings.server.name,
             duplicates_from_server: figures.duplicates_from(DuplicateSource::Server),
+            load_settings: LoadSettingsData::new(run),
+            recovered: load.map(Load::has_recovered),
+            mean_wait_ms: load.map(Load::mean_wait_ms),
+            longest_queue: load.map(|load| load.demand.most_waiting),
         }
     }
 }
@@ -125,21 +183,21 @@ impl FiguresData {
 struct SettingsData<Events> {
     key_scope: Option<KeyScope>,
     retries: Option<u16>,
-    timeout_ms: Millis,
-    backoff_ms: Option<Millis>,
-    retention_ms: Millis,
+    timeout_ms: Quotient,
+    backoff_ms: Option<Quotient>,
+    retention_ms: Quotient,
     /// A list in JSON, and one text in CSV.
     events: Events,
     actions: u32,
     seed: u64,
     rate: f64,
-    latency_ms: Millis,
+    latency_ms: Quotient,
     sigma: f64,
-    answer_time_ms: Millis,
+    answer_time_ms: Quotient,
     request_loss: f64,
     reply_loss: f64,
     reissue_share: f64,
-    model_step_ms: Millis,
+    model_step_ms: Quotient,
     crash_share: f64,
 }
 
@@ -171,18 +229,49 @@ impl<Events> SettingsData<Events> {
     }
 }
 
-/// A number of milliseconds, which is written without a decimal point where it is whole.
+/// `None` is no limit, no budget or no breaker.
+#[derive(Serialize)]
+struct LoadSettingsData {
+    workers: Option<u32>,
+    queue: Option<u32>,
+    jitter: Jitter,
+    retry_budget: Option<f64>,
+    shared_breaker: Option<u32>,
+    breaker_pause_ms: Option<Quotient>,
+}
+
+impl LoadSettingsData {
+    fn new(LabRun { settings, strategy, .. }: &LabRun) -> Self {
+        Self {
+            workers: settings.workers,
+            queue: settings.queue,
+            jitter: match &strategy.algorithm {
+                Algorithm::Retry(policy) => policy.backoff.jitter,
+                Algorithm::Agentic(agentic) => agentic.backoff.jitter,
+            },
+            retry_budget: strategy.retry_budget,
+            shared_breaker: settings.shared_breaker,
+            breaker_pause_ms: settings.shared_breaker.map(|_| millis(settings.breaker_pause)),
+        }
+    }
+}
+
+/// A number that is written without a decimal point where it is whole.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Millis {
+enum Quotient {
     Whole(u64),
     Fraction(f64),
 }
 
-fn millis(span: Micros) -> Millis {
-    if span.is_multiple_of(MILLISECOND) {
-        Millis::Whole(span / MILLISECOND)
+fn quotient(dividend: u64, divisor: u64) -> Quotient {
+    if dividend.is_multiple_of(divisor) {
+        Quotient::Whole(dividend / divisor)
     } else {
-        Millis::Fraction(span as f64 / MILLISECOND as f64)
+        Quotient::Fraction(dividend as f64 / divisor as f64)
     }
+}
+
+fn millis(span: Micros) -> Quotient {
+    quotient(span, MILLISECOND)
 }

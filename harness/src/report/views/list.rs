@@ -22,7 +22,7 @@ pub struct ListReport<'a> {
 
 impl<'a> ListReport<'a> {
     pub fn new(catalog: &'a Catalog) -> Result<Self> {
-        let missions = MissionList(mission::built_in()?);
+        let missions = MissionList { missions: mission::built_in()?, has_solutions: false };
         Ok(Self {
             scenarios: scenario::built_in(catalog)?,
             strategies: catalog.all(),
@@ -87,7 +87,7 @@ impl Report for ListReport<'_> {
                 .map(|Server { name, summary, .. }| ListedServer { name, summary })
                 .collect(),
             faults: faults.collect(),
-            missions: self.missions.0.iter().map(MissionJson::new).collect(),
+            missions: self.missions.missions.iter().map(|it| MissionJson::new(it, false)).collect(),
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod explore;
 mod explore_grid;
 pub mod grades;
 pub mod lab;
+mod lab_charts;
 mod lab_data;
 pub mod lint;
 pub mod list;

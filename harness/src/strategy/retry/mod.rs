@@ -3,7 +3,8 @@
 mod backoff;
 mod policy;
 
-pub(super) use backoff::{Backoff, Jitter};
+pub(super) use backoff::Backoff;
+pub use backoff::Jitter;
 pub(super) use policy::OutOfAttempts;
 pub use policy::{Approval, KeyScope, Policy, SideEffects};
 
@@ -53,6 +54,9 @@ pub(super) async fn run<Io: ClientIo>(
             && !client.ask(policy.approval, name, pause)
         {
             return Ok(Reason::NotApproved);
+        }
+        if !client.may_retry() {
+            return Ok(Reason::OutOfBudget);
         }
 
         backoff = policy.backoff.after(attempt, backoff, client.random());

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use retrylab_mock_service::{MILLISECOND, Micros};
+use retrylab_mock_service::Micros;
 
 use super::figures::Figures;
 use super::random_faults::{FaultRates, RandomFaults, Start};
@@ -11,12 +11,13 @@ use crate::model::outcome::Outcome;
 use crate::model::random::{Dice, Purpose};
 use crate::sim::{Mailbox, SimClient};
 use crate::strategy::restart::{Restartable, Stopped, supervise};
-use crate::strategy::{Behaviour, ClientIo, Strategy};
+use crate::strategy::{ClientIo, Fleet, Strategy};
 
 /// What all the agents of one run share.
 pub(super) struct Shared<'a> {
     pub settings: &'a Settings,
     pub strategy: &'a Strategy,
+    pub fleet: Fleet,
     pub rates: FaultRates,
     pub mailbox: &'a Mailbox,
     pub figures: RefCell<Figures>,
@@ -24,6 +25,9 @@ pub(super) struct Shared<'a> {
 
 /// Runs the action with this number to its end, and adds it to the figures.
 pub(super) async fn act(shared: &Shared<'_>, action: u32, dice: Dice) {
+    if let Some(budget) = &shared.fleet.budget {
+        budget.add_action();
+    }
     let client = SimClient::new(shared.mailbox, action, dice, RandomFaults::new(&shared.rates, dice));
     let mut agent = Agent { shared, dice, started: client.now(), client, start: Start::First };
     supervise(&mut agent).await;
@@ -43,7 +47,7 @@ impl Restartable for Agent<'_> {
     type End = ();
 
     async fn run_once(&mut self) -> Stopped<()> {
-        let outcome = match self.shared.strategy.run(&mut self.client).await {
+        let outcome = match self.shared.strategy.run_in(&self.shared.fleet, &mut self.client).await {
             Ok(ending) => ending.outcome(),
             Err(_crash) => Outcome::Unknown,
         };
@@ -67,8 +71,7 @@ impl Agent<'_> {
         }
 
         // The agent has its answer here. A replay comes later, and adds nothing to its wait.
-        let waited = (self.client.now() - self.started) / MILLISECOND;
-        self.shared.figures.borrow_mut().answered(waited, outcome.is_success());
+        self.shared.figures.borrow_mut().answered(self.started, self.client.now(), outcome.is_success());
         if self.dice.roll(0, Purpose::Crash) < self.shared.rates.crash_share {
             self.start = Start::Replay;
             return Stopped::ToRestart { downtime: self.replay_delay() };
@@ -81,6 +84,7 @@ impl Agent<'_> {
             && !outcome.is_success()
             && outcome != Outcome::NeedsApproval
             && self.dice.roll(0, Purpose::Reissue) < self.shared.settings.reissue_share
+            && self.shared.fleet.may_retry()
     }
 
     fn replay_delay(&self) -> Micros {

@@ -1,11 +1,12 @@
 //! What a run of the lab came to, and how sure that is.
 
-use retrylab_mock_service::{SECOND, Service};
+use retrylab_mock_service::{MILLISECOND, Micros, SECOND};
 
 use super::histogram::{Bin, Histogram};
+use super::load::Load;
 use super::settings::Settings;
 use crate::input::{Word, words};
-use crate::sim::SimKey;
+use crate::sim::World;
 
 /// For a 95% interval.
 const Z: f64 = 1.96;
@@ -68,11 +69,18 @@ pub struct Figures {
     pub tickets_written: u64,
     pub peak_keys: u64,
     steady_state_keys: f64,
+    /// Actions affect each other, so one run does not show how far another seed may move the rates.
+    pub is_coupled: bool,
+    /// Only a run with load has it.
+    pub load: Option<Load>,
 }
 
 impl Figures {
-    pub(super) fn answered(&mut self, millis: u64, succeeded: bool) {
-        self.times.add(millis);
+    pub(super) fn answered(&mut self, arrival: Micros, now: Micros, succeeded: bool) {
+        self.times.add((now - arrival) / MILLISECOND);
+        if let Some(load) = &mut self.load {
+            load.add_answer(arrival, succeeded);
+        }
         self.unknown += u64::from(!succeeded);
     }
 
@@ -91,7 +99,11 @@ impl Figures {
         }
     }
 
-    pub(super) fn finished(self, settings: &Settings, service: &Service<SimKey, ()>) -> Self {
+    pub(super) fn finished(mut self, settings: &Settings, world: &World<'_>) -> Self {
+        if let Some(load) = &mut self.load {
+            load.demand = world.demand();
+        }
+        let service = world.service();
         let keys_per_action = service.keys_claimed() as f64 / self.actions as f64;
         Self {
             p95_ms: self.times.quantile(0.95),
@@ -125,6 +137,9 @@ impl Figures {
 
     /// The 95% interval of a rate. It stays above zero width when nothing was seen.
     pub fn interval(&self, figure: Figure) -> Option<[f64; 2]> {
+        if self.is_coupled {
+            return None;
+        }
         let actions = self.actions as f64;
         let around = |centre: f64, margin: f64| [(centre - margin).max(0.0), centre + margin];
         let wilson = |count: u64| {

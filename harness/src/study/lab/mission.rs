@@ -1,14 +1,26 @@
 //! Missions: a broken set-up of the lab, and targets to reach by turning its knobs.
 
-use super::settings::{number, share};
-use super::{Figure, Figures, Knob, Settings};
+use super::{Figure, Knob, Settings};
 use crate::error::Result;
+use crate::input::word::{number, share};
 use crate::input::{Node, Source, Word, word};
-use crate::study::Conclusion;
 
 const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/missions.rs"));
-const KEYS: &[&str] =
-    &["format", "level", "title", "story", "hint", "debrief", "events", "setup", "targets", "solution"];
+const KEYS: &[&str] = &[
+    "format",
+    "level",
+    "title",
+    "story",
+    "hint",
+    "hints",
+    "debrief",
+    "events",
+    "seeds",
+    "max_outage_calls",
+    "setup",
+    "targets",
+    "solution",
+];
 
 #[derive(Clone, Debug)]
 pub struct Mission {
@@ -19,9 +31,17 @@ pub struct Mission {
     pub title: String,
     pub story: String,
     pub hint: String,
+    /// Each takes the place of `hint` when the target for its figure is missed.
+    pub hints: Vec<(Figure, String)>,
     pub debrief: String,
     pub setup: Settings,
+    /// Its seed is drawn anew for each try.
+    pub has_random_seed: bool,
     pub targets: Vec<Target>,
+    /// The targets have to hold for the seeds from 1 to this one too, so that luck passes nobody.
+    pub seeds: u64,
+    /// The most calls for each action while every request is lost, so that a storm passes nobody.
+    pub max_outage_calls: Option<f64>,
     /// Knobs that are known to meet the targets.
     pub solution: Vec<(Knob, String)>,
 }
@@ -30,26 +50,6 @@ pub struct Mission {
 pub struct Target {
     pub figure: Figure,
     pub at_most: f64,
-}
-
-impl Target {
-    pub fn is_met(&self, figures: &Figures) -> bool {
-        figures.value(self.figure) <= self.at_most
-    }
-}
-
-impl Mission {
-    pub fn is_passed(&self, figures: &Figures) -> bool {
-        self.targets.iter().all(|target| target.is_met(figures))
-    }
-
-    pub fn conclusion(&self, figures: &Figures) -> Conclusion {
-        if self.is_passed(figures) { Conclusion::Passed } else { Conclusion::Failed }
-    }
-
-    pub fn target(&self, figure: Figure) -> Option<&Target> {
-        self.targets.iter().find(|target| target.figure == figure)
-    }
 }
 
 /// In order of difficulty.
@@ -80,7 +80,7 @@ pub fn read(source: &Source, name: &str, argument: &str) -> Result<Mission> {
     let file = root.table(KEYS)?;
     let prose = |key| -> Result<String> { Ok(file.require(key)?.text()?.trim().to_owned()) };
     let mut setup = Settings::default();
-    file.optional("setup", |table| knobs(table, Knob::ALL, &mut setup))?;
+    let turned = file.optional("setup", |table| knobs(table, Knob::ALL, &mut setup))?.unwrap_or_default();
     for event in file.items("events") {
         event.parsed(|text| setup.set(Knob::Event, &format!("{}+{text}", setup.show(Knob::Event))))?;
     }
@@ -91,6 +91,12 @@ pub fn read(source: &Source, name: &str, argument: &str) -> Result<Mission> {
         title: prose("title")?,
         story: prose("story")?,
         hint: prose("hint")?,
+        hints: file.optional("hints", hints)?.unwrap_or_default(),
+        has_random_seed: turned.iter().any(|(knob, text)| *knob == Knob::Seed && word::same(text, "random")),
+        seeds: file.optional("seeds", |node| node.whole(0..=100))?.unwrap_or(0),
+        max_outage_calls: file.optional("max_outage_calls", |node| {
+            node.parsed(|text| number("`max_outage_calls`", text, 0.0..=1e3))
+        })?,
         debrief: prose("debrief")?,
         targets: targets(file.require("targets")?)?,
         solution: file
@@ -114,8 +120,23 @@ fn knobs(node: &Node<'_>, allowed: &[Knob], settings: &mut Settings) -> Result<V
     Ok(turned)
 }
 
+fn figure_names() -> Vec<&'static str> {
+    Figure::ALL.iter().map(|figure| figure.name()).collect()
+}
+
+fn hints(node: &Node<'_>) -> Result<Vec<(Figure, String)>> {
+    let table = node.table(&figure_names())?;
+    let mut hints = Vec::new();
+    for &figure in Figure::ALL {
+        if let Some(hint) = table.get(figure.name()) {
+            hints.push((figure, hint.text()?.trim().to_owned()));
+        }
+    }
+    Ok(hints)
+}
+
 fn targets(node: &Node<'_>) -> Result<Vec<Target>> {
-    let table = node.table(&Figure::ALL.iter().map(|figure| figure.name()).collect::<Vec<_>>())?;
+    let table = node.table(&figure_names())?;
     if table.members.is_empty() {
         return Err(node
             .must("set a limit on at least one figure")

@@ -3,7 +3,10 @@
 mod agent;
 mod figures;
 mod histogram;
+mod load;
+mod memory;
 pub mod mission;
+mod mission_try;
 mod random_faults;
 mod settings;
 mod sweep;
@@ -11,5 +14,7 @@ mod traffic;
 
 pub use figures::{DuplicateSource, Figure, Figures};
 pub use histogram::Bin;
-pub use settings::{Incident, Knob, Settings};
+pub use load::{Load, Stretch};
+pub use mission_try::Try;
+pub use settings::{Incident, Knob, STALL, Settings};
 pub use sweep::{LabRun, Sweep, run_all};

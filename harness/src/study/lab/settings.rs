@@ -1,14 +1,16 @@
 //! The lab's knobs. Flags, sweeps and mission files all turn them through [`Settings::set`].
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use retrylab_mock_service::{HOUR, MILLISECOND, MINUTE, Micros, SECOND};
 
 use crate::error::{Error, Result};
+use crate::input::word::{number, share};
 use crate::input::{Word, duration, word, words};
 use crate::model::random::DEFAULT_SEED;
 use crate::model::server::Server;
-use crate::strategy::{Algorithm, KeyScope, Policy, Strategy};
+use crate::sim::Capacity;
+use crate::strategy::{Algorithm, Jitter, KeyScope, Policy, Strategy};
 
 words! {
     Knob "knob" {
@@ -29,13 +31,26 @@ words! {
         ReissueShare = "reissue-share",
         ModelStep = "model-step",
         CrashShare = "crash-share",
+        Workers = "workers",
+        Queue = "queue",
+        Jitter = "jitter",
+        RetryBudget = "retry-budget",
+        SharedBreaker = "shared-breaker",
+        BreakerPause = "breaker-pause",
     }
 }
 
 impl Knob {
     /// Those that an engineer chooses. The others describe the world.
-    pub const DESIGN: &[Self] =
-        &[Self::KeyScope, Self::Retries, Self::Timeout, Self::Backoff, Self::Retention];
+    pub const DESIGN: &[Self] = &[
+        Self::KeyScope,
+        Self::Retries,
+        Self::Timeout,
+        Self::Backoff,
+        Self::Retention,
+        Self::Jitter,
+        Self::RetryBudget,
+    ];
 }
 
 words! {
@@ -43,8 +58,18 @@ words! {
         SlowDownstream = "slow-downstream",
         LossyNetwork = "lossy-network",
         Crashes = "crashes",
+        Stall = "stall",
+        Burst = "burst",
     }
 }
+
+/// No write starts during this time of a run with the event `stall`.
+pub const STALL: Range<Micros> = 20 * SECOND..30 * SECOND;
+pub(super) const BURST_AT: Micros = 20 * SECOND;
+const BURST_SIZE: u32 = 300;
+/// The value of a limit that is not set.
+const NO_LIMIT: &str = "unlimited";
+const OFF: &str = "off";
 
 /// `None` leaves a value to the strategy, or to the events.
 #[derive(Clone, Debug)]
@@ -68,6 +93,15 @@ pub struct Settings {
     pub reissue_share: f64,
     pub model_step: Micros,
     crash_share: Option<f64>,
+    /// `None` is no limit.
+    pub workers: Option<u32>,
+    pub queue: Option<u32>,
+    jitter: Option<Jitter>,
+    /// `Some(None)` takes away the budget that a strategy file has.
+    retry_budget: Option<Option<f64>>,
+    /// The failures in a row that open it, if there is one.
+    pub shared_breaker: Option<u32>,
+    pub breaker_pause: Micros,
 }
 
 impl Default for Settings {
@@ -91,6 +125,12 @@ impl Default for Settings {
             reissue_share: 0.6,
             model_step: 1_500 * MILLISECOND,
             crash_share: None,
+            workers: None,
+            queue: None,
+            jitter: None,
+            retry_budget: None,
+            shared_breaker: None,
+            breaker_pause: 5 * SECOND,
         }
     }
 }
@@ -103,6 +143,10 @@ impl Settings {
         let whole = |range| word::whole(&name, text, range);
         let span = |range| span(&name, text, range);
         let share = || share(&name, text);
+        let is_unset = [NO_LIMIT, OFF, "none"].iter().any(|unset| word::same(text, unset));
+        let limit = |least| {
+            if is_unset { Ok(None) } else { whole(least..=Self::MAX_ACTIONS).map(|it| Some(it as u32)) }
+        };
         match knob {
             Knob::KeyScope => self.key_scope = KeyScope::parse(text)?,
             Knob::Retries => self.retries = Some(whole(0..=u64::from(Policy::MAX_ATTEMPTS - 1))? as u16),
@@ -124,6 +168,12 @@ impl Settings {
             Knob::ReissueShare => self.reissue_share = share()?,
             Knob::ModelStep => self.model_step = span(0..=HOUR)?,
             Knob::CrashShare => self.crash_share = Some(share()?),
+            Knob::Workers => self.workers = limit(1)?,
+            Knob::Queue => self.queue = limit(0)?,
+            Knob::Jitter => self.jitter = Some(Jitter::parse(text)?),
+            Knob::RetryBudget => self.retry_budget = Some(if is_unset { None } else { Some(share()?) }),
+            Knob::SharedBreaker => self.shared_breaker = limit(1)?,
+            Knob::BreakerPause => self.breaker_pause = span(MILLISECOND..=duration::LONGEST)?,
         }
         Ok(())
     }
@@ -150,7 +200,33 @@ impl Settings {
             Knob::ReissueShare => self.reissue_share.to_string(),
             Knob::ModelStep => duration::show(self.model_step),
             Knob::CrashShare => self.crash_share().to_string(),
+            Knob::Workers => self.workers.map_or(NO_LIMIT.to_owned(), |count| count.to_string()),
+            Knob::Queue => self.queue.map_or(NO_LIMIT.to_owned(), |count| count.to_string()),
+            Knob::Jitter => self.jitter.unwrap_or(usual.backoff.jitter).to_string(),
+            Knob::RetryBudget => {
+                self.retry_budget.flatten().map_or(OFF.to_owned(), |share| share.to_string())
+            }
+            Knob::SharedBreaker => self.shared_breaker.map_or(OFF.to_owned(), |count| count.to_string()),
+            Knob::BreakerPause => duration::show(self.breaker_pause),
         }
+    }
+
+    pub fn stalls(&self) -> bool {
+        self.events.contains(&Incident::Stall)
+    }
+
+    /// The actions that come on top of `actions`.
+    pub fn burst_size(&self) -> u32 {
+        if self.events.contains(&Incident::Burst) { BURST_SIZE } else { 0 }
+    }
+
+    /// Whether the run is about load, and so is recorded over time.
+    pub fn has_load(&self) -> bool {
+        self.workers.is_some() || self.stalls() || self.burst_size() > 0
+    }
+
+    pub(super) fn capacity(&self) -> Capacity {
+        Capacity { workers: self.workers, queue: self.queue, stall: self.stalls().then_some(STALL) }
     }
 
     /// The median time of a write.
@@ -169,14 +245,17 @@ impl Settings {
 
     /// The strategy with the knobs applied that were turned.
     pub(super) fn tune(&self, mut strategy: Strategy) -> Strategy {
+        strategy.retry_budget = self.retry_budget.unwrap_or(strategy.retry_budget);
         match &mut strategy.algorithm {
             Algorithm::Retry(policy) => {
                 policy.attempts = self.retries.map_or(policy.attempts, |retries| retries + 1);
                 policy.timeout = self.timeout.unwrap_or(policy.timeout);
                 policy.backoff.base = self.backoff.unwrap_or(policy.backoff.base);
+                policy.backoff.jitter = self.jitter.unwrap_or(policy.backoff.jitter);
                 policy.retention = self.retention;
             }
             Algorithm::Agentic(agentic) => {
+                agentic.backoff.jitter = self.jitter.unwrap_or(agentic.backoff.jitter);
                 let recovery = &mut agentic.action.recovery;
                 recovery.timeout = self.timeout.unwrap_or(recovery.timeout);
                 recovery.retention = self.retention;
@@ -190,11 +269,13 @@ impl Settings {
 pub(super) const REPLAY_DELAY: RangeInclusive<Micros> = 120 * SECOND..=20 * MINUTE;
 
 fn events(text: &str) -> Result<Vec<Incident>> {
+    // `all` leaves out the two events that are about load, so that its figures stay as they were released.
+    const ALL: &[Incident] = &[Incident::SlowDownstream, Incident::LossyNetwork, Incident::Crashes];
     let choices = || {
         Incident::ALL
             .iter()
             .map(|event| (event.name(), std::slice::from_ref(event)))
-            .chain([("all", Incident::ALL), ("none", &[][..])])
+            .chain([("all", ALL), ("none", &[][..])])
     };
     let mut events = Vec::new();
     for name in text.split(['+', ',']) {
@@ -211,23 +292,4 @@ fn span(name: &str, text: &str, range: RangeInclusive<Micros>) -> Result<Micros>
     let span = duration::parse(text)
         .map_err(|error| Error { message: format!("{valid}, and {}", error.message), ..error })?;
     if range.contains(&span) { Ok(span) } else { Err(Error::new(format!("{valid}, not `{text}`"))) }
-}
-
-pub(super) fn number(name: &str, text: &str, range: RangeInclusive<f64>) -> Result<f64> {
-    match text.trim().parse() {
-        Ok(number) if range.contains(&number) => Ok(number),
-        _ => Err(Error::new(format!(
-            "{name} must be a number from {} to {}, not `{text}`",
-            range.start(),
-            range.end()
-        ))),
-    }
-}
-
-pub(super) fn share(name: &str, text: &str) -> Result<f64> {
-    let share = match text.trim().strip_suffix('%') {
-        Some(percent) => number(name, &format!("{}e-2", percent.trim()), 0.0..=1.0),
-        None => number(name, text, 0.0..=1.0),
-    };
-    share.map_err(|_| Error::new(format!("{name} must be from 0 to 1, or from 0% to 100%, not `{text}`")))
 }

@@ -6,29 +6,51 @@ use retrylab_mock_service::{Limits, Micros, SECOND};
 
 use super::agent::{self, Shared};
 use super::figures::Figures;
+use super::load::Load;
+use super::memory::{self, Held, QueueWatch};
 use super::random_faults::FaultRates;
-use super::settings::{REPLAY_DELAY, Settings};
-use crate::error::{Error, Result};
+use super::settings::{BURST_AT, REPLAY_DELAY, Settings};
+use crate::error::Result;
 use crate::model::random::{Dice, Purpose};
 use crate::sim::{ClientId, Mailbox, Stalled, World};
-use crate::strategy::Strategy;
-use crate::study::meter::Meter;
+use crate::strategy::{Fleet, RetryBudget, SharedBreaker, Strategy};
+use crate::study::meter::{Meter, NoMeter};
 
 /// When the world names this client, the next action is due to arrive.
 const ARRIVAL: ClientId = ClientId::MAX;
+/// This one stands for an action of the burst.
+const BURST_ARRIVAL: ClientId = ARRIVAL - 1;
+/// And this one for the end of a stretch of the timeline.
+const STRETCH_END: ClientId = ARRIVAL - 2;
 const ARRIVALS_PER_METER_STEP: u32 = 1 << 16;
 const EVENTS_PER_SIZE_CHECK: u64 = 1 << 12;
-/// Reaching either of these two limits takes about 2 GB.
-const MAX_IN_FLIGHT: usize = 2_000_000;
-const MAX_KEYS: usize = 32_000_000;
 
 pub(super) fn run(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Result<Figures> {
+    if let Some(pilot) = memory::pilot(settings) {
+        simulate(&pilot, strategy, &NoMeter)?.1.check_scaled_up()?;
+    }
+    Ok(simulate(settings, strategy, meter)?.0)
+}
+
+fn simulate(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Result<(Figures, Held)> {
     let mailbox = Mailbox::default();
     let mut world = World::new(limits(settings, strategy), settings.server.design, &mailbox);
-    let rates = FaultRates::new(settings);
-    let shared = Shared { settings, strategy, rates, mailbox: &mailbox, figures: RefCell::default() };
-    run_agents(&mut world, &shared, meter)?;
-    Ok(shared.figures.into_inner().finished(settings, world.service()))
+    let mut figures = Figures::default();
+    if settings.has_load() {
+        world.limit(settings.capacity());
+        // A stretch ends in its last instant, so that what happens on the second belongs to the next.
+        world.wake_after(SECOND - 1, STRETCH_END);
+        figures.load = Some(Load::new(last_arrival(settings)));
+    }
+    let fleet = Fleet {
+        budget: strategy.retry_budget.map(RetryBudget::new),
+        breaker: settings.shared_breaker.map(|limit| SharedBreaker::new(limit, settings.breaker_pause)),
+    };
+    figures.is_coupled = settings.has_load() || fleet.budget.is_some() || fleet.breaker.is_some();
+    let (rates, figures) = (FaultRates::new(settings), RefCell::new(figures));
+    let shared = Shared { settings, strategy, fleet, rates, mailbox: &mailbox, figures };
+    let held = run_agents(&mut world, &shared, meter)?;
+    Ok((shared.figures.into_inner().finished(settings, &world), held))
 }
 
 fn limits(settings: &Settings, strategy: &Strategy) -> Limits {
@@ -46,32 +68,32 @@ fn limits(settings: &Settings, strategy: &Strategy) -> Limits {
     limits
 }
 
-fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> Result<()> {
+fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> Result<Held> {
     // A client's ID is its place in `agents`. A new agent takes the place of one that has ended.
     let mut agents = Vec::new();
     let mut ended: Vec<ClientId> = Vec::new();
-    let mut arrived = 0;
+    let mut arrivals = Arrivals::begin(world, shared.settings, meter);
+    let mut queue_watch = QueueWatch::default();
     let mut events = 0_u64;
-    let mut next_dice = schedule_arrival(world, shared.settings, 0);
     while let Some(mut client) = world.next_client() {
-        if client == ARRIVAL {
+        if client == STRETCH_END {
+            end_stretch(world, shared);
+            continue;
+        }
+        if client >= BURST_ARRIVAL {
+            let (action, dice) =
+                if client == ARRIVAL { arrivals.next(world) } else { arrivals.next_of_burst() };
             client = ended.pop().unwrap_or(agents.len() as ClientId);
             if client as usize == agents.len() {
-                agents.push(Box::pin(agent::act(shared, arrived, next_dice)));
+                agents.push(Box::pin(agent::act(shared, action, dice)));
             } else {
-                agents[client as usize].set(agent::act(shared, arrived, next_dice));
-            }
-            arrived += 1;
-            if arrived < shared.settings.actions {
-                next_dice = schedule_arrival(world, shared.settings, arrived);
-            }
-            if arrived.is_multiple_of(ARRIVALS_PER_METER_STEP) {
-                meter.advance(ARRIVALS_PER_METER_STEP.into());
+                agents[client as usize].set(agent::act(shared, action, dice));
             }
         }
         events += 1;
         if events.is_multiple_of(EVENTS_PER_SIZE_CHECK) {
-            check_size(agents.len(), world.service().peak_keys())?;
+            Held { actions: agents.len(), keys: world.service().peak_keys() }.check()?;
+            queue_watch.check(shared.settings, world.now(), arrivals.arrived, world.demand().waiting)?;
             meter.stop_if_abandoned()?;
         }
         if world.resume(client, agents[client as usize].as_mut())?.is_some() {
@@ -81,24 +103,69 @@ fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> 
     if ended.len() < agents.len() {
         return Err(Stalled.into());
     }
-    meter.advance((arrived % ARRIVALS_PER_METER_STEP).into());
-    Ok(())
+    meter.advance((arrivals.arrived % ARRIVALS_PER_METER_STEP).into());
+    Ok(Held { actions: agents.len(), keys: world.service().peak_keys() })
 }
 
-/// The gaps between arrivals are exponential. Returns the dice of the action.
-fn schedule_arrival(world: &mut World<'_>, settings: &Settings, action: u32) -> Dice {
-    let dice = Dice::new(settings.seed, action);
+/// The timeline goes on until every action has its answer. It leaves out the replays that come after that.
+fn end_stretch(world: &mut World<'_>, shared: &Shared<'_>) {
+    if let Some(load) = &mut shared.figures.borrow_mut().load {
+        let next = load.end_stretch(world.demand());
+        if load.answered < u64::from(shared.settings.actions + shared.settings.burst_size()) {
+            world.wake_after(next, STRETCH_END);
+        }
+    }
+}
+
+/// Numbers the actions, and has the world say when each is due.
+struct Arrivals<'a> {
+    settings: &'a Settings,
+    meter: &'a dyn Meter,
+    arrived: u32,
+    arrived_in_burst: u32,
+    next_dice: Dice,
+}
+
+impl<'a> Arrivals<'a> {
+    fn begin(world: &mut World<'_>, settings: &'a Settings, meter: &'a dyn Meter) -> Self {
+        for _ in 0..settings.burst_size() {
+            world.wake_after(BURST_AT, BURST_ARRIVAL);
+        }
+        let next_dice = Dice::new(settings.seed, 0);
+        world.wake_after(gap_before(next_dice, settings), ARRIVAL);
+        Self { settings, meter, arrived: 0, arrived_in_burst: 0, next_dice }
+    }
+
+    fn next(&mut self, world: &mut World<'_>) -> (u32, Dice) {
+        let due = (self.arrived, self.next_dice);
+        self.arrived += 1;
+        if self.arrived < self.settings.actions {
+            self.next_dice = Dice::new(self.settings.seed, self.arrived);
+            world.wake_after(gap_before(self.next_dice, self.settings), ARRIVAL);
+        }
+        if self.arrived.is_multiple_of(ARRIVALS_PER_METER_STEP) {
+            self.meter.advance(ARRIVALS_PER_METER_STEP.into());
+        }
+        due
+    }
+
+    /// These are numbered after all the others, so a burst leaves the draws of the others as they were.
+    fn next_of_burst(&mut self) -> (u32, Dice) {
+        let action = self.settings.actions + self.arrived_in_burst;
+        self.arrived_in_burst += 1;
+        (action, Dice::new(self.settings.seed, action))
+    }
+}
+
+/// The gaps between arrivals are exponential.
+fn gap_before(dice: Dice, settings: &Settings) -> Micros {
     let gap = -libm::log(dice.roll(0, Purpose::Gap)) * SECOND as f64 / settings.rate;
     // A cast through `i64` is one instruction, and a direct one is several.
-    world.wake_after((gap + 0.5) as i64 as Micros, ARRIVAL);
-    dice
+    (gap + 0.5) as i64 as Micros
 }
 
-fn check_size(in_flight: usize, keys: usize) -> Result<()> {
-    if in_flight <= MAX_IN_FLIGHT && keys <= MAX_KEYS {
-        return Ok(());
-    }
-    let message =
-        format!("this run would hold over {MAX_IN_FLIGHT} actions or {MAX_KEYS} keys in memory at once");
-    Err(Error::new(message).help("lower --actions, --rate or --retention, or shorten the waits"))
+fn last_arrival(settings: &Settings) -> Micros {
+    let last =
+        (0..settings.actions).map(|action| gap_before(Dice::new(settings.seed, action), settings)).sum();
+    if settings.burst_size() > 0 { BURST_AT.max(last) } else { last }
 }
