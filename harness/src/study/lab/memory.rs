@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 /// Reaching either of these two limits takes about 2 GB.
 const MAX_IN_FLIGHT: usize = 2_000_000;
 const MAX_KEYS: usize = 32_000_000;
-/// This many writes in the queue take about 1 GB.
+/// This many writes in the queue take about 1.5 GB.
 const MAX_WAITING: usize = 5_000_000;
 /// The queue's growth is measured from this length to twice this length.
 const WATCHED_FROM: usize = 100_000;
