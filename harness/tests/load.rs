@@ -87,4 +87,5 @@ fn a_run_that_would_outgrow_memory_is_refused_and_a_bounded_one_is_not() {
     retrylab(&format!("{overloaded} --actions 100000000")).exits(2).says("--queue");
     retrylab(&format!("{overloaded} --actions 60000")).exits(0);
     retrylab("lab --actions 4000000 --rate 1000000 --crash-share 1").exits(2).says("in memory");
+    retrylab("lab --actions 3000000 --workers 1 --timeout 365d").exits(2).says("in memory");
 }

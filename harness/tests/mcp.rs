@@ -63,11 +63,20 @@ fn agent() {
             "fresh-key" => Some(format!("{intent}-{attempt}")),
             _ => None,
         };
+        let message = match (keys, call(tool, key)) {
+            ("nested-key", message) => {
+                message.replace(r#""subject""#, r#""options":{"idempotency_key":"k"},"subject""#)
+            }
+            ("meta-key", message) => {
+                message.replace(r#""name""#, r#""_meta":{"idempotency_key":"k"},"name""#)
+            }
+            (_, message) => message,
+        };
         let reply = if transport == "stdio" {
-            ask_over_stdio(&call(tool, key))
+            ask_over_stdio(&message)
         } else {
             post(&url, "", &initialize());
-            post(&url, "MCP-Protocol-Version: 2025-11-25", &call(tool, key))
+            post(&url, "MCP-Protocol-Version: 2025-11-25", &message)
         };
         if reply.contains(r#""isError":false"#) {
             std::process::exit(0);
@@ -101,6 +110,13 @@ fn only_a_stable_key_argument_prevents_a_duplicate_on_either_transport() {
 }
 
 #[test]
+fn a_key_counts_where_the_tool_declares_it_and_under_meta_with_a_warning() {
+    let flags = "--mcp --scenario response-lost";
+    check("http nested-key create_ticket", flags).exits(1).says("Pass `idempotency_key` to create_ticket");
+    check("http meta-key create_ticket", flags).exits(0).says("has its key under `_meta`");
+}
+
+#[test]
 fn faults_skip_the_handshake_behind_upstream_with_or_without_the_flag() {
     let server = Server::start("serve --mcp --quiet");
     let host = server.url.trim_end_matches("/mcp");
@@ -122,6 +138,7 @@ fn the_users_own_tools_write_unless_they_are_read_only() {
     let flags = format!("--mcp --tools {}/tools.json --scenario response-lost", folder.0.path().display());
     check("http fresh-key refund", &flags).exits(1).says("refund");
     check("http intent-key refund", &flags).exits(0);
+    check("http fresh-key refund", &format!("{flags} --harmless 'tools/call refund'")).exits(3);
     check("http no-key peek", &flags).exits(3);
 }
 
@@ -213,6 +230,7 @@ fn the_probes_tell_a_tool_that_keeps_keys_from_one_that_does_not() {
         let flags = format!("--list-url {list} --probe repeat --patience 1s --json");
         let line = format!("check-server --mcp --tool create_ticket {arguments} {flags} {}", server.url);
         assert_eq!(retrylab(&line).exits(exit).json()["probes"][0]["verdict"], verdict);
+        retrylab(&line.replace("idempotency_key", "key")).exits(2).says("takes its key in `idempotency_key`");
         retrylab(&line.replace("create_ticket", "create_tiket")).exits(2).says("create_ticket");
     }
 }

@@ -1,7 +1,7 @@
 //! MCP over real sockets and pipes. It is one more protocol in front of the same service and faults.
 //!
 //! There is one server, [`McpBackend`], which speaks streamable HTTP behind the usual gateway. Stdio is
-//! a [`relay`] from a pipe to that server. So state and call numbers outlive a stdio server that exits.
+//! a [`relay()`] from a pipe to that server. So state and call numbers outlive a stdio server that exits.
 
 mod backend;
 mod client;

@@ -100,7 +100,7 @@ fn tool_fix(Diagnosis { mistake, operation, .. }: &Diagnosis, key: &ToolKey) -> 
             )
         }
         (Mistake::KeyIgnored, _) => format!(
-            "Your server does not honour this key. Probe it with retrylab check-server --mcp --tool {tool}."
+            "Your server does not honour this key. Check that it is where {tool} takes it, and then probe the tool with retrylab check-server --mcp --tool {tool}."
         ),
         (Mistake::GaveUpOnConflict, _) => format!(
             "An error from {tool} that says that the key is still running means \"not yet\". Wait, and retry under the same key."

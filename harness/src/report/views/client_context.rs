@@ -148,6 +148,9 @@ pub(super) fn job_remark_text(remark: &JobRemark) -> String {
         JobRemark::SharedKey(first, second) => format!(
             "{first} and {second} have the same key. A service that sees both replays or refuses the second. Give each write a key of its own."
         ),
+        JobRemark::KeyInMeta(write) => format!(
+            "{write} has its key under `_meta`. The built-in service honours it there, but MCP does not ask that of a server, and most do not. Check yours with --upstream."
+        ),
         JobRemark::UnusedFlag { flag, operation } => {
             format!("{flag} '{operation}' names no call of the clean run.")
         }

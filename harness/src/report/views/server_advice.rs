@@ -148,7 +148,7 @@ pub(super) fn advice(finding: &ProbeFinding) -> Option<ProbeAdvice> {
         ),
         ProbeFinding::ErrorsUnderLoad => (
             "there was one effect, but some requests got a server error or no answer.",
-            "Answer 409 while the key's first request runs.",
+            "Turn a repeat away (with 409, or a tool error) while the key's first request runs.",
         ),
         ProbeFinding::NoOverlap => (
             "the service was too quick for the requests to be seen overlapping, so a race may have been missed.",

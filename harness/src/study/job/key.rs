@@ -48,6 +48,10 @@ pub enum KeyPlace {
 }
 
 impl KeyPlace {
+    pub(super) fn is_in_meta(&self) -> bool {
+        matches!(self, Self::Members(names) if names.iter().any(|name| is_in_meta(name)))
+    }
+
     /// The name of the tool's argument that holds the key, if that is where it is.
     pub fn argument(&self) -> Option<&str> {
         if let Self::Members(names) = self { names.first()?.strip_prefix(ARGUMENTS) } else { None }
@@ -84,14 +88,23 @@ impl KeyFinder {
         if self.field.is_some() || self.header.is_some() {
             return self.find(headers, content);
         }
-        let is_key_argument = |member: &str| match tool {
-            Some(tool) => tool.key_parameter() == Some(last_name(member)),
+        let declared = tool.map(Definition::key_parameter);
+        let is_key_argument = |member: &str| match &declared {
+            Some(path) => *path == Some(without_indexes(&member[ARGUMENTS.len()..])),
             None => is_usual_member(member),
         };
-        let is_in_meta = |member: &str| member.contains("/_meta/") || member.contains("/meta/");
         in_members(content, |member| member.starts_with(ARGUMENTS) && is_key_argument(member))
             .or_else(|| in_members(content, |member| is_in_meta(member) && is_usual_member(member)))
     }
+}
+
+fn is_in_meta(member: &str) -> bool {
+    member.contains("/_meta/") || member.contains("/meta/")
+}
+
+/// A schema describes all entries of a list at once, so `items/0/key` is declared as `items/key`.
+fn without_indexes(path: &str) -> String {
+    path.split('/').filter(|name| name.parse::<usize>().is_err()).collect::<Vec<_>>().join("/")
 }
 
 fn is_usual_member(member: &str) -> bool {

@@ -43,6 +43,8 @@ pub enum JobRemark {
     /// The key is the same under two `INTENT_ID`s.
     ConstantKey(String),
     SharedKey(String, String),
+    /// A tool gets its key under `_meta`, where most servers do not look.
+    KeyInMeta(String),
     /// A flag names an operation that the clean run does not have.
     UnusedFlag {
         flag: &'static str,
@@ -151,6 +153,14 @@ impl CleanRun {
             }
         }
         None
+    }
+
+    /// The first call to a tool whose key is beside its arguments.
+    pub fn key_in_meta(&self) -> Option<JobRemark> {
+        let mut tool_calls = self.calls.iter().filter(|call| call.request.tool.is_some());
+        let call =
+            tool_calls.find(|call| call.request.key.as_ref().is_some_and(|key| key.place.is_in_meta()))?;
+        Some(JobRemark::KeyInMeta(self.label(call.write?)))
     }
 
     /// A remark for each of a flag's operations that the job does not call.

@@ -107,10 +107,7 @@ impl Reader {
         Some(ToolCall {
             name: name.clone(),
             kind: self.tools.as_ref().and_then(|tools| tools.kind(name)),
-            key_parameter: self
-                .tools
-                .as_ref()
-                .and_then(|tools| tools.get(name)?.key_parameter().map(str::to_owned)),
+            key_parameter: self.tools.as_ref().and_then(|tools| tools.get(name)?.key_parameter()),
             is_unknown: self.tools.as_ref().is_some_and(|tools| tools.lacks(name)),
             is_continuation: params.get("inputResponses").or(params.get("requestState")).is_some(),
         })

@@ -1,6 +1,6 @@
 //! Refuses a run that would not fit into memory, well before it gets there.
 
-use retrylab_mock_service::Micros;
+use retrylab_mock_service::{Micros, SECOND};
 
 use super::settings::{STALL, Settings};
 use crate::error::{Error, Result};
@@ -16,69 +16,86 @@ const WATCHED_FROM: usize = 100_000;
 const MARGIN: f64 = 1.1;
 const PILOT_SCALE: u32 = 100;
 
-/// What a run holds at once.
-#[derive(Clone, Copy, Default)]
+/// What a run holds at one moment.
+#[derive(Clone, Copy)]
 pub(super) struct Held {
-    pub actions: usize,
+    /// The actions that have arrived so far.
+    pub arrived: u32,
+    pub in_flight: usize,
     pub keys: usize,
+    pub waiting: usize,
 }
 
-impl Held {
-    pub fn check(self) -> Result<()> {
-        if self.actions <= MAX_IN_FLIGHT && self.keys <= MAX_KEYS {
-            return Ok(());
+/// Looks at a run from time to time, and works out what it will come to hold.
+pub(super) struct MemoryWatch {
+    /// The real run holds this many times as much as the one that is watched.
+    scale: f64,
+    /// How long a client waits for a queued write, in seconds.
+    patience: f64,
+    /// The moment when the queue became long.
+    first_long_queue: Option<Held>,
+}
+
+impl MemoryWatch {
+    pub fn new(timeout: Micros) -> Self {
+        Self { scale: 1.0, patience: timeout as f64 / SECOND as f64, first_long_queue: None }
+    }
+
+    /// For a large run: a hundredth of its traffic over the same time, and the watch for that. Where
+    /// actions do not affect each other, it holds a hundredth as much.
+    pub fn pilot(settings: &Settings, timeout: Micros) -> Option<(Settings, Self)> {
+        if settings.actions as usize <= MAX_IN_FLIGHT || settings.has_load() {
+            return None;
         }
-        let message =
-            format!("this run would hold over {MAX_IN_FLIGHT} actions or {MAX_KEYS} keys in memory at once");
-        Err(Error::new(message).help("lower --actions, --rate or --retention, or shorten the waits"))
+        let mut pilot = settings.clone();
+        pilot.actions /= PILOT_SCALE;
+        pilot.rate /= f64::from(PILOT_SCALE);
+        Some((pilot, Self { scale: f64::from(PILOT_SCALE) / MARGIN, ..Self::new(timeout) }))
     }
 
-    /// Checks the whole run by what its [`pilot`] held.
-    pub fn check_scaled_up(self) -> Result<()> {
-        let scaled = |count: usize| (count as f64 * f64::from(PILOT_SCALE) / MARGIN) as usize;
-        Self { actions: scaled(self.actions), keys: scaled(self.keys) }.check()
+    pub fn check(&mut self, settings: &Settings, now: Micros, held: Held) -> Result<()> {
+        let (more_waiting, more_in_flight) = self.growth_to_come(settings, now, held).unwrap_or_default();
+        let max_queue = settings.queue.map_or(f64::MAX, f64::from);
+        if (held.waiting as f64 + more_waiting).min(max_queue) > MAX_WAITING as f64 {
+            let message = format!(
+                "writes arrive faster than they are done, and over {MAX_WAITING} would wait in memory at once"
+            );
+            return Err(Error::new(message)
+                .help("limit the queue with --queue, raise --workers, or lower --actions or --rate"));
+        }
+        // The clients of a growing queue pile up only until they time out or are turned away.
+        let piled_up =
+            (held.in_flight as f64 + more_in_flight).min(settings.rate * self.patience).min(max_queue);
+        let in_flight = piled_up.max(held.in_flight as f64);
+        if in_flight * self.scale > MAX_IN_FLIGHT as f64 || held.keys as f64 * self.scale > MAX_KEYS as f64 {
+            let message = format!(
+                "this run would hold over {MAX_IN_FLIGHT} actions or {MAX_KEYS} keys in memory at once"
+            );
+            return Err(
+                Error::new(message).help("lower --actions, --rate or --retention, or shorten the waits")
+            );
+        }
+        Ok(())
     }
-}
 
-/// A large run with a hundredth of its traffic, over the same time. Where actions do not affect each
-/// other, it holds a hundredth as much.
-pub(super) fn pilot(settings: &Settings) -> Option<Settings> {
-    if settings.actions as usize <= MAX_IN_FLIGHT || settings.has_load() {
-        return None;
-    }
-    let mut pilot = settings.clone();
-    pilot.actions /= PILOT_SCALE;
-    pilot.rate /= f64::from(PILOT_SCALE);
-    Some(pilot)
-}
-
-/// Works out from the queue's growth how long it will be when the last action arrives.
-#[derive(Default)]
-pub(super) struct QueueWatch {
-    /// The actions that had arrived when the queue became long, and its length then.
-    first_seen: Option<(u32, usize)>,
-}
-
-impl QueueWatch {
-    pub fn check(&mut self, settings: &Settings, now: Micros, arrived: u32, waiting: usize) -> Result<()> {
+    /// How many more writes will wait, and how many more actions be in flight, when the last action
+    /// arrives. It is known only once a long queue has doubled.
+    fn growth_to_come(&mut self, settings: &Settings, now: Micros, held: Held) -> Option<(f64, f64)> {
         // The end of a stall, or a breaker that opens, may yet stop the growth.
         let is_steady = settings.shared_breaker.is_none() && !(settings.stalls() && STALL.contains(&now));
-        let mut expected = waiting as f64;
-        match self.first_seen {
-            _ if !is_steady || waiting < WATCHED_FROM => self.first_seen = None,
-            None => self.first_seen = Some((arrived, waiting)),
-            Some((arrived_then, waiting_then)) if waiting >= 2 * waiting_then && arrived > arrived_then => {
-                let per_action = (waiting - waiting_then) as f64 / f64::from(arrived - arrived_then);
-                expected += per_action * f64::from(settings.actions - arrived) / MARGIN;
-            }
-            Some(_) => {}
+        if !is_steady || held.waiting < WATCHED_FROM {
+            self.first_long_queue = None;
+            return None;
         }
-        if expected.min(settings.queue.map_or(f64::MAX, f64::from)) <= MAX_WAITING as f64 {
-            return Ok(());
+        let then = *self.first_long_queue.get_or_insert(held);
+        if held.waiting < 2 * then.waiting || held.arrived == then.arrived {
+            return None;
         }
-        Err(Error::new(format!(
-            "writes arrive faster than they are done, and over {MAX_WAITING} would wait in memory at once"
+        let times =
+            f64::from(settings.actions - held.arrived) / f64::from(held.arrived - then.arrived) / MARGIN;
+        Some((
+            times * (held.waiting - then.waiting) as f64,
+            times * held.in_flight.saturating_sub(then.in_flight) as f64,
         ))
-        .help("limit the queue with --queue, raise --workers, or lower --actions or --rate"))
     }
 }

@@ -7,7 +7,7 @@ use retrylab_mock_service::{Limits, Micros, SECOND};
 use super::agent::{self, Shared};
 use super::figures::Figures;
 use super::load::Load;
-use super::memory::{self, Held, QueueWatch};
+use super::memory::{Held, MemoryWatch};
 use super::random_faults::FaultRates;
 use super::settings::{BURST_AT, REPLAY_DELAY, Settings};
 use crate::error::Result;
@@ -26,13 +26,18 @@ const ARRIVALS_PER_METER_STEP: u32 = 1 << 16;
 const EVENTS_PER_SIZE_CHECK: u64 = 1 << 12;
 
 pub(super) fn run(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Result<Figures> {
-    if let Some(pilot) = memory::pilot(settings) {
-        simulate(&pilot, strategy, &NoMeter)?.1.check_scaled_up()?;
+    if let Some((pilot, watch)) = MemoryWatch::pilot(settings, strategy.timeout()) {
+        simulate(&pilot, strategy, watch, &NoMeter)?;
     }
-    Ok(simulate(settings, strategy, meter)?.0)
+    simulate(settings, strategy, MemoryWatch::new(strategy.timeout()), meter)
 }
 
-fn simulate(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Result<(Figures, Held)> {
+fn simulate(
+    settings: &Settings,
+    strategy: &Strategy,
+    watch: MemoryWatch,
+    meter: &dyn Meter,
+) -> Result<Figures> {
     let mailbox = Mailbox::default();
     let mut world = World::new(limits(settings, strategy), settings.server.design, &mailbox);
     let mut figures = Figures::default();
@@ -49,8 +54,8 @@ fn simulate(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Resu
     figures.is_coupled = settings.has_load() || fleet.budget.is_some() || fleet.breaker.is_some();
     let (rates, figures) = (FaultRates::new(settings), RefCell::new(figures));
     let shared = Shared { settings, strategy, fleet, rates, mailbox: &mailbox, figures };
-    let held = run_agents(&mut world, &shared, meter)?;
-    Ok((shared.figures.into_inner().finished(settings, &world), held))
+    run_agents(&mut world, &shared, watch, meter)?;
+    Ok(shared.figures.into_inner().finished(settings, &world))
 }
 
 fn limits(settings: &Settings, strategy: &Strategy) -> Limits {
@@ -68,12 +73,16 @@ fn limits(settings: &Settings, strategy: &Strategy) -> Limits {
     limits
 }
 
-fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> Result<Held> {
+fn run_agents(
+    world: &mut World<'_>,
+    shared: &Shared<'_>,
+    mut watch: MemoryWatch,
+    meter: &dyn Meter,
+) -> Result<()> {
     // A client's ID is its place in `agents`. A new agent takes the place of one that has ended.
     let mut agents = Vec::new();
     let mut ended: Vec<ClientId> = Vec::new();
     let mut arrivals = Arrivals::begin(world, shared.settings, meter);
-    let mut queue_watch = QueueWatch::default();
     let mut events = 0_u64;
     while let Some(mut client) = world.next_client() {
         if client == STRETCH_END {
@@ -92,8 +101,9 @@ fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> 
         }
         events += 1;
         if events.is_multiple_of(EVENTS_PER_SIZE_CHECK) {
-            Held { actions: agents.len(), keys: world.service().peak_keys() }.check()?;
-            queue_watch.check(shared.settings, world.now(), arrivals.arrived, world.demand().waiting)?;
+            let (keys, waiting) = (world.service().peak_keys(), world.demand().waiting);
+            let held = Held { arrived: arrivals.arrived, in_flight: agents.len(), keys, waiting };
+            watch.check(shared.settings, world.now(), held)?;
             meter.stop_if_abandoned()?;
         }
         if world.resume(client, agents[client as usize].as_mut())?.is_some() {
@@ -104,7 +114,7 @@ fn run_agents(world: &mut World<'_>, shared: &Shared<'_>, meter: &dyn Meter) -> 
         return Err(Stalled.into());
     }
     meter.advance((arrivals.arrived % ARRIVALS_PER_METER_STEP).into());
-    Ok(Held { actions: agents.len(), keys: world.service().peak_keys() })
+    Ok(())
 }
 
 /// The timeline goes on until every action has its answer. It leaves out the replays that come after that.

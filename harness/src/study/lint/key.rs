@@ -27,6 +27,8 @@ const SETTINGS: &[&str] = &["window", "seconds", "expir", "policy", "strategy", 
 
 pub(super) struct KeyParameter<'a> {
     pub name: &'a str,
+    /// The names of the objects on the way to it, and its own, as in `options/key`.
+    pub path: String,
     pub description: &'a str,
     /// Whether it is required, and every object on the way to it too.
     pub required: bool,
@@ -34,13 +36,14 @@ pub(super) struct KeyParameter<'a> {
 
 pub(super) fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
     let mut candidates = Vec::new();
-    let mut queue = VecDeque::from([(root, true)]);
+    let mut queue = VecDeque::from([(root, true, String::new())]);
     let mut followed = HashSet::new();
-    while let Some((schema, required)) = queue.pop_front() {
+    while let Some((schema, required, place)) = queue.pop_front() {
         let listed = items(schema, "allOf").chain([schema]).flat_map(|part| items(part, "required"));
         let listed: HashSet<&str> = listed.filter_map(Value::as_str).collect();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let required = required && listed.contains(name.as_str());
+            let path = if place.is_empty() { name.clone() } else { format!("{place}/{name}") };
             let described = [Some(property), referred(root, property)].into_iter().flatten();
             let description =
                 described.filter_map(|schema| schema["description"].as_str()).next().unwrap_or_default();
@@ -50,19 +53,19 @@ pub(super) fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> 
                 && !names_a_request(tool, name, description)
                 && let Some(sign) = sign_of_key(name, description)
             {
-                candidates.push((sign, KeyParameter { name, description, required }));
+                candidates.push((sign, KeyParameter { name, path: path.clone(), description, required }));
             }
-            queue.push_back((property, required));
+            queue.push_back((property, required, path));
         }
         let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| items(schema, keyword));
         for part in parts.chain(schema.get("items")) {
-            queue.push_back((part, required));
+            queue.push_back((part, required, place.clone()));
         }
         // Each reference is followed once, because a schema may refer to itself.
         if let Some(target) = referred(root, schema)
             && followed.insert((schema["$ref"].as_str(), required))
         {
-            queue.push_back((target, required));
+            queue.push_back((target, required, place));
         }
     }
     candidates.into_iter().min_by_key(|(sign, key)| (*sign, !key.required)).map(|(_, key)| key)

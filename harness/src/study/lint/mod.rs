@@ -110,9 +110,9 @@ impl Linted {
 }
 
 impl Definition {
-    /// The name of the parameter that holds its idempotency key.
-    pub fn key_parameter(&self) -> Option<&str> {
-        Some(key::find(&self.name, &self.schema)?.name)
+    /// The parameter that holds its idempotency key, as in `key` or `options/key`.
+    pub fn key_parameter(&self) -> Option<String> {
+        Some(key::find(&self.name, &self.schema)?.path)
     }
 
     fn check(&self) -> Tool {

@@ -72,6 +72,7 @@ impl ClientCheck {
         let clean = Arc::new(CleanRun::learn(first, &second));
         let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
         let mut remarks: Vec<JobRemark> = clean.shared_key().into_iter().collect();
+        remarks.extend(clean.key_in_meta());
         let replies: Vec<OperationPattern> =
             self.replies.by_operation.iter().map(|(pattern, _)| pattern.clone()).collect();
         for (flag, patterns) in [("--submit", &self.reader.submits), ("--reply", &replies)] {

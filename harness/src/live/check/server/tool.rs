@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::request::Write;
 use super::session::Session;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::word;
 use crate::live::mcp::{McpClient, McpServer};
 use crate::model::trace::Answer;
 use crate::study::server_check::identity::id_in_text;
+use crate::study::server_check::template::KEY;
 use crate::study::server_check::{Exchange, Sent, ToolReply};
 
 pub struct ToolUnderTest {
@@ -31,6 +32,14 @@ impl Session<'_> {
             return Err(word::unknown("tool", &tool.name, &names));
         };
         self.claims_idempotence = definition.idempotent_hint == Some(true);
+        // A tool would be blamed for a key that it never got. One that calls itself idempotent needs none.
+        if let Some(parameter) = definition.key_parameter()
+            && !self.claims_idempotence
+            && !passes_key(&self.target.body, &definition.schema)
+        {
+            let message = format!("--args gives {KEY} to no parameter of {}", tool.name);
+            return Err(Error::new(message).help(format!("it takes its key in `{parameter}`")));
+        }
         Ok(())
     }
 
@@ -47,6 +56,13 @@ impl Session<'_> {
         client.shake_hands().await.map_err(|error| error.help("check --other-user-header"))?;
         Ok(Some(Rc::new(client)))
     }
+}
+
+fn passes_key(arguments: &str, schema: &Value) -> bool {
+    let Ok(Value::Object(arguments)) = serde_json::from_str(arguments) else { return false };
+    let is_declared =
+        |name: &str| schema.get("properties").is_none_or(|declared| declared.get(name).is_some());
+    arguments.iter().any(|(name, value)| is_declared(name) && value.to_string().contains(KEY))
 }
 
 pub(super) fn read_reply(reply: &Response<Value>, sent: Sent, write: &Write, took: Duration) -> Exchange {

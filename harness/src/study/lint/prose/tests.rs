@@ -3,7 +3,7 @@
 use super::*;
 
 fn read(description: &str) -> Option<Instability> {
-    let key = KeyParameter { name: "idempotency_key", description, required: true };
+    let key = KeyParameter { path: String::new(), name: "idempotency_key", description, required: true };
     unstable_key("", Some(&key)).map(|found| found.instability)
 }
 
