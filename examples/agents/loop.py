@@ -23,7 +23,7 @@ def call_until_it_works(tool: str, make_arguments: Callable[[], dict[str, str]])
         try:
             if asyncio.run(call(tool, make_arguments())):
                 return
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - Each transport raises errors of its own.
             print(repr(error), file=sys.stderr)
         time.sleep(2**attempt)
     # Some attempt may have been written, so this is no failure.
