@@ -151,8 +151,11 @@ fn tiles(figures: &Figures, tried: Option<&Try>) -> Vec<Tile> {
             label: figure_label(figure),
             value,
             text: figure_text(figure, value),
-            target: target
-                .map(|target| TileTarget { text: figure_text(figure, target.at_most), met: target.is_met() }),
+            target: target.map(|target| TileTarget {
+                text: figure_text(figure, target.at_most)
+                    + if target.seeds_missed > 0 { " on every seed" } else { "" },
+                met: target.is_met(),
+            }),
         });
     }
     tiles

@@ -26,7 +26,7 @@ function onPage(name, address, body, options) {
 
 const shownCommand = (page) => page.locator("#command").textContent();
 const cliResult = async (page) => JSON.parse(run(`${await shownCommand(page)} --json`));
-const cardFigures = (page) => page.locator(".card [data-figure]").allTextContents();
+const cardFigures = (page) => page.locator(".card [data-figure]:not([data-figure=outcome])").allTextContents();
 const figuresOf = ({ scenarios }) => scenarios[0].results.flatMap((it) => [it.tickets, it.verdict, it.calls, it.duplicates].map(String));
 const button = (page, name) => page.getByRole("button", { name });
 
