@@ -5,15 +5,15 @@ Its arguments are the binary, the folder with those programs and their node_modu
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from local_server import free_port, listening
 
 BINARY, FOLDER, NODE = (Path(argument).absolute() for argument in sys.argv[1:4])
 AGENTS = ([sys.executable, str(FOLDER / "agent.py")], [str(NODE), str(FOLDER / "agent.mjs")])
@@ -38,18 +38,10 @@ def holds(is_right: bool, what: str) -> bool:
 
 @contextmanager
 def http_server() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([*SERVER, str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as knock:
-                    if knock.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/mcp"
-        finally:
-            server.kill()
+    port = free_port()
+    server = subprocess.Popen([*SERVER, str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with listening(server, port) as url:
+        yield f"{url}/mcp"
 
 
 def agents(transport: str, *flags: str, safe_in: str = "default") -> list[bool]:

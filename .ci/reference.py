@@ -4,17 +4,17 @@ import csv
 import json
 import os
 import shlex
-import socket
 import statistics
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from local_server import free_port, listening
 
 BINARY, REFERENCE = (Path(argument).resolve() for argument in sys.argv[1:3])
 BODY = ("--body", '{"subject": "{marker}"}')
@@ -114,18 +114,10 @@ def act() -> list[bool]:
 @contextmanager
 def serving(*program: str | Path) -> Iterator[str]:
     """Starts a Python server on a free port, and gives the URL of its tickets."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([sys.executable, "-B", *program], env={**os.environ, "PORT": str(port)}, stderr=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as knock:
-                    if knock.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/tickets"
-        finally:
-            server.kill()
+    port = free_port()
+    server = subprocess.Popen([sys.executable, "-B", *program], env={**os.environ, "PORT": str(port)}, stderr=subprocess.DEVNULL)
+    with listening(server, port) as url:
+        yield f"{url}/tickets"
 
 
 def probe(app: str) -> dict[str, str]:
