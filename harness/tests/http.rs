@@ -59,6 +59,13 @@ impl Server {
         send(&self.url, &format!("GET {path}"), "", "")
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn peak_megabytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
+    }
+
     pub fn tickets(&self) -> usize {
         self.get("/tickets").matches(r#""id":"#).count()
     }

@@ -14,8 +14,11 @@ fn a_lost_reply_and_a_lost_request_look_alike_to_the_client() {
 
 #[test]
 fn the_clients_view_gives_nothing_away() {
-    for format in ["text", "markdown"] {
-        let seen = retrylab(&format!("scenario all -s all --view client --format {format}")).exits(0).stdout;
+    for format in ["text", "markdown", "html"] {
+        let report =
+            retrylab(&format!("scenario all -s all --view client --format {format}")).exits(0).stdout;
+        let seen =
+            report.split("</head>").last().unwrap().replace("The network and the service are hidden", "");
         for secret in ["Wrote", "Lost the", "Tickets", "false-success", "Lesson", " network "] {
             assert!(!seen.contains(secret), "{secret}");
         }
@@ -24,7 +27,7 @@ fn the_clients_view_gives_nothing_away() {
     assert!(
         items(&report["scenarios"][0]["results"][0]["trace"]).iter().all(|step| step["actor"] == "client")
     );
-    retrylab("scenario --view client --format html").exits(2);
+    retrylab("scenario --view client --format junit").exits(2);
 }
 
 #[test]

@@ -18,6 +18,9 @@ fn bad_and_oversized_work_gets_a_400_and_no_file_is_read() {
         ("/api/lab?mission=bad-day&event=none", "sets `event` itself"),
         ("/api/sweep?actions=600000&sweep=retries=1,2", "at most"),
         ("/api/sweep?sweep=actions=99999999", "sweeps only"),
+        ("/api/lab?mission=storm&workers=99", "sets `workers` itself"),
+        ("/api/compare?server=examples/servers/mine.toml", "unknown server"),
+        ("/api/compare?view=server", "unknown view"),
         ("/api/explore?faults=5", "from 0 to 4"),
         ("/api/compare?fault=read:1:reject", "cannot happen"),
         ("/api/compare?scenario=scenarios/normal.toml", "unknown scenario"),
@@ -59,6 +62,51 @@ fn a_slow_request_does_not_block_the_others() {
     );
     slow.set_nonblocking(true).unwrap();
     assert!(slow.peek(&mut [0]).is_err());
+}
+
+#[test]
+fn a_lab_that_would_take_too_much_memory_is_refused_before_it_has_taken_any() {
+    let server = Server::start("ui");
+    // This one keeps the place for large jobs, which a refusal must not wait for.
+    let mut slow = connect(&server.url);
+    let heavy = "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all";
+    slow.write_all(request(heavy, "Host: localhost").as_bytes()).unwrap();
+    let many_keys = "retries=10&timeout=50ms&key-scope=per-attempt&retention=365d";
+    for path in [
+        format!("/api/lab?actions=1000000&{many_keys}&backoff=365d&event=crashes,slow-downstream"),
+        format!("/api/lab?actions=1000000&{many_keys}&event=stall,burst"),
+        format!("/api/sweep?actions=500000&{many_keys}&sweep=backoff=1s,365d"),
+        "/api/lab?actions=1000000&timeout=50ms&backoff=365d".to_owned(),
+        "/api/lab?actions=1000000&workers=1".to_owned(),
+    ] {
+        let reply = raw(&server.url, &request(&path, "Host: localhost"));
+        assert!(status(&reply) == 400 && reply.contains("more than the 256 MB"), "{path}: {reply}");
+    }
+    slow.set_nonblocking(true).unwrap();
+    assert!(slow.peek(&mut [0]).is_err());
+    #[cfg(target_os = "linux")]
+    assert!(server.peak_megabytes() < 128);
+}
+
+#[test]
+fn a_rule_is_told_in_words_or_its_bad_field_is_named() {
+    let server = Server::start("ui");
+    for (query, expected) in [
+        (
+            "on=status&call=1,2&fault=slow&options=3s",
+            r#""Status calls 1 and 2: the write and the reply come after 3s.","bad_field":null"#,
+        ),
+        (
+            "on=submit&call=every&fault=crash-server&options=before-write",
+            "Every submit: the server dies before the write.",
+        ),
+        ("on=read&call=x&fault=reject&options=x", r#""bad_field":"fault""#),
+        ("on=submit&call=1:2&fault=slow&options=x", r#""bad_field":"call""#),
+        ("on=submit&call=1&fault=slow&options=2", r#""bad_field":"options""#),
+    ] {
+        let reply = raw(&server.url, &request(&format!("/api/fault?{query}"), "Host: localhost"));
+        assert!(reply.contains(expected), "{query}: {reply}");
+    }
 }
 
 #[test]

@@ -1,24 +1,40 @@
 // The engine's JSON API. Every number on the page comes through here.
 
+import { call } from "./engine.js";
+
 /**
  * @typedef {{ name: string, summary: string, on: string[], options: string[] }} FaultKind
- * @typedef {{ name: string, level: number, title: string, story: string, hint: string, debrief: string }} Mission
+ * @typedef {{ name: string, level: number, title: string, story: string, hint: string, debrief: string, max_outage_calls: number | null }} Mission
  * @typedef {{ figure: string, label: string, value: number, text: string, target: { text: string, met: boolean } | null }} Tile
+ * @typedef {{ second: number, calls: number, succeeded: number, waiting: number }} Moment
+ * @typedef {{ last_arrival_second: number, stall_seconds: number[] | null, burst_second: number | null, text: string }} Load
  * @typedef {{ verdict: string, faults: number, schedule: string[] }} Counterexample
- * @typedef {{ strategy: string, schedules: number, complete: boolean, counterexamples: Counterexample[], undone: Counterexample | null }} Search
+ * @typedef {{ strategy: string, server: string, schedules: number, complete: boolean, counterexamples: Counterexample[], undone: Counterexample | null }} Search
  *
  * @typedef {object} Catalog
  * @property {{ name: string, title: string, faults: string[] }[]} scenarios
- * @property {{ name: string, label: string }[]} strategies
+ * @property {{ name: string, label: string, summary: string }[]} strategies
+ * @property {{ name: string, summary: string }[]} servers
  * @property {FaultKind[]} faults
  * @property {Mission[]} missions
  *
+ * @typedef {object} LabAnswer
+ * @property {Tile[]} tiles
+ * @property {Record<string, string>} knobs
+ * @property {Load | null} load
+ * @property {{ recovered?: boolean, timeline?: Moment[] }[]} results
+ * @property {string} command
+ * @property {Mission} [mission] Its hint is the one for this try.
+ * @property {boolean} [passed]
+ * @property {number | null} [outage_calls]
+ *
  * @typedef {object} Answers
  * @property {Catalog} catalog
- * @property {{ html: string, file: string, faults: string[], command: string, scenarios: { name: string, results: { strategy: string }[] }[] }} compare
- * @property {{ tiles: Tile[], knobs: Record<string, string>, command: string, mission?: Mission, passed?: boolean }} lab
+ * @property {{ html: string, file: string, faults: string[], command: string, scenarios: { name: string, results: { strategy: string, server: string }[] }[] }} compare
+ * @property {{ text: string, bad_field: "fault" | "call" | "options" | null }} fault
+ * @property {LabAnswer} lab
  * @property {{ points: { value: string, tiles: Tile[] }[] }} sweep
- * @property {{ results: Search[], max_faults: number, command: string }} explore
+ * @property {{ results: Search[], max_faults: number, menu: { fault: string, text: string }[], command: string }} explore
  */
 
 /**
@@ -29,13 +45,10 @@
  * @returns {Promise<Answers[Route]>}
  */
 export async function ask(route, query, signal) {
-  const response = await fetch(`api/${route}?${query}`, { signal }).catch(() => {
-    throw new Error("retrylab cannot be reached. Is `retrylab ui` still running?");
-  });
-  const body = await response.json();
+  const { isAnswer, text } = await call(route, String(query), signal);
   signal?.throwIfAborted();
-  if (!response.ok) throw new Error(body.detail);
-  return body;
+  if (!isAnswer) throw new Error(text);
+  return JSON.parse(text);
 }
 
 /**

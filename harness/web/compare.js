@@ -1,11 +1,13 @@
 // The Compare view: one scenario, and a card for each strategy.
 
 import { ask, only } from "./api.js";
-import { choices, element, field, select } from "./dom.js";
+import { byId, choices, element, field, foldout, select } from "./dom.js";
 import { faultEditor } from "./faults.js";
-import { addPlayer } from "./player.js";
+import { createPlayer, follow } from "./player.js";
 
 const MAIN_STRATEGIES = "blind,idempotent,agentic";
+/** Neither holds once the run is another one. */
+const STALE = { step: null, shows: null };
 
 /**
  * @param {import("./app.js").Page} page
@@ -15,51 +17,83 @@ export function compareView({ catalog, state, record, change }) {
   const scenarioName = () => (state.has("fault") ? "" : (state.get("scenario") ?? "response-lost"));
   const rules = () => catalog.scenarios.find(({ name }) => name === scenarioName())?.faults ?? state.getAll("fault");
 
+  /** While this holds, the editor has what the visitor typed, and is left alone. */
   let isEdited = false;
-  const editor = faultEditor(catalog.faults, (fault) => {
+  const editor = faultEditor(catalog.faults, (fault, gesture) => {
     isEdited = true;
-    change({ scenario: fault.length ? null : "normal", fault, step: null });
+    change({ scenario: fault.length ? null : "normal", fault, ...STALE }, gesture);
   });
-  editor.show(rules());
-  const picker = select([["", "Your own faults"], ...catalog.scenarios.map(({ name, title }) => /** @type {[string, string]} */ ([name, title]))], "", (scenario) => {
-    change({ scenario, fault: null, step: null });
+  function loadEditor() {
+    isEdited = false;
     editor.show(rules());
+  }
+
+  const picker = select([["", ""], ...catalog.scenarios.map(({ name, title }) => [name, title])], "", (scenario) => {
+    change({ scenario, fault: null, ...STALE });
+    loadEditor();
   });
   picker.options[0].disabled = true;
+  const clientOnly = element("input", { type: "checkbox", role: "switch" });
+  clientOnly.onchange = () => change({ view: clientOnly.checked ? "client" : null, step: null });
   const strategies = choices("Strategies", "at-least-one", catalog.strategies.map(({ name }) => [name, name]), (chosen) =>
-    change({ strategy: chosen.join(","), step: null }),
+    change({ strategy: chosen.join(","), ...STALE }),
   );
+  const designs = catalog.servers.map(({ name, summary }) => [name, `${name}: ${summary}`]);
+  const servers = select([["", "As the scenario has it"], ...designs, ["all", "All of them"]], "", (server) => change({ server: server || null, ...STALE }));
   const download = element("a", { className: "button" }, "Download scenario");
-  const result = element("div", { className: "result" });
+  const setup = foldout(
+    "Faults, strategies and server",
+    editor.node,
+    strategies.node,
+    element("div", { className: "row wide apart" }, field("Server: what it does with a key", servers), download),
+  );
 
+  const result = element("div", { className: "result stack" });
+  // The address is the page's state, so a link to a card must not go into it.
+  result.onclick = (event) => {
+    const link = /** @type {Element} */ (event.target).closest("a[href^='#part-']");
+    if (!link) return;
+    event.preventDefault();
+    byId(link.getAttribute("href")?.slice(1) ?? "").scrollIntoView();
+  };
+  const player = createPlayer(
+    () => result,
+    (step) => record({ step: step === Infinity ? null : String(step) }),
+  );
+
+  /** @param {string} scenario @param {string[]} strategyNames @param {string} server */
+  function showControls(scenario, strategyNames, server) {
+    picker.options[0].text = state.has("shows") ? "A counterexample from Explore" : "Your own faults";
+    picker.value = state.has("shows") ? "" : scenario;
+    strategies.show(strategyNames);
+    servers.value = server;
+    clientOnly.checked = state.get("view") === "client";
+  }
+
+  const toolbar = element("div", { className: "row toolbar" }, field("Scenario", picker), element("label", { className: "chip" }, clientOnly, "Only what the client sees"));
   return {
-    nodes: [
-      element(
-        "div",
-        { className: "panel stack" },
-        element("div", { className: "row wide" }, field("Scenario", picker), editor.node),
-        element("div", { className: "row wide apart" }, strategies.node, download),
-      ),
-      result,
-    ],
+    nodes: [element("div", { className: "panel stack controls" }, toolbar, setup), player.bar, result],
+    enter: loadEditor,
+    reveal: () => follow(result, "instant"),
     async refresh(signal) {
-      picker.value = scenarioName();
-      strategies.show((state.get("strategy") ?? MAIN_STRATEGIES).split(","));
+      showControls(scenarioName(), (state.get("strategy") ?? MAIN_STRATEGIES).split(","), state.get("server") ?? "");
       download.removeAttribute("href");
-      const answer = await ask("compare", only(state, ["scenario", "fault", "strategy"]), signal);
+      player.pause();
+      const answer = await ask("compare", only(state, ["scenario", "fault", "strategy", "server", "view", "shows"]), signal).catch((error) => {
+        if (!signal.aborted && state.has("fault")) setup.open = true;
+        throw error;
+      });
       // A link may spell things in any way that the command line takes. The controls need the engine's way.
       const [{ name, results }] = answer.scenarios;
-      picker.value = state.has("fault") ? "" : name;
-      strategies.show(results.map(({ strategy }) => strategy));
+      const server = new Set(results.map(({ server }) => server)).size === 1 ? results[0].server : state.get("server");
+      showControls(state.has("fault") ? "" : name, results.map(({ strategy }) => strategy), (state.has("server") && server) || "");
       if (!isEdited && String(answer.faults) !== String(rules())) editor.show(answer.faults);
       // The engine draws the cards, for this page and for HTML reports, and escapes all text in them.
       result.innerHTML = answer.html;
       download.href = `data:application/toml,${encodeURIComponent(answer.file)}`;
       download.download = `${name}.toml`;
       const start = Number.parseInt(state.get("step") ?? "");
-      for (const cards of result.querySelectorAll(".cards")) {
-        addPlayer(cards, start >= 0 ? start : Infinity, (step) => record({ step: step === Infinity ? null : String(step) }));
-      }
+      player.show(start >= 0 ? start : Infinity);
       return answer.command;
     },
   };

@@ -18,6 +18,21 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+let lastId = 0;
+
+/** An ID that no other element has. */
+export const newId = () => `id-${++lastId}`;
+
+/** Marks the words between asterisks as terms that the text defines. @param {string} text */
+export function terms(text) {
+  return text.split("*").map((part, place) => (place % 2 ? element("dfn", {}, part) : part));
+}
+
+/** Controls that are out of the way until they are wanted. @param {string} summary @param {...Node} children */
+export function foldout(summary, ...children) {
+  return element("details", {}, element("summary", {}, summary), element("div", { className: "stack" }, ...children));
+}
+
 /**
  * @param {string} label
  * @param {HTMLElement} control
@@ -27,7 +42,7 @@ export function field(label, control) {
 }
 
 /**
- * @param {[value: string, label: string][]} options
+ * @param {string[][]} options Each a value and its label.
  * @param {string} value
  * @param {(value: string) => void} onChange
  */
@@ -42,7 +57,7 @@ export function select(options, value, onChange) {
  * A row of checkboxes or radio buttons.
  * @param {string} legend
  * @param {"checkbox" | "radio" | "at-least-one"} kind
- * @param {[value: string, label: string][]} options
+ * @param {string[][]} options Each a value, its label, and perhaps a line about it.
  * @param {(chosen: string[]) => void} onChange
  */
 export function choices(legend, kind, options, onChange) {
@@ -55,7 +70,10 @@ export function choices(legend, kind, options, onChange) {
       else onChange(chosen);
     };
   }
-  const chips = inputs.map((input, place) => element("label", { className: "chip" }, input, options[place][1]));
+  const chips = options.map(([, label, about], place) => {
+    const words = about ? element("span", {}, element("b", {}, label), " ", element("small", {}, ...terms(about))) : label;
+    return element("label", { className: "chip" }, inputs[place], words);
+  });
   return {
     node: element("fieldset", {}, element("legend", {}, legend), element("div", { className: "row" }, ...chips)),
     /** @param {string[]} chosen */

@@ -4,7 +4,7 @@ import globals from "globals";
 // The paths start at harness/, where `npm run check` runs ESLint so that it reaches the benchmark's script too.
 export default [
   js.configs.recommended,
-  { files: ["web/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["web/*.js", "web/site/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["benches/**"], languageOptions: { globals: globals.node, sourceType: "commonjs" } },
   { files: ["web/e2e/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

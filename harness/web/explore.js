@@ -1,31 +1,23 @@
 // The Explore view: for each strategy, the fewest faults that do each harm.
 
 import { ask, only } from "./api.js";
-import { choices, element } from "./dom.js";
+import { choices, element, field, foldout, select, terms } from "./dom.js";
+import { HARMS, faults, harmTable, serverGrid } from "./verdicts.js";
 
-const HARMS = [
-  ["duplicate", "Duplicate", "more than one ticket"],
-  ["false-success", "False success", "success is claimed, and there is no ticket"],
-  ["false-failure", "False failure", "failure is claimed, and there is a ticket"],
-  ["undone", "Left undone", "no ticket, whatever is claimed"],
+const INTRODUCTION =
+  "A *schedule* is one way to put faults on a client's calls. Every schedule is tried, up to a number of faults. Click a result to watch the shortest run that does it.";
+const KINDS = [
+  ["network", "Network", "A request or a reply is lost, late, doubled, or replaced by an error."],
+  ["crash", "Client crash", "The client dies, and starts again after 5 minutes."],
+  ["expiry", "Long crash", "It starts again after 25 hours, when its key has expired."],
+  ["service", "Wrong answers", "The service refuses, loses a write or its keys, or reads stale data."],
+  ["server", "Server trouble", "The server dies or fails around its write, or two copies race."],
 ];
 
-/** @param {number} number */
-const faults = (number) => `${number} ${number === 1 ? "fault" : "faults"}`;
-
-/**
- * @param {import("./api.js").Search} search
- * @param {string[]} harm Its name and its label.
- * @param {number} bound
- */
-function result(search, [harm, label], bound) {
-  const found = harm === "undone" ? search.undone : search.counterexamples.find(({ verdict }) => verdict === harm);
-  if (!found) {
-    return element("span", { className: `badge ${search.complete ? "good" : "warning"}` }, search.complete ? `none in ${bound}` : "cut short");
-  }
-  const state = new URLSearchParams([["strategy", search.strategy], ...found.schedule.map((rule) => ["fault", rule])]);
-  const ariaLabel = `${faults(found.faults)}: ${label.toLowerCase()} for ${search.strategy}`;
-  return element("a", { className: `badge ${harm === "undone" ? "warning" : "bad"}`, href: `#compare?${state}`, ariaLabel }, faults(found.faults));
+/** @param {string} title @param {string[][]} entries Each a term and its meaning. */
+function glossary(title, entries) {
+  const lines = entries.map(([term, meaning]) => element("p", {}, element("b", {}, term), `: ${meaning}.`));
+  return element("section", { className: "hint" }, element("h3", {}, title), ...lines);
 }
 
 /**
@@ -33,50 +25,62 @@ function result(search, [harm, label], bound) {
  * @returns {import("./app.js").View}
  */
 export function exploreView({ catalog, state, change }) {
-  const bound = choices("Faults in one run, at most", "radio", ["1", "2", "3", "4"].map((count) => [count, count]), (faults) => change({ faults }));
-  const kinds = choices(
-    "Kinds of fault",
-    "at-least-one",
-    [["network", "Network"], ["crash", "Client crash"], ["expiry", "Crash past the key's expiry"], ["service", "Service"]],
-    (chosen) => change({ kinds: chosen.join(",") }),
+  const layout = choices("Show", "radio", [["one", "Each harm, on one server"], ["all", "Strategies against servers"]], ([chosen]) =>
+    change({ server: chosen === "all" ? "all" : null }),
   );
-  const labels = ["Strategy", ...HARMS.map(([, label]) => label), "Schedules tried"];
-  const header = labels.map((label, place) => element("th", { scope: "col", className: place === labels.length - 1 ? "numeric" : "" }, label));
-  const rows = element("tbody");
-  const status = element("p", { className: "hint", role: "status" });
+  const server = select(catalog.servers.map(({ name }) => [name, name]), "", (name) => change({ server: name }));
+  const serverField = field("Server", server);
+  const bound = choices("Faults in one run, at most", "radio", ["1", "2", "3", "4"].map((count) => [count, count]), (faults) => change({ faults }));
+  const kinds = choices("Kinds of fault", "at-least-one", KINDS, (chosen) => change({ kinds: chosen.join(",") }));
+  kinds.node.className = "kinds";
+  const setup = foldout("Choose the faults", bound.node, kinds.node);
+  // On a small screen the results come first.
+  setup.open = matchMedia("(min-width: 60rem) and (min-height: 50rem)").matches;
 
-  /** @param {import("./api.js").Search} search @param {number} maxFaults */
-  function row(search, maxFaults) {
-    const cells = HARMS.map((harm) => element("td", {}, result(search, harm, maxFaults)));
-    cells.push(element("td", { className: "numeric" }, search.schedules.toLocaleString("en")));
-    cells.forEach((cell, place) => (cell.dataset.label = labels[place + 1]));
-    const label = catalog.strategies.find(({ name }) => name === search.strategy)?.label ?? search.strategy;
-    return element("tr", {}, element("th", { scope: "row" }, label), ...cells);
+  const results = element("div", { className: "panel scroll" });
+  const status = element("p", { className: "hint", role: "status" });
+  const glossaries = element("div", { className: "glossaries" });
+  /** @type {{ query: string, command: string } | undefined} What the table shows. Coming back to it needs no new search. */
+  let shown;
+
+  /** @param {import("./api.js").Answers["explore"]} answer */
+  function draw({ results: searches, max_faults: most, menu }) {
+    const servers = catalog.servers.filter(({ name }) => searches.some(({ server }) => server === name));
+    results.replaceChildren((servers.length > 1 ? serverGrid : harmTable)(catalog, searches, most));
+    const cells = servers.length > 1 ? "Each cell is the worst harm, and the fewest faults that do it. " : "";
+    status.textContent = `${cells}“None” holds within ${faults(most)} of these kinds, in this model. It is no proof about production, and the counts are not probabilities.`;
+    glossaries.replaceChildren(
+      glossary("The harms", HARMS.map(([, label, meaning]) => [label, meaning])),
+      glossary(servers.length > 1 ? "The servers" : "The server", servers.map(({ name, summary }) => [name, summary])),
+      glossary("The faults that were tried", menu.map(({ fault, text }) => [fault, text])),
+    );
   }
 
   return {
     nodes: [
-      element(
-        "div",
-        {},
-        element("h2", {}, "The fewest faults that break each strategy"),
-        element("p", { className: "prose" }, "Every schedule of faults is tried, up to the bound. Click a result to watch its shortest counterexample."),
-      ),
-      element("div", { className: "panel row wide" }, bound.node, kinds.node),
-      element("div", { className: "panel scroll" }, element("table", { className: "verdicts" }, element("thead", {}, element("tr", {}, ...header)), rows)),
+      element("div", { className: "introduction" }, element("h2", {}, "The fewest faults that break each strategy"), element("p", {}, ...terms(INTRODUCTION))),
+      element("div", { className: "panel stack controls" }, element("div", { className: "row wide" }, layout.node, serverField), setup),
+      results,
       status,
-      element("p", { className: "hint" }, ...HARMS.flatMap(([, label, meaning]) => [element("b", {}, label), `: ${meaning}. `])),
+      glossaries,
     ],
     async refresh(signal) {
+      const isGrid = /^all$|,/i.test(state.get("server") ?? "");
+      layout.show([isGrid ? "all" : "one"]);
+      serverField.hidden = isGrid;
+      server.value = state.get("server") ?? catalog.servers[0].name;
       bound.show([state.get("faults") ?? "3"]);
-      kinds.show((state.get("kinds") ?? "network,crash").split(","));
-      rows.replaceChildren();
-      status.textContent = "Searching…";
-      const answer = await ask("explore", only(state, ["faults", "kinds"]), signal).finally(() => {
-        if (!signal.aborted) status.textContent = "";
-      });
-      rows.replaceChildren(...answer.results.map((search) => row(search, answer.max_faults)));
-      status.textContent = `“None” holds within ${faults(answer.max_faults)} of these kinds, in this model. It is no proof about production, and the counts are not probabilities.`;
+      kinds.show((state.get("kinds") ?? (state.has("server") ? "network,crash,server" : "network,crash")).split(","));
+
+      const query = only(state, ["faults", "kinds", "server"]);
+      if (shown?.query === String(query)) return shown.command;
+      shown = undefined;
+      results.replaceChildren(element("p", { className: "hint" }, "Searching…"));
+      status.replaceChildren();
+      glossaries.replaceChildren();
+      const answer = await ask("explore", query, signal).finally(() => signal.aborted || results.replaceChildren());
+      draw(answer);
+      shown = { query: String(query), command: answer.command };
       return answer.command;
     },
   };

@@ -1,12 +1,17 @@
 // The editor of a scenario's faults. A rule is the command line's shorthand, such as submit:1:slow=2s.
 
-import { element, select } from "./dom.js";
+import { ask } from "./api.js";
+import { element, newId, select } from "./dom.js";
 
 const CALLS = ["submit", "status", "read"];
 /** @type {Record<string, string>} */
 const STARTING_OPTIONS = { slow: "2s", "late-request": "2s", "crash-client": "5m", "error-before-commit": "503", "error-after-commit": "500" };
+/** @type {Record<string, string>} For each option, a way to write it. */
+const EXAMPLES = { silent: "silent", overlap: "overlap", delay: "2s", status: "503", at: "before-write" };
 
 /** @typedef {{ on: string, call: string, fault: string, options: string }} Rule */
+/** @typedef {import("./app.js").Gesture} Gesture */
+/** @typedef {{ rule: Rule, node: HTMLElement, check: (gesture?: Gesture) => Promise<boolean> }} Row */
 
 /** @param {string} text @returns {Rule} */
 function parse(text) {
@@ -21,81 +26,134 @@ function spell({ on, call, fault, options }) {
 }
 
 /**
+ * The controls of one rule, and a line that says what it does or what is wrong with it.
+ * @param {Rule} rule They change it in place.
  * @param {import("./api.js").FaultKind[]} kinds
- * @param {(rules: string[]) => void} onChange
+ * @param {(gesture?: Gesture) => void} onEdit
+ * @param {() => void} onRemove
+ * @returns {Row}
+ */
+function ruleRow(rule, kinds, onEdit, onRemove) {
+  const words = element("p", { className: "hint", id: newId(), role: "status" });
+  /** @type {{ input: HTMLInputElement, hint: string } | undefined} The field that is being typed in. It is not blamed until it is left. */
+  let typing;
+  let example = "";
+
+  /** @param {"call" | "options"} part @param {string} ariaLabel */
+  function textField(part, ariaLabel) {
+    const input = element("input", { type: "text", className: part, value: rule[part], ariaLabel, title: ariaLabel, spellcheck: false, autocapitalize: "off" });
+    input.setAttribute("aria-describedby", words.id);
+    input.oninput = () => {
+      rule[part] = input.value.trim();
+      typing ??= { input, hint: `Not applied yet. Write it as in ${part === "call" ? "1, or 1,2, or every" : example}.` };
+      onEdit(typing);
+    };
+    input.onchange = input.onblur = () => {
+      if (!typing) return;
+      typing = undefined;
+      check().catch(() => {});
+    };
+    return input;
+  }
+
+  const call = textField("call", "Which call: a number, several such as 1,2, or every");
+  const options = textField("options", "Options");
+  const fault = select([], "", (name) => {
+    setFault(name);
+    onEdit();
+  });
+  const on = select(CALLS.map((name) => [name, name]), rule.on, (name) => {
+    rule.on = name;
+    const stillApplies = kinds.some((kind) => kind.name === rule.fault && kind.on.includes(name));
+    setFault(stillApplies ? rule.fault : kinds[0].name);
+    onEdit();
+  });
+
+  /** @param {string} name */
+  function setFault(name) {
+    if (name !== rule.fault) Object.assign(rule, { fault: name, options: STARTING_OPTIONS[name] ?? "" });
+    const possible = kinds.filter((kind) => kind.on.includes(rule.on));
+    fault.replaceChildren(...possible.map((kind) => element("option", { value: kind.name, title: kind.summary }, kind.name)));
+    fault.value = name;
+    const takes = possible.find((kind) => kind.name === name)?.options ?? [];
+    example = EXAMPLES[takes[0]] ?? "";
+    Object.assign(options, { value: rule.options, hidden: takes.length === 0 && !rule.options, placeholder: `such as ${example}` });
+  }
+
+  /** @returns {Promise<boolean>} Whether the engine takes the rule. */
+  async function check() {
+    const asked = spell(rule);
+    const { text, bad_field } = await ask("fault", new URLSearchParams(rule));
+    if (asked !== spell(rule)) return false;
+    const bad = bad_field && { fault, call, options }[bad_field];
+    const blamed = bad === typing?.input ? null : bad;
+    for (const control of [fault, call, options]) control.ariaInvalid = control === blamed ? "true" : null;
+    words.className = blamed ? "problem bad" : "hint";
+    words.textContent = bad && !blamed ? (typing?.hint ?? "") : text;
+    return !bad;
+  }
+
+  setFault(rule.fault);
+  on.ariaLabel = "Kind of call";
+  fault.ariaLabel = "Fault";
+  const remove = element("button", { type: "button", ariaLabel: "Remove this fault", onclick: onRemove }, "✕");
+  return { rule, check, node: element("div", { className: "row rule", role: "group", ariaLabel: "Rule" }, on, call, fault, options, remove, words) };
+}
+
+/**
+ * @param {import("./api.js").FaultKind[]} kinds
+ * @param {(rules: string[], gesture?: Gesture) => void} onChange It hears only of rules that the engine takes.
  */
 export function faultEditor(kinds, onChange) {
-  /** @type {Rule[]} */
-  let rules = [];
-  const list = element("div", { className: "row" });
-  const report = () => onChange(rules.map(spell));
+  /** @type {Row[]} */
+  let rows = [];
+  const list = element("div", { className: "stack rules" });
+  const add = element("button", { type: "button", onclick: addRule }, "Add a fault");
+  const node = element("fieldset", {}, element("legend", {}, "Faults: which call, and what happens to it"), list, add);
+  let checks = 0;
 
-  /** @param {number} focusOn The row that keeps the focus. */
-  function draw(focusOn = -1) {
-    const add = element("button", { type: "button", onclick: addRule }, "Add a fault");
-    list.replaceChildren(...rules.map(row), add);
-    if (focusOn >= 0) (list.children[focusOn]?.querySelector("select") ?? add).focus();
+  /** @returns {Promise<boolean>} Whether every rule is right, and none has been edited since. */
+  async function checkAll() {
+    const mine = ++checks;
+    node.ariaBusy = "true";
+    // If the engine cannot be reached, the rules go on to the view, which says so.
+    const results = await Promise.all(rows.map((row) => row.check().catch(() => true)));
+    if (mine !== checks) return false;
+    node.ariaBusy = "false";
+    return results.every(Boolean) && node.isConnected;
+  }
+
+  /** @param {Gesture} [gesture] */
+  async function report(gesture) {
+    if (await checkAll()) onChange(rows.map(({ rule }) => spell(rule)), gesture);
+  }
+
+  /** @param {Rule} rule */
+  function append(rule) {
+    const row = ruleRow(rule, kinds, report, () => {
+      rows = rows.filter((other) => other !== row);
+      (row.node.nextElementSibling?.querySelector("select") ?? add).focus();
+      row.node.remove();
+      report();
+    });
+    rows.push(row);
+    return list.appendChild(row.node);
   }
 
   function addRule() {
-    const taken = rules.filter(({ on }) => on === "submit").flatMap(({ call }) => call.split(",").map((number) => Number(number) || 0));
-    rules.push({ on: "submit", call: String(Math.max(0, ...taken) + 1), fault: "lose-response", options: "" });
-    draw(rules.length - 1);
+    const taken = rows.filter(({ rule }) => rule.on === "submit").flatMap(({ rule }) => rule.call.split(",").map((number) => Number(number) || 0));
+    append({ on: "submit", call: String(Math.max(0, ...taken) + 1), fault: "lose-response", options: "" }).querySelector("select")?.focus();
     report();
   }
 
-  /** @param {Rule} rule @param {number} place */
-  function row(rule, place) {
-    /** @param {"call" | "options"} part @param {string} ariaLabel */
-    const text = (part, ariaLabel) => {
-      const input = element("input", { type: "text", className: part, value: rule[part], ariaLabel, title: ariaLabel });
-      input.oninput = () => {
-        rule[part] = input.value.trim();
-        report();
-      };
-      return input;
-    };
-    const call = text("call", "Which call: a number, several such as 1,2, or every");
-    const options = text("options", "Options");
-    const fault = select([], "", (name) => {
-      setFault(name);
-      report();
-    });
-    const on = select(CALLS.map((name) => [name, name]), rule.on, (name) => {
-      rule.on = name;
-      const stillApplies = kinds.some((kind) => kind.name === rule.fault && kind.on.includes(name));
-      setFault(stillApplies ? rule.fault : kinds[0].name);
-      report();
-    });
-
-    /** @param {string} name */
-    function setFault(name) {
-      if (name !== rule.fault) Object.assign(rule, { fault: name, options: STARTING_OPTIONS[name] ?? "" });
-      const possible = kinds.filter((kind) => kind.on.includes(rule.on));
-      fault.replaceChildren(...possible.map((kind) => element("option", { value: kind.name, title: kind.summary }, kind.name)));
-      fault.value = name;
-      const takes = possible.find((kind) => kind.name === name)?.options ?? [];
-      Object.assign(options, { value: rule.options, hidden: takes.length === 0, placeholder: `option: ${takes[0]}` });
-    }
-    setFault(rule.fault);
-
-    const remove = element("button", { type: "button", ariaLabel: "Remove this fault" }, "✕");
-    remove.onclick = () => {
-      rules.splice(place, 1);
-      draw(place);
-      report();
-    };
-    on.ariaLabel = "Kind of call";
-    fault.ariaLabel = "Fault";
-    return element("div", { className: "row rule", role: "group", ariaLabel: `Rule ${place + 1}` }, on, call, fault, options, remove);
-  }
-
   return {
-    node: element("fieldset", {}, element("legend", {}, "Faults: which call, and what happens to it"), list),
+    node,
     /** @param {string[]} texts */
     show(texts) {
-      rules = texts.map(parse);
-      draw();
+      rows = [];
+      list.replaceChildren();
+      texts.map(parse).forEach(append);
+      checkAll();
     },
   };
 }

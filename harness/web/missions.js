@@ -1,77 +1,107 @@
 // The missions: they unlock in order, and the browser remembers which are done.
+//
+// A mission is done only when the player says so. A setting that a drag or an arrow key merely passes does not count.
 
 import { element, storage } from "./dom.js";
 
 /** @typedef {import("./api.js").Mission} Mission */
+/** @typedef {import("./api.js").LabAnswer} LabAnswer */
 
 const done = () => storage.get("missions").split(",");
 
+/** @param {Mission[]} missions */
+export const firstOpenMission = (missions) => missions.find(({ name }) => !done().includes(name));
+
+/** Each limit of a try, in words. @param {LabAnswer} answer */
+function limits({ tiles, mission, outage_calls: calls }) {
+  const all = tiles.flatMap(({ label, target }) => (target ? [{ label, met: target.met }] : []));
+  const most = mission?.max_outage_calls;
+  if (typeof calls === "number" && typeof most === "number") all.push({ label: `Calls in an outage (${calls.toFixed(1)}, at most ${most})`, met: calls <= most });
+  return all;
+}
+
+/** @param {Mission} mission */
+function howToWin({ max_outage_calls: most }) {
+  const outage = most ? ` Nor does a storm: in an outage, when every request is lost, an action may make ${most} calls at most.` : "";
+  return `turn the knobs until each limit in the tiles is met, and press Finish. Luck does not win, because other seeds are tried too.${outage}`;
+}
+
 /**
  * @param {Mission[]} missions
- * @param {(name: string | null) => void} onLoad Loads a mission's set-up, or with `null` the free lab's.
+ * @param {(name: string | null) => void} onLoad Loads a mission's set-up, or with `null` that of free play.
  */
 export function missionPanel(missions, onLoad) {
-  /** @type {Mission | undefined} The one whose knobs are loaded. */
-  let active;
-  /** @type {Mission | undefined} The one whose story is showing. */
-  let chosen;
-  let passed = false;
-  /** The hint for the target that the last try missed. */
-  let hintForTry = "";
-
+  /** @type {LabAnswer | undefined} The try that the knobs show. While the next is being worked out, there is none. */
+  let tried;
+  const active = () => missions.find(({ name }) => name === tried?.mission?.name);
   /** @param {Mission} mission */
   const isUnlocked = (mission) => missions.slice(0, missions.indexOf(mission)).every(({ name }) => done().includes(name));
-  /** @param {Mission | undefined} mission */
-  const choose = (mission) => {
-    chosen = mission;
-    draw();
-  };
 
-  const tabs = missions.map((mission) => element("button", { type: "button", onclick: () => choose(mission === chosen ? active : mission) }));
-  const [title, story, hintText] = [element("h3"), element("p"), element("p")];
-  const debrief = element("p", { className: "labelled good", role: "status", hidden: true });
+  const freePlay = element("button", { type: "button", onclick: () => onLoad(null) }, element("small", {}, "No goal"), element("span", {}, "Free play"));
+  const tabs = missions.map(({ name }) => element("button", { type: "button", onclick: () => onLoad(name) }));
+  const [title, story, goal, hintText] = [element("h3"), element("p"), element("p"), element("p")];
   const hint = element("details", {}, element("summary", {}, "Hint"), hintText);
-  const load = element("button", { type: "button", onclick: () => onLoad(chosen?.name ?? null) }, "Load mission setup");
-  const leave = element("button", { type: "button" }, "Leave the mission");
-  leave.onclick = () => {
-    tabs[0].focus();
-    onLoad(null);
-  };
-  const notLoaded = element("b", {}, "Not loaded yet");
-  const brief = element("div", { className: "stack" }, element("div", {}, title, story), element("div", { className: "row wide" }, element("div", { className: "row" }, load, leave, notLoaded), hint));
-  const node = element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs), brief);
+  const debrief = element("div", { className: "labelled good stack debrief", tabIndex: -1, hidden: true });
+  const brief = element("div", { className: "stack brief" }, title, story, goal, hint, debrief);
+  const node = element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs, freePlay), brief);
 
-  function draw() {
+  const progress = element("p", { role: "status" });
+  const finish = element("button", { type: "button", onclick: finishMission }, "Finish");
+  const status = element("div", { className: "progress", hidden: true }, progress, finish);
+
+  function drawTabs() {
     missions.forEach((mission, place) => {
-      const status = done().includes(mission.name) ? "✓ Done" : isUnlocked(mission) ? "Open" : "Locked";
-      tabs[place].replaceChildren(element("small", {}, `Mission ${mission.level} · ${status}`), mission.name);
-      Object.assign(tabs[place], { disabled: !isUnlocked(mission) && mission !== active, ariaPressed: String(mission === chosen) });
+      const state = done().includes(mission.name) ? "✓ Done" : isUnlocked(mission) ? "Open" : "Locked";
+      tabs[place].replaceChildren(element("small", {}, state), element("span", {}, `Mission ${mission.level}`));
+      Object.assign(tabs[place], { disabled: !isUnlocked(mission) && mission !== active(), ariaPressed: String(mission === active()) });
     });
-    brief.hidden = !chosen;
-    if (title.textContent !== chosen?.title) hint.open = false;
-    [title.textContent, story.textContent, hintText.textContent] = [chosen?.title ?? "", chosen?.story ?? "", chosen === active ? hintForTry : (chosen?.hint ?? "")];
-    leave.hidden = !active;
-    notLoaded.hidden = chosen === active;
-    load.classList.toggle("primary", chosen !== active);
-    node.classList.toggle("previewing", chosen !== active);
-    debrief.hidden = !passed || chosen !== active;
-    const verdict = active && isUnlocked(active) ? "Passed. " : "Passed, but it counts only after the missions before it. ";
-    debrief.replaceChildren(element("b", {}, verdict), active?.debrief ?? "");
+    freePlay.ariaPressed = String(!active());
   }
-  draw();
+
+  function finishMission() {
+    const mission = active();
+    if (!mission || !tried?.passed) return;
+    // A link may show a mission that is still locked, but passing it there skips nothing.
+    const counts = isUnlocked(mission);
+    if (counts && !done().includes(mission.name)) storage.set("missions", [...done(), mission.name].join(","));
+    const verdict = counts ? "Passed. " : "Passed, but it counts only after the missions before it. ";
+    debrief.replaceChildren(element("p", {}, element("b", {}, verdict), mission.debrief));
+    const next = firstOpenMission(missions);
+    if (next) debrief.append(element("button", { type: "button", className: "primary", onclick: () => goOn(next) }, `Go on to mission ${next.level}`));
+    debrief.hidden = false;
+    debrief.focus();
+    drawTabs();
+  }
+
+  /** The button goes with the debrief, so the focus has to move. @param {Mission} next */
+  function goOn(next) {
+    tabs[missions.indexOf(next)].focus();
+    onLoad(next.name);
+  }
 
   return {
     node,
-    // Placed apart, so that passing does not move the knob in hand.
-    debrief,
-    /** @param {Mission | undefined} tried @param {boolean} hasPassed */
-    show(tried, hasPassed) {
-      const now = missions.find((mission) => mission.name === tried?.name);
-      if (now !== active) chosen = now;
-      [active, passed, hintForTry] = [now, hasPassed, tried?.hint ?? ""];
-      // A link may show a mission that is still locked, but passing it there skips nothing.
-      if (now && passed && isUnlocked(now) && !done().includes(now.name)) storage.set("missions", [...done(), now.name].join(","));
-      draw();
+    /** It stands with the tiles, which stay in sight while a knob is turned. */
+    status,
+    forgetTry: () => void (tried = undefined),
+    /** A debrief stays while knobs are turned, because its going would move the knob in hand. */
+    closeDebrief: () => void (debrief.hidden = true),
+    /** @param {LabAnswer} answer */
+    show(answer) {
+      tried = answer;
+      drawTabs();
+      const { mission, passed } = answer;
+      brief.hidden = status.hidden = !mission;
+      if (!mission) return;
+      const heading = `Mission ${mission.level}: ${mission.title}`;
+      if (title.textContent !== heading) hint.open = false;
+      [title.textContent, story.textContent, hintText.textContent] = [heading, mission.story, mission.hint];
+      goal.replaceChildren(element("b", {}, "To win, "), howToWin(mission));
+      const missed = limits(answer).filter(({ met }) => !met);
+      if (missed.length > 0) progress.textContent = `Still missed: ${missed.map(({ label }) => label).join("; ")}`;
+      else progress.textContent = passed ? "Every limit is met." : "Trying other seeds…";
+      status.className = `progress labelled ${passed ? "good" : "warning"}`;
+      Object.assign(finish, { disabled: !passed, className: passed ? "primary" : "" });
     },
   };
 }

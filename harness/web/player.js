@@ -1,4 +1,6 @@
-// Plays the steps of a row of cards. HTML reports hold a copy of this file, so it imports nothing.
+// Plays the steps of cards. HTML reports hold a copy of this file, so it imports nothing.
+//
+// The controls are fixed to the bottom of the window, so that they stay under the finger while the page scrolls.
 
 const STEP_MS = 1100;
 
@@ -7,18 +9,54 @@ let isFocusFromPointer = false;
 addEventListener("pointerdown", () => (isFocusFromPointer = true));
 addEventListener("keydown", (event) => (isFocusFromPointer &&= event.key !== "Tab"));
 
+/** @param {Element} node @param {string} name */
+const numberIn = (node, name) => Number(node.getAttribute(`data-${name}`) ?? Infinity);
+/** How many steps of a group are showing. `Infinity` is all of them. @param {Element} group */
+const shownIn = (group) => numberIn(group, "shown");
+/** @param {Element} group */
+const lastIn = (group) => Math.max(0, ...[...group.querySelectorAll(".card")].map((card) => numberIn(card, "last")));
+
+/** @param {Element} group @param {number} shown */
+function draw(group, shown) {
+  group.setAttribute("data-shown", String(shown));
+  group.classList.toggle("stepping", shown < lastIn(group));
+  for (const node of group.querySelectorAll("[data-step]")) {
+    node.classList.toggle("ahead", numberIn(node, "step") > shown);
+    node.classList.toggle("current", numberIn(node, "step") === shown);
+  }
+  for (const run of group.querySelectorAll("[data-last]")) run.classList.toggle("running", shown < numberIn(run, "last"));
+  for (const count of group.querySelectorAll("[data-counted]")) {
+    /** @type {number[]} */
+    const steps = JSON.parse(count.getAttribute("data-counted") ?? "");
+    count.textContent = String(steps.filter((step) => step <= shown).length);
+  }
+  for (const card of group.querySelectorAll(".card")) {
+    const caption = card.querySelector(".caption");
+    caption?.toggleAttribute("hidden", shown === Infinity);
+    caption?.lastElementChild?.replaceChildren([...card.querySelectorAll("li:not(.ahead) .what")].at(-1)?.textContent ?? "");
+  }
+}
+
+/** Whether it reaches into the part of the window that a reader looks at. @param {Element} node */
+const isNotPassed = (node) => node.getBoundingClientRect().bottom > innerHeight / 3;
+
 /**
- * Puts the controls above `cards`.
- * @param {Element} cards
- * @param {number} start How many steps to show at first. `Infinity` is all of them.
+ * Scrolls so that the step in hand is in sight, in the first card on screen that has it.
+ * @param {Element} group
+ * @param {ScrollBehavior} [behavior]
+ */
+export function follow(group, behavior) {
+  const rows = [...group.querySelectorAll(".diagram .current")];
+  const row = rows.find((each) => isNotPassed(each.closest(".card") ?? each)) ?? rows.at(-1);
+  row?.scrollIntoView({ block: "nearest", behavior });
+}
+
+/**
+ * @param {() => Element} inHand Gives the group of cards that play together now.
  * @param {(step: number) => void} onStep
  */
-export function addPlayer(cards, start = Infinity, onStep = () => {}) {
-  const steps = [...cards.querySelectorAll("[data-step]")].map((node) => ({ node, number: Number(node.getAttribute("data-step")) }));
-  const last = steps.reduce((most, { number }) => Math.max(most, number), 0);
-  let shown = start;
+export function createPlayer(inHand, onStep = () => {}) {
   let timer = 0;
-
   const bar = Object.assign(document.createElement("div"), { className: "player", role: "group", ariaLabel: "Steps" });
   /** @param {string} textContent @param {() => void} onclick */
   const button = (textContent, onclick) => bar.appendChild(Object.assign(document.createElement("button"), { textContent, onclick }));
@@ -28,26 +66,12 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
   button("Step", forward);
   button("Show all", () => jump(Infinity));
   const position = bar.appendChild(document.createElement("output"));
-  bar.append(Object.assign(document.createElement("span"), { className: "keys", textContent: "Keys: Space plays, ← and → step, Esc shows all" }));
-  cards.before(bar);
+  const note = bar.appendChild(Object.assign(document.createElement("span"), { className: "keys" }));
+  note.textContent = "Keys: Space plays, ← and → step, Esc shows all";
 
-  /** @param {number} step */
-  function show(step) {
-    shown = step > last ? Infinity : Math.max(0, step);
-    for (const { node, number } of steps) {
-      node.classList.toggle("ahead", number > shown);
-      node.classList.toggle("current", number === shown);
-    }
-    for (const card of cards.children) narrate(card, shown);
+  function tellPosition() {
+    const [shown, last] = [shownIn(inHand()), lastIn(inHand())];
     position.textContent = shown === Infinity ? `All ${last} ${last === 1 ? "step" : "steps"}` : `Step ${shown} of ${last}`;
-    onStep(shown);
-  }
-
-  /** Scrolls so that the step in hand is in sight, in the first card on screen that has it. */
-  function follow() {
-    const onScreen = [...cards.querySelectorAll(".card")].filter((card) => card.getBoundingClientRect().bottom > innerHeight / 3);
-    const row = onScreen.map((card) => card.querySelector(".diagram .current")).find(Boolean);
-    row?.scrollIntoView({ block: "nearest" });
   }
 
   function pause() {
@@ -57,61 +81,60 @@ export function addPlayer(cards, start = Infinity, onStep = () => {}) {
   }
 
   /** @param {number} step */
+  function show(step, group = inHand()) {
+    draw(group, step > lastIn(group) ? Infinity : Math.max(0, step));
+    tellPosition();
+    onStep(shownIn(group));
+  }
+
+  /** @param {number} step */
   function jump(step) {
     pause();
-    show(step);
-    follow();
+    const group = inHand();
+    show(step, group);
+    follow(group);
   }
 
   function back() {
-    jump(Math.min(shown - 1, last));
+    jump(Math.min(shownIn(inHand()) - 1, lastIn(inHand())));
   }
 
   function forward() {
-    jump(shown === Infinity ? 1 : shown + 1);
+    jump(shownIn(inHand()) === Infinity ? 1 : shownIn(inHand()) + 1);
   }
 
   function playOrPause() {
     if (timer) return pause();
+    const group = inHand();
     forward();
     toggle.textContent = "Pause";
     timer = setInterval(() => {
-      if (bar.isConnected) show(shown + 1);
-      follow();
-      if (shown === Infinity || !bar.isConnected) pause();
+      if (!bar.isConnected || inHand() !== group) return pause();
+      show(shownIn(group) + 1, group);
+      follow(group);
+      if (shownIn(group) === Infinity) pause();
     }, STEP_MS);
   }
 
   /** @type {Record<string, () => void>} */
   const keys = { " ": playOrPause, ArrowLeft: back, ArrowRight: forward, Escape: () => jump(Infinity) };
-  /** @param {KeyboardEvent} event */
-  function onKey(event) {
-    if (!bar.isConnected) return removeEventListener("keydown", onKey);
+  addEventListener("keydown", (event) => {
     const target = /** @type {HTMLElement} */ (event.target);
-    const hasOwnUse = target.closest("input[type=text]") || (!isFocusFromPointer && target.closest(event.key === " " ? "input, select, button, summary" : "select"));
-    if (!keys[event.key] || hasOwnUse || event.altKey || event.ctrlKey || event.metaKey || cardsInView() !== cards) return;
+    const hasOwnUse = target.closest("input[type=text]") || (!isFocusFromPointer && target.closest(event.key === " " ? "input, select, button, summary" : "select, .scroll"));
+    if (!bar.isConnected || !keys[event.key] || hasOwnUse || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     if (isFocusFromPointer) target.blur();
     keys[event.key]();
-  }
-  addEventListener("keydown", onKey);
-  show(start);
+  });
+  return { bar, show, pause, tellPosition };
 }
 
-/** Puts the words of the latest step above a card's diagram. @param {Element} card @param {number} shown */
-function narrate(card, shown) {
-  const caption = card.querySelector(".caption");
-  caption?.toggleAttribute("hidden", shown === Infinity);
-  caption?.lastElementChild?.replaceChildren([...card.querySelectorAll("li:not(.ahead) .what")].at(-1)?.textContent ?? "");
-}
-
-/** In a report of several scenarios, the keys go to the row in the middle of the window. */
-function cardsInView() {
-  const rows = [...document.querySelectorAll(".cards")];
-  return rows.find((row) => row.getBoundingClientRect().bottom > innerHeight / 2) ?? rows.at(-1);
-}
-
-/** @param {ParentNode} root */
-export function playAll(root) {
-  for (const cards of root.querySelectorAll(".cards")) addPlayer(cards);
+/** In a report of several scenarios, one player serves the scenario that is being read. */
+export function playReport() {
+  const groups = [...document.querySelectorAll(".comparison:has(.cards)")];
+  if (groups.length === 0) return;
+  const player = createPlayer(() => groups.find(isNotPassed) ?? groups[groups.length - 1]);
+  document.body.append(player.bar);
+  player.tellPosition();
+  addEventListener("scroll", player.tellPosition);
 }

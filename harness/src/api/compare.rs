@@ -5,8 +5,11 @@ use serde::Serialize;
 use super::{ForPage, Query, to_json, too_much};
 use crate::error::{Error, Result};
 use crate::input::word;
+use crate::model::harm::Harm;
 use crate::report::Report;
 use crate::report::formats::html;
+use crate::report::views::client_side::ClientSideReport;
+use crate::report::views::fault_words::{faults_story, harm_title};
 use crate::report::views::phrase::command;
 use crate::report::views::scenario::ScenarioReport;
 use crate::strategy::{Catalog, Strategy};
@@ -23,28 +26,50 @@ struct CompareExtras {
 }
 
 pub(super) fn answer(query: &Query) -> Result<String> {
-    query.allow(&["scenario", "fault", "strategy"])?;
+    query.allow(&["scenario", "fault", "strategy", "server", "view", "shows"])?;
+    let is_client_view =
+        word::pick("view", query.get("view").unwrap_or("all"), [("all", false), ("client", true)])?;
+    let (scenario, mut arguments) = scenario_to_run(query)?;
+    let mut comparison = Comparison::simulated(scenario)?;
+    if let Some(harm) = query.get("shows") {
+        tell_as_counterexample(&mut comparison, Harm::parse(harm)?);
+    }
+    if is_client_view {
+        comparison.hide_unseen_steps();
+        arguments.extend(["--view".to_owned(), "client".to_owned()]);
+    }
+
+    let comparisons = std::slice::from_ref(&comparison);
+    let report = || ScenarioReport { comparisons, with_traces: true, table_last: false, flags: Vec::new() };
+    let sections = if is_client_view { ClientSideReport(report()).sections() } else { report().sections() };
+    let more = CompareExtras {
+        html: html::fragment(&sections),
+        file: scenario::to_toml(&comparison.as_scenario(), |file| file.display().to_string()),
+        faults: comparison.scenario.rules.iter().map(rule::show).collect(),
+    };
+    to_json(ForPage { report: report().json(), more, command: command("scenario", arguments) })
+}
+
+/// The scenario with its strategies and servers, and the arguments that give the same on the command line.
+fn scenario_to_run(query: &Query) -> Result<(Scenario, Vec<String>)> {
     let catalog = Catalog::standard()?;
     let mut scenario = requested_scenario(query, &catalog)?;
+    let mut arguments = scenario.arguments();
+    let servers = query.servers()?;
+    if servers.is_empty() {
+        scenario.add_lesson_servers();
+    } else {
+        scenario.run_against(&servers);
+        arguments.extend(["--server".to_owned(), query.list("server", "").join(",")]);
+    }
     let usual = scenario.strategies_when_alone().iter().map(Strategy::argument).collect::<Vec<_>>().join(",");
     let names = query.list("strategy", &usual);
     scenario.strategies = catalog.select(&names)?;
-    scenario.add_lesson_servers();
-    let mut arguments = scenario.arguments();
     let is_plain = names.join(",") == usual && scenario.lesson_strategies.is_empty();
     if query.get("strategy").is_some() && !is_plain {
         arguments.extend(["--strategy".to_owned(), names.join(",")]);
     }
-
-    let comparison = Comparison::simulated(scenario)?;
-    let comparisons = std::slice::from_ref(&comparison);
-    let report = ScenarioReport { comparisons, with_traces: true, table_last: false, flags: Vec::new() };
-    let more = CompareExtras {
-        html: html::fragment(&report.sections()),
-        file: scenario::to_toml(&comparison.as_scenario(), |file| file.display().to_string()),
-        faults: comparison.scenario.rules.iter().map(rule::show).collect(),
-    };
-    to_json(ForPage { report: report.json(), more, command: command("scenario", arguments) })
+    Ok((scenario, arguments))
 }
 
 fn requested_scenario(query: &Query, catalog: &Catalog) -> Result<Scenario> {
@@ -61,5 +86,15 @@ fn requested_scenario(query: &Query, catalog: &Catalog) -> Result<Scenario> {
     if query.get("scenario").is_some() {
         return Err(Error::new("give a scenario or faults, not both"));
     }
-    Ok(Scenario { strategies: catalog.main().to_vec(), ..Scenario::from_rules(rules) })
+    let (story, strategies) = (Some(faults_story(&rules)), catalog.main().to_vec());
+    Ok(Scenario { story, strategies, ..Scenario::from_rules(rules) })
+}
+
+/// Anyone can write a link, so the title names the harm only if a run has really done it.
+fn tell_as_counterexample(Comparison { scenario, rows }: &mut Comparison, harm: Harm) {
+    if let Some(row) = rows.iter().find(|row| harm.is_done_by(&row.run.tally)) {
+        scenario.title = harm_title(&row.strategy.label, harm, scenario.rules.len());
+        scenario.story = Some(faults_story(&scenario.rules));
+        scenario.lesson = None;
+    }
 }

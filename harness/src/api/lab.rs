@@ -2,40 +2,50 @@
 
 use std::collections::BTreeMap;
 
+use retrylab_mock_service::{Micros, SECOND};
 use serde::Serialize;
 
-use super::{ForPage, Query, to_json, too_much};
-use crate::error::{Error, Result};
-use crate::input::{Word, word};
+use super::lab_request::{KNOBS, LabRequest};
+use super::{ForPage, Query, to_json};
+use crate::error::Result;
+use crate::input::Word;
 use crate::report::Report;
 use crate::report::views::lab::{LabReport, figure_label, figure_text};
+use crate::report::views::lab_charts::last_successes;
 use crate::report::views::mission::{MissionReport, knob_flags};
 use crate::report::views::phrase::command;
-use crate::study::lab::mission::{self, Mission};
-use crate::study::lab::{Figure, Figures, Knob, LabRun, Settings, Sweep, Try, run_all};
+use crate::study::lab::{BURST_AT, Figure, Figures, Knob, LabRun, STALL, Settings, Try};
 use crate::study::meter::Meter;
-
-const MAX_ACTIONS: u64 = 1_000_000;
-const MAX_ORDINARY_ACTIONS: u64 = 50_000;
-const MAX_RETRIES: u64 = 10;
-const MAX_SWEEP_VALUES: usize = 16;
-const KNOBS: &[Knob] = &[
-    Knob::KeyScope,
-    Knob::Retries,
-    Knob::Timeout,
-    Knob::Backoff,
-    Knob::Retention,
-    Knob::Event,
-    Knob::Actions,
-    Knob::Seed,
-    Knob::Jitter,
-    Knob::RetryBudget,
-];
+use crate::study::parallel;
 
 #[derive(Serialize)]
 struct LabExtras {
     tiles: Vec<Tile>,
     knobs: BTreeMap<Knob, String>,
+    /// What the chart over time needs besides the timeline. Only a run with load has it.
+    load: Option<LoadMarks>,
+}
+
+impl LabExtras {
+    fn new(LabRun { settings, figures, .. }: &LabRun, tried: Option<&Try>) -> Self {
+        let seconds = |at: Micros| at / SECOND;
+        let load = figures.load.as_ref().map(|load| LoadMarks {
+            last_arrival_second: seconds(load.last_arrival),
+            stall_seconds: settings.stalls().then(|| [STALL.start, STALL.end].map(seconds)),
+            burst_second: (settings.burst_size() > 0).then(|| seconds(BURST_AT)),
+            text: last_successes(load),
+        });
+        let knobs = KNOBS.iter().map(|&knob| (knob, settings.show(knob))).collect();
+        Self { tiles: tiles(figures, tried), knobs, load }
+    }
+}
+
+#[derive(Serialize)]
+struct LoadMarks {
+    last_arrival_second: u64,
+    stall_seconds: Option<[u64; 2]>,
+    burst_second: Option<u64>,
+    text: String,
 }
 
 #[derive(Serialize)]
@@ -64,81 +74,28 @@ struct Point {
     tiles: Vec<Tile>,
 }
 
-pub(super) fn is_large(query: &Query) -> bool {
-    let Some(actions) = query.get("actions") else { return false };
-    word::whole("`actions`", actions, MAX_ORDINARY_ACTIONS + 1..=MAX_ACTIONS).is_ok()
-}
-
 pub(super) fn answer(query: &Query, meter: &dyn Meter) -> Result<String> {
-    allow_knobs_and(query, &["mission"])?;
-    let (settings, mission) = requested_settings(query)?;
-    let knobs = KNOBS.iter().map(|&knob| (knob, settings.show(knob))).collect();
+    let LabRequest { settings, mission } = LabRequest::for_lab(query)?;
     if let Some(mission) = mission {
         let tried = Try::run(mission, &settings, meter)?;
-        let more = LabExtras { tiles: tiles(&tried.run.figures, Some(&tried)), knobs };
+        let more = LabExtras::new(&tried.run, Some(&tried));
         let report = MissionReport { tried, next: None, has_solution: false };
         return to_json(ForPage { report: report.json(), more, command: report.command() });
     }
     let run = LabRun::run(&settings, None, meter)?;
-    let more = LabExtras { tiles: tiles(&run.figures, None), knobs };
+    let more = LabExtras::new(&run, None);
     let report = LabReport { runs: vec![run], swept: Vec::new(), by_strategy: false, has_charts: false };
     let command = command("lab", knob_flags(&Settings::default(), &settings, KNOBS));
     to_json(ForPage { report: report.json(), more, command })
 }
 
 pub(super) fn sweep(query: &Query, meter: &dyn Meter) -> Result<String> {
-    allow_knobs_and(query, &["mission", "sweep"])?;
-    let (settings, _) = requested_settings(query)?;
-    let sweep = Sweep::parse(query.get("sweep").unwrap_or_default())?;
-    if !Knob::DESIGN.contains(&sweep.knob) {
-        return Err(Error::new(format!("the page sweeps only {}", word::list(Knob::DESIGN, "and"))));
-    }
-    let actions = sweep.values.len() as u64 * u64::from(settings.actions);
-    if sweep.values.len() > MAX_SWEEP_VALUES || actions > MAX_ACTIONS {
-        return Err(too_much(&format!("{MAX_SWEEP_VALUES} values and {MAX_ACTIONS} actions in a sweep")));
-    }
-    for value in &sweep.values {
-        check_size(sweep.knob, value)?;
-    }
-    let mut points = Vec::new();
-    for run in run_all(&settings, &[], std::slice::from_ref(&sweep), meter)? {
-        points.push(Point { value: run.settings.show(sweep.knob), tiles: tiles(&run.figures, None) });
-    }
+    let (knob, runs) = LabRequest::for_sweep(query)?;
+    let points = parallel::map(&runs, |settings| {
+        let figures = LabRun::run(settings, None, meter)?.figures;
+        Ok(Point { value: settings.show(knob), tiles: tiles(&figures, None) })
+    })?;
     to_json(SweepJson { points })
-}
-
-fn allow_knobs_and(query: &Query, others: &[&str]) -> Result<()> {
-    let mut known: Vec<&str> = KNOBS.iter().map(|knob| knob.name()).collect();
-    known.extend(others);
-    query.allow(&known)
-}
-
-/// The settings that a query asks for, and its mission, which fixes the world.
-fn requested_settings(query: &Query) -> Result<(Settings, Option<Mission>)> {
-    let mission = query.get("mission").map(mission::by_name).transpose()?;
-    let mut settings = match &mission {
-        Some(mission) => mission.setup.clone(),
-        None => Settings::default(),
-    };
-    for &knob in KNOBS {
-        let Some(value) = query.get(knob.name()) else { continue };
-        if mission.is_some() && matches!(knob, Knob::Event | Knob::Actions) {
-            return Err(Error::new(format!("a mission sets `{knob}` itself")));
-        }
-        check_size(knob, value)?;
-        settings.set(knob, value)?;
-    }
-    Ok((settings, mission))
-}
-
-fn check_size(knob: Knob, value: &str) -> Result<()> {
-    let range = match knob {
-        Knob::Actions => 1..=MAX_ACTIONS,
-        Knob::Retries => 0..=MAX_RETRIES,
-        _ => return Ok(()),
-    };
-    word::whole(&format!("on the page, `{knob}`"), value, range)?;
-    Ok(())
 }
 
 fn tiles(figures: &Figures, tried: Option<&Try>) -> Vec<Tile> {

@@ -5,12 +5,17 @@
 
 mod compare;
 mod explore;
+mod fault;
 mod lab;
+mod lab_request;
 mod query;
+mod workload;
 
 use serde::Serialize;
 
+use self::lab_request::LabRequest;
 use self::query::Query;
+pub use self::workload::Workload;
 use crate::error::{Error, Result};
 use crate::report::Report;
 use crate::report::formats::json;
@@ -18,19 +23,11 @@ use crate::report::views::list::ListReport;
 use crate::strategy::Catalog;
 pub use crate::study::meter::{Meter, NoMeter};
 
-/// How much work a question can be, so that a server can keep the large ones from holding up the rest.
-#[derive(Clone, Copy)]
-pub enum Workload {
-    Instant,
-    Ordinary,
-    /// It may hold hundreds of megabytes.
-    Large,
-}
-
 #[derive(Clone, Copy)]
 enum Topic {
     Catalog,
     Compare,
+    Fault,
     Lab,
     Sweep,
     Explore,
@@ -47,6 +44,7 @@ impl Question {
         let topic = match path {
             "/api/catalog" => Topic::Catalog,
             "/api/compare" => Topic::Compare,
+            "/api/fault" => Topic::Fault,
             "/api/lab" => Topic::Lab,
             "/api/sweep" => Topic::Sweep,
             "/api/explore" => Topic::Explore,
@@ -55,11 +53,13 @@ impl Question {
         Some(Self { topic, query: Query::parse(query) })
     }
 
-    pub fn workload(&self) -> Workload {
+    /// Takes a moment at most. An error means that the question is refused, and need not wait its turn.
+    pub fn workload(&self) -> Result<Workload> {
         match self.topic {
-            Topic::Catalog | Topic::Compare => Workload::Instant,
-            Topic::Lab | Topic::Sweep if lab::is_large(&self.query) => Workload::Large,
-            Topic::Lab | Topic::Sweep | Topic::Explore => Workload::Ordinary,
+            Topic::Catalog | Topic::Compare | Topic::Fault => Ok(Workload::Instant),
+            Topic::Lab => Workload::of_runs(&[LabRequest::for_lab(&self.query)?.settings]),
+            Topic::Sweep => Workload::of_runs(&LabRequest::for_sweep(&self.query)?.1),
+            Topic::Explore => Ok(Workload::SEARCH),
         }
     }
 
@@ -68,6 +68,7 @@ impl Question {
         match self.topic {
             Topic::Catalog => catalog(&self.query),
             Topic::Compare => compare::answer(&self.query),
+            Topic::Fault => fault::answer(&self.query),
             Topic::Lab => lab::answer(&self.query, meter),
             Topic::Sweep => lab::sweep(&self.query, meter),
             Topic::Explore => explore::answer(&self.query, meter),

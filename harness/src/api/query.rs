@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::input::word;
+use crate::model::server::Server;
 
 pub(super) struct Query(Vec<(String, String)>);
 
@@ -30,5 +31,18 @@ impl Query {
 
     pub fn list<'a>(&'a self, name: &'a str, default: &'a str) -> Vec<String> {
         self.get(name).unwrap_or(default).split(',').map(str::to_owned).collect()
+    }
+
+    /// The designs that `server` names, each once. It is empty without that parameter.
+    pub fn servers(&self) -> Result<Vec<Server>> {
+        let mut servers = Vec::new();
+        for name in self.get("server").iter().flat_map(|names| names.split(',')) {
+            for server in Server::named(name)? {
+                if !servers.contains(&server) {
+                    servers.push(server);
+                }
+            }
+        }
+        Ok(servers)
     }
 }

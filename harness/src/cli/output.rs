@@ -66,7 +66,7 @@ impl Output {
             Format::Json => json::render(report.json()).map_err(cannot_write)?,
             Format::Markdown => markdown::render(&report.document()),
             Format::Csv => csv::render(&report.records()).map_err(cannot_write)?,
-            Format::Html => html::file(&report.sections()),
+            Format::Html => html::file(&report.sections(), report.caveat()),
             Format::Junit => junit::render(&report.suites()).map_err(cannot_write)?,
         };
         print(&content)?;

@@ -126,9 +126,9 @@ impl Arguments {
                 Error::new("--step works with text output only").help("leave out --step or the format")
             );
         }
-        if self.view == View::Client && !matches!(format, Format::Text | Format::Markdown | Format::Json) {
+        if self.view == View::Client && matches!(format, Format::Junit | Format::Csv) {
             let error = Error::new(format!("--view client has no {format} format"));
-            return Err(error.help("use text, markdown or json"));
+            return Err(error.help("use text, markdown, html or json"));
         }
         Ok(())
     }

@@ -24,6 +24,11 @@ pub trait Report {
         vec![Section { before: self.document(), ..Section::default() }]
     }
 
+    /// For HTML, which gets printed and passed around: what the results are, and what they are not.
+    fn caveat(&self) -> &'static str {
+        "This is a synthetic model. No real ticket is made."
+    }
+
     /// For CSV: flat structs, one for each row.
     fn records(&self) -> Vec<impl Serialize> {
         Vec::<()>::new()

@@ -14,7 +14,7 @@ pub mod lab;
 pub mod lint;
 pub mod mcp;
 pub mod meter;
-mod parallel;
+pub mod parallel;
 pub mod scenario;
 pub mod server_check;
 pub mod snapshot;

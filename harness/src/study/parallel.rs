@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::error::Result;
 
 /// Does `work` for each of `jobs`. The results are in the order of the jobs, however they were run.
-pub(super) fn map<Job: Sync, Done: Send>(
+pub fn map<Job: Sync, Done: Send>(
     jobs: &[Job],
     work: impl Fn(&Job) -> Result<Done> + Send + Sync,
 ) -> Result<Vec<Done>> {

@@ -3,11 +3,22 @@
 import { join } from "node:path";
 import { start } from "./support.js";
 
+const VIEWS = {
+  compare: "#compare",
+  client: "#compare?view=client&step=3",
+  servers: "#compare?scenario=server-crash",
+  lab: "#lab",
+  storm: "#lab?workers=30&event=stall&chart=retry-budget",
+  explore: "#explore",
+  grid: "#explore?server=all",
+};
+
 const app = await start();
-for (const [colorScheme, width, height] of [["light", 1440, 1104], ["dark", 1440, 1104], ["light", 390, 1900]]) {
-  for (const [view, state] of [["compare", ""], ["lab", "?mission=slow-downstream"], ["explore", ""]]) {
-    const { page } = await app.open(`#${view}${state}`, { colorScheme, viewport: { width, height } });
-    await page.screenshot({ path: join(process.argv[2], `${view}-${colorScheme}-${width}.png`) });
+for (const [colorScheme, width, height] of [["light", 1440, 900], ["dark", 1440, 900], ["light", 390, 844]]) {
+  for (const [name, address] of Object.entries(VIEWS)) {
+    const { page } = await app.open(address, { colorScheme, viewport: { width, height } });
+    await page.screenshot({ path: join(process.argv[2], `${name}-${colorScheme}-${width}.png`), fullPage: name !== "compare" });
+    await page.context().close();
   }
 }
 await app.stop();

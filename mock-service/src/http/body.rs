@@ -59,6 +59,15 @@ pub fn respond(status: u16, media_type: &'static str, body: Body) -> Response<Bo
     response
 }
 
+/// Like [`respond`], or 503 if too many large replies are waiting to be read.
+#[doc(hidden)]
+pub fn respond_within_room(status: u16, media_type: &'static str, text: String) -> Response<Body> {
+    match within_room(text) {
+        Some(bytes) => respond(status, media_type, full(bytes)),
+        None => problem(503, NO_ROOM),
+    }
+}
+
 /// A reply with a body that a user wrote. Its media type goes by its first character.
 #[doc(hidden)]
 pub fn respond_with_text(status: u16, text: String) -> Response<Body> {

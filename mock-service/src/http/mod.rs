@@ -17,9 +17,9 @@ mod ticket_json;
 mod undelivered;
 mod visit;
 
-#[doc(hidden)]
-pub use body::respond_with_text;
 pub use body::{Body, BodyError, full, problem, respond};
+#[doc(hidden)]
+pub use body::{respond_with_text, respond_within_room};
 pub use clock::Clock;
 pub use gateway::{Backend, Gateway, GatewayOptions};
 pub use listen::{Hangup, accept, read_body};

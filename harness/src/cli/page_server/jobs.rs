@@ -1,4 +1,5 @@
-//! Runs the API's work so that a slow request holds up no quick one, and unwanted work stops.
+//! Runs the API's work so that memory is bounded, a slow request holds up no quick one, and unwanted
+//! work stops.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,10 +9,10 @@ use tokio::sync::Semaphore;
 use crate::api::Workload;
 use crate::study::meter::Meter;
 
-// Each workload has its own places, so a job waits only for other jobs of the same workload.
-static INSTANT_PLACES: Semaphore = Semaphore::const_new(8);
-static ORDINARY_PLACES: Semaphore = Semaphore::const_new(16);
-static LARGE_PLACES: Semaphore = Semaphore::const_new(2);
+// Each workload has its own room, so a job waits only for other jobs of the same workload.
+static INSTANT_PLACES: Semaphore = Semaphore::const_new(4);
+static ORDINARY_MEGABYTES: Semaphore = Semaphore::const_new(Workload::MAX_ORDINARY_MEGABYTES as usize);
+static LARGE_PLACES: Semaphore = Semaphore::const_new(1);
 
 /// Tells a running job whether its request has been dropped.
 #[derive(Clone, Default)]
@@ -38,18 +39,18 @@ pub(super) async fn run<T: Send + 'static>(
     workload: Workload,
     work: impl FnOnce(&dyn Meter) -> T + Send + 'static,
 ) -> Option<T> {
-    let places = match workload {
-        Workload::Instant => &INSTANT_PLACES,
-        Workload::Ordinary => &ORDINARY_PLACES,
-        Workload::Large => &LARGE_PLACES,
+    let (room, share, threads) = match workload {
+        Workload::Instant => (&INSTANT_PLACES, 1, 1),
+        Workload::Ordinary { megabytes } => (&ORDINARY_MEGABYTES, megabytes, Workload::ORDINARY_THREADS),
+        Workload::Large => (&LARGE_PLACES, 1, 1),
     };
-    let place = places.acquire().await.ok()?;
+    let place = room.acquire_many(share).await.ok()?;
     let cancellation = Cancellation::default();
     let _guard = CancelOnDrop(cancellation.clone());
     let job = tokio::task::spawn_blocking(move || {
         let _place = place;
         // In rayon's shared pool, a long search would make the others wait.
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(2).build().ok()?;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()?;
         Some(threads.install(|| work(&cancellation)))
     });
     job.await.ok()?

@@ -8,32 +8,44 @@ use std::net::SocketAddr;
 use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_SECURITY_POLICY, HeaderValue, X_CONTENT_TYPE_OPTIONS};
 use hyper::http::request::Parts;
 use hyper::{Method, Response};
-use retrylab_mock_service::http::{Body, accept, full, problem, respond};
+use retrylab_mock_service::http::{Body, accept, full, problem, respond, respond_within_room};
 use tokio::net::TcpListener;
 
-use crate::api::Question;
-use crate::report::formats::html;
+use crate::api::{Question, Workload};
+use crate::error::Result;
 
 const POLICY: &str =
     "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-const CSS: &str = "text/css; charset=utf-8";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const ASSETS: &[(&str, &str, &str)] = &[
-    ("/", "text/html; charset=utf-8", include_str!("../../../web/index.html")),
-    ("/theme.css", CSS, html::THEME),
-    ("/cards.css", CSS, html::CARDS),
-    ("/page.css", CSS, include_str!("../../../web/page.css")),
-    ("/player.js", SCRIPT, html::PLAYER),
-    ("/app.js", SCRIPT, include_str!("../../../web/app.js")),
-    ("/api.js", SCRIPT, include_str!("../../../web/api.js")),
-    ("/dom.js", SCRIPT, include_str!("../../../web/dom.js")),
-    ("/compare.js", SCRIPT, include_str!("../../../web/compare.js")),
-    ("/faults.js", SCRIPT, include_str!("../../../web/faults.js")),
-    ("/lab.js", SCRIPT, include_str!("../../../web/lab.js")),
-    ("/figures.js", SCRIPT, include_str!("../../../web/figures.js")),
-    ("/missions.js", SCRIPT, include_str!("../../../web/missions.js")),
-    ("/explore.js", SCRIPT, include_str!("../../../web/explore.js")),
+macro_rules! web_files {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../../web/", $name)))),*] };
+}
+
+/// The files of the page, by name.
+const FILES: &[(&str, &str)] = web_files![
+    "index.html",
+    "theme.css",
+    "cards.css",
+    "page.css",
+    "lab.css",
+    "print.css",
+    "app.js",
+    "api.js",
+    "engine.js",
+    "dom.js",
+    "places.js",
+    "compare.js",
+    "faults.js",
+    "player.js",
+    "lab.js",
+    "lab-words.js",
+    "knobs.js",
+    "tiles.js",
+    "trade-off.js",
+    "timeline.js",
+    "missions.js",
+    "explore.js",
+    "verdicts.js",
 ];
 
 /// Serves for ever. `bound` is the address that the listener was asked for.
@@ -61,15 +73,35 @@ async fn answer(request: Parts, bound: SocketAddr) -> Response<Body> {
     if ![Method::GET, Method::HEAD].contains(&request.method) {
         return problem(405, "Everything here is read with GET.");
     }
-    if let Some((_, media_type, content)) = ASSETS.iter().find(|(known, ..)| *known == path) {
-        return respond(200, media_type, full(*content));
+    if let Some(response) = file(path) {
+        return response;
     }
     let Some(question) = Question::new(path, request.uri.query().unwrap_or_default()) else {
         return problem(404, "There is nothing at this path.");
     };
-    match jobs::run(question.workload(), move |meter| question.answer(meter)).await {
-        Some(Ok(json)) => respond(200, "application/json", full(json)),
+    match work_out(question).await {
+        Some(Ok(json)) => respond_within_room(200, "application/json", json),
         Some(Err(error)) => problem(400, &error.to_string()),
         None => problem(500, "The work could not be done."),
+    }
+}
+
+fn file(path: &str) -> Option<Response<Body>> {
+    let wanted = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
+    let (name, content) = FILES.iter().find(|(name, _)| *name == wanted)?;
+    let media_type = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        _ => "text/html; charset=utf-8",
+    };
+    Some(respond(200, media_type, full(*content)))
+}
+
+/// A question is sized first, so that one that is too large is refused without waiting for the others.
+async fn work_out(question: Question) -> Option<Result<String>> {
+    let (workload, question) = jobs::run(Workload::Instant, |_| (question.workload(), question)).await?;
+    match workload {
+        Ok(workload) => jobs::run(workload, move |meter| question.answer(meter)).await,
+        Err(refusal) => Some(Err(refusal)),
     }
 }

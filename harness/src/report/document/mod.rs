@@ -4,7 +4,7 @@ mod card;
 mod line;
 mod suite;
 
-pub use card::{Card, Fact, Section};
+pub use card::{Card, Fact, Section, Unit};
 pub use line::{Actor, Arrow, Line};
 pub use suite::{Case, Problem, Suite};
 
@@ -158,6 +158,10 @@ impl Table {
 pub struct Cell {
     pub text: String,
     pub tone: Tone,
+    /// The anchor of the [`Section`] or [`Card`] that it sums up.
+    pub link: Option<String>,
+    /// Its run failed a check. HTML marks it here, and the other formats list failures under the table.
+    pub has_failed: bool,
     is_number: bool,
 }
 
@@ -172,5 +176,13 @@ impl Cell {
 
     pub fn tone(self, tone: Tone) -> Self {
         Self { tone, ..self }
+    }
+
+    pub fn link(self, anchor: impl ToString) -> Self {
+        Self { link: Some(anchor.to_string()), ..self }
+    }
+
+    pub fn failed_if(self, has_failed: bool) -> Self {
+        Self { has_failed, ..self }
     }
 }

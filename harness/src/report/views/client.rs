@@ -23,6 +23,9 @@ pub struct ClientReport<'a> {
     pub with_traces: bool,
 }
 
+pub(super) const REAL_CLIENT: &str =
+    "A real program met faults that retrylab modelled. That is no proof about production.";
+
 impl Report for ClientReport<'_> {
     fn document(&self) -> Document {
         let mut document = self.overview();
@@ -76,6 +79,10 @@ impl Report for ClientReport<'_> {
             section.cards.push(card);
         }
         vec![section]
+    }
+
+    fn caveat(&self) -> &'static str {
+        REAL_CLIENT
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -138,8 +145,10 @@ impl ClientReport<'_> {
             document.paragraph("In NAME@N, the fault is on call N of the clean run. Without @, it is on the first write. Each write makes one ticket.");
         }
         let mut rows = Vec::new();
-        for ScenarioTrial { planned, trial } in &self.checked.trials {
+        for tried @ ScenarioTrial { planned, trial } in &self.checked.trials {
             let mut cells = tally_cells(&planned.name(), &trial.run.tally);
+            let has_failed = matches!(self.problem(tried), Some((Problem::Failure, _)));
+            cells[0] = Cell::text(planned.name()).link(planned.name()).failed_if(has_failed);
             if trial.not_tested.is_some()
                 && let Some(verdict) = cells.last_mut()
             {

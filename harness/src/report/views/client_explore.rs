@@ -81,6 +81,10 @@ impl Report for ClientExploreReport<'_> {
         vec![section]
     }
 
+    fn caveat(&self) -> &'static str {
+        super::client::REAL_CLIENT
+    }
+
     fn suites(&self) -> Vec<Suite> {
         let mut descriptions = Vec::new();
         for (found, trial) in &self.explored.counterexamples {

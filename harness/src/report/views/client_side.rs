@@ -5,41 +5,88 @@ use serde::Serialize;
 
 use super::narrate::narrate;
 use super::phrase::outcome_label;
-use super::run::add_steps;
+use super::run::{add_steps, card};
 use super::scenario::ScenarioReport;
 use crate::input::word;
 use crate::report::Report;
-use crate::report::document::{Cell, Document};
-use crate::study::scenario::{Comparison, Row};
+use crate::report::document::{Card, Cell, Document, Section, Tone, Unit};
+use crate::study::scenario::{Comparison, Row, Scenario};
+
+const CALLS: Unit = Unit {
+    one: "call made",
+    many: "calls made",
+    so_far: "calls so far",
+    kinds: &["submit", "status", "read"],
+};
 
 /// Its traces have been cut down by [`Comparison::hide_unseen_steps`].
 pub struct ClientSideReport<'a>(pub ScenarioReport<'a>);
 
 impl Report for ClientSideReport<'_> {
     fn document(&self) -> Document {
-        let comparisons = self.0.comparisons;
         let mut document = Document::default();
-        for Comparison { scenario, rows } in comparisons {
-            // Without its name, a class can be asked to guess the scenario.
-            match comparisons {
-                [_] => document.title("What the client sees"),
-                _ => document.title(format!("What the client sees in {}", scenario.name)),
-            }
+        for Comparison { scenario, rows } in self.0.comparisons {
+            document.title(self.title(scenario));
             for row in rows {
                 document.heading(row.server.place(&row.strategy.label), &row.strategy.summary);
                 add_steps(&mut document, &row.run);
             }
             document.table(["Strategy", "Calls", "Outcome"], rows.iter().map(claim_cells));
         }
-        if let [first, second] = comparisons {
-            add_likeness(&mut document, first, second);
-        }
-        self.0.add_failures(&mut document);
+        self.add_closing(&mut document);
         document
     }
 
     fn json(&self) -> impl Serialize {
         self.0.json()
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let mut sections = Vec::new();
+        for Comparison { scenario, rows } in self.0.comparisons {
+            let cards = rows.iter().enumerate().map(|(place, row)| claim_card(row, [sections.len(), place]));
+            let mut section = Section { cards: cards.collect(), has_scoreboard: true, ..Section::default() };
+            section.before.title(self.title(scenario));
+            section
+                .before
+                .paragraph("The network and the service are hidden. How many tickets were written?");
+            sections.push(section);
+        }
+        if let Some(last) = sections.last_mut() {
+            self.add_closing(&mut last.after);
+        }
+        sections
+    }
+}
+
+impl ClientSideReport<'_> {
+    /// Without its name, a class can be asked to guess the scenario.
+    fn title(&self, scenario: &Scenario) -> String {
+        match self.0.comparisons {
+            [_] => "What the client sees".to_owned(),
+            _ => format!("What the client sees in {}", scenario.name),
+        }
+    }
+
+    fn add_closing(&self, document: &mut Document) {
+        if let [first, second] = self.0.comparisons {
+            add_likeness(document, first, second);
+        }
+        self.0.add_failures(document);
+    }
+}
+
+/// A card that counts calls and gives the client's claim, where the usual one has tickets and the verdict.
+/// Its anchor is made of its places, because the scenario's name would be the answer.
+fn claim_card(Row { strategy, server, run, .. }: &Row, [section, place]: [usize; 2]) -> Card {
+    Card {
+        anchor: format!("{section}-{place}"),
+        count: run.tally.calls,
+        unit: CALLS,
+        facts: Vec::new(),
+        verdict: outcome_label(run.tally.outcome),
+        tone: Tone::Plain,
+        ..card(&server.place(&strategy.label), &strategy.summary, run)
     }
 }
 

@@ -70,10 +70,10 @@ pub(super) fn add_timeline(document: &mut Document, run: &LabRun, label: &str) {
 fn add_recovery(document: &mut Document, load: &Load) {
     let (label, tone) =
         if load.has_recovered() { ("Recovered", Tone::Good) } else { ("Not recovered", Tone::Bad) };
+    document.labelled(label, tone, last_successes(load));
+}
+
+pub fn last_successes(load: &Load) -> String {
     let (succeeded, all) = (grouped(load.last_successes), grouped(load.last_actions));
-    document.labelled(
-        label,
-        tone,
-        format!("{succeeded} of the {all} actions of the last five seconds succeeded."),
-    );
+    format!("{succeeded} of the {all} actions of the last five seconds succeeded.")
 }

@@ -1,5 +1,7 @@
 //! What several reports say about one run: its table row, its trace, its card and its JSON.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use retrylab_mock_service::{MILLISECOND, Rule};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,8 +12,15 @@ use crate::input::{Word, word};
 use crate::model::outcome::{Outcome, Tally, Verdict};
 use crate::model::server::Server;
 use crate::model::trace::{Run, Step};
-use crate::report::document::{Actor, Block, Card, Cell, Document, Fact, Line};
-use crate::study::scenario::{Miss, rule};
+use crate::report::document::{Actor, Block, Card, Cell, Document, Fact, Line, Unit};
+use crate::study::scenario::{Miss, Origin, Row, Scenario, rule};
+
+pub(super) const TICKETS: Unit = Unit {
+    one: "ticket written",
+    many: "tickets written",
+    so_far: "tickets so far",
+    kinds: &["write", "duplicate"],
+};
 
 /// The header over [`tally_cells`].
 pub(super) fn tally_header(first: &str) -> [&str; 6] {
@@ -91,14 +100,31 @@ pub(super) fn add_steps(document: &mut Document, run: &Run) {
     }
 }
 
+/// The anchor of a scenario's section. Two files may have one name, and their paths are private.
+pub(super) fn scenario_anchor(scenario: &Scenario) -> String {
+    match &scenario.origin {
+        Origin::File(path) => {
+            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(path);
+            format!("{}-{:08x}", scenario.name, hash as u32)
+        }
+        Origin::BuiltIn | Origin::Rules => scenario.name.clone(),
+    }
+}
+
+/// The anchor of a run's card.
+pub(super) fn row_anchor(scenario: &Scenario, row: &Row) -> String {
+    format!("{}-{}-{}", scenario_anchor(scenario), row.server.name, row.strategy.name)
+}
+
 pub(super) fn card(title: &str, about: &str, run: &Run) -> Card {
     let tally = &run.tally;
     let fact = |name, label, text| Fact { name, label, text, is_verified: false };
     Card {
+        anchor: title.to_owned(),
         title: title.to_owned(),
         about: about.to_owned(),
         count: tally.tickets,
-        counted: if tally.tickets == 1 { "ticket written" } else { "tickets written" },
+        unit: TICKETS,
         facts: vec![
             fact("calls", "Calls", tally.calls.to_string()),
             fact("duplicates", "Duplicates", tally.duplicates().to_string()),

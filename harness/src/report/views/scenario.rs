@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::phrase::{command, count};
 use super::run::{
-    RunJson, add_server, add_steps, brief_cell, card, miss_text, overruled, summary, tally_cells,
-    tally_header,
+    RunJson, add_server, add_steps, miss_text, overruled, scenario_anchor, summary, tally_cells, tally_header,
 };
+use super::scenario_cards;
 use super::server_grid::{self, LEGEND};
 use crate::input::word;
 use crate::model::harm::Harm;
@@ -40,16 +40,7 @@ impl Report for ScenarioReport<'_> {
     }
 
     fn sections(&self) -> Vec<Section> {
-        let mut sections = Vec::new();
-        if self.comparisons.len() > 1 {
-            let mut overview = Section::default();
-            self.add_matrix(&mut overview.before, "");
-            sections.push(overview);
-        }
-        for comparison in self.comparisons {
-            sections.extend(self.sections_of(comparison));
-        }
-        sections
+        scenario_cards::sections(self)
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -87,31 +78,6 @@ impl ScenarioReport<'_> {
         }
     }
 
-    /// One section, or with several servers a grid and then a section for each.
-    fn sections_of(&self, comparison: &Comparison) -> Vec<Section> {
-        let mut sections = Vec::new();
-        let mut section = Section::default();
-        add_opening(&mut section.before, &comparison.scenario);
-        if comparison.has_several_servers() {
-            add_table(&mut section.before, comparison);
-        }
-        for rows in comparison.rows_by_server() {
-            if comparison.has_several_servers() {
-                sections.push(std::mem::take(&mut section));
-                section.before.heading(&rows[0].server.name, &rows[0].server.summary);
-            }
-            section
-                .cards
-                .extend(rows.iter().map(|row| card(&row.strategy.label, &row.strategy.summary, &row.run)));
-        }
-        add_closing(&mut section.after, comparison);
-        for row in &comparison.rows {
-            self.add_failure(&mut section.after, &comparison.scenario, row);
-        }
-        sections.push(section);
-        sections
-    }
-
     fn add_story(&self, document: &mut Document, comparison: &Comparison) {
         add_opening(document, &comparison.scenario);
         if !self.table_last {
@@ -134,7 +100,7 @@ impl ScenarioReport<'_> {
     }
 
     /// Scenarios with one server share a table. Each of the others gets a grid of its own.
-    fn add_matrix(&self, document: &mut Document, hint: &str) {
+    pub(super) fn add_matrix(&self, document: &mut Document, hint: &str) {
         document.title(count(self.comparisons.len() as u64, "scenario"));
         document.paragraph(format!("{LEGEND}{hint}"));
         let (grids, plain): (Vec<&Comparison>, Vec<&Comparison>) =
@@ -148,7 +114,7 @@ impl ScenarioReport<'_> {
         }
     }
 
-    fn add_expectations(&self, document: &mut Document) {
+    pub(super) fn add_expectations(&self, document: &mut Document) {
         for comparison in self.comparisons {
             add_unused_expectations(document, comparison);
         }
@@ -178,7 +144,7 @@ impl ScenarioReport<'_> {
         }
     }
 
-    fn add_failure(&self, document: &mut Document, scenario: &Scenario, row: &Row) {
+    pub(super) fn add_failure(&self, document: &mut Document, scenario: &Scenario, row: &Row) {
         if row.failed() {
             let text = format!("{}, {}: {}", scenario.name, row.name(), failure(row));
             document.labelled("Failed", Tone::Bad, text);
@@ -218,7 +184,7 @@ impl ScenarioReport<'_> {
     }
 }
 
-fn add_opening(document: &mut Document, scenario: &Scenario) {
+pub(super) fn add_opening(document: &mut Document, scenario: &Scenario) {
     document.title(&scenario.title);
     if let Some(story) = &scenario.story {
         document.paragraph(story);
@@ -228,7 +194,7 @@ fn add_opening(document: &mut Document, scenario: &Scenario) {
     }
 }
 
-fn add_table(document: &mut Document, comparison: &Comparison) {
+pub(super) fn add_table(document: &mut Document, comparison: &Comparison) {
     if comparison.has_several_servers() {
         document.paragraph(LEGEND);
         return server_grid::add_grid(document, comparison);
@@ -252,13 +218,14 @@ fn add_scenario_table(document: &mut Document, comparisons: &[&Comparison]) {
     }
     let mut lines = Vec::new();
     for Comparison { scenario, rows } in comparisons {
-        let mut cells = vec![match &scenario.servers[..] {
-            [server] if !is_shared => Cell::text(server.place(&scenario.name)),
-            _ => Cell::text(&scenario.name),
-        }];
+        let name = match &scenario.servers[..] {
+            [server] if !is_shared => server.place(&scenario.name),
+            _ => scenario.name.clone(),
+        };
+        let mut cells = vec![Cell::text(name).link(scenario_anchor(scenario))];
         for label in &labels {
             cells.push(match rows.iter().find(|row| row.strategy.label == *label) {
-                Some(row) => brief_cell(&row.run.tally),
+                Some(row) => server_grid::result_cell(scenario, row),
                 None => Cell::text("not run"),
             });
         }
@@ -268,7 +235,7 @@ fn add_scenario_table(document: &mut Document, comparisons: &[&Comparison]) {
 }
 
 /// Adds the lesson, after notes on the faults and the strategies that played no part.
-fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
+pub(super) fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
     for (index, rule) in scenario.rules.iter().enumerate() {
         if let Some(note) = rows.iter().find_map(|row| overruled(&scenario.rules, index, &row.run))
             && rows.iter().all(|row| !row.run.script.has_fired(index))
@@ -288,7 +255,7 @@ fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparis
     let absent = scenario.lesson_strategies.iter().filter(|it| !rows.iter().any(|row| row.strategy.is(it)));
     let absent = word::list(absent.map(|strategy| &strategy.name), "and");
     if !absent.is_empty() {
-        document.note(format!("the lesson speaks of {absent}, which did not run. Leave out --strategy to see all that it speaks of."));
+        document.note(format!("the lesson speaks of {absent}, which did not run. To see all that it speaks of, run this scenario alone and without --strategy."));
     }
     if !scenario.lesson_servers.is_empty() {
         document.note("the lesson speaks of other servers too. Add --server all to see them.");

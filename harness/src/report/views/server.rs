@@ -4,13 +4,14 @@ use serde::Serialize;
 
 use super::phrase::{command, count};
 use super::redact::{redact, redact_log};
+use super::run::TICKETS;
 use super::run::{StepJson, steps_json};
 use super::server_advice::{ProbeAdvice, about, advice};
 use super::server_story::{request_text, tell};
 use crate::input::{Word, word};
 use crate::model::secret::Secrets;
 use crate::report::Report;
-use crate::report::document::{Block, Card, Case, Cell, Document, Problem, Section, Suite, Tone};
+use crate::report::document::{Block, Card, Case, Cell, Document, Problem, Section, Suite, Tone, Unit};
 use crate::study::Conclusion;
 use crate::study::server_check::{EffectSource, Grade, Likeness, Probe, ProbeFinding, Probed, ServerChecked};
 
@@ -112,13 +113,17 @@ impl Report for ServerReport {
         std::iter::once(overview).chain(cards).collect()
     }
 
+    fn caveat(&self) -> &'static str {
+        "A real server met these probes, once. That is no proof about production."
+    }
+
     fn suites(&self) -> Vec<Suite> {
         let cases = self.checked.probed.iter().map(|probed| self.case(probed)).collect();
         vec![Suite { name: "check-server".to_owned(), cases }]
     }
 }
 
-fn row(Probed { probe, finding, effects, volleys, .. }: &Probed) -> Vec<Cell> {
+fn row(Probed { probe, finding, effects, volleys, story, .. }: &Probed) -> Vec<Cell> {
     let effects = match effects {
         Some(effects) => Cell::number(effects),
         None => Cell::number("-"),
@@ -129,7 +134,9 @@ fn row(Probed { probe, finding, effects, volleys, .. }: &Probed) -> Vec<Cell> {
         (_, Some(volleys)) => format!("{grade}, after {}", count((*volleys).into(), "volley")),
         _ => grade.to_string(),
     };
-    vec![Cell::text(probe), effects, Cell::text(verdict).tone(tone(grade))]
+    // A probe that had nothing to tell has no card to lead to.
+    let name = if story.steps.is_empty() { Cell::text(probe) } else { Cell::text(probe).link(probe) };
+    vec![name, effects, Cell::text(verdict).tone(tone(grade))]
 }
 
 /// The command that shows where the design goes wrong.
@@ -225,10 +232,11 @@ impl ServerReport {
         self.add_advice(&mut notes, probed);
         let effects = probed.effects.unwrap_or(0);
         Card {
+            anchor: probed.probe.to_string(),
             title: probed.probe.to_string(),
             about: about(probed.probe).to_owned(),
             count: effects,
-            counted: if effects == 1 { "effect" } else { "effects" },
+            unit: Unit { one: "effect", many: "effects", so_far: "effects so far", ..TICKETS },
             facts: Vec::new(),
             verdict: grade.name(),
             tone: tone(grade),

@@ -1,18 +1,22 @@
 //! One scenario on several servers: a grid of results, and a choice of the runs that explain it.
 
-use super::run::{add_steps, brief_cell};
+use super::run::{add_steps, brief_cell, row_anchor};
 use crate::report::document::{Cell, Document};
 use crate::strategy::Strategy;
-use crate::study::scenario::{Comparison, Row};
+use crate::study::scenario::{Comparison, Row, Scenario};
 
 pub(super) const LEGEND: &str = "Each cell is tickets written/calls, then the verdict.";
+
+pub(super) fn result_cell(scenario: &Scenario, row: &Row) -> Cell {
+    brief_cell(&row.run.tally).link(row_anchor(scenario, row)).failed_if(row.failed())
+}
 
 /// Adds a row for each server, and a column for each strategy.
 pub(super) fn add_grid(document: &mut Document, comparison: &Comparison) {
     let names = comparison.scenario.strategies.iter().map(|strategy| &*strategy.label);
     let mut lines = Vec::new();
     for rows in comparison.rows_by_server() {
-        let results = rows.iter().map(|row| brief_cell(&row.run.tally));
+        let results = rows.iter().map(|row| result_cell(&comparison.scenario, row));
         lines.push(std::iter::once(Cell::text(&rows[0].server.name)).chain(results).collect());
     }
     document.table(std::iter::once("Server").chain(names), lines);

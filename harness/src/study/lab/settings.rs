@@ -65,7 +65,7 @@ words! {
 
 /// No write starts during this time of a run with the event `stall`.
 pub const STALL: Range<Micros> = 20 * SECOND..30 * SECOND;
-pub(super) const BURST_AT: Micros = 20 * SECOND;
+pub const BURST_AT: Micros = 20 * SECOND;
 const BURST_SIZE: u32 = 300;
 /// The value of a limit that is not set.
 const NO_LIMIT: &str = "unlimited";
@@ -102,6 +102,8 @@ pub struct Settings {
     /// The failures in a row that open it, if there is one.
     pub shared_breaker: Option<u32>,
     pub breaker_pause: Micros,
+    /// It is no knob either. A caller that shares its memory among runs gives each this many bytes.
+    pub max_bytes: Option<f64>,
 }
 
 impl Default for Settings {
@@ -131,6 +133,7 @@ impl Default for Settings {
             retry_budget: None,
             shared_breaker: None,
             breaker_pause: 5 * SECOND,
+            max_bytes: None,
         }
     }
 }
@@ -183,7 +186,7 @@ impl Settings {
         let usual = Policy::new(self.key_scope);
         match knob {
             Knob::KeyScope => self.key_scope.to_string(),
-            Knob::Retries => self.retries.unwrap_or(usual.attempts - 1).to_string(),
+            Knob::Retries => self.retries().to_string(),
             Knob::Timeout => duration::show(self.timeout.unwrap_or(usual.timeout)),
             Knob::Backoff => duration::show(self.backoff.unwrap_or(usual.backoff.base)),
             Knob::Retention => duration::show(self.retention),
@@ -209,6 +212,11 @@ impl Settings {
             Knob::SharedBreaker => self.shared_breaker.map_or(OFF.to_owned(), |count| count.to_string()),
             Knob::BreakerPause => duration::show(self.breaker_pause),
         }
+    }
+
+    /// Those of the strategy that the key scope picks.
+    pub(super) fn retries(&self) -> u16 {
+        self.retries.unwrap_or(Policy::new(self.key_scope).attempts - 1)
     }
 
     pub fn stalls(&self) -> bool {

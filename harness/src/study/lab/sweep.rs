@@ -48,12 +48,21 @@ pub struct LabRun {
 impl LabRun {
     /// Without a strategy, the key scope picks one.
     pub fn run(settings: &Settings, strategy: Option<&Strategy>, meter: &dyn Meter) -> Result<Self> {
-        let strategy = settings.tune(match strategy {
-            Some(strategy) => strategy.clone(),
-            None => Strategy::with_key(settings.key_scope),
-        });
+        let strategy = tuned(settings, strategy);
         Ok(Self { figures: traffic::run(settings, &strategy, meter)?, settings: settings.clone(), strategy })
     }
+
+    /// Tells quickly whether a run with these settings would be refused for its memory.
+    pub fn check_fits(settings: &Settings) -> Result<()> {
+        traffic::check_fits(settings, &tuned(settings, None))
+    }
+}
+
+fn tuned(settings: &Settings, strategy: Option<&Strategy>) -> Strategy {
+    settings.tune(match strategy {
+        Some(strategy) => strategy.clone(),
+        None => Strategy::with_key(settings.key_scope),
+    })
 }
 
 pub fn run_all(
@@ -108,7 +117,7 @@ fn likely_calls(settings: &Settings, strategy: Option<&Strategy>) -> Result<f64>
 }
 
 /// The settings for every combination of the sweeps' values.
-fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {
+pub fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {
     let mut grid = vec![base.clone()];
     for (place, Sweep { knob, values }) in sweeps.iter().enumerate() {
         if sweeps[..place].iter().any(|earlier| earlier.knob == *knob) {

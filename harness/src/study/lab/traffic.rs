@@ -7,7 +7,7 @@ use retrylab_mock_service::{Limits, Micros, SECOND};
 use super::agent::{self, Shared};
 use super::figures::Figures;
 use super::load::Load;
-use super::memory::{Held, MemoryWatch};
+use super::memory::{Held, MemoryWatch, check_unforeseeable};
 use super::random_faults::FaultRates;
 use super::settings::{BURST_AT, REPLAY_DELAY, Settings};
 use crate::error::Result;
@@ -26,10 +26,17 @@ const ARRIVALS_PER_METER_STEP: u32 = 1 << 16;
 const EVENTS_PER_SIZE_CHECK: u64 = 1 << 12;
 
 pub(super) fn run(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -> Result<Figures> {
+    check_fits(settings, strategy)?;
+    simulate(settings, strategy, MemoryWatch::new(strategy.timeout()), meter)
+}
+
+/// Refuses a run that will not fit into memory, in a hundredth of its time at most.
+pub(super) fn check_fits(settings: &Settings, strategy: &Strategy) -> Result<()> {
+    check_unforeseeable(settings)?;
     if let Some((pilot, watch)) = MemoryWatch::pilot(settings, strategy.timeout()) {
         simulate(&pilot, strategy, watch, &NoMeter)?;
     }
-    simulate(settings, strategy, MemoryWatch::new(strategy.timeout()), meter)
+    Ok(())
 }
 
 fn simulate(
@@ -102,7 +109,8 @@ fn run_agents(
         events += 1;
         if events.is_multiple_of(EVENTS_PER_SIZE_CHECK) {
             let (keys, waiting) = (world.service().peak_keys(), world.demand().waiting);
-            let held = Held { arrived: arrivals.arrived, in_flight: agents.len(), keys, waiting };
+            let (arrived, tickets_written) = (arrivals.arrived, world.service().tickets_written());
+            let held = Held { arrived, in_flight: agents.len(), keys, waiting, tickets_written };
             watch.check(shared.settings, world.now(), held)?;
             meter.stop_if_abandoned()?;
         }

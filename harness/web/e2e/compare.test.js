@@ -1,0 +1,157 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { IN_FIREFOX, PHONE, act, button, cardFigures, cliResult, figuresOf, goBack, inSight, run, settled, shownCommand, suite } from "./support.js";
+
+const { folder, onPage } = suite();
+const tickets = (page) => page.locator("[data-figure=tickets]").allTextContents();
+const picker = (page) => page.getByRole("combobox", { name: "Scenario" });
+const openSetup = (page) => page.getByText("Faults, strategies and server").click();
+const FIVE = "strategy=blind,idempotent,agentic,intent-key,verified-retry";
+
+async function download(page, name) {
+  const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name }).click()]);
+  const path = join(folder, file.suggestedFilename());
+  await file.saveAs(path);
+  return path;
+}
+
+onPage("the cards equal the command's result in every scenario", "#compare", async (page) => {
+  assert.deepEqual(await tickets(page), ["2", "1", "1"]);
+  await openSetup(page);
+  await act(page, page.getByLabel("verified-retry").check());
+  for (const { name } of JSON.parse(run("retrylab list --json")).scenarios) {
+    await act(page, picker(page).selectOption(name));
+    assert.equal(await shownCommand(page), `retrylab scenario ${name} --strategy blind,idempotent,agentic,verified-retry`);
+    assert.deepEqual(await cardFigures(page), figuresOf(await cliResult(page)));
+  }
+});
+
+onPage("the cards equal the command's result on every server", "#compare?scenario=handler-fails", async (page) => {
+  await openSetup(page);
+  for (const name of [...JSON.parse(run("retrylab list --json")).servers.map(({ name }) => name), "all"]) {
+    await act(page, page.getByRole("combobox", { name: "Server" }).selectOption(name));
+    assert.equal(await shownCommand(page), `retrylab scenario handler-fails --server ${name}`);
+    assert.deepEqual(await cardFigures(page), figuresOf(await cliResult(page)));
+  }
+  const address = page.url();
+  await page.locator("td a").last().click();
+  assert.deepEqual([await inSight(page, ".card:last-child h3").then((all) => all.at(-1)), page.url()], ["Agentic profile", address]);
+}, { reducedMotion: "reduce", skip: IN_FIREFOX && "it needs reduced motion" });
+
+onPage("to the client, a lost request and a lost reply look alike", "#compare?strategy=blind,idempotent", async (page) => {
+  await act(page, page.getByRole("switch", { name: "Only what the client sees" }).check());
+  const lostReply = await page.locator(".result").innerHTML();
+  assert.doesNotMatch(await page.locator(".result").innerText(), /Wrote|duplicate|tickets? written/);
+  assert.equal(await shownCommand(page), "retrylab scenario response-lost --strategy blind,idempotent --view client");
+  await act(page, picker(page).selectOption("request-lost"));
+  assert.equal(await page.locator(".result").innerHTML(), lostReply);
+});
+
+onPage("edited faults change the result, and download as a scenario with its receipt", "#compare", async (page) => {
+  await openSetup(page);
+  await act(page, button(page, "Add a fault").click());
+  await act(page, page.getByRole("combobox", { name: "Fault", exact: true }).last().selectOption("crash-client"));
+  assert.deepEqual(await tickets(page), ["3", "2", "1"]);
+  const fromFile = JSON.parse(run(`retrylab scenario ${await download(page, "Download scenario")} --json`));
+  assert.deepEqual(await cardFigures(page), figuresOf(fromFile));
+  assert.deepEqual(JSON.parse(readFileSync(await download(page, "Download receipt"))), fromFile.scenarios[0].results[2].receipt);
+}, { skip: IN_FIREFOX && "its downloads cannot be watched" });
+
+onPage("Back undoes one change at a time, and brings one's own faults back", "#compare", async (page) => {
+  await openSetup(page);
+  await act(page, button(page, "Add a fault").click());
+  await page.keyboard.press("Escape");
+  await act(page, picker(page).selectOption("normal"));
+  await goBack(page);
+  assert.deepEqual([await tickets(page), await page.locator(".rule").count()], [["3", "1", "1"], 2]);
+  await goBack(page);
+  assert.deepEqual([await tickets(page), await picker(page).inputValue()], [["2", "1", "1"], "response-lost"]);
+});
+
+onPage("typing is no error, applies once it is right, and is one step for Back", "#compare?fault=slow=2s&strategy=ALL", async (page) => {
+  await openSetup(page);
+  assert.equal(await page.locator("fieldset :checked:not(option)").count(), await page.locator(".card").count());
+  await page.getByLabel("Options").selectText();
+  for (const letter of "500ms") {
+    await act(page, page.keyboard.type(letter));
+    assert.equal(await page.locator("[aria-invalid], [role=alert]:visible").count(), 0);
+  }
+  assert.deepEqual([(await tickets(page))[0], await page.locator(".rule p").textContent()], ["1", "Submit 1: the write and the reply come after 500ms."]);
+  await goBack(page);
+  assert.equal(await page.getByLabel("Options").inputValue(), "2s");
+});
+
+for (const [label, bad, good, reason] of [["Options", "5", "5s", /no unit/], ["Which call", "0", "1", /count from 1/]]) {
+  onPage(`a bad "${label}" is marked once it is left`, "#compare?fault=submit:1:slow=2s", async (page) => {
+    await openSetup(page);
+    await act(page, page.getByLabel(label).fill(bad));
+    await act(page, page.keyboard.press("Tab"));
+    await page.getByText(reason).waitFor();
+    assert.deepEqual([await page.getByLabel(label).getAttribute("aria-invalid"), await page.locator("[aria-invalid]").count()], ["true", 1]);
+    await act(page, page.getByLabel(label).fill(good));
+    assert.equal(await page.locator("[aria-invalid]").count(), 0);
+  });
+}
+
+for (const [screen, options] of [["a phone", PHONE], ["a small laptop", { viewport: { width: 1280, height: 633 } }]]) {
+  for (const [query, count] of [["", 3], [FIVE, 5]]) {
+    onPage(`${count} counts are on the first screen of ${screen}, in a wide font too`, `#compare?${query}`, async (page) => {
+      await page.evaluate(() => Object.assign(document.documentElement.style, { fontFamily: "Verdana, 'DejaVu Sans'", letterSpacing: "0.03em" }));
+      assert.deepEqual((await inSight(page, ".final b")).slice(0, count), ["2", "1", "1", "1", "1"].slice(0, count));
+    }, options);
+  }
+
+  onPage(`five taps in one place are five steps on ${screen}`, "#compare", async (page) => {
+    const { x, y } = await button(page, "Step").boundingBox();
+    for (let tap = 0; tap < 5; tap++) await act(page, page.mouse.click(x + 10, y + 10));
+    assert.equal(await page.locator("output").textContent(), "Step 5 of 10");
+  }, options);
+
+  onPage(`a link to a step opens with it in sight on ${screen}`, "#compare?step=9", async (page) => {
+    assert.match((await inSight(page, ".diagram .current")).join(), /^9Reported success/);
+  }, options);
+}
+
+onPage("while stepping, a card counts along and keeps its ending to itself", "#compare?step=1&strategy=blind", async (page) => {
+  const score = async () => (await page.locator(".score").innerText()).replace(/\s+/g, " ").trim();
+  assert.doesNotMatch(await page.locator(".result").innerText(), /Lesson|Reported success|duplicate/);
+  const scores = [];
+  for (let step = 1; step <= 9; step++) {
+    scores.push(await score());
+    await page.keyboard.press("ArrowRight");
+  }
+  assert.deepEqual([scores[0], scores[1], scores[6], scores[8]], ["0 tickets so far", "1 tickets so far", "2 tickets so far", "2 tickets written duplicate"]);
+});
+
+onPage("the keyboard plays, pauses and steps", "#compare", async (page) => {
+  const visibleSteps = () => page.locator(".card").first().locator("li:visible").count();
+  for (const key of ["ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"]) await page.keyboard.press(key);
+  assert.equal(await visibleSteps(), 2);
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 3_600_000);
+  await page.keyboard.press("Space");
+  await page.clock.runFor(1200);
+  await page.keyboard.press("Space");
+  await page.clock.runFor(5000);
+  assert.equal(await visibleSteps(), 4);
+  assert.match(await page.evaluate(() => location.hash), /step=4/);
+});
+
+onPage("after a click on a control, the keys still go to the player", "#compare", async (page) => {
+  await openSetup(page);
+  const chip = page.getByRole("checkbox", { name: "no-key" });
+  await act(page, chip.click());
+  await page.keyboard.press("Space");
+  await page.keyboard.press("Space");
+  assert.ok(await chip.isChecked());
+  assert.match(await page.locator(".caption:visible").first().textContent(), /^Blind retry \w+/);
+});
+
+onPage("a stale answer never replaces a newer one", "#compare", async (page) => {
+  await picker(page).evaluate((select) => {
+    for (select.value of ["server-crash", "outage", "normal"]) select.dispatchEvent(new Event("change"));
+  });
+  await settled(page);
+  assert.deepEqual([await page.locator("h2").textContent(), await shownCommand(page)], ["Nothing goes wrong", "retrylab scenario normal"]);
+});
