@@ -22,7 +22,7 @@ import { call } from "./engine.js";
  * @property {Tile[]} tiles
  * @property {Record<string, string>} knobs
  * @property {Load | null} load
- * @property {{ recovered?: boolean, timeline?: Moment[] }[]} results
+ * @property {{ recovered?: boolean, longest_queue?: number, timeline?: Moment[] }[]} results
  * @property {string} command
  * @property {Mission} [mission] Its hint is the one for this try.
  * @property {boolean} [passed]

@@ -28,12 +28,12 @@ export function exploreView({ catalog, state, change }) {
   const layout = choices("Show", "radio", [["one", "Each harm, on one server"], ["all", "Strategies against servers"]], ([chosen]) =>
     change({ server: chosen === "all" ? "all" : null }),
   );
-  const server = select(catalog.servers.map(({ name }) => [name, name]), "", (name) => change({ server: name }));
+  const server = select(catalog.servers.map(({ name }) => [name, name]), "", (name) => change({ server: name === catalog.servers[0].name ? null : name }));
   const serverField = field("Server", server);
   const bound = choices("Faults in one run, at most", "radio", ["1", "2", "3", "4"].map((count) => [count, count]), (faults) => change({ faults }));
   const kinds = choices("Kinds of fault", "at-least-one", KINDS, (chosen) => change({ kinds: chosen.join(",") }));
   kinds.node.className = "kinds";
-  const setup = foldout("Choose the faults", bound.node, kinds.node);
+  const setup = foldout("", bound.node, kinds.node);
   // On a small screen the results come first.
   setup.open = matchMedia("(min-width: 60rem) and (min-height: 50rem)").matches;
 
@@ -46,9 +46,10 @@ export function exploreView({ catalog, state, change }) {
   /** @param {import("./api.js").Answers["explore"]} answer */
   function draw({ results: searches, max_faults: most, menu }) {
     const servers = catalog.servers.filter(({ name }) => searches.some(({ server }) => server === name));
+    if (servers.length === 1) server.value = servers[0].name;
     results.replaceChildren((servers.length > 1 ? serverGrid : harmTable)(catalog, searches, most));
-    const cells = servers.length > 1 ? "Each cell is the worst harm, and the fewest faults that do it. " : "";
-    status.textContent = `${cells}“None” holds within ${faults(most)} of these kinds, in this model. It is no proof about production, and the counts are not probabilities.`;
+    const cells = servers.length > 1 ? "Each cell is the worst harm, and the fewest faults that do it. A pair without one may still leave the ticket undone. " : "";
+    status.textContent = `${cells}“None in ${most}” means that no ${faults(most)} of these kinds did it, in this model. It is no proof about production, and the counts are not probabilities.`;
     glossaries.replaceChildren(
       glossary("The harms", HARMS.map(([, label, meaning]) => [label, meaning])),
       glossary(servers.length > 1 ? "The servers" : "The server", servers.map(({ name, summary }) => [name, summary])),
@@ -60,8 +61,8 @@ export function exploreView({ catalog, state, change }) {
     nodes: [
       element("div", { className: "introduction" }, element("h2", {}, "The fewest faults that break each strategy"), element("p", {}, ...terms(INTRODUCTION))),
       element("div", { className: "panel stack controls" }, element("div", { className: "row wide" }, layout.node, serverField), setup),
-      results,
       status,
+      results,
       glossaries,
     ],
     async refresh(signal) {
@@ -69,10 +70,15 @@ export function exploreView({ catalog, state, change }) {
       layout.show([isGrid ? "all" : "one"]);
       serverField.hidden = isGrid;
       server.value = state.get("server") ?? catalog.servers[0].name;
-      bound.show([state.get("faults") ?? "3"]);
-      kinds.show((state.get("kinds") ?? (state.has("server") ? "network,crash,server" : "network,crash")).split(","));
+      // Only faults of the server tell its designs apart, so naming a server brings them in.
+      const chosen = (state.get("kinds") ?? (state.has("server") ? "network,crash,server" : "network,crash")).split(",");
+      const most = state.get("faults") ?? "3";
+      bound.show([most]);
+      kinds.show(chosen);
+      const labels = chosen.map((kind) => KINDS.find(([name]) => name === kind)?.[1].toLowerCase() ?? kind);
+      setup.firstElementChild?.replaceChildren(`Faults, up to ${most}: ${labels.join(", ")}`);
 
-      const query = only(state, ["faults", "kinds", "server"]);
+      const query = only(state, ["faults", "kinds", "server", "strategy"]);
       if (shown?.query === String(query)) return shown.command;
       shown = undefined;
       results.replaceChildren(element("p", { className: "hint" }, "Searching…"));

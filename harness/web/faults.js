@@ -8,6 +8,8 @@ const CALLS = ["submit", "status", "read"];
 const STARTING_OPTIONS = { slow: "2s", "late-request": "2s", "crash-client": "5m", "error-before-commit": "503", "error-after-commit": "500" };
 /** @type {Record<string, string>} For each option, a way to write it. */
 const EXAMPLES = { silent: "silent", overlap: "overlap", delay: "2s", status: "503", at: "before-write" };
+/** @type {Record<string, string>} What the options do that are off until they are typed. */
+const OFFERS = { silent: " With “silent”, the connection stays open until the timeout.", overlap: " With “overlap”, the copies race." };
 
 /** @typedef {{ on: string, call: string, fault: string, options: string }} Rule */
 /** @typedef {import("./app.js").Gesture} Gesture */
@@ -77,7 +79,7 @@ function ruleRow(rule, kinds, onEdit, onRemove) {
     fault.value = name;
     const takes = possible.find((kind) => kind.name === name)?.options ?? [];
     example = EXAMPLES[takes[0]] ?? "";
-    Object.assign(options, { value: rule.options, hidden: takes.length === 0 && !rule.options, placeholder: `such as ${example}` });
+    Object.assign(options, { value: rule.options, hidden: takes.length === 0 && !rule.options, placeholder: `optional: ${example}` });
   }
 
   /** @returns {Promise<boolean>} Whether the engine takes the rule. */
@@ -89,7 +91,8 @@ function ruleRow(rule, kinds, onEdit, onRemove) {
     const blamed = bad === typing?.input ? null : bad;
     for (const control of [fault, call, options]) control.ariaInvalid = control === blamed ? "true" : null;
     words.className = blamed ? "problem bad" : "hint";
-    words.textContent = bad && !blamed ? (typing?.hint ?? "") : text;
+    const offer = rule.options ? "" : (OFFERS[example] ?? "");
+    words.textContent = bad && !blamed ? (typing?.hint ?? "") : text + offer;
     return !bad;
   }
 

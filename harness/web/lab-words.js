@@ -27,7 +27,7 @@ export const EVENTS = [
 /** @typedef {{ figure: string, why: string, setup: Record<string, string> }} Need When a knob has no effect on `figure`, why, and a set-up in which it has. */
 
 /** @type {Record<string, string>} */
-export const STORM = { workers: "30", event: "stall", queue: "unlimited", "key-scope": "per-call" };
+export const STORM = { workers: "30", event: "stall" };
 
 /**
  * @typedef {object} KnobWords

@@ -43,6 +43,12 @@ export function labView({ catalog, state, record, change }) {
     change(changes);
   }
 
+  /** The button that was pressed goes away, so the focus moves to the charts. @param {Record<string, string>} setup */
+  function setUp(setup) {
+    jump({ ...CLEARED, ...setup, chart: chartedKnob() });
+    charted.focus({ preventScroll: true });
+  }
+
   const missions = missionPanel(catalog.missions, (mission) => {
     missions.closeDebrief();
     jump({ ...CLEARED, ...(mission ? { mission } : FREE_PLAY) });
@@ -60,7 +66,7 @@ export function labView({ catalog, state, record, change }) {
     "div",
     { className: "row apart" },
     element("p", { className: "hint" }, "This service has no limits, so retries do not slow it. Limit its workers, or add a stall or a burst."),
-    element("button", { type: "button", onclick: () => jump(STORM) }, "Start a retry storm"),
+    element("button", { type: "button", onclick: () => setUp(STORM) }, "Start a retry storm"),
   );
   const tradeOffPanel = element("section", { className: "panel stack" }, field("What each value gains and costs, for the knob", charted), plot);
 
@@ -81,7 +87,7 @@ export function labView({ catalog, state, record, change }) {
     const query = only(state, SETTINGS);
     query.set("sweep", `${name}=${KNOBS[name].values}`);
     const nodes = await ask("sweep", query, signal).then(
-      ({ points }) => tradeOff(name, points, answer.knobs[name], answer.mission ? undefined : jump),
+      ({ points }) => tradeOff(name, points, answer.knobs[name], answer.mission ? undefined : setUp),
       (/** @type {Error} */ error) => [element("p", { className: "hint" }, `No chart: ${error.message}`)],
     );
     signal.throwIfAborted();
@@ -94,7 +100,7 @@ export function labView({ catalog, state, record, change }) {
       missions.node,
       element("div", { className: "figures" }, tiles, missions.status),
       legend,
-      element("div", { className: "lab" }, element("div", { className: "stack" }, ...knobs.nodes), element("div", { className: "stack plots" }, loadPanel, tradeOffPanel)),
+      element("div", { className: "lab" }, element("div", { className: "stack panels" }, ...knobs.nodes), element("div", { className: "stack plots" }, loadPanel, tradeOffPanel)),
     ],
     enter() {
       shown = before = undefined;

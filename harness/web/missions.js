@@ -12,18 +12,18 @@ const done = () => storage.get("missions").split(",");
 /** @param {Mission[]} missions */
 export const firstOpenMission = (missions) => missions.find(({ name }) => !done().includes(name));
 
-/** Each limit of a try, in words. @param {LabAnswer} answer */
-function limits({ tiles, mission, outage_calls: calls }) {
-  const all = tiles.flatMap(({ label, target }) => (target ? [{ label, met: target.met }] : []));
-  const most = mission?.max_outage_calls;
-  if (typeof calls === "number" && typeof most === "number") all.push({ label: `Calls in an outage (${calls.toFixed(1)}, at most ${most})`, met: calls <= most });
-  return all;
+/** @param {LabAnswer} answer */
+function progressText({ tiles, mission, passed, outage_calls: calls }) {
+  const missed = tiles.filter(({ target }) => target && !target.met).length;
+  if (missed > 0) return `${missed} ${missed === 1 ? "limit is" : "limits are"} still missed.`;
+  if (calls && calls > (mission?.max_outage_calls ?? Infinity)) return `Too many calls when all are lost: ${calls.toFixed(1)} per action.`;
+  return passed ? "Every limit is met." : "Trying other seeds…";
 }
 
 /** @param {Mission} mission */
 function howToWin({ max_outage_calls: most }) {
-  const outage = most ? ` Nor does a storm: in an outage, when every request is lost, an action may make ${most} calls at most.` : "";
-  return `turn the knobs until each limit in the tiles is met, and press Finish. Luck does not win, because other seeds are tried too.${outage}`;
+  const outage = most ? `, and if every request were lost, an action may make ${most} calls at most` : "";
+  return `turn the knobs until each limit in the tiles is met, and press Finish. The limits have to hold on other random traffic too${outage}.`;
 }
 
 /**
@@ -97,9 +97,7 @@ export function missionPanel(missions, onLoad) {
       if (title.textContent !== heading) hint.open = false;
       [title.textContent, story.textContent, hintText.textContent] = [heading, mission.story, mission.hint];
       goal.replaceChildren(element("b", {}, "To win, "), howToWin(mission));
-      const missed = limits(answer).filter(({ met }) => !met);
-      if (missed.length > 0) progress.textContent = `Still missed: ${missed.map(({ label }) => label).join("; ")}`;
-      else progress.textContent = passed ? "Every limit is met." : "Trying other seeds…";
+      progress.textContent = progressText(answer);
       status.className = `progress labelled ${passed ? "good" : "warning"}`;
       Object.assign(finish, { disabled: !passed, className: passed ? "primary" : "" });
     },

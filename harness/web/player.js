@@ -40,15 +40,15 @@ function draw(group, shown) {
 /** Whether it reaches into the part of the window that a reader looks at. @param {Element} node */
 const isNotPassed = (node) => node.getBoundingClientRect().bottom > innerHeight / 3;
 
-/**
- * Scrolls so that the step in hand is in sight, in the first card on screen that has it.
- * @param {Element} group
- * @param {ScrollBehavior} [behavior]
- */
-export function follow(group, behavior) {
-  const rows = [...group.querySelectorAll(".diagram .current")];
-  const row = rows.find((each) => isNotPassed(each.closest(".card") ?? each)) ?? rows.at(-1);
-  row?.scrollIntoView({ block: "nearest", behavior });
+/** @param {Element} card */
+const stepInHand = (card) => card.querySelector(".diagram .current");
+
+/** Keeps the step in hand in sight, in the row of cards that is being read. It never leaps to another row. @param {Element} group */
+function follow(group) {
+  const cards = [...group.querySelectorAll(".card")];
+  const top = (cards.find(isNotPassed) ?? cards.at(-1))?.getBoundingClientRect().top;
+  const row = cards.filter((card) => card.getBoundingClientRect().top === top);
+  row.map(stepInHand).find(Boolean)?.scrollIntoView({ block: "nearest" });
 }
 
 /**

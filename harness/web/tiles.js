@@ -16,7 +16,7 @@ function difference(now, before) {
   const size = Math.abs(change).toLocaleString("en", { maximumFractionDigits: 6 });
   const unit = now.text.replace(/[\d.,]/g, "").replace("%", " points");
   const [tone, sign, word] = change < 0 ? ["good", "▼", "better"] : ["bad", "▲", "worse"];
-  return element("p", { className: `change ${tone}` }, `${sign} ${size}${unit}, ${word}`);
+  return element("p", { className: `change ${tone}` }, `${sign} `, element("span", {}, `${size}${unit}, `), word);
 }
 
 /** @param {Tile} now @param {Tile | undefined} before The same figure before the last turn of a knob. */

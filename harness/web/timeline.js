@@ -58,14 +58,15 @@ function lineChart(moments, series, { stall_seconds: stall, burst_second: burst 
   return element("figure", {}, element("figcaption", {}, ...legend), plot);
 }
 
-/** @param {import("./api.js").Load} load @param {{ recovered?: boolean, timeline?: Moment[] }} result */
-export function timeline(load, { recovered, timeline = [] }) {
+/** @param {import("./api.js").Load} load @param {{ recovered?: boolean, longest_queue?: number, timeline?: Moment[] }} result */
+export function timeline(load, { recovered, longest_queue: longest = 0, timeline = [] }) {
   // Once the arrivals have stopped, any service looks calm.
   const end = Math.max(2, load.last_arrival_second, load.burst_second === null ? 0 : load.burst_second + SECONDS_AFTER_BURST);
   const moments = timeline.filter(({ second }) => second < end);
   const rates = lineChart(moments, [["calls", "Calls a second"], ["succeeded", "Successes a second"]], load);
   return [
-    element("div", { className: "timeline" }, rates, lineChart(moments, [["waiting", "Writes in the queue"]], load)),
+    element("div", { className: "timeline" }, rates, lineChart(moments, [["waiting", "Writes in the queue, at each full second"]], load)),
     element("p", { className: `labelled ${recovered ? "good" : "bad"}` }, element("b", {}, recovered ? "Recovered: " : "Not recovered: "), load.text),
+    element("p", { className: "hint" }, `Recovered means at least 9 in 10 of those, whatever was lost before. The longest queue held ${longest.toLocaleString("en")} writes.`),
   ];
 }

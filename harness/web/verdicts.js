@@ -51,8 +51,9 @@ function nothingFound({ complete }, bound) {
 function table(className, catalog, columns, cellsOf) {
   /** @param {"col" | "row"} scope @param {string[]} words */
   const heading = (scope, [name, about = ""]) => element("th", { scope }, name, element("small", {}, about));
-  const rows = catalog.strategies.map(({ name, label, summary }) => {
+  const rows = catalog.strategies.flatMap(({ name, label, summary }) => {
     const cells = cellsOf(name);
+    if (cells.length === 0) return [];
     cells.forEach((cell, place) => (cell.dataset.label = columns[place][0]));
     return element("tr", {}, heading("row", [label, summary]), ...cells);
   });
@@ -72,12 +73,14 @@ export function harmTable(catalog, searches, bound) {
 
 /** @param {Catalog} catalog @param {Search[]} searches @param {number} bound */
 export function serverGrid(catalog, searches, bound) {
+  /** @param {string} harm @param {number} count */
+  const inFaults = (harm, count) => `${harm.toLowerCase()}: ${faults(count).replace(" ", "\u00a0")}`;
   /** @param {Search} search */
   function cell(search) {
     const worst = HARMS.find((harm) => harm !== UNDONE && shortest(search, harm));
-    if (worst) return element("td", {}, counterexample(search, worst, (count) => `${worst[1].toLowerCase()} in\u00a0${count}`) ?? "");
+    if (worst) return element("td", {}, counterexample(search, worst, (count) => inFaults(worst[1], count)) ?? "");
     // A client that never writes breaks nothing, so "none" alone would flatter it.
-    return element("td", {}, nothingFound(search, bound), counterexample(search, UNDONE, (count) => `undone in\u00a0${count}`) ?? "");
+    return element("td", {}, nothingFound(search, bound), counterexample(search, UNDONE, (count) => inFaults("undone", count)) ?? "");
   }
   const servers = [...new Set(searches.map(({ server }) => server))];
   return table("verdicts grid", catalog, servers.map((name) => [name]), (name) => searches.filter(({ strategy }) => strategy === name).map(cell));

@@ -19,7 +19,7 @@ async function download(page, name) {
 onPage("the cards equal the command's result in every scenario", "#compare", async (page) => {
   assert.deepEqual(await tickets(page), ["2", "1", "1"]);
   await openSetup(page);
-  await act(page, page.getByLabel("verified-retry").check());
+  await act(page, page.getByRole("checkbox", { name: "Verified retry" }).check());
   for (const { name } of JSON.parse(run("retrylab list --json")).scenarios) {
     await act(page, picker(page).selectOption(name));
     assert.equal(await shownCommand(page), `retrylab scenario ${name} --strategy blind,idempotent,agentic,verified-retry`);
@@ -36,7 +36,9 @@ onPage("the cards equal the command's result on every server", "#compare?scenari
   }
   const address = page.url();
   await page.locator("td a").last().click();
-  assert.deepEqual([await inSight(page, ".card:last-child h3").then((all) => all.at(-1)), page.url()], ["Agentic profile", address]);
+  assert.deepEqual([await inSight(page, ".card:last-child h3").then((all) => all.at(-1)), page.url()], ["Agentic profile on fenced-lease", address]);
+  await goBack(page);
+  assert.ok((await inSight(page, "td a")).length > 0);
 }, { reducedMotion: "reduce", skip: IN_FIREFOX && "it needs reduced motion" });
 
 onPage("to the client, a lost request and a lost reply look alike", "#compare?strategy=blind,idempotent", async (page) => {
@@ -67,6 +69,17 @@ onPage("Back undoes one change at a time, and brings one's own faults back", "#c
   assert.deepEqual([await tickets(page), await page.locator(".rule").count()], [["3", "1", "1"], 2]);
   await goBack(page);
   assert.deepEqual([await tickets(page), await picker(page).inputValue()], [["2", "1", "1"], "response-lost"]);
+});
+
+onPage("an edit keeps the scenario's servers, and says at once if a fault does nothing", "#compare?scenario=racing-copies", async (page) => {
+  const before = await tickets(page);
+  await openSetup(page);
+  await act(page, button(page, "Add a fault").click());
+  await act(page, page.getByLabel("Which call").last().fill("1"));
+  assert.deepEqual(await tickets(page), before);
+  assert.match((await inSight(page, ".labelled")).join(), /a call takes one fault/);
+  await act(page, picker(page).selectOption("normal"));
+  assert.equal(await shownCommand(page), "retrylab scenario normal");
 });
 
 onPage("typing is no error, applies once it is right, and is one step for Back", "#compare?fault=slow=2s&strategy=ALL", async (page) => {
@@ -115,13 +128,13 @@ for (const [screen, options] of [["a phone", PHONE], ["a small laptop", { viewpo
 
 onPage("while stepping, a card counts along and keeps its ending to itself", "#compare?step=1&strategy=blind", async (page) => {
   const score = async () => (await page.locator(".score").innerText()).replace(/\s+/g, " ").trim();
-  assert.doesNotMatch(await page.locator(".result").innerText(), /Lesson|Reported success|duplicate/);
+  assert.doesNotMatch(await page.locator(".result").innerText(), /Lesson|lesson|Reported success|duplicate/);
   const scores = [];
   for (let step = 1; step <= 9; step++) {
     scores.push(await score());
     await page.keyboard.press("ArrowRight");
   }
-  assert.deepEqual([scores[0], scores[1], scores[6], scores[8]], ["0 tickets so far", "1 tickets so far", "2 tickets so far", "2 tickets written duplicate"]);
+  assert.deepEqual([scores[0], scores[1], scores[6], scores[8]], ["0 written so far", "1 written so far", "2 written so far", "2 tickets written duplicate"]);
 });
 
 onPage("the keyboard plays, pauses and steps", "#compare", async (page) => {
@@ -140,7 +153,7 @@ onPage("the keyboard plays, pauses and steps", "#compare", async (page) => {
 
 onPage("after a click on a control, the keys still go to the player", "#compare", async (page) => {
   await openSetup(page);
-  const chip = page.getByRole("checkbox", { name: "no-key" });
+  const chip = page.getByRole("checkbox", { name: "No key" });
   await act(page, chip.click());
   await page.keyboard.press("Space");
   await page.keyboard.press("Space");

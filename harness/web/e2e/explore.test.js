@@ -17,6 +17,8 @@ onPage("a counterexample says in words what it shows", "#explore?faults=2", asyn
   assert.equal(await page.locator("h2").textContent(), "Intent key claims failure though it wrote a ticket, after 2 faults");
   assert.match(await page.locator(".prose").first().textContent(), /^Submit \d: the [\w ,]+\. Submit \d: the /);
   assert.doesNotMatch(await page.locator(".result").innerText(), /submit:\d|Your own/);
+  await act(page, page.getByRole("combobox", { name: "Scenario" }).selectOption("normal"));
+  assert.equal(await page.locator(".card").count(), 3);
 });
 
 onPage("a link cannot claim a harm that the run does not do", "#compare?strategy=agentic&fault=lose-response&shows=duplicate", async (page) => {
@@ -29,7 +31,7 @@ onPage("the grid equals the command's, and a cell opens its pair", "#explore?fau
   const { results } = await cliResult(page);
   const strategies = [...new Set(results.map(({ strategy }) => strategy))];
   const expected = strategies.flatMap((name) => results.filter(({ strategy }) => strategy === name))
-    .map(({ counterexamples: [worst] }) => (worst ? `${worst.verdict.replace("-", " ")} in\u00a0${worst.faults}` : "none in 2"));
+    .map(({ counterexamples: [worst] }) => (worst ? `${worst.verdict.replace("-", " ")}: ${worst.faults}\u00a0${worst.faults === 1 ? "fault" : "faults"}` : "none in 2"));
   assert.deepEqual([cells.length, cells], [72, expected]);
   await act(page, page.getByRole("link", { name: "duplicate for verified-retry on no-keys" }).click());
   assert.equal(await page.locator("h2").textContent(), "Verified retry writes a duplicate, with no fault at all");

@@ -115,7 +115,7 @@ for (const [query, label] of [["event=slow-downstream&chart=backoff", "Duplicate
 }
 
 for (const [knob, label] of [["retention", "Duplicates per 1,000"], ["jitter", "Never executed"], ["queue", "p95 to an answer"], ["shared-breaker", "Calls per action"]]) {
-  onPage(`where ${knob} shows no trade-off, a hint leads to one`, `#lab?chart=${knob}`, async (page) => {
+  onPage(`where ${knob} shows no trade-off, a hint leads to one`, `#lab?chart=${knob}&retries=8`, async (page) => {
     assert.ok(!(await charted(page)).includes(label));
     await act(page, button(page, "Set that up").click());
     assert.ok((await charted(page)).includes(label));

@@ -100,14 +100,17 @@ fn card(card: &Card) -> Markup {
                 (count(card, Some("tickets")))
                 p.badge.ending data-figure="verdict" { (card.verdict) }
             }
-            dl.facts {
+            dl.facts.ending {
                 @for fact in &card.facts {
-                    div { dt { (fact.label) } dd.ending.verified[fact.is_verified] data-figure=(fact.name) { (fact.text) } }
+                    div { dt { (fact.label) } dd.verified[fact.is_verified] data-figure=(fact.name) { (fact.text) } }
                 }
             }
             div.picture {
-                // The player shows this, and fills in the step in hand.
-                p.caption hidden { b { (printable(&card.title)) } " " span {} }
+                // The player shows this, and fills in the step in hand. It stays in sight when the count above has gone.
+                div.caption hidden {
+                    div.heading { b { (printable(&card.title)) } " " (count(card, None)) }
+                    " " span {}
+                }
                 (diagram(lines, &card.title))
             }
             div.account {

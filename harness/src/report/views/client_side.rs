@@ -15,7 +15,7 @@ use crate::study::scenario::{Comparison, Row, Scenario};
 const CALLS: Unit = Unit {
     one: "call made",
     many: "calls made",
-    so_far: "calls so far",
+    so_far: "made so far",
     kinds: &["submit", "status", "read"],
 };
 
@@ -45,7 +45,8 @@ impl Report for ClientSideReport<'_> {
         let mut sections = Vec::new();
         for Comparison { scenario, rows } in self.0.comparisons {
             let cards = rows.iter().enumerate().map(|(place, row)| claim_card(row, [sections.len(), place]));
-            let mut section = Section { cards: cards.collect(), has_scoreboard: true, ..Section::default() };
+            let has_scoreboard = scenario.servers.len() <= 1;
+            let mut section = Section { cards: cards.collect(), has_scoreboard, ..Section::default() };
             section.before.title(self.title(scenario));
             section
                 .before

@@ -18,7 +18,7 @@ use crate::study::scenario::{Miss, Origin, Row, Scenario, rule};
 pub(super) const TICKETS: Unit = Unit {
     one: "ticket written",
     many: "tickets written",
-    so_far: "tickets so far",
+    so_far: "written so far",
     kinds: &["write", "duplicate"],
 };
 

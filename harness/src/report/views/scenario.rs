@@ -96,7 +96,8 @@ impl ScenarioReport<'_> {
         } else {
             document.repeat_table_here();
         }
-        add_closing(document, comparison);
+        add_idle_faults(document, comparison);
+        add_lesson(document, comparison);
     }
 
     /// Scenarios with one server share a table. Each of the others gets a grid of its own.
@@ -234,8 +235,8 @@ fn add_scenario_table(document: &mut Document, comparisons: &[&Comparison]) {
     document.table(["Scenario"].iter().chain(&labels), lines);
 }
 
-/// Adds the lesson, after notes on the faults and the strategies that played no part.
-pub(super) fn add_closing(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
+/// Adds a note for each fault that played no part in some run.
+pub(super) fn add_idle_faults(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
     for (index, rule) in scenario.rules.iter().enumerate() {
         if let Some(note) = rows.iter().find_map(|row| overruled(&scenario.rules, index, &row.run))
             && rows.iter().all(|row| !row.run.script.has_fired(index))
@@ -252,6 +253,10 @@ pub(super) fn add_closing(document: &mut Document, Comparison { scenario, rows }
         };
         document.note(format!("{who} met the fault {}.", rule::show(rule)));
     }
+}
+
+/// Adds the lesson, after notes on what it speaks of that did not run.
+pub(super) fn add_lesson(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
     let absent = scenario.lesson_strategies.iter().filter(|it| !rows.iter().any(|row| row.strategy.is(it)));
     let absent = word::list(absent.map(|strategy| &strategy.name), "and");
     if !absent.is_empty() {

@@ -236,7 +236,7 @@ impl ServerReport {
             title: probed.probe.to_string(),
             about: about(probed.probe).to_owned(),
             count: effects,
-            unit: Unit { one: "effect", many: "effects", so_far: "effects so far", ..TICKETS },
+            unit: Unit { one: "effect", many: "effects", so_far: "so far", ..TICKETS },
             facts: Vec::new(),
             verdict: grade.name(),
             tone: tone(grade),
