@@ -54,3 +54,13 @@ fn a_users_text_stays_text() {
         std::iter::from_fn(|| Some(reader.read_event().unwrap()).filter(|event| *event != Event::Eof));
     assert_eq!(events.filter(|event| matches!(event, Event::Start(_))).count(), 4);
 }
+
+#[test]
+fn junit_counts_what_was_skipped_only_where_jenkins_allows_it() {
+    let xml = retrylab("explore -s blind --format junit").stdout;
+    assert!(xml.contains(r#"<testsuites name="retrylab" tests="4" failures="0" errors="0">"#), "{xml}");
+    assert!(
+        xml.contains(r#"<testsuite name="blind" tests="4" failures="0" errors="0" skipped="3">"#),
+        "{xml}"
+    );
+}

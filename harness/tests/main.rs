@@ -1,6 +1,7 @@
 //! Tests of the `retrylab` binary, as a user runs it. They form one program, which links faster.
 
 mod act;
+mod act_trouble;
 mod bad_input;
 #[cfg(unix)]
 mod check_client;
@@ -10,6 +11,7 @@ mod explore;
 mod formats;
 mod homework;
 mod http;
+mod install;
 #[cfg(unix)]
 mod jobs;
 mod lab;
@@ -19,6 +21,8 @@ mod load;
 #[cfg(unix)]
 mod mcp;
 mod profile;
+#[cfg(unix)]
+mod proxy;
 mod review;
 mod scenario;
 #[cfg(unix)]

@@ -43,7 +43,7 @@ fn a_receipt_has_exactly_the_members_of_the_profile() {
     assert_eq!(members("normal", "/receipt"), format!("{always} evidence"));
     assert_eq!(members("normal", "/receipt/evidence"), "url resource_id request_id state matched");
     retrylab("scenario expired --json").says(r#""observed_at": "2026-01-02T01:00:00.000Z""#);
-    edited("0.1.0-draft", "1.0.0", "").says(r#""agentic": "1.0.0""#);
+    edited("1.0.0", "0.1.0-draft", "").says(r#""agentic": "0.1.0-draft""#);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_bad_profile_names_the_member_at_fault() {
         (r#""inputPointer": "/subject""#, r#""inputPointer": "/title""#, "point at a value in the input"),
         (r#""verify": "getTicket""#, r#""verify": "getTickets""#, "did you mean `getTicket`"),
         (r#""verifyResourceId": "ticketId""#, r#""verifyResourceId": "id""#, r#"must be "ticketId""#),
-        (r#""paths""#, r#""servers": [], "paths""#, "`servers` must be left out"),
+        (r#""paths""#, r#""servers": [{"url": "/"}], "paths""#, "`servers` must be empty or left out"),
         (r#""post""#, r#""put""#, "must be a POST"),
         (r#""in": "header""#, r#""in": "query""#, "required `Idempotency-Key`"),
         ("3.1.0", "3.0.3", "OpenAPI 3.1"),
@@ -87,4 +87,37 @@ fn references_within_the_openapi_document_are_followed() {
         let folder = Folder::new().with("o.json", document.to_string().replace("a~1key", target));
         folder.run("scenario normal --openapi o.json").exits(code).says(words);
     }
+}
+
+#[test]
+fn what_only_the_schema_refuses_runs_with_a_warning() {
+    let (long_state, long_path) = (format!(r#""{}""#, "x".repeat(65)), format!("/{}", "x".repeat(256)));
+    for (from, to, words) in [
+        (r#""closed""#, r#""""#, "successValues[1]` must have 1 to 64 characters"),
+        (r#""closed""#, &*long_state, "must have 1 to 64 characters"),
+        ("/openapi.json", "/", "must have a name after each `/`"),
+        ("/openapi.json", "/a/", "must have a name after each `/`"),
+        ("/openapi.json", "/a//b", "must have a name after each `/`"),
+        ("/openapi.json", &*long_path, "must have 1 to 256 characters"),
+        (r#""agentic":"#, r#""$schema": "", "agentic":"#, "`$schema` must not be empty"),
+        ("https://support.example", "https://Support.example", "must be written as https://support.example"),
+        (
+            "https://support.example",
+            "https://support.example:443",
+            "must be written as https://support.example",
+        ),
+        ("https://support.example", "http://localhost:80", "must be written as http://localhost"),
+    ] {
+        let ran = edited(from, to, "normal").exits(0).says("warning:").says(words);
+        assert_eq!(ran.rows(), ["1/3 verified ok"]);
+    }
+    assert_eq!(edited(r#""paths""#, r#""servers": [], "paths""#, "normal").exits(0).stderr, "");
+}
+
+#[test]
+fn yaml_is_called_yaml() {
+    for text in ["openapi: 3.1.0\npaths: {}", "# Tickets\n---\nopenapi: 3.1.0", "\"info\":\n  title: x"] {
+        Folder::new().with("o.yaml", text).run("scenario --openapi o.yaml").exits(2).says("looks like YAML");
+    }
+    Folder::new().with("o.json", "{openapi: 1}").run("scenario --openapi o.json").says("not valid JSON");
 }

@@ -130,6 +130,19 @@ fn a_crash_closes_the_connections_of_running_writes_and_their_keys_stay_claimed(
 }
 
 #[test]
+fn head_gives_the_length_that_get_does_and_is_no_call() {
+    let server = Server::start("serve --quiet");
+    server.submit("Idempotency-Key: k", "{}");
+    let length =
+        |reply: &str| reply.lines().find(|line| line.starts_with("content-length")).unwrap().to_owned();
+    for path in ["/agentic.json", "/openapi.json", "/tickets/T-0001", "/tickets/T-0002", "/requests/k"] {
+        let (head, get) = (send(&server.url, &format!("HEAD {path}"), "", ""), server.get(path));
+        assert_eq!((status(&head), length(&head)), (status(&get), length(&get)), "{path}");
+    }
+    server.interrupt().says("4 calls");
+}
+
+#[test]
 fn a_stored_error_is_marked_as_a_replay() {
     let server = Server::start("serve handler-fails --server store-errors --quiet");
     let replies = [(); 2].map(|()| server.submit("Idempotency-Key: a", "{}"));

@@ -18,7 +18,7 @@ impl Incoming {
     }
 }
 
-fn read(stream: &TcpStream) -> Option<Incoming> {
+pub fn read(stream: &TcpStream) -> Option<Incoming> {
     let mut reader = BufReader::new(stream);
     let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let line = lines.next()?.strip_suffix(" HTTP/1.1")?.to_owned();

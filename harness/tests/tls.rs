@@ -1,4 +1,5 @@
-use std::sync::Arc;
+use std::io::{Read, Write};
+use std::sync::{Arc, mpsc};
 
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
 use tokio::net::{TcpListener, TcpStream};
@@ -7,6 +8,7 @@ use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
 use crate::http::Server;
+use crate::stub;
 use crate::support::{Folder, command, finish};
 
 /// Puts TLS in front of `backend`, with a certificate like that of `openssl req -x509`. Returns its URL and the certificate.
@@ -67,4 +69,49 @@ fn a_certificate_has_to_be_trusted_in_date_and_for_this_host() {
         check.env("SSL_CERT_FILE", trusted).env_remove("SSL_CERT_DIR");
         finish(check, "").exits(code).says(words);
     }
+}
+
+/// A proxy that leads every tunnel to `backend`. Returns its address, and each request with its credentials.
+fn tunnelling_proxy(backend: &str) -> (String, mpsc::Receiver<String>) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, backend) = (listener.local_addr().unwrap().to_string(), backend.replace("https://", ""));
+    let (log, seen) = mpsc::channel();
+    let pipe = |mut from: std::net::TcpStream, mut to: std::net::TcpStream| {
+        std::thread::spawn(move || std::io::copy(Read::by_ref(&mut from), &mut to));
+    };
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let request = stub::read(&client).unwrap();
+            let credentials = request.header("proxy-authorization");
+            let _ = log.send(format!("{} {credentials}", request.line));
+            if credentials.is_empty() {
+                client.write_all(b"HTTP/1.1 407 Who\r\n\r\n").unwrap();
+                continue;
+            }
+            client.write_all(b"HTTP/1.1 200 OK\r\nServer: test\r\n\r\n").unwrap();
+            let service = std::net::TcpStream::connect(&backend).unwrap();
+            pipe(client.try_clone().unwrap(), service.try_clone().unwrap());
+            pipe(service, client);
+        }
+    });
+    (address, seen)
+}
+
+#[test]
+fn https_goes_through_the_proxy_of_the_environment() {
+    let server = Server::start("serve --quiet");
+    let (url, certificate) = front(&server.url, "shop.example", 4000);
+    let (proxy, seen) = tunnelling_proxy(&url);
+    let folder = Folder::new().with("own.pem", certificate);
+    let check = |proxy: String| {
+        let line =
+            "check-server https://shop.example/tickets --allow-remote --body subject={marker} --probe repeat";
+        let mut check = command(&folder.0, line);
+        check.env_remove("no_proxy").env_remove("NO_PROXY").env_remove("https_proxy");
+        check.env("SSL_CERT_FILE", "own.pem").env("HTTPS_PROXY", proxy);
+        finish(check, "")
+    };
+    check(format!("http://me:p%40ss@{proxy}/")).exits(0).says("Passed");
+    assert_eq!(seen.recv().unwrap(), "CONNECT shop.example:443 Basic bWU6cEBzcw==");
+    check(proxy).exits(3).says("through the proxy in").says("407");
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use retrylab_mock_service::Micros;
+use retrylab_mock_service::{Micros, SECOND};
 use serde_json::value::RawValue;
 
 use super::exit::Exit;
@@ -10,10 +10,15 @@ use super::files;
 use super::live_trace::LiveTrace;
 use super::output::{Format, Output, offer, print, say};
 use crate::error::{Error, Result};
+use crate::input::duration;
 use crate::live::act::{self, Location, MAX_INPUT_BYTES, Mode, Request, Watcher};
 use crate::live::http::{self, Endpoint, parse_headers};
 use crate::model::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
 use crate::model::trace::{Answer, Step};
+use crate::report::formats::diagnostic;
+
+/// No profile can ask for more, so a longer wait is the service's wish, and would look like a hang.
+const LONGEST_CHECK_DELAY: Micros = 5 * SECOND;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| offer(&[Format::Json])(format.default_value("json"))))]
@@ -149,7 +154,17 @@ impl Watcher for Terminal {
         say("Waiting for another run that uses this ledger.\n");
     }
 
+    fn warn(&mut self, warning: &Error) {
+        say(&diagnostic::render_warning(warning));
+    }
+
     fn step(&mut self, at: Micros, step: &Step) {
+        if let Step::Waited(span, _) = step
+            && *span > LONGEST_CHECK_DELAY
+            && !self.is_live
+        {
+            say(&format!("Waiting {} before the next check, as the service asks.\n", duration::show(*span)));
+        }
         self.was_turned_away |= matches!(step, Step::Got(Answer::Status { code: 401 | 403, .. }));
         let line = self.trace.line(at.saturating_sub(self.started), step);
         if self.is_live { say(&line) } else { self.held_back += &line }

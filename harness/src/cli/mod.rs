@@ -4,9 +4,11 @@
 mod act;
 mod check_client;
 mod check_server;
+mod completions;
 mod exit;
 mod explore;
 mod files;
+mod help;
 mod interrupt;
 mod job;
 mod knobs;
@@ -29,7 +31,7 @@ mod ui;
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use retrylab_mock_service::Micros;
 
 use self::exit::Exit;
@@ -54,28 +56,30 @@ struct Cli {
 enum Command {
     /// Run scenarios under each strategy, side by side
     Scenario(scenario::Arguments),
-    /// Keep the traces of scenarios as files, and report what has changed
+    /// Keep traces as files, and report what has changed
     Snapshot(snapshot::Arguments),
     /// Show what is built in
     List(list::Arguments),
-    /// Try every schedule of faults up to a bound, and show the shortest that break a strategy
+    /// Find the fewest faults that break a strategy
     Explore(explore::Arguments),
-    /// Run thousands of actions under random faults, and see how often things go wrong
+    /// See how often things go wrong under random faults
     Lab(lab::Arguments),
-    /// Fix the settings of a lab that goes wrong, as a graded exercise
+    /// Fix the settings of a lab, as a graded exercise
     Mission(mission::Arguments),
     /// Run your own client through the scenarios, over real HTTP
     CheckClient(Box<check_client::Arguments>),
-    /// Serve the ticket service, or a proxy to yours, with a scenario's faults
+    /// Serve a faulty ticket service, or a faulty proxy to yours
     Serve(serve::Arguments),
     /// Probe your own server for idempotency faults
     CheckServer(Box<check_server::Arguments>),
-    /// Run the Agentic client against a real service, with a durable ledger
+    /// Run the Agentic client against a real service
     Act(act::Arguments),
     /// Check agent tool definitions for unsafe retries
     Lint(lint::Arguments),
-    /// Serve the page for teaching: compare, lab and explore in a browser
+    /// Compare, explore and run the lab in a browser
     Ui(ui::Arguments),
+    /// Print a script that completes commands in your shell
+    Completions(completions::Arguments),
     /// The stdio server in the MCP_COMMAND of check-client
     #[command(hide = true)]
     McpRelay(mcp::RelayArguments),
@@ -84,14 +88,14 @@ enum Command {
 #[derive(Args)]
 struct Strategies {
     /// Names, strategy files, folders or `all` [default: blind,idempotent,agentic]
-    #[arg(long = "strategy", short = 's', value_name = "A,B")]
+    #[arg(id = "strategies", long = "strategy", short = 's', value_name = "A,B")]
     names: Vec<String>,
 }
 
 #[derive(Args)]
 struct Servers {
     /// Names of server designs, design files or `all` [default: transactional]
-    #[arg(long = "server", value_name = "A,B")]
+    #[arg(id = "servers", long = "server", value_name = "A,B")]
     designs: Vec<String>,
 }
 
@@ -108,7 +112,9 @@ fn positive_duration(text: &str) -> Result<Micros> {
 }
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let matches = help::grouped(Cli::command()).get_matches();
+    let result = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+        Command::Completions(arguments) => arguments.run(&Cli::command()),
         Command::Scenario(arguments) => arguments.run(),
         Command::Snapshot(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),

@@ -14,9 +14,10 @@ use crate::error::{Error, Result};
 use crate::input::{Word, printable, word, words};
 use crate::live::wire;
 use crate::model::harm::Harm;
-use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
+use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, warnings};
 use crate::model::trace::Pause;
 use crate::report::Report;
+use crate::report::formats::diagnostic;
 use crate::report::views::client_side::ClientSideReport;
 use crate::report::views::grades::GradesReport;
 use crate::report::views::phrase::pause_reason;
@@ -134,10 +135,14 @@ impl Arguments {
     }
 
     fn catalog(&self) -> Result<Catalog> {
-        let action = Action::for_demo(
-            files::read_if_given(self.profile.as_deref(), MAX_PROFILE_BYTES)?,
-            files::read_if_given(self.openapi.as_deref(), MAX_OPENAPI_BYTES)?,
-        )?;
+        let profile = files::read_if_given(self.profile.as_deref(), MAX_PROFILE_BYTES)?;
+        let openapi = files::read_if_given(self.openapi.as_deref(), MAX_OPENAPI_BYTES)?;
+        let action = Action::for_demo(profile.clone(), openapi)?;
+        if let Some(profile) = &profile {
+            for warning in warnings(&profile.json()?)? {
+                say(&diagnostic::render_warning(&warning));
+            }
+        }
         Ok(Catalog::new(&action, self.approve.unwrap_or(Approval::Withheld)))
     }
 

@@ -24,6 +24,10 @@ impl Source {
     }
 
     pub fn json_error(&self, cause: &serde_json::Error) -> Error {
+        if looks_like_yaml(&self.text) {
+            let error = Error::new("this looks like YAML, and only JSON is read");
+            return self.locate(error.help("convert it first, for example with: yq -o json FILE"), 0..1);
+        }
         let lines_before = self.text.split_inclusive('\n').take(cause.line().saturating_sub(1));
         let offset = lines_before.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
         let detail = cause.to_string();
@@ -66,6 +70,16 @@ impl Source {
         let start = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
         start..start + raw.get().len()
     }
+}
+
+/// Goes by the first line that is no comment: a document's mark, an item, or a `name:`.
+fn looks_like_yaml(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let name = first.split_once(": ").map(|(name, _)| name).or(first.strip_suffix(':')).unwrap_or_default();
+    let is_name =
+        !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-$\"'".contains(letter));
+    is_name || ["---", "%YAML", "- "].iter().any(|mark| first.starts_with(mark))
 }
 
 struct Pairs;

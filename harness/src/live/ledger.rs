@@ -108,6 +108,13 @@ impl Ledger {
         inserted.map_err(|cause| self.damaged(&cause))
     }
 
+    /// Takes back the entry that this process has just made, when it is certain that nothing was sent.
+    pub fn withdraw(&self) -> Result<()> {
+        let delete = "DELETE FROM requests WHERE request_id = ?";
+        self.database.execute(delete, [&self.request_id]).map_err(|cause| self.damaged(&cause))?;
+        Ok(())
+    }
+
     pub fn save_receipt(&self, receipt: &str) -> Result<()> {
         let update = "UPDATE requests SET receipt = ? WHERE request_id = ?";
         self.database.execute(update, [receipt, &self.request_id]).map_err(|cause| self.damaged(&cause))?;

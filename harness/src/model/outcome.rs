@@ -97,6 +97,7 @@ pub enum Reason {
     StatusFailed,
     StillPending,
     NeverConfirmed,
+    AskedToComeBack,
     WindowClosed,
     ClockWentBack,
     TooManyRestarts,
@@ -117,6 +118,7 @@ impl Reason {
             | Self::ErrorsProveNothing
             | Self::OutOfBudget
             | Self::NeverConfirmed
+            | Self::AskedToComeBack
             | Self::WindowClosed
             | Self::ClockWentBack
             | Self::TooManyRestarts => Outcome::Unknown,
@@ -138,6 +140,7 @@ impl Reason {
             Self::OutOfBudget => "the retry budget is used up",
             Self::EvidenceMatched => "the resource matches the request",
             Self::StatusFailed => "the service says that it failed",
+            Self::AskedToComeBack => "the service asks for a later check",
             Self::StillPending => "still pending at the last check",
             Self::NeverConfirmed => "no check confirmed the result",
             Self::WindowClosed => "the retention window has passed",

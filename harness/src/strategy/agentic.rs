@@ -13,13 +13,16 @@
 //! The price is three calls on a good day. And since it never submits twice, a request that is
 //! lost on its way leaves the ticket unwritten.
 
-use retrylab_mock_service::{Micros, Progress};
+use retrylab_mock_service::{MINUTE, Micros, Progress};
 
 use super::retry::Backoff;
 use super::{Algorithm, Client, ClientIo, Entry, KeyScope, Strategy};
 use crate::model::outcome::{Ending, Outcome, Reason};
 use crate::model::profile::Action;
 use crate::model::trace::Before;
+
+/// If the service asks for a longer wait, the run ends, and a later one goes on with the checks.
+const LONGEST_ASKED_DELAY: Micros = MINUTE;
 
 pub(super) fn strategy(action: &Action) -> Strategy {
     Strategy::new(
@@ -127,7 +130,11 @@ impl Agentic {
         let mut is_pending = false;
         for checks_made in 0..recovery.max_checks {
             if checks_made > 0 {
-                client.wait(recovery.check_delay, Before::Check).await;
+                if client.asked_delay() > LONGEST_ASKED_DELAY {
+                    let reason = if is_pending { Reason::StillPending } else { Reason::AskedToComeBack };
+                    return end(reason, client.now());
+                }
+                client.wait(recovery.check_delay.max(client.asked_delay()), Before::Check).await;
             }
             if let Some(reason) = entry.out_of_time(client.now(), recovery.retention) {
                 return end(reason, client.now());

@@ -139,6 +139,11 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         self.io.now()
     }
 
+    /// How long the service has asked to be left alone before the next check.
+    pub fn asked_delay(&self) -> Micros {
+        self.io.asked_delay().unwrap_or(0)
+    }
+
     /// A number between 0 and 1 for jitter.
     pub fn random(&self) -> f64 {
         self.io.random()

@@ -56,6 +56,12 @@ pub trait ClientIo {
     /// A number between 0 and 1 for jitter. It changes with each call that the client makes.
     fn random(&self) -> f64;
 
+    /// The `Retry-After` of the latest reply, where it is to delay the next check. A real service's
+    /// limits have to be kept to, while a model keeps to the profile's own timing.
+    fn asked_delay(&self) -> Option<Micros> {
+        None
+    }
+
     /// The ledger's entry for this action, which outlives a crash.
     fn recall(&self) -> Option<Entry<Self::Id>>;
 

@@ -11,39 +11,21 @@ use hyper::body::Frame;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
 use serde_json::json;
-use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::budget::{Need, Share};
 
 /// Why a body could not be produced.
 pub type BodyError = Box<dyn std::error::Error + Send + Sync>;
 /// The body of a reply.
 pub type Body = UnsyncBoxBody<Bytes, BodyError>;
 
-/// A reply up to this size needs no room in [`UNSENT_BYTES`], so stalled readers cannot block it.
-pub(super) const SMALL_REPLY_BYTES: usize = 8 << 10;
 pub(super) const NO_ROOM: &str = "Too many large replies are waiting to be read.";
 
-/// Large replies that their clients have not read yet, in all servers of this process together.
-static UNSENT_BYTES: Semaphore = Semaphore::const_new(32 << 20);
-
-/// `text` as bytes that count against the room for replies until they are sent, or `None` if there is no room.
+/// `text` as bytes that count against the budget until they are sent, or `None` if there is no room.
 pub(super) fn within_room(mut text: String) -> Option<Bytes> {
-    struct Counted(
-        String,
-        #[expect(dead_code, reason = "dropping it frees the room")] SemaphorePermit<'static>,
-    );
-
-    impl AsRef<[u8]> for Counted {
-        fn as_ref(&self) -> &[u8] {
-            self.0.as_bytes()
-        }
-    }
-
-    if text.len() <= SMALL_REPLY_BYTES {
-        return Some(text.into());
-    }
-    let room = UNSENT_BYTES.try_acquire_many(text.len().try_into().ok()?).ok()?;
+    let share = Share::take(Need::Body, text.len())?;
     text.shrink_to_fit();
-    Some(Bytes::from_owner(Counted(text, room)))
+    Some(share.attach(text.into_bytes()))
 }
 
 /// A body that is all there.

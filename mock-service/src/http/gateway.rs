@@ -12,17 +12,20 @@ use hyper::{Request, Response};
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
 
+use super::budget::{Need, SMALL_BODY_BYTES, Share};
 use super::inspect::{Inspected, Inspector, Refusal};
-use super::listen::accept_inspected;
+use super::interim::InterimSender;
+use super::listen::{accept_inspected, read_counted};
 use super::request;
-use super::{Body, Clock, Hangup, Observer, Submits, Visit, lock, problem, read_body};
+use super::{Body, Clock, Hangup, Observer, Submits, Visit, lock, problem};
 use crate::{CallCounter, Fate, Micros, Plan, Script};
 
 /// A client with no timeout is let go in the end, so that it cannot hold a connection for ever.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
-/// Bounds the requests that are being held or handled, whose clients may be long gone.
-const MAX_WORK_BYTES: usize = 24 << 20;
-const WORK_OVERHEAD_BYTES: usize = 8 << 10;
+/// What a call takes besides its request. Its client may be long gone, so this is counted apart from its connection.
+const CALL_BYTES: usize = 12 << 10;
+/// What a header takes besides its name and its value.
+const HEADER_BYTES: usize = 128;
 
 /// The service behind a [`Gateway`].
 pub trait Backend: Send + Sync + 'static {
@@ -85,8 +88,8 @@ impl Default for GatewayOptions {
 /// The state that waiting tasks watch.
 #[derive(Debug, Default)]
 struct Activity {
-    /// The size of the requests that are being held or handled.
-    work_bytes: usize,
+    /// How many requests are being held or handled.
+    open_requests: usize,
     /// The latest call, counting all kinds together, that has been dealt with.
     last_done: u64,
     /// The latest of those that was not routine.
@@ -122,8 +125,8 @@ impl Gateway {
     /// Serves `backend` until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, backend: Arc<impl Backend>) {
         let inspector = self.options.inspector.clone();
-        accept_inspected(listener, inspector, move |request| {
-            Arc::clone(&self).pass(Arc::clone(&backend), request)
+        accept_inspected(listener, inspector, move |request, interim| {
+            Arc::clone(&self).pass(Arc::clone(&backend), request, interim)
         })
         .await;
     }
@@ -170,7 +173,7 @@ impl Gateway {
 
     /// Waits until all late work has landed.
     pub async fn idle(&self) {
-        self.until(|activity| activity.work_bytes == 0).await;
+        self.until(|activity| activity.open_requests == 0).await;
     }
 
     /// Waits until the client has left, or has given up on the call at `order` and had a later one
@@ -196,6 +199,14 @@ impl Gateway {
         self.activity.send_modify(|activity| activity.crash = Some(downtime));
     }
 
+    /// Waking is slow, and most of the time nobody waits.
+    fn change_activity(&self, change: impl FnOnce(&mut Activity)) {
+        self.activity.send_if_modified(|activity| {
+            change(activity);
+            self.activity.receiver_count() > 0
+        });
+    }
+
     async fn until(&self, condition: impl FnMut(&Activity) -> bool) {
         let _ = self.activity.subscribe().wait_for(condition).await;
     }
@@ -204,10 +215,11 @@ impl Gateway {
         self: Arc<Self>,
         backend: Arc<impl Backend>,
         request: Request<Incoming>,
+        interim: InterimSender,
     ) -> Result<Response<Body>, Hangup> {
         let (head, body) = request.into_parts();
-        let request = match read_body(body, backend.max_body_bytes()).await {
-            Ok(bytes) => Request::from_parts(head, bytes),
+        let (request, body_share) = match read_counted(body, backend.max_body_bytes()).await {
+            Ok((bytes, share)) => (Request::from_parts(head, bytes), share),
             Err(refusal) => {
                 if let Some(inspector) = &self.options.inspector
                     && refusal.status() == 413
@@ -217,27 +229,36 @@ impl Gateway {
                 return Ok(*refusal);
             }
         };
-        let header_bytes: usize = request.headers().values().map(|value| value.len()).sum();
-        let work_bytes = request.body().len() + header_bytes + WORK_OVERHEAD_BYTES;
-        if self.activity.borrow().work_bytes > MAX_WORK_BYTES {
+        let Some(call_share) = Share::take(Need::Call, call_bytes(&request)) else {
             return Ok(problem(503, "Too much work is being held already."));
-        }
+        };
         let (inspected, order, plan) = self.number(&request);
         let is_routine = inspected.as_ref().is_some_and(|inspected| inspected.is_routine);
-        self.activity.send_modify(|activity| activity.work_bytes += work_bytes);
+        self.change_activity(|activity| activity.open_requests += 1);
         let (client, reply) = oneshot::channel();
         let gateway = Arc::clone(&self);
         // The sender goes when this future does, which tells a held call that its client has hung up.
         let (_connected, hang_up) = self.options.patience.map(|_| watch::channel(())).unzip();
         // hyper drops this future when the client hangs up, and the work has to land all the same.
         tokio::spawn(async move {
+            let _shares = (body_share, call_share);
             let call = inspected.as_ref().map(|inspected| inspected.call);
             let (key, tool) = inspected.map_or((None, None), |inspected| (inspected.key, inspected.tool));
-            Visit { gateway: &gateway, call, key, tool, order, plan, hang_up, is_closed: false.into() }
-                .run(&*backend, request, client)
-                .await;
-            gateway.activity.send_modify(|activity| {
-                activity.work_bytes -= work_bytes;
+            Visit {
+                gateway: &gateway,
+                call,
+                key,
+                tool,
+                order,
+                plan,
+                hang_up,
+                interim,
+                is_closed: false.into(),
+            }
+            .run(&*backend, request, client)
+            .await;
+            gateway.change_activity(|activity| {
+                activity.open_requests -= 1;
                 activity.last_done = activity.last_done.max(order);
                 if !is_routine {
                     activity.last_unusual_done = activity.last_unusual_done.max(order);
@@ -278,4 +299,13 @@ impl Gateway {
         let key = request::key(request.headers(), &self.options.key_header);
         Some(Inspected { call, scripted_as: Some(call), key, is_routine: false, tool: None })
     }
+}
+
+/// All that a call holds, but for a large body, which has a share of its own.
+fn call_bytes(request: &Request<Bytes>) -> usize {
+    let headers =
+        request.headers().iter().map(|(name, value)| HEADER_BYTES + name.as_str().len() + value.len());
+    let target = request.uri().path_and_query().map_or(0, |target| target.as_str().len());
+    // A head keeps the buffer that it was read into, and that grows by doubling.
+    CALL_BYTES + 2 * (target + headers.sum::<usize>()) + request.body().len().min(SMALL_BODY_BYTES)
 }

@@ -11,11 +11,12 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::budget::{Need, Share};
 use super::inspect::{Inspector, Refusal};
+use super::interim::{InterimSender, SharedSocket};
 use super::{Body, problem};
 
 const MAX_CONNECTIONS: usize = 2048;
@@ -23,9 +24,10 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 /// Also how long an idle connection is kept alive.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const BODY_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// Request bodies being read, by all servers of this process together.
-static BODY_BYTES: Semaphore = Semaphore::const_new(32 << 20);
+/// A connection's buffers, with a head that is as long as it may be.
+const CONNECTION_BYTES: usize = 48 << 10;
+/// File descriptors and memory come back as connections end.
+const WAIT_FOR_ROOM: Duration = Duration::from_millis(20);
 
 /// Returned by a handler to close the connection without a reply.
 #[derive(Debug)]
@@ -47,7 +49,7 @@ where
     H: Fn(Request<Incoming>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response<Body>, Hangup>> + Send + 'static,
 {
-    accept_inspected(listener, None, handler).await;
+    accept_inspected(listener, None, move |request, _| handler(request)).await;
 }
 
 /// Like [`accept`], and tells `inspector` of each client that does not speak HTTP/1.
@@ -56,7 +58,7 @@ pub(super) async fn accept_inspected<H, F>(
     inspector: Option<Arc<dyn Inspector>>,
     handler: H,
 ) where
-    H: Fn(Request<Incoming>) -> F + Send + Sync + 'static,
+    H: Fn(Request<Incoming>, InterimSender) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response<Body>, Hangup>> + Send + 'static,
 {
     let handler = Arc::new(handler);
@@ -68,9 +70,13 @@ pub(super) async fn accept_inspected<H, F>(
         if connections.len() >= MAX_CONNECTIONS {
             connections.join_next().await;
         }
+        let Some(share) = Share::take(Need::Connection, CONNECTION_BYTES) else {
+            sleep(WAIT_FOR_ROOM).await;
+            continue;
+        };
         let Ok((stream, _)) = listener.accept().await else {
-            // The process has most likely run out of file descriptors, which come back as connections end.
-            sleep(Duration::from_millis(20)).await;
+            // The process has most likely run out of file descriptors.
+            sleep(WAIT_FOR_ROOM).await;
             continue;
         };
         let _ = stream.set_nodelay(true);
@@ -78,9 +84,9 @@ pub(super) async fn accept_inspected<H, F>(
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIMEOUT));
         let handler = Arc::clone(&handler);
-        let service = service_fn(move |request| handler(request));
         let (http, inspector) = (http.clone(), inspector.clone());
         connections.spawn(async move {
+            let _share = share;
             let mut opening = [0; 4];
             if let Some(inspector) = inspector
                 && let Ok(Ok(length)) = timeout(HEAD_TIMEOUT, stream.peek(&mut opening)).await
@@ -88,15 +94,25 @@ pub(super) async fn accept_inspected<H, F>(
             {
                 inspector.refused(refusal);
             }
-            http.serve_connection(TokioIo::new(stream), service).await
+            let (socket, interim) = SharedSocket::new(stream);
+            let service = service_fn(move |request| handler(request, interim.clone()));
+            http.serve_connection(TokioIo::new(socket), service).await
         });
     }
 }
 
 /// Reads a request body of at most `limit` bytes, or returns the reply that refuses it.
-pub async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, Box<Response<Body>>> {
+pub async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Box<Response<Body>>> {
+    read_counted(body, limit).await.map(|(bytes, _)| bytes)
+}
+
+/// Like [`read_body`], and the body counts against the budget for as long as its share is kept.
+pub(super) async fn read_counted(
+    mut body: Incoming,
+    limit: usize,
+) -> Result<(Bytes, Share), Box<Response<Body>>> {
     if body.is_end_stream() {
-        return Ok(Bytes::new());
+        return Ok((Bytes::new(), Share::empty(Need::Body)));
     }
     match timeout(BODY_TIMEOUT, read_within_limit(&mut body, limit)).await {
         Ok(result) => result,
@@ -105,29 +121,25 @@ pub async fn read_body(mut body: Incoming, limit: usize) -> Result<Bytes, Box<Re
     }
 }
 
-async fn read_within_limit(body: &mut Incoming, limit: usize) -> Result<Bytes, Box<Response<Body>>> {
+async fn read_within_limit(body: &mut Incoming, limit: usize) -> Result<(Bytes, Share), Box<Response<Body>>> {
     if is_declared_over(body, limit) {
         drain(body, limit).await?;
         return Err(too_large(limit));
     }
     let mut bytes = Vec::new();
-    let mut reserved: Option<SemaphorePermit<'_>> = None;
+    let mut share = Share::empty(Need::Body);
     let refusal = loop {
-        let Some(data) = next_data(body).await? else { return Ok(bytes.into()) };
+        let Some(data) = next_data(body).await? else { return Ok((bytes.into(), share)) };
         if bytes.len() + data.len() > limit {
             break too_large(limit);
         }
-        let Ok(room) = BODY_BYTES.try_acquire_many(data.len() as u32) else {
-            break Box::new(problem(503, "Too many large requests are arriving at once."));
-        };
-        match &mut reserved {
-            Some(reserved) => reserved.merge(room),
-            None => reserved = Some(room),
+        if !share.resize(bytes.len() + data.len()) {
+            break Box::new(problem(503, "Too many large requests are being held at once."));
         }
         bytes.extend_from_slice(&data);
     };
     // Other requests can have the room while this one is drained.
-    drop((bytes, reserved));
+    drop((bytes, share));
     drain(body, limit).await?;
     Err(refusal)
 }

@@ -4,11 +4,15 @@
 //! Behind it stands a [`Backend`], which is a [`TicketApi`] or a proxy to some other service.
 
 mod body;
+// retrylab needs the hidden modules, but they are no part of the stable API.
+#[doc(hidden)]
+pub mod budget;
 mod clock;
 mod gateway;
-// `check-client` needs this module, but it is no part of the stable API.
 #[doc(hidden)]
 pub mod inspect;
+#[doc(hidden)]
+pub mod interim;
 mod listen;
 mod observe;
 mod request;

@@ -75,7 +75,9 @@ pub(super) struct Content {
 pub(super) fn content(request: &Request<Bytes>) -> Content {
     let target = (request.method(), request.uri().path_and_query().map(|target| target.as_str()));
     let body = request.body();
-    if let Ok(mut json) = serde_json::from_slice::<Value>(body) {
+    if is_cheap_to_parse(body)
+        && let Ok(mut json) = serde_json::from_slice::<Value>(body)
+    {
         let subject = json.get("subject").cloned().unwrap_or_default();
         json.sort_all_objects();
         return Content { fingerprint: digest((target, json.to_string())), subject };
@@ -86,6 +88,12 @@ pub(super) fn content(request: &Request<Bytes>) -> Content {
     };
     let field = form_urlencoded::parse(body).find(|(name, _)| name == "subject");
     Content { fingerprint, subject: field.map(|(_, value)| value.into_owned()).into() }
+}
+
+/// Each value of parsed JSON takes some hundred bytes, however few it had as text. A body with too
+/// many is compared byte for byte.
+fn is_cheap_to_parse(body: &[u8]) -> bool {
+    body.len() <= 1 << 20 && body.iter().filter(|byte| b",[{".contains(byte)).count() <= 50_000
 }
 
 fn boundary(headers: &HeaderMap) -> Option<&str> {

@@ -11,8 +11,9 @@ use serde_json::json;
 use tokio::sync::Notify;
 
 use super::body::{NO_ROOM, within_room};
+use super::budget::{Need, Share};
 use super::ticket_json::{ScopedKey, SharedService, Subject, TicketList, ticket_json};
-use super::{Backend, Body, Visit, full, lock, problem, request, respond};
+use super::{Backend, Body, Submits, Visit, full, lock, problem, request, respond};
 use crate::delivery::{Handled, Handler};
 use crate::design::Design;
 use crate::{Call, CallKind, Event, FaultKind, Limits, Progress, Reply, Service, Ticket, TicketId};
@@ -36,6 +37,7 @@ pub struct ApiOptions {
 #[derive(Debug)]
 pub struct TicketApi {
     service: SharedService,
+    store_share: Mutex<Share>,
     /// Wakes the calls that are waiting inside the service, because a crash closes their connections.
     crashed: Notify,
     profile: Bytes,
@@ -48,7 +50,14 @@ impl TicketApi {
         let profile = crate::PROFILE.replace("https://support.example", origin).into();
         let service =
             Service::with_design(Limits::default(), options.design.unwrap_or(Design::TRANSACTIONAL));
-        Arc::new(Self { service: Arc::new(Mutex::new(service)), crashed: Notify::new(), profile, options })
+        let store_share = Mutex::new(Share::empty(Need::Store));
+        Arc::new(Self {
+            service: Arc::new(Mutex::new(service)),
+            store_share,
+            crashed: Notify::new(),
+            profile,
+            options,
+        })
     }
 
     /// How many tickets were really stored.
@@ -59,10 +68,13 @@ impl TicketApi {
     /// Answers a request that is none of the three calls.
     #[doc(hidden)]
     pub fn uncounted(&self, request: &Request<Bytes>) -> Response<Body> {
+        // hyper leaves the body out of a reply to HEAD, and keeps its length.
         let body = match (request.method(), request.uri().path()) {
-            (&Method::GET, "/agentic.json") => full(self.profile.clone()),
-            (&Method::GET, "/openapi.json") => full(crate::OPENAPI),
-            (&Method::GET, "/tickets") => TicketList::new(Arc::clone(&self.service)).boxed_unsync(),
+            (&Method::GET | &Method::HEAD, "/agentic.json") => full(self.profile.clone()),
+            (&Method::GET | &Method::HEAD, "/openapi.json") => full(crate::OPENAPI),
+            (&Method::GET | &Method::HEAD, "/tickets") => {
+                TicketList::new(Arc::clone(&self.service)).boxed_unsync()
+            }
             _ if self.options.answer_anything => full("{}"),
             _ => return problem(404, "The service has no operation at this path."),
         };
@@ -155,10 +167,19 @@ impl Backend for TicketApi {
     }
 
     async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
-        let Some(id) = visit.call else { return self.uncounted(&request) };
+        let kind = match visit.call {
+            Some(call) => Some(call.kind),
+            // HEAD is no call and meets no fault, but it has to agree with GET.
+            None if request.method() == Method::HEAD => {
+                Submits::Any.classify(&Method::GET, request.uri().path())
+            }
+            None => None,
+        };
+        let Some(kind) = kind else { return self.uncounted(&request) };
         let key = visit.key.clone();
-        let call = typed_call(id.kind, &request, key.as_deref());
+        let call = typed_call(kind, &request, key.as_deref());
         let reply = self.serve(Handler::new(call), visit).await;
+        lock(&self.store_share).resize(lock(&self.service).bytes_held());
         if reply == Reply::Died {
             visit.close_without_reply();
             if visit.plan.internal == Some(FaultKind::CrashServer) {

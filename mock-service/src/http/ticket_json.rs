@@ -10,7 +10,8 @@ use hyper::body::Frame;
 use hyper::header::AUTHORIZATION;
 use serde_json::json;
 
-use super::body::{NO_ROOM, SMALL_REPLY_BYTES, within_room};
+use super::body::{NO_ROOM, within_room};
+use super::budget::SMALL_BODY_BYTES;
 use super::request::{Content, digest};
 use super::{BodyError, lock};
 use crate::{Input, Key, Service, Ticket, TicketId};
@@ -91,7 +92,7 @@ impl hyper::body::Body for TicketList {
         self: Pin<&mut Self>,
         _: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
-        const PIECE_BYTES: usize = SMALL_REPLY_BYTES / 2;
+        const PIECE_BYTES: usize = SMALL_BODY_BYTES / 2;
         let list = self.get_mut();
         if list.closed {
             return Poll::Ready(None);

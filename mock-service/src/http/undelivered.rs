@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::Response;
 use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
@@ -10,49 +9,73 @@ use hyper::http::response::Parts;
 use tokio::time::timeout;
 
 use super::body::breaking_off;
+use super::budget::{Need, Share};
 use super::{Body, Gateway};
 
 /// A reply that takes longer is taken for a stream. Waiting on would turn a lost reply into a timeout.
 const WAIT_FOR_WHOLE_REPLY: Duration = Duration::from_millis(250);
 /// How long the rest of a stream is still read.
 const LONGEST_STREAM: Duration = Duration::from_secs(60);
-const MAX_KEPT_BYTES: usize = 16 << 20;
+const MAX_START_BYTES: usize = 16 << 20;
 
-/// As much of a reply as came at once.
+/// Reads a reply that nobody will get, and keeps none of it.
+pub(super) async fn discard(response: Response<Body>, gateway: &Gateway) {
+    read_start(response.into_body(), gateway, |_| true).await;
+}
+
+/// Hands what comes at once to `take`, for as long as that returns true. Returns whether that was the
+/// whole body. The rest of a stream is read in the background, because a service may stop its work
+/// when nobody is listening.
+async fn read_start(mut body: Body, gateway: &Gateway, mut take: impl FnMut(&[u8]) -> bool) -> bool {
+    let mut length = 0;
+    let start = async {
+        loop {
+            let data = match body.frame().await {
+                Some(Ok(frame)) => frame.into_data().unwrap_or_default(),
+                Some(Err(_)) => return Some(false),
+                None => return Some(true),
+            };
+            length += data.len();
+            if !take(&data) || length > MAX_START_BYTES {
+                return None;
+            }
+        }
+    };
+    if let Ok(Some(is_whole)) = timeout(WAIT_FOR_WHOLE_REPLY, start).await {
+        return is_whole;
+    }
+    let gateway_is_gone = gateway.until_dropped();
+    tokio::spawn(timeout(LONGEST_STREAM, async move {
+        tokio::select! {
+            biased;
+            () = gateway_is_gone => {}
+            () = async { while let Some(Ok(_)) = body.frame().await {} } => {}
+        }
+    }));
+    false
+}
+
+/// As much of a reply as came at once, and as there was room for.
 pub(super) struct Undelivered {
     head: Parts,
     start: Vec<u8>,
+    share: Share,
     is_whole: bool,
 }
 
 impl Undelivered {
-    /// The rest of a stream is read in the background, because a service may stop its work when
-    /// nobody is listening.
     pub async fn read(response: Response<Body>, gateway: &Gateway) -> Self {
-        let (head, mut body) = response.into_parts();
-        let mut start = Vec::new();
-        let read_start = async {
-            while start.len() <= MAX_KEPT_BYTES {
-                match body.frame().await {
-                    Some(Ok(frame)) => start.extend_from_slice(&frame.into_data().unwrap_or_default()),
-                    Some(Err(_)) => return Some(false),
-                    None => return Some(true),
-                }
+        let (head, body) = response.into_parts();
+        let (mut start, mut share) = (Vec::new(), Share::empty(Need::Body));
+        let keep = |data: &[u8]| {
+            let has_room = share.resize(start.len() + data.len());
+            if has_room {
+                start.extend_from_slice(data);
             }
-            None
+            has_room
         };
-        if let Ok(Some(is_whole)) = timeout(WAIT_FOR_WHOLE_REPLY, read_start).await {
-            return Self { head, start, is_whole };
-        }
-        let gateway_is_gone = gateway.until_dropped();
-        tokio::spawn(timeout(LONGEST_STREAM, async move {
-            tokio::select! {
-                biased;
-                () = gateway_is_gone => {}
-                () = async { while let Some(Ok(_)) = body.frame().await {} } => {}
-            }
-        }));
-        Self { head, start, is_whole: false }
+        let is_whole = read_start(body, gateway, keep).await;
+        Self { head, start, share, is_whole }
     }
 
     /// The head and half of the body, or `None` if there is no body to cut.
@@ -66,6 +89,6 @@ impl Undelivered {
             self.head.headers.insert(CONTENT_LENGTH, self.start.len().into());
         }
         self.start.truncate(self.start.len() / 2);
-        Some(Response::from_parts(self.head, breaking_off(Bytes::from(self.start))))
+        Some(Response::from_parts(self.head, breaking_off(self.share.attach(self.start))))
     }
 }

@@ -9,7 +9,8 @@ use hyper::{Request, Response};
 use tokio::sync::{oneshot, watch};
 
 use super::inspect::ReportedStatus;
-use super::undelivered::Undelivered;
+use super::interim::InterimSender;
+use super::undelivered::{Undelivered, discard};
 use super::{Arrival, Backend, Body, Gateway, Observation, problem, request, respond_with_text};
 use crate::delivery::{Delivery, Next};
 use crate::{CallId, Event, Fate, MILLISECOND, Micros, Plan, SECOND};
@@ -28,6 +29,7 @@ pub struct Visit<'a> {
     pub(super) plan: Plan,
     /// Its sender is dropped when the client hangs up. Only a gateway with patience has one.
     pub(super) hang_up: Option<watch::Receiver<()>>,
+    pub(super) interim: InterimSender,
     /// The backend's reply is not to be sent.
     pub(super) is_closed: AtomicBool,
 }
@@ -73,6 +75,12 @@ impl Visit<'_> {
         }
     }
 
+    /// The way to send the client interim replies. `None` if a fault is to keep the backend's words from it.
+    #[doc(hidden)]
+    pub fn interim_sender(&self) -> Option<InterimSender> {
+        matches!(self.plan.fate, Fate::Answered | Fate::Truncated).then(|| self.interim.clone())
+    }
+
     /// Has the connection closed in place of the reply that the backend returns.
     #[doc(hidden)]
     pub fn close_without_reply(&self) {
@@ -112,7 +120,7 @@ impl Visit<'_> {
         let reported = response.extensions().get::<ReportedStatus>();
         let status = reported.map_or(response.status().as_u16(), |status| status.0);
         if let Err(unsent) = client.send(response) {
-            Undelivered::read(unsent, self.gateway).await;
+            discard(unsent, self.gateway).await;
             delivery.client_was_gone(&self.plan, |event| self.log(event));
             return;
         }
@@ -143,7 +151,7 @@ impl Visit<'_> {
                     if next == Next::Serve {
                         reply = Some(response);
                     } else {
-                        Undelivered::read(response, self.gateway).await;
+                        discard(response, self.gateway).await;
                     }
                 }
                 Next::ServeBoth => {
@@ -151,7 +159,7 @@ impl Visit<'_> {
                         (backend.handle(request.clone(), self), backend.handle(request.clone(), self));
                     let (first, copy) = tokio::join!(biased; first, copy);
                     reply = Some(first);
-                    Undelivered::read(copy, self.gateway).await;
+                    discard(copy, self.gateway).await;
                 }
                 Next::End(fate) => return (fate, reply),
             }
@@ -163,15 +171,13 @@ impl Visit<'_> {
 
     /// What the client gets: a reply, or `None` for no answer.
     async fn response(&self, fate: Fate, reply: Option<Response<Body>>) -> Option<Response<Body>> {
-        if fate == Fate::Answered {
-            return reply;
+        match (fate, reply) {
+            (Fate::Answered, reply) => return reply,
+            (Fate::Truncated, reply) => return Undelivered::read(reply?, self.gateway).await.cut_off(),
+            (_, Some(reply)) => discard(reply, self.gateway).await,
+            (_, None) => {}
         }
-        let undelivered = match reply {
-            Some(reply) => Some(Undelivered::read(reply, self.gateway).await),
-            None => None,
-        };
         match fate {
-            Fate::Truncated => undelivered?.cut_off(),
             Fate::Error { status, retry_after } => {
                 Some(injected_error(status, retry_after, &self.gateway.options.error_body))
             }
@@ -179,7 +185,7 @@ impl Visit<'_> {
                 self.gateway.ask_for_crash(downtime);
                 None
             }
-            Fate::Answered | Fate::Closed | Fate::Silent => None,
+            Fate::Answered | Fate::Truncated | Fate::Closed | Fate::Silent => None,
         }
     }
 

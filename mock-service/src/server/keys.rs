@@ -80,6 +80,12 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         self.peak = 0;
     }
 
+    /// Its entries, and the bytes that they point to.
+    #[cfg(feature = "http")]
+    pub fn size(&self) -> (usize, usize) {
+        (self.records.len(), self.heap_bytes)
+    }
+
     /// A key that was stored after its write can be past its time and still wait to leave the queue.
     #[inline]
     pub fn get(&self, now: Micros, key: &K) -> Option<(ClaimNumber, &KeyRecord<K, I>)> {

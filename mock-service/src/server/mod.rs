@@ -140,6 +140,14 @@ impl<K: Key, I: Input> Service<K, I> {
         self.tickets.written()
     }
 
+    /// About how much memory its keys and tickets take.
+    #[cfg(feature = "http")]
+    pub(crate) fn bytes_held(&self) -> usize {
+        const ENTRY_BYTES: usize = 200;
+        let sizes = [self.keys.size(), self.tickets.size()];
+        sizes.iter().map(|(entries, heap_bytes)| entries * ENTRY_BYTES + heap_bytes).sum()
+    }
+
     /// How many times a new key was taken in.
     pub fn keys_claimed(&self) -> u64 {
         self.keys.claimed()

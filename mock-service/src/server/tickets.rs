@@ -73,6 +73,12 @@ impl<K: Key, I: Input> TicketStore<K, I> {
         self.heap_bytes = 0;
     }
 
+    /// Its entries, and the bytes that they point to.
+    #[cfg(feature = "http")]
+    pub fn size(&self) -> (usize, usize) {
+        (self.slots.len(), self.heap_bytes)
+    }
+
     pub fn next_id(&self) -> TicketId {
         TicketId(self.issued + 1)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use retrylab_mock_service::{CallCounter, CallKind, Micros};
 use serde_json::{Value, json};
 
-use super::Watcher;
+use super::{Mode, SETUP_TIMEOUT, Watcher, unused_id};
 use crate::error::Error;
 use crate::live::http::{Caller, unix_time};
 use crate::live::ledger::{Ledger, Terms};
@@ -15,7 +15,8 @@ use crate::model::trace::{Answer, Step};
 use crate::strategy::{ClientIo, Entry, Fetched, KeySource, Status};
 
 pub(super) enum ActHalt {
-    Ledger(Error),
+    /// Nothing has been sent.
+    Unsent(Error),
     Crash,
 }
 
@@ -26,10 +27,9 @@ pub(super) struct ActClient<'a, W> {
     pub caller: Caller,
     pub ledger: Ledger,
     pub entry: Option<Entry<String>>,
-    /// Set once it is in the ledger.
     pub receipt: Option<Value>,
     pub counter: CallCounter,
-    pub crash_after_submit: bool,
+    pub mode: Mode,
     pub watcher: &'a mut W,
 }
 
@@ -51,9 +51,26 @@ impl<W: Watcher> ClientIo for ActClient<'_, W> {
         key: Option<&String>,
         timeout: Micros,
     ) -> Result<Answer, ActHalt> {
+        // Saving may have waited for the ledger, and the connection may not have lasted that long.
+        if self.mode == Mode::Careful
+            && let Err(error) = self.caller.connect(SETUP_TIMEOUT).await
+        {
+            self.ledger.withdraw().map_err(|stuck| {
+                let message = format!(
+                    "{}. Nothing was sent, but the ID cannot be used again: {}",
+                    error.message, stuck.message
+                );
+                ActHalt::Unsent(Error::new(message).help("use a new request ID"))
+            })?;
+            return Err(ActHalt::Unsent(unused_id(error)));
+        }
         self.announce(CallKind::Submit, route, key);
         let answer = self.caller.submit(route, key, timeout).await;
-        if self.crash_after_submit { Err(ActHalt::Crash) } else { Ok(answer) }
+        if self.mode == (Mode::Adapter { crash_after_submit: true }) {
+            Err(ActHalt::Crash)
+        } else {
+            Ok(answer)
+        }
     }
 
     async fn status(
@@ -87,6 +104,10 @@ impl<W: Watcher> ClientIo for ActClient<'_, W> {
         Dice::new(unpredictable(), 0).roll(0, Purpose::Jitter)
     }
 
+    fn asked_delay(&self) -> Option<Micros> {
+        self.caller.retry_after
+    }
+
     fn recall(&self) -> Option<Entry<String>> {
         self.entry.clone()
     }
@@ -94,10 +115,19 @@ impl<W: Watcher> ClientIo for ActClient<'_, W> {
     fn save(&mut self, entry: &Entry<String>) -> Result<(), ActHalt> {
         if let Some(ending) = &entry.ending {
             let receipt = json!(Receipt::new(self.action, &entry.request_id, ending, 0));
-            self.ledger.save_receipt(&receipt.to_string()).map_err(ActHalt::Ledger)?;
+            // The request is in the ledger already, so losing its receipt cannot lead to a second submit.
+            if let Err(error) = self.ledger.save_receipt(&receipt.to_string()) {
+                let warning = Error::new(format!(
+                    "the request was sent, and its receipt was not saved: {}",
+                    error.message
+                ));
+                self.watcher.warn(&warning.help("keep the receipt that is printed. With this ledger and ID, another run only checks again; with a new one it would submit again"));
+            }
             self.receipt = Some(receipt);
         } else {
-            self.ledger.insert(&self.terms, entry.saved_at).map_err(ActHalt::Ledger)?;
+            self.ledger
+                .insert(&self.terms, entry.saved_at)
+                .map_err(|error| ActHalt::Unsent(unused_id(error)))?;
         }
         self.entry = Some(entry.clone());
         Ok(())

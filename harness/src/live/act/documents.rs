@@ -3,12 +3,12 @@
 use hyper::HeaderMap;
 use serde_json::Value;
 
-use super::{Request, SETUP_TIMEOUT, same_document};
+use super::{Request, SETUP_TIMEOUT, Watcher, same_document};
 use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::live::http::Endpoint;
 use crate::live::ledger::Terms;
-use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, Profile};
+use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, Profile, warnings};
 
 pub enum Location {
     Given(Source),
@@ -21,6 +21,7 @@ pub(super) async fn resolve(
     request: &Request,
     input: &Value,
     saved: Option<&Terms>,
+    watcher: &mut impl Watcher,
 ) -> Result<(Action, Terms)> {
     let profile = match &request.profile {
         Location::Given(source) => source.clone(),
@@ -42,6 +43,9 @@ pub(super) async fn resolve(
     };
     let root = profile.json()?;
     let declared = Profile::read(&root)?.action(request.action.as_deref())?;
+    for warning in warnings(&root)? {
+        watcher.warn(&warning);
+    }
     let origin = Endpoint::parse("the profile's origin", declared.origin)?;
     if let Location::Url(url) = &request.profile
         && !(url.same_origin(&origin) || url.is_loopback() && origin.is_loopback())

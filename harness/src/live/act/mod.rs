@@ -48,6 +48,7 @@ pub enum Mode {
 pub trait Watcher {
     /// Another process holds the ledger.
     fn waiting(&mut self);
+    fn warn(&mut self, warning: &Error);
     fn step(&mut self, at: Micros, step: &Step);
 }
 
@@ -57,7 +58,7 @@ pub async fn act(request: Request, watcher: &mut impl Watcher) -> Result<Option<
     let ledger = Ledger::open(&request.ledger, &request.request_id, || watcher.waiting())?;
     let saved = ledger.find()?;
     let (action, terms) =
-        documents::resolve(&request, &input, saved.as_ref().map(|saved| &saved.terms)).await?;
+        documents::resolve(&request, &input, saved.as_ref().map(|saved| &saved.terms), watcher).await?;
     let origin = Endpoint::parse("the profile's origin", &action.origin)?;
     let mut caller = Caller::new(origin, request.input.text.trim().to_owned().into(), request.headers);
     if let Some(saved) = &saved {
@@ -66,11 +67,7 @@ pub async fn act(request: Request, watcher: &mut impl Watcher) -> Result<Option<
             return Ok(Some(receipt));
         }
     } else if request.mode == Mode::Careful {
-        let unsent = |error: Error| Error {
-            message: format!("{}. Nothing was sent, and the request ID is still unused", error.message),
-            ..error
-        };
-        caller.connect(SETUP_TIMEOUT).await.map_err(unsent)?;
+        caller.connect(SETUP_TIMEOUT).await.map_err(unused_id)?;
     }
 
     let strategy = Agentic::new(action);
@@ -81,7 +78,7 @@ pub async fn act(request: Request, watcher: &mut impl Watcher) -> Result<Option<
         ending: None,
     });
     let mut client = ActClient {
-        crash_after_submit: request.mode == Mode::Adapter { crash_after_submit: true },
+        mode: request.mode,
         request_id: request.request_id,
         action: &strategy.action,
         counter: CallCounter::default(),
@@ -95,9 +92,16 @@ pub async fn act(request: Request, watcher: &mut impl Watcher) -> Result<Option<
     match strategy.run(&mut Client::new(&mut client, &Fleet::default())).await {
         Ok(ending) => client.note(|| Step::Ended(ending.reason)),
         Err(ActHalt::Crash) => {}
-        Err(ActHalt::Ledger(error)) => return Err(error),
+        Err(ActHalt::Unsent(error)) => return Err(error),
     }
     Ok(client.receipt)
+}
+
+fn unused_id(error: Error) -> Error {
+    Error {
+        message: format!("{}. Nothing was sent, and the request ID is still unused", error.message),
+        ..error
+    }
 }
 
 /// Checks the request ID and the input, and returns the input as JSON.

@@ -1,5 +1,7 @@
 //! Makes a strategy's three calls, submit, status and read, as HTTP requests.
 
+use std::time::{Duration, Instant};
+
 use bytes::Bytes;
 use hyper::header::{ACCEPT, CONTENT_TYPE};
 use hyper::http::request::Builder;
@@ -15,22 +17,30 @@ use crate::model::trace::{Answer, NoAnswer};
 use crate::strategy::{Fetched, Status};
 
 const MAX_REPLY_BYTES: usize = 64 << 10;
+/// A server may have closed a connection that has been idle for longer, and a request sent into that is lost.
+const MAX_IDLE: Duration = Duration::from_millis(100);
 
 pub struct Caller {
     origin: Endpoint,
     input: Bytes,
     headers: HeaderMap,
     /// Opened ahead of the next call.
-    ready: Option<Connection>,
+    ready: Option<(Connection, Instant)>,
+    /// That of the latest reply.
+    pub retry_after: Option<Micros>,
 }
 
 impl Caller {
     pub fn new(origin: Endpoint, input: Bytes, headers: HeaderMap) -> Self {
-        Self { origin, input, headers, ready: None }
+        Self { origin, input, headers, ready: None, retry_after: None }
     }
 
+    /// Has a fresh connection ready for the next call.
     pub async fn connect(&mut self, timeout: Micros) -> Result<()> {
-        self.ready = Some(Connection::open_within(&self.origin, timeout).await?);
+        self.ready.take_if(|(connection, opened)| connection.is_closed() || opened.elapsed() > MAX_IDLE);
+        if self.ready.is_none() {
+            self.ready = Some((Connection::open_within(&self.origin, timeout).await?, Instant::now()));
+        }
         Ok(())
     }
 
@@ -77,14 +87,16 @@ impl Caller {
         // The protocol's own headers go over the user's.
         let own = std::mem::replace(request.headers_mut(), self.headers.clone());
         request.headers_mut().extend(own);
-        within(timeout, async {
-            let connection = match self.ready.take().filter(|connection| !connection.is_closed()) {
-                Some(connection) => connection,
+        let reply = within(timeout, async {
+            let connection = match self.ready.take() {
+                Some((connection, _)) => connection,
                 None => Connection::open(&self.origin).await.map_err(|_| NoAnswer::Unreachable)?,
             };
             connection.send(request, MAX_REPLY_BYTES).await
         })
-        .await
+        .await;
+        self.retry_after = reply.as_ref().ok().and_then(|reply| retry_after(reply.headers()));
+        reply
     }
 }
 

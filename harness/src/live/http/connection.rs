@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper::header::{HOST, HeaderValue, RETRY_AFTER};
+use hyper::header::{HOST, HeaderValue, RETRY_AFTER, USER_AGENT};
 use hyper::{HeaderMap, Request, Response};
 use hyper_util::rt::TokioIo;
 use retrylab_mock_service::{MILLISECOND, Micros, SECOND};
@@ -15,9 +15,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
+use super::tunnel::ProxySetting;
 use super::{Endpoint, tls};
 use crate::error::{Error, Result};
 use crate::model::trace::NoAnswer;
+
+/// It bounds the head of a reply too.
+pub(super) const BUFFER_BYTES: usize = 32 << 10;
 
 /// Dropping it closes the socket.
 pub struct Connection {
@@ -29,7 +33,10 @@ pub struct Connection {
 impl Connection {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
         let connect = async {
-            let stream = TcpStream::connect((endpoint.host(), endpoint.port())).await?;
+            let stream = match ProxySetting::find(endpoint).filter(|proxy| proxy.is_usable_for(endpoint)) {
+                Some(proxy) => proxy.tunnel_to(endpoint).await?,
+                None => TcpStream::connect((endpoint.host(), endpoint.port())).await?,
+            };
             stream.set_nodelay(true)?;
             if endpoint.is_tls() {
                 Self::over(tls::secure(endpoint.host(), stream).await?, endpoint).await
@@ -49,7 +56,8 @@ impl Connection {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         endpoint: &Endpoint,
     ) -> io::Result<Self> {
-        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+        let handshake = http1::Builder::new().max_buf_size(BUFFER_BYTES).handshake(TokioIo::new(stream));
+        let (sender, connection) = handshake.await.map_err(io::Error::other)?;
         let mut driver = JoinSet::new();
         driver.spawn(connection);
         Ok(Self { sender, host: endpoint.authority().parse().map_err(io::Error::other)?, _driver: driver })
@@ -64,7 +72,13 @@ impl Connection {
     }
 
     /// Sends a request, and returns when the head of its reply has come.
-    pub async fn begin(&mut self, request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
+    pub async fn begin(&mut self, mut request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
+        request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(super::USER_AGENT));
+        self.forward(request).await
+    }
+
+    /// Like [`Self::begin`], for a request that is somebody else's.
+    pub(super) async fn forward(&mut self, request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
         let mut request = request.map(Full::new);
         request.headers_mut().entry(HOST).or_insert_with(|| self.host.clone());
         self.sender.send_request(request).await
@@ -95,7 +109,19 @@ fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
     } else {
         "check that the server is running, and the URL's scheme and port"
     };
-    Error::new(format!("cannot connect to {}: {cause}", endpoint.authority())).help(help).inconclusive()
+    let (way, proxy_help) = match ProxySetting::find(endpoint) {
+        Some(proxy) if proxy.is_usable_for(endpoint) => (
+            format!(" through the proxy in {}", proxy.variable),
+            ". To leave the proxy out, put the host in NO_PROXY",
+        ),
+        Some(proxy) => (
+            format!(" without the proxy in {}", proxy.variable),
+            ". Only an https:// URL goes through a proxy, and only through an http:// one",
+        ),
+        None => (String::new(), ""),
+    };
+    let error = Error::new(format!("cannot connect to {}{way}: {cause}", endpoint.authority()));
+    error.help(format!("{help}{proxy_help}")).inconclusive()
 }
 
 /// Gives up on `exchange` after `timeout`.

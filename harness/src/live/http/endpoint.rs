@@ -82,6 +82,12 @@ impl Endpoint {
             && (self.is_tls(), self.port()) == (other.is_tls(), other.port())
     }
 
+    /// Like [`Self::same_origin`], and all the names of this machine count as one.
+    pub fn same_server(&self, other: &Self) -> bool {
+        let is_same_port = (self.is_tls(), self.port()) == (other.is_tls(), other.port());
+        self.same_origin(other) || (is_same_port && self.is_loopback() && other.is_loopback())
+    }
+
     pub fn is_loopback(&self) -> bool {
         self.host().eq_ignore_ascii_case("localhost")
             || self.host().parse().is_ok_and(|ip: IpAddr| ip.is_loopback())

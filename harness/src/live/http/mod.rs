@@ -3,7 +3,9 @@
 mod calls;
 mod connection;
 mod endpoint;
+mod forwarding;
 mod tls;
+mod tunnel;
 mod upstream;
 
 use std::net::SocketAddr;
@@ -17,6 +19,9 @@ use tokio::net::TcpListener;
 pub use upstream::Upstream;
 
 use crate::error::{Error, Result};
+
+/// Common firewalls block a request that has none.
+const USER_AGENT: &str = concat!("retrylab/", env!("CARGO_PKG_VERSION"));
 
 /// Runs `work` on a runtime of one thread, where timers fire in the order they are due.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -7,25 +7,35 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::{
-    CONNECTION, EXPECT, HOST, HeaderName, PROXY_AUTHORIZATION, TE, TRANSFER_ENCODING, UPGRADE,
-};
-use hyper::{HeaderMap, Request, Response, Version};
+use hyper::header::HOST;
+use hyper::{Request, Response, StatusCode, Version};
+use retrylab_mock_service::http::budget::{Need, Share};
+use retrylab_mock_service::http::interim::InterimSender;
 use retrylab_mock_service::http::{Backend, Body, BodyError, Visit, problem};
 use retrylab_mock_service::{Event, Fault, FaultKind, HOUR};
 
 use super::Endpoint;
-use super::connection::Connection;
+use super::connection::{BUFFER_BYTES, Connection};
+use super::forwarding::{lead_back, pass_on};
 use crate::error::{Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Shorter than servers keep a connection open, so that no request is sent into one that is closing.
 const MAX_IDLE: Duration = Duration::from_secs(1);
+/// While a client is slow to read, the connection's buffer is full, and so are two that it has handed on.
+const CONNECTION_BYTES: usize = 3 * BUFFER_BYTES + (16 << 10);
+
+/// A connection to the service, with the memory that it may take.
+struct Pooled {
+    connection: Connection,
+    used: Instant,
+    _share: Share,
+}
 
 pub struct Upstream {
     endpoint: Endpoint,
     /// The least recently used first.
-    pool: Mutex<VecDeque<(Instant, Connection)>>,
+    pool: Mutex<VecDeque<Pooled>>,
 }
 
 impl Upstream {
@@ -45,58 +55,79 @@ impl Upstream {
             .help("pick other faults, or leave out --upstream"))
     }
 
-    fn pool(&self) -> MutexGuard<'_, VecDeque<(Instant, Connection)>> {
+    fn pool(&self) -> MutexGuard<'_, VecDeque<Pooled>> {
         self.pool.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn idle_connection(&self) -> Option<Connection> {
+    fn idle_connection(&self) -> Option<Pooled> {
         let mut pool = self.pool();
         let now = Instant::now();
         let mut place = 0;
         loop {
-            let (used, connection) = pool.get(place)?;
+            let Pooled { used, connection, .. } = pool.get(place)?;
             // An open connection that is not ready is still sending the body of an earlier reply.
             if !connection.is_closed() && !connection.is_ready() {
                 place += 1;
                 continue;
             }
             let is_usable = !connection.is_closed() && now - *used < MAX_IDLE;
-            let (_, connection) = pool.remove(place)?;
+            let pooled = pool.remove(place)?;
             if is_usable {
-                return Some(connection);
+                return Some(pooled);
             }
         }
     }
 
-    async fn forward(&self, mut request: Request<Bytes>) -> Result<Response<Incoming>, String> {
-        let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
-        let target = format!("{}{target}", self.endpoint.path().trim_end_matches('/'));
-        *request.uri_mut() = target.parse().map_err(|_| "The path cannot be forwarded.")?;
-        *request.version_mut() = Version::HTTP_11;
-        strip_hop_headers(request.headers_mut());
-        let mut connection = match self.idle_connection() {
-            Some(connection) => connection,
-            None => Box::pin(Connection::open(&self.endpoint)).await.map_err(|error| error.message)?,
+    async fn new_connection(&self) -> Result<Pooled, String> {
+        let share = Share::take(Need::Upstream, CONNECTION_BYTES)
+            .ok_or("Too many calls to the upstream service are open.")?;
+        let connection = Connection::open(&self.endpoint).await.map_err(|error| error.message)?;
+        Ok(Pooled { connection, used: Instant::now(), _share: share })
+    }
+
+    async fn forward(
+        &self,
+        mut request: Request<Bytes>,
+        visit: &Visit<'_>,
+    ) -> Result<Response<Incoming>, String> {
+        let base = self.endpoint.path().trim_end_matches('/');
+        if !base.is_empty() || request.uri().authority().is_some() {
+            let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
+            *request.uri_mut() =
+                format!("{base}{target}").parse().map_err(|_| "The path cannot be forwarded.")?;
+        }
+        let version = std::mem::replace(request.version_mut(), Version::HTTP_11);
+        let own_host = request.headers_mut().remove(HOST);
+        pass_on(request.headers_mut(), version);
+        // HTTP/1.0 has no interim replies.
+        if let Some(client) = visit.interim_sender().filter(|_| version == Version::HTTP_11) {
+            pass_interim_replies(&mut request, client);
+        }
+
+        let mut pooled = match self.idle_connection() {
+            Some(pooled) => pooled,
+            None => Box::pin(self.new_connection()).await?,
         };
-        let response = connection.begin(request).await.map_err(|_| "The upstream service did not answer.")?;
-        self.pool().push_back((Instant::now(), connection));
+        let mut response =
+            pooled.connection.forward(request).await.map_err(|_| "The upstream service did not answer.")?;
+        self.pool().push_back(Pooled { used: Instant::now(), ..pooled });
+
+        let version = std::mem::replace(response.version_mut(), Version::HTTP_11);
+        pass_on(response.headers_mut(), version);
+        lead_back(response.headers_mut(), &self.endpoint, own_host.as_ref());
         Ok(response)
     }
 }
 
-/// Removes the headers that are about one connection and not about the message.
-fn strip_hop_headers(headers: &mut HeaderMap) {
-    let listed = headers
-        .get_all(CONNECTION)
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|names| names.split(','));
-    let listed: Vec<HeaderName> = listed.filter_map(|name| name.trim().parse().ok()).collect();
-    for name in
-        listed.iter().chain(&[CONNECTION, HOST, EXPECT, TE, TRANSFER_ENCODING, UPGRADE, PROXY_AUTHORIZATION])
-    {
-        headers.remove(name);
-    }
+fn pass_interim_replies(request: &mut Request<Bytes>, client: InterimSender) {
+    hyper::ext::on_informational(request, move |interim| {
+        // The client has sent its body already, and had its own 100 if it asked for one.
+        if interim.status() != StatusCode::CONTINUE {
+            let mut headers = interim.headers().clone();
+            pass_on(&mut headers, interim.version());
+            client.send(interim.status(), &headers);
+        }
+    });
 }
 
 impl Backend for Upstream {
@@ -105,11 +136,9 @@ impl Backend for Upstream {
     }
 
     async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
-        let response = match tokio::time::timeout(TIMEOUT, self.forward(request)).await {
-            Ok(Ok(mut response)) => {
+        let response = match tokio::time::timeout(TIMEOUT, self.forward(request, visit)).await {
+            Ok(Ok(response)) => {
                 visit.log(Event::UpstreamAnswered(response.status().as_u16()));
-                strip_hop_headers(response.headers_mut());
-                *response.version_mut() = Version::HTTP_11;
                 response.map(|body| body.map_err(BodyError::from).boxed_unsync())
             }
             Ok(Err(cause)) => {

@@ -5,12 +5,14 @@ mod manifest;
 mod openapi;
 mod receipt;
 mod route;
+mod schema;
 
 pub use evidence::{Evidence, Matched, Mismatch, Part, Resource, same_json};
 pub use manifest::Profile;
 pub use receipt::Receipt;
 use retrylab_mock_service::{Micros, OPENAPI, PROFILE};
 pub use route::Route;
+pub use schema::warnings;
 use serde_json::{Value, json};
 
 use crate::error::Result;

@@ -68,8 +68,8 @@ fn refuse(table: NodeTable<'_, '_>, key: &str) -> Result<()> {
         _ => "move each parameter into its operation",
     };
     match table.get(key) {
-        Some(node) => Err(node.must("be left out").help(help)),
-        None => Ok(()),
+        Some(node) if node.list(0..=0).is_err() => Err(node.must("be empty or left out").help(help)),
+        _ => Ok(()),
     }
 }
 

@@ -10,7 +10,16 @@ use crate::error::Error;
 const HELP_WIDTH: usize = 68;
 
 pub fn render(error: &Error) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(printable(&error.message)));
+    render_at(Level::ERROR, error)
+}
+
+/// For something that is wrong, and does not stop the command.
+pub fn render_warning(warning: &Error) -> String {
+    render_at(Level::WARNING, warning)
+}
+
+fn render_at(level: Level<'_>, error: &Error) -> String {
+    let mut group = Group::with_title(level.primary_title(printable(&error.message)));
     if let Some(place) = &error.place {
         // These control characters could steer a terminal. Their stand-in has as many bytes, so the span still fits.
         let shown = place.text.replace(|letter| ('\u{80}'..='\u{9f}').contains(&letter), "¿");

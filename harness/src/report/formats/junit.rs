@@ -11,7 +11,7 @@ use crate::report::document::{Case, Problem, Suite};
 type Xml = Writer<Vec<u8>>;
 
 pub fn render(suites: &[Suite]) -> io::Result<String> {
-    let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
+    let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     open_group(&mut xml, "testsuites", "retrylab", suites)?;
     for suite in suites {
@@ -34,6 +34,10 @@ fn open_group(xml: &mut Xml, element: &str, name: &str, suites: &[Suite]) -> io:
     for (attribute, wanted) in
         [("failures", Problem::Failure), ("errors", Problem::Error), ("skipped", Problem::Skipped)]
     {
+        // Jenkins' junit-10.xsd has no such attribute on the outer element.
+        if element == "testsuites" && wanted == Problem::Skipped {
+            continue;
+        }
         let count = cases
             .iter()
             .filter(|case| matches!(case.problem, Some((problem, _)) if problem == wanted))

@@ -1,0 +1,106 @@
+//! One budget of memory for all that the servers of this process hold for their clients.
+//!
+//! As it fills, large bodies are refused first, then new calls, and at last new connections have to
+//! wait. So a client that hoards memory does not silence the server. What is left of 256 MiB is for
+//! the program itself, and for the one request that is being parsed.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+
+const MIB: usize = 1 << 20;
+/// The part of the budget that large bodies may take together, however empty it is.
+const MAX_BODY_BYTES: usize = 48 * MIB;
+/// A body up to this size counts as a part of its connection.
+pub(super) const SMALL_BODY_BYTES: usize = 8 << 10;
+
+static TAKEN: AtomicUsize = AtomicUsize::new(0);
+static TAKEN_FOR_BODIES: AtomicUsize = AtomicUsize::new(0);
+
+/// What memory is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Need {
+    /// A large request or reply.
+    Body,
+    /// A connection to the service behind a proxy.
+    Upstream,
+    /// A call that is being held or handled.
+    Call,
+    /// A client's connection.
+    Connection,
+    /// Tickets and keys. They have limits of their own, and are never refused.
+    Store,
+}
+
+impl Need {
+    /// How full the budget may be once this need is met.
+    fn ceiling(self) -> usize {
+        match self {
+            Self::Body | Self::Upstream => 160 * MIB,
+            Self::Call => 176 * MIB,
+            Self::Connection => 192 * MIB,
+            Self::Store => usize::MAX,
+        }
+    }
+}
+
+/// A part of the budget. Dropping it gives that back.
+#[derive(Debug)]
+pub struct Share {
+    need: Need,
+    bytes: usize,
+}
+
+impl Share {
+    pub(super) fn empty(need: Need) -> Self {
+        Self { need, bytes: 0 }
+    }
+
+    /// `None` if there is no room.
+    pub fn take(need: Need, bytes: usize) -> Option<Self> {
+        let mut share = Self::empty(need);
+        share.resize(bytes).then_some(share)
+    }
+
+    /// Returns false, and stays as it was, if there is no room.
+    pub(super) fn resize(&mut self, bytes: usize) -> bool {
+        let before = self.bytes;
+        let is_small = self.need == Need::Body && bytes <= SMALL_BODY_BYTES;
+        self.count(if is_small { 0 } else { bytes });
+        let is_over = TAKEN.load(Ordering::Relaxed) > self.need.ceiling()
+            || (self.need == Need::Body && TAKEN_FOR_BODIES.load(Ordering::Relaxed) > MAX_BODY_BYTES);
+        if self.bytes > before && is_over {
+            self.count(before);
+            return false;
+        }
+        true
+    }
+
+    /// Bytes that keep this share until the last copy of them is gone.
+    pub(super) fn attach(self, bytes: Vec<u8>) -> Bytes {
+        struct Counted(Vec<u8>, #[expect(dead_code, reason = "dropping it frees the share")] Share);
+
+        impl AsRef<[u8]> for Counted {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+
+        if self.bytes == 0 { bytes.into() } else { Bytes::from_owner(Counted(bytes, self)) }
+    }
+
+    fn count(&mut self, bytes: usize) {
+        // The addition wraps around, so this serves for a share that shrinks too.
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        TAKEN.fetch_add(change, Ordering::Relaxed);
+        if self.need == Need::Body {
+            TAKEN_FOR_BODIES.fetch_add(change, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.count(0);
+    }
+}

@@ -1,0 +1,97 @@
+//! Sends interim replies, such as 103 Early Hints, which hyper's server has no way to send.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, Weak};
+use std::task::{Context, Poll, ready};
+
+use hyper::{HeaderMap, StatusCode};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::lock;
+
+struct Socket {
+    stream: TcpStream,
+    /// The part of an interim reply that the system did not take at once. It goes before anything else.
+    unsent: Vec<u8>,
+    /// hyper has written a part of a reply, and nothing may come between that and the rest.
+    is_mid_reply: bool,
+}
+
+/// A client's connection, as hyper reads and writes it.
+pub(super) struct SharedSocket(Arc<Mutex<Socket>>);
+
+/// Writes interim replies to a client, for as long as it is connected.
+#[derive(Clone)]
+pub struct InterimSender(Weak<Mutex<Socket>>);
+
+impl SharedSocket {
+    pub fn new(stream: TcpStream) -> (Self, InterimSender) {
+        let socket = Arc::new(Mutex::new(Socket { stream, unsent: Vec::new(), is_mid_reply: false }));
+        let sender = InterimSender(Arc::downgrade(&socket));
+        (Self(socket), sender)
+    }
+}
+
+impl InterimSender {
+    /// An interim reply is only a hint, so one for a client that is not reading is dropped.
+    pub fn send(&self, status: StatusCode, headers: &HeaderMap) {
+        let Some(socket) = self.0.upgrade() else { return };
+        let mut socket = lock(&socket);
+        if socket.is_mid_reply || !socket.unsent.is_empty() {
+            return;
+        }
+        let mut head = format!("HTTP/1.1 {status}\r\n").into_bytes();
+        for (name, value) in headers {
+            head.extend([name.as_ref(), b": ".as_slice(), value.as_bytes(), b"\r\n"].concat());
+        }
+        head.extend(b"\r\n");
+        let sent = socket.stream.try_write(&head).unwrap_or(0);
+        socket.unsent = head.split_off(sent);
+    }
+}
+
+impl AsyncRead for SharedSocket {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut lock(&self.0).stream).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for SharedSocket {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let Socket { stream, unsent, is_mid_reply } = &mut *lock(&self.0);
+        *is_mid_reply = true;
+        while !unsent.is_empty() {
+            let sent = ready!(Pin::new(&mut *stream).poll_write(context, unsent))?;
+            unsent.drain(..sent);
+        }
+        Pin::new(stream).poll_write_vectored(context, parts)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    /// hyper flushes once it has written all that it holds. A TCP socket has nothing to flush itself.
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        lock(&self.0).is_mid_reply = false;
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut lock(&self.0).stream).poll_shutdown(context)
+    }
+}
