@@ -1,5 +1,8 @@
 //! Tests of the `retrylab` binary, as a user runs it. They form one program, which links faster.
 
+// Some of the shared helpers serve only the tests that need a Unix shell or signals.
+#![cfg_attr(not(unix), allow(dead_code, unused_imports))]
+
 mod act;
 mod act_trouble;
 mod bad_input;

@@ -1,6 +1,7 @@
 //! The difference between two lists of lines.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 
 /// Unchanged lines on each side of a changed one.
 const CONTEXT_LINES: usize = 1;
@@ -19,8 +20,11 @@ pub enum DiffLine {
 pub fn diff(before: &[String], after: &[String], likeness: fn(&str) -> (&str, &str)) -> Vec<DiffLine> {
     let old: Vec<(&str, &str)> = before.iter().map(|line| likeness(line)).collect();
     let new: Vec<(&str, &str)> = after.iter().map(|line| likeness(line)).collect();
+    // The crate's short way to do this would compile all its other algorithms too.
+    let mut hook = Compact::new(Replace::new(Capture::new()), &old, &new);
+    let Ok(()) = myers::diff(&mut hook, &old, 0..old.len(), &new, 0..new.len());
     let mut lines = Vec::new();
-    for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
+    for operation in hook.into_inner().into_inner().into_ops() {
         let (tag, old, new) = operation.as_tag_tuple();
         if tag != DiffTag::Equal {
             lines.extend(before[old].iter().cloned().map(DiffLine::Removed));

@@ -33,7 +33,7 @@ pub enum McpServer {
 
 enum Link {
     Http(Endpoint, HeaderMap),
-    Stdio(Pipe),
+    Stdio(Box<Pipe>),
 }
 
 pub struct McpClient {
@@ -51,7 +51,8 @@ impl McpClient {
         let link = match server {
             McpServer::Http(endpoint, headers) => Link::Http(endpoint.clone(), headers.clone()),
             McpServer::Stdio(words, state_dir) => {
-                Link::Stdio(Pipe::start(user_command(words, &[("STATE_DIR", "{state_dir}", state_dir)]))?)
+                let command = user_command(words, &[("STATE_DIR", "{state_dir}", state_dir)]);
+                Link::Stdio(Box::new(Pipe::start(command)?))
             }
         };
         Ok(Self {

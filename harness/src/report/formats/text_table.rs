@@ -2,15 +2,11 @@
 //! table into parts that each repeat the first column.
 
 use anstyle::Style;
-use tabled::builder::Builder;
-use tabled::settings::formatting::AlignmentStrategy;
-use tabled::settings::object::{Columns, Rows};
-use tabled::settings::{Alignment, Color};
 use textwrap::core::display_width;
 
 use super::printable;
 use super::terminal::{BOLD, WIDTH, style, wrap};
-use crate::report::document::{Table, Tone};
+use crate::report::document::{Cell, Table};
 
 /// A space of padding on each side of a cell.
 const CELL_GAP: usize = 2;
@@ -23,6 +19,12 @@ struct Column {
     index: usize,
     /// Its width without wrapping.
     width: usize,
+}
+
+/// A cell's text, wrapped to its column.
+struct Wrapped {
+    lines: Vec<String>,
+    style: Style,
 }
 
 pub(super) fn render(table: &Table) -> String {
@@ -58,34 +60,45 @@ fn fits(columns: &[Column], widest: usize) -> bool {
 
 fn render_part(table: &Table, columns: &[Column]) -> String {
     let widest = (NARROWEST_WRAP..WIDTH).rfind(|widest| fits(columns, *widest)).unwrap_or(NARROWEST_WRAP);
-    let mut builder = Builder::new();
-    builder.push_record(
-        columns.iter().map(|column| wrap(&table.header[column.index], column.width.min(widest)).join("\n")),
-    );
-    for row in &table.rows {
-        builder.push_record(columns.iter().map(|column| wrap(&row[column.index].text, widest).join("\n")));
+    let mut rows: Vec<Vec<Wrapped>> = Vec::new();
+    let heading = |column: &Column| Wrapped {
+        lines: wrap(&table.header[column.index], column.width.min(widest)),
+        style: BOLD,
+    };
+    rows.push(columns.iter().map(heading).collect());
+    for cells in &table.rows {
+        let wrapped = |cell: &Cell| Wrapped { lines: wrap(&cell.text, widest), style: style(cell.tone) };
+        rows.push(columns.iter().map(|column| wrapped(&cells[column.index])).collect());
     }
-    let mut grid = builder.build();
-    grid.with(tabled::settings::Style::empty())
-        .with(AlignmentStrategy::PerLine)
-        .modify(Rows::first(), Alignment::bottom());
-    for (place, column) in columns.iter().enumerate() {
-        if table.is_numeric(column.index) {
-            grid.modify(Columns::one(place), Alignment::right());
-        }
-        if !table.header[column.index].is_empty() {
-            grid.modify((0, place), colour(BOLD));
-        }
-        for (cells, row) in table.rows.iter().zip(1..) {
-            let tone = cells[column.index].tone;
-            if tone != Tone::Plain {
-                grid.modify((row, place), colour(style(tone)));
+    let width_of =
+        |place: usize| rows.iter().flat_map(|row| &row[place].lines).map(|line| display_width(line)).max();
+    let widths: Vec<usize> = (0..columns.len()).map(|place| width_of(place).unwrap_or(0)).collect();
+
+    let mut text = String::new();
+    for (number, row) in rows.iter().enumerate() {
+        let height = row.iter().map(|cell| cell.lines.len()).max().unwrap_or(0).max(1);
+        for line in 0..height {
+            let mut drawn = String::new();
+            for ((cell, column), width) in row.iter().zip(columns).zip(&widths) {
+                // A heading stands at the bottom of its row, next to what it names.
+                let blank_lines = if number == 0 { height - cell.lines.len() } else { 0 };
+                let words = line.checked_sub(blank_lines).and_then(|line| cell.lines.get(line));
+                drawn += &padded(
+                    words.map_or("", String::as_str),
+                    cell.style,
+                    *width,
+                    table.is_numeric(column.index),
+                );
             }
+            text += drawn.trim_end();
+            text += "\n";
         }
     }
-    grid.to_string().lines().map(|line| line.trim_end().to_owned() + "\n").collect()
+    text
 }
 
-fn colour(style: Style) -> Color {
-    Color::new(style.render().to_string(), style.render_reset().to_string())
+fn padded(words: &str, style: Style, width: usize, is_number: bool) -> String {
+    let padding = " ".repeat(width - display_width(words));
+    let words = if words.is_empty() { String::new() } else { format!("{style}{words}{style:#}") };
+    if is_number { format!(" {padding}{words} ") } else { format!(" {words}{padding} ") }
 }
