@@ -225,12 +225,16 @@ fn proxy() -> Result<()> {
     let mut server = Running(serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?);
     let ours =
         BufReader::new(server.0.stdout.take().ok_or("no stdout")?).lines().next().ok_or("no URL")??;
-    for _ in 0..3 {
+    let mut ratios = Vec::new();
+    for _ in 0..ROUNDS {
         let (theirs, ours) = (
             requests_per_second(&script, &format!("http://{theirs}"))?,
             requests_per_second(&script, &ours)?,
         );
-        println!("  nginx {theirs:.0}/s, retrylab {ours:.0}/s: {:.2}x", ours / theirs);
+        ratios.push(ours / theirs);
     }
+    ratios.sort_by(f64::total_cmp);
+    let [least, median, most] = [0, ROUNDS / 2, ROUNDS - 1].map(|place| ratios[place]);
+    println!("  {median:.2}x the requests per second of nginx (from {least:.2} to {most:.2})");
     Ok(())
 }

@@ -1,4 +1,6 @@
 //! Drives the [`Delivery`] of one request on the real clock, and turns its fate into HTTP.
+//!
+//! What only a fault needs is boxed. Every request would otherwise copy its room from place to place.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -49,7 +51,7 @@ impl Visit<'_> {
     pub async fn pause(&self, span: Micros, event: Event) {
         if span > 0 {
             self.log(event);
-            self.wait(span).await;
+            Box::pin(self.wait(span)).await;
         }
     }
 
@@ -111,16 +113,19 @@ impl Visit<'_> {
         self.report(|| Observation::Arrived(self.arrival(&request)));
         let mut delivery = Delivery::new();
         let is_replaced = matches!(self.plan.fate, Fate::Truncated | Fate::Error { .. });
-        let kept = if is_replaced { Some(request.clone()) } else { None };
+        let kept = if is_replaced { Some(Box::new(request.clone())) } else { None };
         let (fate, reply) = self.deliver(&mut delivery, backend, request).await;
-        let usual = self.response(fate, reply).await;
+        let usual = match fate {
+            Fate::Answered => reply,
+            _ => Box::pin(self.disturbed(fate, reply)).await,
+        };
         let Some(response) = kept.and_then(|request| backend.reply_under(fate, &request)).or(usual) else {
             return;
         };
         let reported = response.extensions().get::<ReportedStatus>();
         let status = reported.map_or(response.status().as_u16(), |status| status.0);
         if let Err(unsent) = client.send(response) {
-            discard(unsent, self.gateway).await;
+            Box::pin(discard(unsent, self.gateway)).await;
             delivery.client_was_gone(&self.plan, |event| self.log(event));
             return;
         }
@@ -142,7 +147,7 @@ impl Visit<'_> {
         loop {
             let next = delivery.advance(&self.plan, |event| self.log(event));
             match next {
-                Next::Wait(span) => self.wait(span).await,
+                Next::Wait(span) => Box::pin(self.wait(span)).await,
                 Next::Serve | Next::ServeRepeat => {
                     // Copying the headers of every request would slow the proxy down.
                     let will_repeat = delivery.will_repeat(&self.plan);
@@ -151,16 +156,10 @@ impl Visit<'_> {
                     if next == Next::Serve {
                         reply = Some(response);
                     } else {
-                        discard(response, self.gateway).await;
+                        Box::pin(discard(response, self.gateway)).await;
                     }
                 }
-                Next::ServeBoth => {
-                    let (first, copy) =
-                        (backend.handle(request.clone(), self), backend.handle(request.clone(), self));
-                    let (first, copy) = tokio::join!(biased; first, copy);
-                    reply = Some(first);
-                    discard(copy, self.gateway).await;
-                }
+                Next::ServeBoth => reply = Some(Box::pin(self.serve_both(backend, &request)).await),
                 Next::End(fate) => return (fate, reply),
             }
             if self.is_closed.load(Ordering::Relaxed) {
@@ -169,10 +168,17 @@ impl Visit<'_> {
         }
     }
 
-    /// What the client gets: a reply, or `None` for no answer.
-    async fn response(&self, fate: Fate, reply: Option<Response<Body>>) -> Option<Response<Body>> {
+    /// Has two copies of the request handled at once, and returns the reply to the first.
+    async fn serve_both(&self, backend: &impl Backend, request: &Request<Bytes>) -> Response<Body> {
+        let (first, copy) = (backend.handle(request.clone(), self), backend.handle(request.clone(), self));
+        let (first, copy) = tokio::join!(biased; first, copy);
+        discard(copy, self.gateway).await;
+        first
+    }
+
+    /// What the client gets in place of the whole reply. `None` is no answer.
+    async fn disturbed(&self, fate: Fate, reply: Option<Response<Body>>) -> Option<Response<Body>> {
         match (fate, reply) {
-            (Fate::Answered, reply) => return reply,
             (Fate::Truncated, reply) => return Undelivered::read(reply?, self.gateway).await.cut_off(),
             (_, Some(reply)) => discard(reply, self.gateway).await,
             (_, None) => {}

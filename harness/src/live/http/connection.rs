@@ -78,10 +78,13 @@ impl Connection {
     }
 
     /// Like [`Self::begin`], for a request that is somebody else's.
-    pub(super) async fn forward(&mut self, request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
+    pub(super) fn forward(
+        &mut self,
+        request: Request<Bytes>,
+    ) -> impl Future<Output = hyper::Result<Response<Incoming>>> {
         let mut request = request.map(Full::new);
         request.headers_mut().entry(HOST).or_insert_with(|| self.host.clone());
-        self.sender.send_request(request).await
+        self.sender.send_request(request)
     }
 
     pub async fn send(

@@ -24,7 +24,7 @@ pub(super) async fn secure(host: &str, stream: TcpStream) -> io::Result<TlsStrea
     CONNECTOR.clone().map_err(io::Error::other)?.connect(name, stream).await
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would slow the first build")]
 fn connector() -> Result<TlsConnector, Box<dyn Error>> {
     if let Some(file) =
         std::env::var_os("SSL_CERT_FILE").filter(|file| !file.is_empty() && !Path::new(file).exists())
