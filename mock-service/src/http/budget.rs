@@ -11,11 +11,15 @@ use bytes::Bytes;
 const MIB: usize = 1 << 20;
 /// The part of the budget that large bodies may take together, however empty it is.
 const MAX_BODY_BYTES: usize = 48 * MIB;
+/// What one full store takes. A process with several, as in a check, counts no more than this for
+/// them, because stores do not shrink, and would leave no room for good.
+const MAX_STORE_BYTES: usize = 136 * MIB;
 /// A body up to this size counts as a part of its connection.
 pub(super) const SMALL_BODY_BYTES: usize = 8 << 10;
 
-static TAKEN: AtomicUsize = AtomicUsize::new(0);
-static TAKEN_FOR_BODIES: AtomicUsize = AtomicUsize::new(0);
+static FOR_BODIES: AtomicUsize = AtomicUsize::new(0);
+static FOR_STORES: AtomicUsize = AtomicUsize::new(0);
+static FOR_THE_REST: AtomicUsize = AtomicUsize::new(0);
 
 /// What memory is wanted for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,8 +71,10 @@ impl Share {
         let before = self.bytes;
         let is_small = self.need == Need::Body && bytes <= SMALL_BODY_BYTES;
         self.count(if is_small { 0 } else { bytes });
-        let is_over = TAKEN.load(Ordering::Relaxed) > self.need.ceiling()
-            || (self.need == Need::Body && TAKEN_FOR_BODIES.load(Ordering::Relaxed) > MAX_BODY_BYTES);
+        let [bodies, stores, rest] =
+            [&FOR_BODIES, &FOR_STORES, &FOR_THE_REST].map(|it| it.load(Ordering::Relaxed));
+        let is_over = bodies + stores.min(MAX_STORE_BYTES) + rest > self.need.ceiling()
+            || (self.need == Need::Body && bodies > MAX_BODY_BYTES);
         if self.bytes > before && is_over {
             self.count(before);
             return false;
@@ -92,15 +98,33 @@ impl Share {
     fn count(&mut self, bytes: usize) {
         // The addition wraps around, so this serves for a share that shrinks too.
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
-        TAKEN.fetch_add(change, Ordering::Relaxed);
-        if self.need == Need::Body {
-            TAKEN_FOR_BODIES.fetch_add(change, Ordering::Relaxed);
-        }
+        let taken = match self.need {
+            Need::Body => &FOR_BODIES,
+            Need::Store => &FOR_STORES,
+            Need::Upstream | Need::Call | Need::Connection => &FOR_THE_REST,
+        };
+        taken.fetch_add(change, Ordering::Relaxed);
     }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
         self.count(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bodies_are_refused_before_calls_and_full_stores_leave_room_for_both() {
+        let _stores = Share::take(Need::Store, 1000 * MIB).unwrap();
+        let body = Share::take(Need::Body, 20 * MIB).unwrap();
+        assert!(Share::take(Need::Body, 5 * MIB).is_none());
+        assert!(Share::take(Need::Body, SMALL_BODY_BYTES).is_some());
+        assert!(Share::take(Need::Call, 5 * MIB).is_some());
+        drop(body);
+        assert!(Share::take(Need::Body, 5 * MIB).is_some());
     }
 }
