@@ -1,10 +1,19 @@
 use std::io::Write;
+use std::net::TcpStream;
 
 use crate::http::{Server, connect, raw, status};
 use crate::support::{Folder, ROOT};
 
 fn request(path: &str, headers: &str) -> String {
     format!("GET {path} HTTP/1.1\r\nConnection: close\r\n{headers}\r\n\r\n")
+}
+
+/// Asks for a lab that takes long, and returns without its answer.
+fn start_heavy_lab(server: &Server) -> TcpStream {
+    let heavy = "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all";
+    let mut stream = connect(&server.url);
+    stream.write_all(request(heavy, "Host: localhost").as_bytes()).unwrap();
+    stream
 }
 
 #[test]
@@ -53,9 +62,7 @@ fn a_foreign_host_or_origin_is_refused() {
 #[test]
 fn a_slow_request_does_not_block_the_others() {
     let server = Server::start("ui");
-    let mut slow = connect(&server.url);
-    let heavy = "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all";
-    slow.write_all(request(heavy, "Host: localhost").as_bytes()).unwrap();
+    let slow = start_heavy_lab(&server);
     assert_eq!(
         status(&raw(&server.url, &request("/api/sweep?actions=10&sweep=retries=1,2", "Host: localhost"))),
         200
@@ -68,9 +75,7 @@ fn a_slow_request_does_not_block_the_others() {
 fn a_lab_that_would_take_too_much_memory_is_refused_before_it_has_taken_any() {
     let server = Server::start("ui");
     // This one keeps the place for large jobs, which a refusal must not wait for.
-    let mut slow = connect(&server.url);
-    let heavy = "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all";
-    slow.write_all(request(heavy, "Host: localhost").as_bytes()).unwrap();
+    let slow = start_heavy_lab(&server);
     let many_keys = "retries=10&timeout=50ms&key-scope=per-attempt&retention=365d";
     for path in [
         format!("/api/lab?actions=1000000&{many_keys}&backoff=365d&event=crashes,slow-downstream"),
@@ -112,13 +117,8 @@ fn a_rule_is_told_in_words_or_its_bad_field_is_named() {
 #[test]
 fn abandoned_work_gives_up_its_place() {
     let server = Server::start("ui");
-    let heavy = request(
-        "/api/lab?actions=1000000&retries=10&timeout=50ms&key-scope=none&event=all",
-        "Host: localhost",
-    );
     // Run to their ends, these would take many minutes.
-    let crowd: Vec<_> = (0..100).map(|_| connect(&server.url)).collect();
-    crowd.iter().for_each(|mut stream| stream.write_all(heavy.as_bytes()).unwrap());
+    let crowd: Vec<_> = (0..100).map(|_| start_heavy_lab(&server)).collect();
     assert_eq!(status(&raw(&server.url, &request("/api/catalog", "Host: localhost"))), 200);
     drop(crowd);
     assert_eq!(status(&raw(&server.url, &request("/api/lab?actions=50001", "Host: localhost"))), 200);

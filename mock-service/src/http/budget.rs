@@ -1,7 +1,7 @@
 //! One budget of memory for all that the servers of this process hold for their clients.
 //!
 //! As it fills, large bodies are refused first, then new calls, and at last new connections have to
-//! wait. So a client that hoards memory does not silence the server. What is left of 256 MiB is for
+//! wait. So small calls are answered for as long as possible. What is left of 256 MiB is for
 //! the program itself, and for the one request that is being parsed.
 
 use std::sync::atomic::{AtomicUsize, Ordering};

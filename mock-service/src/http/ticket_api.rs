@@ -10,10 +10,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::body::{NO_ROOM, within_room};
 use super::budget::{Need, Share};
 use super::ticket_json::{ScopedKey, SharedService, Subject, TicketList, ticket_json};
-use super::{Backend, Body, Submits, Visit, full, lock, problem, request, respond};
+use super::{Backend, Body, Submits, Visit, full, lock, problem, request, respond, respond_within_room};
 use crate::delivery::{Handled, Handler};
 use crate::design::Design;
 use crate::{Call, CallKind, Event, FaultKind, Limits, Progress, Reply, Service, Ticket, TicketId};
@@ -134,9 +133,10 @@ impl TicketApi {
             Reply::FailureReplayed => return replayed(problem(status, "The handler failed.")),
             Reply::Died => return problem(status, "The server crashed."),
         };
-        let Some(body) = within_room(body) else { return problem(503, NO_ROOM) };
-        let response = respond(status, JSON, full(body));
-        if matches!(reply, Reply::Replayed(_)) { replayed(response) } else { response }
+        let response = respond_within_room(status, JSON, body);
+        // A refusal for lack of room is no replay.
+        let is_replay = matches!(reply, Reply::Replayed(_)) && response.status() == status;
+        if is_replay { replayed(response) } else { response }
     }
 }
 
