@@ -3,41 +3,11 @@
 // Some of the shared helpers serve only the tests that need a Unix shell or signals.
 #![cfg_attr(not(unix), allow(dead_code, unused_imports))]
 
-mod act;
-mod act_trouble;
-mod bad_input;
-#[cfg(unix)]
-mod check_client;
-mod check_server;
+mod check;
+mod core;
 mod docs;
-mod explore;
-mod formats;
-mod homework;
-mod http;
 mod install;
-#[cfg(unix)]
-mod jobs;
-mod lab;
 mod layers;
-mod lint;
-mod load;
-#[cfg(unix)]
-mod mcp;
-mod profile;
-#[cfg(unix)]
-mod proxy;
-mod review;
-mod scenario;
-#[cfg(unix)]
-mod serve;
-mod servers;
+// The header of each file in `snapshots/` names this module's path.
 mod snapshots;
-#[cfg(unix)]
-mod started_server;
-mod strategies;
-mod stub;
 mod support;
-mod teaching;
-mod tls;
-mod ui;
-mod wire;

@@ -1,3 +1,8 @@
+//! What the tests share: running the binary, folders to run it in, and plain HTTP.
+
+pub mod http;
+pub mod stub;
+
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -115,4 +120,17 @@ pub fn stems(folder: &str, extension: &str) -> Vec<String> {
         names.filter_map(|name| Some(name.to_str()?.strip_suffix(extension)?.to_owned())).collect();
     stems.sort();
     stems
+}
+
+/// Each run by its scenario and strategy, with its steps in order. Only their times are left out.
+pub fn stories(report: &Value) -> Vec<(String, Vec<String>)> {
+    let mut stories = Vec::new();
+    for scenario in items(&report["scenarios"]) {
+        for result in items(&scenario["results"]) {
+            let step = |step: &Value| format!("{} {} {}", step["actor"], step["kind"], step["text"]);
+            let name = format!("{}, {}", scenario["name"], result["strategy"]);
+            stories.push((name, items(&result["trace"]).iter().map(step).collect()));
+        }
+    }
+    stories
 }

@@ -1,19 +1,4 @@
-use serde_json::Value;
-
-use crate::support::{items, retrylab, stems};
-
-/// Each run by its scenario and strategy, with its steps in order. Only their times are left out.
-pub fn stories(report: &Value) -> Vec<(String, Vec<String>)> {
-    let mut stories = Vec::new();
-    for scenario in items(&report["scenarios"]) {
-        for result in items(&scenario["results"]) {
-            let step = |step: &Value| format!("{} {} {}", step["actor"], step["kind"], step["text"]);
-            let name = format!("{}, {}", scenario["name"], result["strategy"]);
-            stories.push((name, items(&result["trace"]).iter().map(step).collect()));
-        }
-    }
-    stories
-}
+use crate::support::{retrylab, stems, stories};
 
 /// In every built-in scenario, steps on different timers are at least 400 ms apart. So their order
 /// is defined on a real clock too.

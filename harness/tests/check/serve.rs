@@ -1,6 +1,6 @@
 use std::io::{Read, Write};
 
-use crate::http::{Server, connect, raw, request, send, status};
+use crate::support::http::{Server, connect, raw, request, send, status};
 use crate::support::{Folder, retrylab};
 
 #[test]

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::http::{connect, request, status};
-use crate::stub;
+use crate::support::http::{connect, request, status};
+use crate::support::stub;
 use crate::support::{Folder, Ran, command, finish, items};
 
 /// Not a test: the job that the tests below check. `JOB` has a line for each call:

@@ -2,8 +2,8 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crate::http::Server;
-use crate::stub;
+use crate::support::http::Server;
+use crate::support::stub;
 use crate::support::{Ran, items, retrylab};
 
 const BODIES: &str = "--body subject={marker} --crash-body crash={marker} --other-user-header 'Authorization: hush-2' -H 'Authorization: hush-1'";

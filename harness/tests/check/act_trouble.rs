@@ -7,8 +7,8 @@ use std::sync::mpsc;
 use retrylab_mock_service::{OPENAPI, PROFILE};
 use rusqlite::Connection;
 
-use crate::http::Server;
-use crate::stub;
+use crate::support::http::Server;
+use crate::support::stub;
 use crate::support::{Folder, command, finish};
 
 const ACT: &str = r#"act --profile p.json --openapi o.json --ledger l.db --input '{"subject": "hi"}' --request-id request-1"#;

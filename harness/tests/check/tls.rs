@@ -7,8 +7,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-use crate::http::Server;
-use crate::stub;
+use crate::support::http::Server;
+use crate::support::stub;
 use crate::support::{Folder, command, finish};
 
 /// Puts TLS in front of `backend`, with a certificate like that of `openssl req -x509`. Returns its URL and the certificate.

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::lab::{assert_near, lab, results};
+use super::lab::{assert_near, lab, results};
 use crate::support::{Folder, items, retrylab};
 
 const CALM: &str = "--request-loss 0 --reply-loss 0 --timeout 365d";

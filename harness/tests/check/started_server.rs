@@ -6,9 +6,9 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::check_server::with_verdict;
-use crate::http::{interrupt, send, status};
-use crate::stub;
+use super::check_server::with_verdict;
+use crate::support::http::{interrupt, send, status};
+use crate::support::stub;
 use crate::support::{Folder, Ran, command, finish, items, retrylab};
 
 const SIX: &str = "--probe held-effect,restart,killed-before-effect,killed-after-effect,downstream-error,downstream-reply-lost";

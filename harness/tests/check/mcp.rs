@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::http::{Server, send, status};
+use crate::support::http::{Server, send, status};
 use crate::support::{BINARY, Folder, ROOT, Ran, command, finish, items, retrylab};
 
 fn request(id: u32, method: &str, params: Value) -> String {
@@ -31,9 +31,9 @@ fn post(url: &str, headers: &str, message: &str) -> String {
     let headers =
         format!("Content-Type: application/json\nAccept: application/json, text/event-stream\n{headers}");
     let (host, body) = (url.trim_end_matches("/mcp"), message);
-    crate::http::raw(
+    crate::support::http::raw(
         host,
-        &crate::http::request("POST /mcp", &headers, body).replace("Host: test", "Host: localhost"),
+        &crate::support::http::request("POST /mcp", &headers, body).replace("Host: test", "Host: localhost"),
     )
 }
 

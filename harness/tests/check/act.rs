@@ -3,8 +3,8 @@ use std::sync::{Arc, Mutex};
 use retrylab_mock_service::{OPENAPI, PROFILE};
 use serde_json::json;
 
-use crate::http::Server;
-use crate::stub;
+use crate::support::http::Server;
+use crate::support::stub;
 use crate::support::{BINARY, Folder, command, finish, retrylab};
 
 const JOB: &str = r#"--input '{"subject": "hi"}' --request-id request-1"#;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::snapshots::assert_snapshot;
-use crate::support::{Folder, items, retrylab};
+use crate::support::{Folder, items, retrylab, stories};
 
 const LOOK_FIRST: &str = "examples/servers/look-first.toml";
 const SERVER_SCENARIOS: [&str; 5] =
@@ -218,5 +218,5 @@ fn real_sockets_give_the_simulated_steps_on_every_design() {
     let line = format!("scenario {} -s intent-key --server all --json", SERVER_SCENARIOS.join(" "));
     let (real, simulated) = (retrylab(&format!("{line} --wire")).exits(0), retrylab(&line).exits(0));
     assert_eq!(real.rows().len(), 40);
-    assert_eq!(crate::wire::stories(&real.json()), crate::wire::stories(&simulated.json()));
+    assert_eq!(stories(&real.json()), stories(&simulated.json()));
 }

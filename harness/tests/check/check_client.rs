@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::http::{Server, connect, interrupt, request, send, status};
-use crate::stub;
+use crate::support::http::{Server, connect, interrupt, request, send, status};
+use crate::support::stub;
 use crate::support::{Folder, ROOT, Ran, command, finish, items, retrylab};
 
 /// Not a test: the client that the tests below check. `CLIENT` lists its habits.

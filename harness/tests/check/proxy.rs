@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
-use crate::http::{Server, connect, raw, request, send, status};
-use crate::stub::{self, Incoming};
+use crate::support::http::{Server, connect, raw, request, send, status};
+use crate::support::stub::{self, Incoming};
 
 /// A service that writes its own bytes. Returns its URL.
 fn service(

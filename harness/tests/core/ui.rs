@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::net::TcpStream;
 
-use crate::http::{Server, connect, raw, status};
+use crate::support::http::{Server, connect, raw, status};
 use crate::support::{Folder, ROOT};
 
 fn request(path: &str, headers: &str) -> String {

@@ -1,0 +1,21 @@
+//! The checker's commands, which meet real programs and sockets. A test brings its own client or
+//! server on a free port of the loopback address, and reads the verdict that the binary prints.
+
+mod act;
+mod act_trouble;
+#[cfg(unix)]
+mod check_client;
+mod check_server;
+#[cfg(unix)]
+mod jobs;
+mod lint;
+#[cfg(unix)]
+mod mcp;
+#[cfg(unix)]
+mod proxy;
+#[cfg(unix)]
+mod serve;
+#[cfg(unix)]
+mod started_server;
+mod tls;
+mod wire;
