@@ -101,7 +101,7 @@ fn resolve(path: &[String], module: &[String]) -> Vec<String> {
 fn modules() -> Vec<Module> {
     let mut modules = Vec::new();
     read_modules(&Path::new(ROOT).join("harness/src"), &[], &mut modules);
-    modules.retain(|module| module.path != ["main"] && module.path != ["lib"]);
+    modules.retain(|module| !module.path.is_empty() && module.path != ["main"] && module.path != ["lib"]);
     modules
 }
 
@@ -109,7 +109,7 @@ fn read_modules(folder: &Path, parent: &[String], modules: &mut Vec<Module>) {
     for entry in folder.read_dir().unwrap() {
         let file = entry.unwrap().path();
         let stem = file.file_stem().unwrap().to_string_lossy().into_owned();
-        let path = if stem == "mod" { parent.to_vec() } else { [parent, &[stem]].concat() };
+        let path = if stem == "mod" || stem == "core" { parent.to_vec() } else { [parent, &[stem]].concat() };
         if file.is_dir() {
             read_modules(&file, &path, modules);
         } else if file.extension().is_some_and(|extension| extension == "rs") {
@@ -122,10 +122,10 @@ fn read_modules(folder: &Path, parent: &[String], modules: &mut Vec<Module>) {
 fn breaches(module: &Module, layers: &[String]) -> Vec<String> {
     let height = |layer: &str| layers.iter().rev().position(|known| known == layer);
     let own: Vec<&str> = module.path.iter().map(String::as_str).collect();
-    let may_do_io = height(own[0]) >= height("live");
+    let may_do_io = height(own[0]) >= height("system");
     let mut breaches = Vec::new();
     for name in module.names() {
-        let name: Vec<&str> = name.iter().map(String::as_str).collect();
+        let name: Vec<&str> = name.iter().map(String::as_str).filter(|part| *part != "core").collect();
         let is_breach = match (&own[..], &name[..]) {
             (["report", "views" | "document", ..], ["crate", "report", "formats"]) => true,
             (["report", "formats" | "document", ..], ["crate", "report", "views"]) => true,
@@ -156,7 +156,7 @@ fn the_docs_list_the_folders_that_there_are() {
 }
 
 #[test]
-fn imports_point_down_and_nothing_below_live_does_io() {
+fn imports_point_down_and_the_core_does_no_io() {
     let layers = documented_layers();
     let breaches: Vec<String> = modules().iter().flat_map(|module| breaches(module, &layers)).collect();
     assert!(breaches.is_empty(), "against docs/architecture.md:\n{}", breaches.join("\n"));
@@ -169,7 +169,7 @@ fn a_breach_is_found_however_it_is_written() {
         ("sim::world", "use crate::report::Report;"),
         ("sim::world", "use crate::{model::trace, study::{lab, lint}};"),
         ("sim::world", "use super::super::study;"),
-        ("sim", "fn f() { vec![super::live::run()]; }"),
+        ("sim", "fn f() { vec![super::check::run()]; }"),
         ("sim", "fn f(x: crate::study::Conclusion) {}"),
         ("sim", "mod tests { use super::super::cli; }"),
         ("model", "fn f() { crate::main(); }"),
@@ -187,7 +187,7 @@ fn a_breach_is_found_however_it_is_written() {
         ("study::lab", "use crate::{sim, strategy::Strategy}; use super::meter;"),
         ("sim", "/// See crate::report.\nconst HELP: &str = \"std::fs\";"),
         ("sim::world", "mod tests { use super::super::agenda; }"),
-        ("live::ledger", "use std::fs;"),
+        ("check::ledger", "use std::fs;"),
     ] {
         assert_eq!(breaches(&Module::new(module, code), &layers), [""; 0]);
     }

@@ -4,13 +4,13 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command};
 use clap_complete::Shell;
 
-use super::exit::Exit;
-use super::output::print;
-use crate::error::Result;
-use crate::model::server::Server;
-use crate::strategy::Catalog;
-use crate::study::lab::mission;
-use crate::study::scenario;
+use crate::core::error::Result;
+use crate::core::model::server::Server;
+use crate::core::strategy::Catalog;
+use crate::core::study::lab::mission;
+use crate::core::study::scenario;
+use crate::system::exit::Exit;
+use crate::system::output::print;
 
 const EXAMPLES: &str = "\
 To load them in every new shell, add one of these to its start-up file:

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
-use super::files::{self, Saver};
-use super::output::{Format, Output, offer};
-use super::progress::TerminalMeter;
-use super::{Servers, Strategies, whole};
-use crate::error::Result;
-use crate::model::harm::Harm;
-use crate::model::server::Server;
-use crate::strategy::Catalog;
-use crate::study::explore::{Bounds, Kinds, explore};
+use crate::core::error::Result;
+use crate::core::model::harm::Harm;
+use crate::core::model::server::Server;
+use crate::core::strategy::Catalog;
+use crate::core::study::explore::{Bounds, Kinds, explore};
+use crate::system::exit::Exit;
+use crate::system::files::{self, Saver};
+use crate::system::flags::{Servers, Strategies, whole};
+use crate::system::output::{Format, Output, offer};
+use crate::system::progress::TerminalMeter;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::CHECKS)))]

@@ -2,10 +2,10 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::output::say;
-use crate::error::Result;
-use crate::input::{Word, word};
-use crate::study::lab::{Knob, Settings};
+use crate::core::error::Result;
+use crate::core::input::{Word, word};
+use crate::core::study::lab::{Knob, Settings};
+use crate::system::output::say;
 
 /// The knobs that were turned. Without `WORLD`, only the design and the seed can be.
 pub struct Knobs<const WORLD: bool>(Vec<(Knob, String)>);

@@ -1,14 +1,14 @@
 //! `retrylab lab` runs many actions under random faults, for one setting or a sweep.
 
-use super::exit::Exit;
-use super::files;
 use super::knobs::Knobs;
-use super::output::{Format, Output, offer, say};
-use super::progress::TerminalMeter;
-use crate::error::{Error, Result};
-use crate::report::views::lab::LabReport;
-use crate::strategy::Catalog;
-use crate::study::lab::{self, Knob, Settings, Sweep};
+use crate::core::error::{Error, Result};
+use crate::core::report::views::lab::LabReport;
+use crate::core::strategy::Catalog;
+use crate::core::study::lab::{self, Knob, Settings, Sweep};
+use crate::system::exit::Exit;
+use crate::system::files;
+use crate::system::output::{Format, Output, offer, say};
+use crate::system::progress::TerminalMeter;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Csv, Format::Markdown])))]

@@ -1,10 +1,10 @@
 //! `retrylab list` shows what is built in.
 
-use super::exit::Exit;
-use super::output::{Format, Output, offer};
-use crate::error::Result;
-use crate::report::views::list::ListReport;
-use crate::strategy::Catalog;
+use crate::core::error::Result;
+use crate::core::report::views::list::ListReport;
+use crate::core::strategy::Catalog;
+use crate::system::exit::Exit;
+use crate::system::output::{Format, Output, offer};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]

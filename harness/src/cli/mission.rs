@@ -1,13 +1,13 @@
 //! `retrylab mission` runs the lab against the targets of an exercise.
 
-use super::exit::Exit;
-use super::files;
 use super::knobs::Knobs;
-use super::output::{Format, Output, offer};
-use crate::error::Result;
-use crate::report::views::mission::{MissionList, MissionReport};
-use crate::study::lab::{Try, mission};
-use crate::study::meter::NoMeter;
+use crate::core::error::Result;
+use crate::core::report::views::mission::{MissionList, MissionReport};
+use crate::core::study::lab::{Try, mission};
+use crate::core::study::meter::NoMeter;
+use crate::system::exit::Exit;
+use crate::system::files;
+use crate::system::output::{Format, Output, offer};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(&[Format::Text, Format::Json, Format::Markdown])))]

@@ -5,25 +5,25 @@ use std::path::{Path, PathBuf};
 
 use retrylab_mock_service::Rule;
 
-use super::exit::Exit;
-use super::files::Selection;
-use super::output::{Format, Output, offer, say};
 use super::step::{read_line, step_through};
-use super::{Servers, Strategies, files};
-use crate::error::{Error, Result};
-use crate::input::{Word, printable, word, words};
-use crate::live::wire;
-use crate::model::harm::Harm;
-use crate::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, warnings};
-use crate::model::trace::Pause;
-use crate::report::Report;
-use crate::report::formats::diagnostic;
-use crate::report::views::client_side::ClientSideReport;
-use crate::report::views::grades::GradesReport;
-use crate::report::views::phrase::pause_reason;
-use crate::report::views::scenario::ScenarioReport;
-use crate::strategy::{Approval, Catalog, Strategy};
-use crate::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Origin, Scenario, rule};
+use crate::check::serve::strategies;
+use crate::core::error::{Error, Result};
+use crate::core::input::{Word, printable, word, words};
+use crate::core::model::harm::Harm;
+use crate::core::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, warnings};
+use crate::core::model::trace::Pause;
+use crate::core::report::Report;
+use crate::core::report::formats::diagnostic;
+use crate::core::report::views::client_side::ClientSideReport;
+use crate::core::report::views::grades::GradesReport;
+use crate::core::report::views::phrase::pause_reason;
+use crate::core::report::views::scenario::ScenarioReport;
+use crate::core::strategy::{Approval, Catalog, Strategy};
+use crate::core::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Origin, Scenario, rule};
+use crate::system::exit::Exit;
+use crate::system::files::{self, Selection};
+use crate::system::flags::{Servers, Strategies};
+use crate::system::output::{Format, Output, offer, say};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -94,7 +94,7 @@ impl Arguments {
 
         let scenarios = self.scenarios(&catalog, &selection.strategies)?;
         let mut comparisons = if self.wire {
-            wire::compare(scenarios, matches!(self.approve, Some(Approval::Ask(_))))?
+            strategies::compare(scenarios, matches!(self.approve, Some(Approval::Ask(_))))?
         } else {
             scenarios.into_iter().map(Comparison::simulated).collect::<Result<_>>()?
         };

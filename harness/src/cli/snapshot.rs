@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
-use super::files::SnapshotFolder;
-use super::output::{Format, Output, offer};
-use super::{Servers, Strategies, files};
-use crate::error::{Error, Result};
-use crate::input::word;
-use crate::model::server::Server;
-use crate::report::Report;
-use crate::report::formats::markdown;
-use crate::report::views::snapshot::SnapshotReport;
-use crate::report::views::snapshot_files::snapshot_files;
-use crate::strategy::Catalog;
-use crate::study::scenario::{Comparison, Scenario};
-use crate::study::snapshot::{Review, SUMMARY};
+use crate::core::error::{Error, Result};
+use crate::core::input::word;
+use crate::core::model::server::Server;
+use crate::core::report::Report;
+use crate::core::report::formats::markdown;
+use crate::core::report::views::snapshot::SnapshotReport;
+use crate::core::report::views::snapshot_files::snapshot_files;
+use crate::core::strategy::Catalog;
+use crate::core::study::scenario::{Comparison, Scenario};
+use crate::core::study::snapshot::{Review, SUMMARY};
+use crate::system::exit::Exit;
+use crate::system::files::{self, SnapshotFolder};
+use crate::system::flags::{Servers, Strategies};
+use crate::system::output::{Format, Output, offer};
 
 const DEFAULT_FOLDER: &str = "snapshots";
 /// GitHub refuses a comment of more than 65,536 characters.

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal};
 
 use console::{Key, Term};
 
-use super::output::{print_styled, say};
-use crate::error::Result;
-use crate::report::document::Document;
-use crate::report::formats::text;
+use crate::core::error::Result;
+use crate::core::report::document::Document;
+use crate::core::report::formats::text;
+use crate::system::output::{print_styled, say};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pace {

@@ -1,12 +1,11 @@
 //! `retrylab ui` serves the teaching page until it is interrupted.
 
-use super::exit::Exit;
-use super::interrupt;
-use super::output::{print, say};
 use super::page_server;
-use super::service::Address;
-use crate::error::Result;
-use crate::live::http;
+use crate::core::error::Result;
+use crate::system::exit::Exit;
+use crate::system::listen::{Address, listen};
+use crate::system::output::{print, say};
+use crate::system::runtime;
 
 #[derive(clap::Args)]
 #[command(mut_arg("port", |port| port.default_value("8700")))]
@@ -17,9 +16,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        http::block_on(async {
-            let stop = interrupt::signal();
-            let (listener, origin) = http::listen(self.address.socket()).await?;
+        runtime::block_on(async {
+            let stop = runtime::signal();
+            let (listener, origin) = listen(self.address.socket()).await?;
             print(&format!("{origin}\n"))?;
             say("Open this address in a browser. Ctrl-C stops the server.\n");
             tokio::select! {

@@ -51,7 +51,10 @@ fn check(habits: &str, flags: &str) -> Ran {
     let folder = Folder::new();
     let mut command = command(
         ROOT,
-        &format!("check-client {flags} -- '{}' --exact check_client::client --ignored", this.display()),
+        &format!(
+            "check-client {flags} -- '{}' --exact check::check_client::client --ignored",
+            this.display()
+        ),
     );
     command.env("CLIENT", habits).env("MOOD", folder.0.path().join("mood"));
     finish(command, "")

@@ -70,8 +70,10 @@ fn job() {
 
 fn check_in(folder: &Folder, job: &str, flags: &str) -> Ran {
     let this = std::env::current_exe().unwrap();
-    let line =
-        format!("check-client {flags} -- '{}' --exact jobs::job --ignored --nocapture", this.display());
+    let line = format!(
+        "check-client {flags} -- '{}' --exact check::jobs::job --ignored --nocapture",
+        this.display()
+    );
     let mut command = command(&folder.0, &line);
     command.env("JOB", job.lines().map(str::trim).collect::<Vec<_>>().join("\n"));
     finish(command, "")
@@ -354,7 +356,7 @@ fn a_body_over_the_limit_and_http_2_are_named() {
 fn a_background_process_is_waited_for() {
     let this = std::env::current_exe().unwrap();
     let run = |script: &str, flags: &str| {
-        let script = script.replace("JOB", &format!("{} --exact jobs::job --ignored", this.display()));
+        let script = script.replace("JOB", &format!("{} --exact check::jobs::job --ignored", this.display()));
         let folder = Folder::new();
         let mut command =
             command(&folder.0, &format!("check-client --scenario response-lost {flags} -- sh -c '{script}'"));
@@ -372,7 +374,7 @@ fn a_background_process_is_waited_for() {
 fn the_command_to_reproduce_is_the_same_command() {
     let this = std::env::current_exe().unwrap();
     let script = format!(
-        "# \"author\": 'me'\r\u{1b}\n\techo \"$0\" \"$STRIPE_KEY\" >&2\n'{}' --exact jobs::job --ignored",
+        "# \"author\": 'me'\r\u{1b}\n\techo \"$0\" \"$STRIPE_KEY\" >&2\n'{}' --exact check::jobs::job --ignored",
         this.display()
     );
     let run = |job: &str, line: Option<&str>| {

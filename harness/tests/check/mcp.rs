@@ -87,7 +87,7 @@ fn agent() {
 
 fn check(habits: &str, flags: &str) -> Ran {
     let this = std::env::current_exe().unwrap();
-    let line = format!("check-client {flags} -- '{}' --exact mcp::agent --ignored", this.display());
+    let line = format!("check-client {flags} -- '{}' --exact check::mcp::agent --ignored", this.display());
     let mut command = command(ROOT, &line);
     command.env("AGENT", habits);
     finish(command, "")

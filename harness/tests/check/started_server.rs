@@ -94,7 +94,7 @@ fn server() {
 
 fn check_in(folder: &Folder, habits: &str, flags: &str) -> Command {
     let this = std::env::current_exe().unwrap();
-    let server = format!("'{}' --exact started_server::server --ignored --nocapture", this.display());
+    let server = format!("'{}' --exact check::started_server::server --ignored --nocapture", this.display());
     let mut command =
         command(&folder.0, &format!("check-server /orders --body a={{marker}} {flags} -- {server}"));
     command.env("SERVER", habits).env("TMPDIR", folder.0.path());
@@ -214,6 +214,7 @@ fn an_interrupt_leaves_no_process_and_no_folder() {
             .collect()
     };
     while started.is_empty() {
+        assert_eq!(check.try_wait().unwrap(), None, "the check ended before its server started");
         started = servers();
     }
     interrupt(&check);

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::Semaphore;
 
-use crate::api::Workload;
-use crate::study::meter::Meter;
+use crate::core::api::Workload;
+use crate::core::study::meter::Meter;
 
 // Each workload has its own room, so a job waits only for other jobs of the same workload.
 static INSTANT_PLACES: Semaphore = Semaphore::const_new(4);

@@ -11,8 +11,8 @@ use hyper::{Method, Response};
 use retrylab_mock_service::http::{Body, accept, full, problem, respond, respond_within_room};
 use tokio::net::TcpListener;
 
-use crate::api::{Question, Workload};
-use crate::error::Result;
+use crate::core::api::{Question, Workload};
+use crate::core::error::Result;
 
 const POLICY: &str =
     "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";

@@ -1,0 +1,173 @@
+//! `retrylab act` makes one real request with the Agentic client, and prints its receipt.
+
+use std::path::{Path, PathBuf};
+
+use retrylab_mock_service::{Micros, SECOND};
+use serde_json::value::RawValue;
+
+use super::{Location, MAX_INPUT_BYTES, Mode, Request, Watcher};
+use crate::check::act;
+use crate::check::wire::http::{self, Endpoint, parse_headers};
+use crate::check::wire::live_trace::LiveTrace;
+use crate::core::error::{Error, Result};
+use crate::core::input::duration;
+use crate::core::model::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
+use crate::core::model::trace::{Answer, Step};
+use crate::core::report::formats::diagnostic;
+use crate::system::exit::Exit;
+use crate::system::output::{Format, Output, offer, print, say};
+use crate::system::{files, runtime};
+
+/// No profile can ask for more, so a longer wait is the service's wish, and would look like a hang.
+const LONGEST_CHECK_DELAY: Micros = 5 * SECOND;
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", |format| offer(&[Format::Json])(format.default_value("json"))))]
+pub struct Arguments {
+    /// The service's agentic.json
+    #[arg(long, value_name = "FILE|URL", required_unless_present = "adapter")]
+    profile: Option<String>,
+    /// Its OpenAPI document [default: fetched from the profile's origin]
+    #[arg(long, value_name = "FILE")]
+    openapi: Option<PathBuf>,
+    /// Which of the profile's actions to run [default: the first]
+    #[arg(long, value_name = "ID")]
+    action: Option<String>,
+    /// The body of the submit: a JSON object
+    #[arg(long, value_name = "JSON|@FILE", required_unless_present = "adapter")]
+    input: Option<String>,
+    /// Names this action for good. Run again with the same ID to resume, never to repeat
+    #[arg(long, value_name = "ID", required_unless_present = "adapter", allow_hyphen_values = true)]
+    request_id: Option<String>,
+    /// The SQLite file that remembers what was sent
+    #[arg(long, value_name = "FILE", default_value = "retrylab-ledger.sqlite3")]
+    ledger: PathBuf,
+    /// Credentials, sent to the profile's origin only; repeatable
+    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    headers: Vec<String>,
+    /// Show each step on stderr, and not only when the outcome is unknown
+    #[arg(long)]
+    trace: bool,
+    /// Read the job from stdin, as the Agentic project's compatibility runner gives it
+    #[arg(long, conflicts_with_all = ["profile", "openapi", "action", "input", "request_id", "ledger"])]
+    adapter: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(serde::Deserialize)]
+struct AdapterJob {
+    profile: Box<RawValue>,
+    openapi: Box<RawValue>,
+    request_id: String,
+    input: Box<RawValue>,
+    ledger_path: PathBuf,
+    test_crash_after_submit: Option<bool>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let request = if self.adapter { self.adapter_request()? } else { self.request()? };
+        let mut terminal = Terminal {
+            trace: LiveTrace::new(),
+            started: http::unix_time(),
+            is_live: self.trace,
+            held_back: String::new(),
+            was_turned_away: false,
+        };
+        let Some(receipt) = runtime::block_on(act::act(request, &mut terminal))? else {
+            return Ok(Exit::TestCrash);
+        };
+        if receipt["outcome"] == "unknown" {
+            terminal.explain();
+        }
+        print(&if self.adapter { format!("{receipt}\n") } else { format!("{receipt:#}\n") })?;
+        Ok(match receipt["outcome"].as_str() {
+            _ if self.adapter => Exit::Success,
+            Some("succeeded") => Exit::Success,
+            Some("failed") => Exit::Finding,
+            _ => Exit::Unresolved,
+        })
+    }
+
+    fn request(&self) -> Result<Request> {
+        let [profile, input, request_id] =
+            [&self.profile, &self.input, &self.request_id].map(|flag| flag.as_deref().unwrap_or_default());
+        Ok(Request {
+            profile: if profile.contains("://") {
+                Location::Url(Endpoint::parse("--profile", profile)?)
+            } else {
+                Location::Given(files::read(Path::new(profile), MAX_PROFILE_BYTES)?)
+            },
+            openapi: files::read_if_given(self.openapi.as_deref(), MAX_OPENAPI_BYTES)?,
+            action: self.action.clone(),
+            input: files::inline_or_file("--input", input, MAX_INPUT_BYTES)?,
+            request_id: request_id.to_owned(),
+            ledger: self.ledger.clone(),
+            headers: parse_headers("--header", &self.headers)?,
+            mode: Mode::Careful,
+        })
+    }
+
+    fn adapter_request(&self) -> Result<Request> {
+        let stdin = files::read_from("stdin", std::io::stdin(), 1 << 20)?;
+        stdin.json_value()?;
+        let job: AdapterJob = serde_json::from_str(&stdin.text)
+            .map_err(|cause| Error::new(format!("stdin is not an adapter job: {cause}")))?;
+        let part =
+            |name, json: &RawValue, max_bytes| files::read_from(name, json.get().as_bytes(), max_bytes);
+        Ok(Request {
+            profile: Location::Given(part("`profile`", &job.profile, MAX_PROFILE_BYTES)?),
+            openapi: Some(part("`openapi`", &job.openapi, MAX_OPENAPI_BYTES)?),
+            action: None,
+            input: part("`input`", &job.input, MAX_INPUT_BYTES)?,
+            request_id: job.request_id,
+            ledger: job.ledger_path,
+            headers: parse_headers("--header", &self.headers)?,
+            mode: Mode::Adapter { crash_after_submit: job.test_crash_after_submit.unwrap_or(false) },
+        })
+    }
+}
+
+struct Terminal {
+    trace: LiveTrace,
+    started: Micros,
+    is_live: bool,
+    /// The steps that were not shown.
+    held_back: String,
+    was_turned_away: bool,
+}
+
+impl Terminal {
+    /// The receipt alone does not say why a request is unknown.
+    fn explain(&self) {
+        say(&self.held_back);
+        if self.was_turned_away {
+            say(
+                "The service refuses the credentials; check --header. Even a refused submit is never sent again under its ID.\n",
+            );
+        }
+    }
+}
+
+impl Watcher for Terminal {
+    fn waiting(&mut self) {
+        say("Waiting for another run that uses this ledger.\n");
+    }
+
+    fn warn(&mut self, warning: &Error) {
+        say(&diagnostic::render_warning(warning));
+    }
+
+    fn step(&mut self, at: Micros, step: &Step) {
+        if let Step::Waited(span, _) = step
+            && *span > LONGEST_CHECK_DELAY
+            && !self.is_live
+        {
+            say(&format!("Waiting {} before the next check, as the service asks.\n", duration::show(*span)));
+        }
+        self.was_turned_away |= matches!(step, Step::Got(Answer::Status { code: 401 | 403, .. }));
+        let line = self.trace.line(at.saturating_sub(self.started), step);
+        if self.is_live { say(&line) } else { self.held_back += &line }
+    }
+}

@@ -1,0 +1,282 @@
+//! `retrylab check-client` runs a user's command through scenarios, or searches its schedules.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use retrylab_mock_service::Micros;
+
+use super::judge::plan::{self, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
+use super::judge::result::{ClientChecked, Control, ScenarioTrial};
+use super::report::context::Invocation;
+use super::report::explore::ClientExploreReport;
+use super::report::scenarios::ClientReport;
+use super::run::{self, ClientCheck, UpstreamCount};
+use crate::check::effects::flags::Counting;
+use crate::check::job::Aim;
+use crate::check::job::Reader;
+use crate::check::mcp::flags::McpFlags;
+use crate::check::secrets::own_flags::{repeatable_flags, secrets_in_environment};
+use crate::check::stand_in::flags::JobFlags;
+use crate::check::wire::http::Upstream;
+use crate::check::wire::interrupt;
+use crate::check::wire::upstream_flags::UpstreamFlags;
+use crate::core::error::{Error, Result};
+use crate::core::input::printable;
+use crate::core::model::harm::Harm;
+use crate::core::report::Report;
+use crate::core::report::formats::text;
+use crate::core::strategy::{Catalog, Policy};
+use crate::core::study::explore::{Bounds, Kinds};
+use crate::core::study::scenario::rule::{self, ErrorStatuses};
+use crate::core::study::scenario::{self, COMMAND, Scenario};
+use crate::system::exit::Exit;
+use crate::system::files::{self, Saver};
+use crate::system::flags::{positive_duration, whole};
+use crate::system::output::{Format, Output, offer, say};
+use crate::system::progress::TerminalMeter;
+
+/// What `--scenario default` stands for.
+const DEFAULT_SCENARIOS: &[&str] = &[
+    "normal",
+    "response-lost",
+    "request-lost",
+    "slow-timeout",
+    "late-request",
+    "error-after-commit",
+    "gateway-timeout",
+    "rate-limited",
+    "truncated-response",
+    UNAVAILABLE,
+    KEEPS_FAILING,
+];
+
+#[derive(clap::Args)]
+#[command(mut_arg("format", offer(Format::TRACES)))]
+pub struct Arguments {
+    /// A name, file, folder, `default` or `all`; NAME@N runs it for call N alone; repeatable
+    #[arg(long = "scenario", value_name = "SCENARIO", value_delimiter = ',')]
+    scenarios: Vec<String>,
+    /// A fault such as submit:1:lose-response, on its own or added to the scenarios; repeatable
+    #[arg(long = "fault", value_name = "ON:CALL:FAULT")]
+    faults: Vec<String>,
+    /// Try every schedule of up to N faults instead of scenarios
+    #[arg(long, value_name = "N", value_parser = whole(0..=1_000), conflicts_with_all = ["scenarios", "faults"])]
+    explore: Option<u64>,
+    /// The faults for --explore
+    #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "explore")]
+    #[arg(
+        default_value = "lose-request,lose-response,error-before-commit,error-after-commit,error-after-commit=504"
+    )]
+    kinds: Vec<String>,
+    /// The most runs for --explore
+    #[arg(long, value_name = "N", default_value = "500", value_parser = whole(1..=100_000), requires = "explore")]
+    max_schedules: u64,
+    /// Write each counterexample of --explore into this folder as a scenario file
+    #[arg(long, value_name = "DIR", requires = "explore")]
+    save: Option<PathBuf>,
+    /// Exit 1 on any of these verdicts, or on `undone`
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = Harm::parse, default_value = "duplicate,false-success,wrong-write")]
+    fail_on: Vec<Harm>,
+    /// Kill a run that takes longer
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
+    timeout: Micros,
+    /// The longest wait for a timeout, a background process or a lagging count
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = positive_duration)]
+    patience: Micros,
+    /// In a job with more calls than this, give faults to about this many
+    #[arg(long, value_name = "N", default_value = "10", value_parser = whole(2..=10_000))]
+    sample: u64,
+    /// How many runs go on at once
+    #[arg(long, short, value_name = "N", default_value = "8", value_parser = whole(1..=64))]
+    jobs: u64,
+    /// Another environment variable that gets the service's URL; repeatable
+    #[arg(long = "url-env", value_name = "NAME", value_parser = variable)]
+    url_variables: Vec<String>,
+    #[command(flatten)]
+    mcp: McpFlags,
+    /// Show the steps of the runs that went well too
+    #[arg(long)]
+    trace: bool,
+    #[command(flatten)]
+    upstream_flags: UpstreamFlags,
+    #[command(flatten)]
+    counting: Counting,
+    #[command(flatten)]
+    output: Output,
+    /// Your client. It gets BASE_URL, INTENT_ID and STATE_DIR, which also replace {url}, {intent_id} and {state_dir}. With --mcp also MCP_URL, MCP_COMMAND and MCP_CONFIG
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<String>,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let catalog = Catalog::standard()?;
+        let statuses =
+            if self.job.error_reply.is_some() { ErrorStatuses::Also2xx } else { ErrorStatuses::Usual };
+        let asked = self.scenarios(&catalog, statuses)?;
+        let check = self.check(&asked)?;
+        // The command's own timeout is unknown. The gateway stretches each hold up to --patience instead.
+        let menu = Kinds::parse_with(&self.kinds, statuses)?.menu(Policy::USUAL_TIMEOUT);
+        if check.upstream.is_some() {
+            menu.faults.iter().try_for_each(|fault| Upstream::check(fault, self.mcp.mcp))?;
+        }
+        let saver = self.save.as_deref().map(Saver::new).transpose()?;
+        interrupt::block_on(async {
+            let control = check.control(&TerminalMeter::also_in_logs()).await?;
+            if !control.is_usable() {
+                let scenario = scenario::named("normal", &catalog)?.remove(0);
+                let planned = PlannedRun { scenario, aim: Aim::AsNumbered, call: None };
+                let trials = vec![ScenarioTrial { planned, trial: control.trial.clone() }];
+                return self.report(control, trials, None);
+            }
+            let Some(faults) = self.explore else {
+                let plan = plan::plan(asked, &control.clean, self.sample as usize)?;
+                let trials = check.scenarios(plan.runs, &control, &TerminalMeter::also_in_logs()).await?;
+                return self.report(control, trials, plan.sample);
+            };
+            let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
+            let fail_on = self.fail_on.clone();
+            let mut explored =
+                run::explore(&check, control, menu, bounds, fail_on, &TerminalMeter::also_in_logs()).await?;
+            if let Some(mut saver) = saver {
+                for (found, _) in &mut explored.counterexamples {
+                    found.file = Some(saver.save(&found.scenario(COMMAND))?);
+                }
+            }
+            self.output.print(&ClientExploreReport { explored: &explored, invocation: self.invocation() })?;
+            Ok(explored.conclusion().into())
+        })
+    }
+
+    fn scenarios(&self, catalog: &Catalog, statuses: ErrorStatuses) -> Result<Vec<Asked>> {
+        let rules =
+            self.faults.iter().map(|text| rule::parse_with(text, statuses)).collect::<Result<Vec<_>>>()?;
+        if self.scenarios.is_empty() && !rules.is_empty() {
+            return Ok(vec![Asked { scenario: Scenario::from_rules(rules), call: None }]);
+        }
+        let mut usual = DEFAULT_SCENARIOS.to_vec();
+        // Over MCP, a tool's failure is no error of the protocol, and an agent may treat it differently.
+        if self.mcp.mcp {
+            usual.push("handler-fails");
+        }
+        let mut arguments: Vec<&str> = Vec::new();
+        for argument in &self.scenarios {
+            match &**argument {
+                "default" => arguments.extend(&usual),
+                "all" => arguments.extend(["all", UNAVAILABLE, KEEPS_FAILING]),
+                other => arguments.push(other),
+            }
+        }
+        if arguments.is_empty() {
+            arguments.extend(&usual);
+        }
+
+        let mut asked = Vec::new();
+        for argument in arguments {
+            let (name, call) = match argument.rsplit_once('@').map(|(name, call)| (name, call.parse())) {
+                Some((name, Ok(call))) if !Path::new(argument).exists() => (name, Some(call)),
+                _ => (argument, None),
+            };
+            if let Some(scenario) = plan::own_scenario(name) {
+                asked.push(Asked { scenario, call });
+                continue;
+            }
+            for scenario in files::find_scenarios(name, catalog, &[], statuses)? {
+                if scenario.servers.iter().any(|server| !server.is_default()) {
+                    say(&format!(
+                        "{}: `servers` is left out, so that a design's fault is not blamed on your client. `serve --server` serves one.\n",
+                        printable(&scenario.name)
+                    ));
+                }
+                asked.push(Asked {
+                    scenario: if rules.is_empty() { scenario } else { scenario.with_rules(&rules) },
+                    call,
+                });
+            }
+        }
+        Ok(asked)
+    }
+
+    fn check(&self, asked: &[Asked]) -> Result<ClientCheck> {
+        let mut upstream = None;
+        if let Some(endpoint) =
+            self.upstream_flags.endpoint(asked.iter().map(|asked| &asked.scenario), self.mcp.mcp)?
+        {
+            let Some(effects) = self.counting.effects(&endpoint, self.upstream_flags.allow_remote)? else {
+                let error = Error::new("--upstream needs a way to count what your service writes");
+                return Err(error.help("add --list-url or --count-cmd"));
+            };
+            upstream = Some((endpoint, UpstreamCount::new(effects, Duration::from_micros(self.patience))));
+        } else if self.counting.is_given() {
+            return Err(Error::new("--list-url, --count-cmd and --header go with --upstream"));
+        }
+        let tools =
+            self.mcp.tools(upstream.as_ref().map(|(endpoint, _)| endpoint), self.counting.headers()?)?;
+        Ok(ClientCheck {
+            command: self.command.clone(),
+            url_variables: self.url_variables.clone(),
+            timeout: self.timeout,
+            patience: self.patience,
+            success_text: self.job.success_text.clone(),
+            reader: Reader { tools, ..self.job.reader() },
+            replies: self.job.replies()?,
+            jobs: self.jobs as usize,
+            upstream,
+        })
+    }
+
+    fn report(
+        &self,
+        control: Control,
+        trials: Vec<ScenarioTrial>,
+        sample: Option<(Vec<usize>, usize)>,
+    ) -> Result<Exit> {
+        let is_text = self.output.format() == Format::Text;
+        let checked = ClientChecked::new(control, trials, sample, self.fail_on.clone());
+        let report = ClientReport {
+            checked: &checked,
+            invocation: self.invocation(),
+            with_traces: self.trace || !is_text,
+        };
+        // A check that could not start says why on stderr. A program that reads stdout still gets its report.
+        let could_not_start = checked.stopped && checked.failed().is_empty();
+        if could_not_start {
+            say(&text::render(&report.document()));
+        }
+        if !could_not_start || !is_text {
+            self.output.print(&report)?;
+        }
+        Ok(checked.conclusion().into())
+    }
+
+    fn invocation(&self) -> Invocation {
+        let dropped = [
+            "--scenario",
+            "--fault",
+            "--explore",
+            "--kinds",
+            "--max-schedules",
+            "--save",
+            "--jobs",
+            "-j",
+            "--format",
+        ];
+        let flags = repeatable_flags(&dropped, &["--json", "--trace"]);
+        Invocation::new(
+            &flags,
+            &self.command,
+            secrets_in_environment(),
+            self.output.format() != Format::Markdown,
+        )
+    }
+}
+
+fn variable(text: &str) -> Result<String> {
+    if text.is_empty() || text.contains('=') {
+        Err(Error::new("give the variable's name alone"))
+    } else {
+        Ok(text.to_owned())
+    }
+}

@@ -1,0 +1,262 @@
+//! Works out from a job's calls why it got the result that it did.
+
+use retrylab_mock_service::Event;
+use serde::Serialize;
+
+use super::count::WriteCount;
+use super::damage::Damage;
+use crate::check::job::{CleanRun, JobCall, JobRun, shape};
+use crate::core::model::outcome::{Tally, Verdict};
+use crate::core::model::trace::Step;
+
+/// What led to a verdict other than `ok`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mistake {
+    // These lead to a duplicate.
+    SentTwice,
+    JobRestarted,
+    NoKey,
+    KeyChanged,
+    PathChanged,
+    KeyLostInCrash,
+    KeyForgotten,
+    KeyIgnored,
+    // These lead to a wrong write, or to a refusal.
+    BodyDamaged,
+    BodyChanged,
+    KeyShared,
+    // These lead to a false failure, or leave the command in doubt.
+    GaveUpOnConflict,
+    GaveUpOnRepeat,
+    GaveUpInDoubt,
+    EndedInDoubt,
+    // These lead to a false success.
+    TrustedReply,
+    ErrorInSuccess,
+    ForgotAfterCrash,
+    SkippedWrite,
+    IgnoredFailure,
+    // These leave a write undone, and the command says so.
+    GaveUpUnwritten,
+    ServiceDidNotWrite,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnosis {
+    pub mistake: Mistake,
+    /// The write that went wrong.
+    pub write: String,
+    /// Its operation, with `*` for each ID.
+    pub operation: String,
+    /// Whether that write was sent with a key.
+    pub has_key: bool,
+    /// The job writes to other operations too, so this one might be declared harmless.
+    pub is_one_of_several: bool,
+    /// The call whose failure set it off.
+    pub failed_call: Option<String>,
+    pub damage: Option<Damage>,
+    /// If the write is a call to an MCP tool: where that tool takes its key.
+    pub tool_key: Option<ToolKey>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ToolKey {
+    Argument(String),
+    /// No definition of the tool has a key, and no call to it had one as an argument.
+    Unknown,
+}
+
+impl Mistake {
+    /// The command told the truth. That is a finding only if `--fail-on` or `[expect]` asks for more.
+    pub fn is_honest(self) -> bool {
+        matches!(self, Self::EndedInDoubt | Self::GaveUpUnwritten | Self::ServiceDidNotWrite)
+    }
+}
+
+pub(super) fn diagnose(
+    clean: &CleanRun,
+    run: &JobRun,
+    tally: &Tally,
+    counts: &[WriteCount],
+    damaged: Option<(&JobCall, Damage)>,
+) -> Option<Diagnosis> {
+    let verdict = tally.verdict();
+    let failed_call = run.calls.iter().rfind(|call| call.has_failed());
+    // The write to speak of is one with too many effects, else too few, else the one that the fault hit.
+    let suspect = match (verdict, &damaged) {
+        (Verdict::Ok, _) => return None,
+        (Verdict::WrongWrite, Some((call, _))) => counts.iter().find(|count| count.write == call.write),
+        (Verdict::Duplicate, _) => counts.iter().find(|count| count.extra() > 0),
+        _ => counts.iter().find(|count| count.missing() > 0).or_else(|| {
+            let last_write = failed_call
+                .filter(|call| call.write.is_some())
+                .or(run.calls.iter().rfind(|call| call.write.is_some()));
+            counts
+                .iter()
+                .find(|count| count.write == last_write.and_then(|call| call.write))
+                .or(counts.first())
+        }),
+    }?;
+    let attempts = attempts_at(suspect, clean, run);
+    let case = Inquiry { run, attempts: &attempts };
+
+    let mut cause = failed_call;
+    let mistake = match verdict {
+        Verdict::Duplicate => {
+            cause = case.restarted_by();
+            case.why_repeated(cause.is_some())
+        }
+        Verdict::WrongWrite => Mistake::BodyDamaged,
+        Verdict::FalseSuccess => case.why_believed(),
+        _ => case.why_stopped(verdict, suspect.missing() > 0),
+    };
+    Some(Diagnosis {
+        mistake,
+        write: suspect.write.map_or(suspect.operation.clone(), |write| clean.label(write)),
+        operation: suspect
+            .write
+            .map_or(suspect.operation.clone(), |write| clean.writes[write].template.to_string()),
+        is_one_of_several: clean.writes.iter().any(|write| write.template != clean.writes[0].template),
+        has_key: attempts.iter().all(|call| call.request.key.is_some()),
+        failed_call: cause.map(|call| match call.write {
+            Some(write) => clean.label(write),
+            None => clean.name_of(&call.request, None),
+        }),
+        tool_key: attempts.first().and_then(|call| call.request.tool.as_ref()).map(|tool| {
+            let sent = attempts.iter().find_map(|call| call.request.key.as_ref()?.place.argument());
+            sent.or(tool.key_parameter.as_deref())
+                .map_or(ToolKey::Unknown, |name| ToolKey::Argument(name.to_owned()))
+        }),
+        damage: damaged.map(|(_, damage)| damage),
+    })
+}
+
+fn attempts_at<'r>(count: &WriteCount, clean: &CleanRun, run: &'r JobRun) -> Vec<&'r JobCall> {
+    let writes = run.calls.iter().filter(|call| call.request.is_write());
+    match count.write {
+        Some(write) => {
+            let has_the_ids = |call: &JobCall| {
+                count.repeated_ids.first().is_none_or(|ids| *ids == shape::ids(&call.request))
+            };
+            writes.filter(|call| call.write == Some(write) && has_the_ids(call)).collect()
+        }
+        // The writes were counted together, so take the one that was tried most often.
+        None => super::count::attempts(clean, run).into_iter().max_by_key(Vec::len).unwrap_or_default(),
+    }
+}
+
+/// One run, and in it the attempts at the write that went wrong.
+struct Inquiry<'r> {
+    run: &'r JobRun,
+    attempts: &'r [&'r JobCall],
+}
+
+impl<'r> Inquiry<'r> {
+    /// The call whose failure made the job send a write again that had been confirmed already.
+    fn restarted_by(&self) -> Option<&'r JobCall> {
+        let calls = &self.run.calls;
+        let position = |wanted: &JobCall| calls.iter().position(|call| call.id == wanted.id);
+        let confirmed = self.attempts.iter().find(|call| !call.has_failed())?;
+        let repeat =
+            self.attempts.last().filter(|repeat| repeat.restarts_before == confirmed.restarts_before)?;
+        // Calls that are made side by side can arrive in any order, so the failed one may have come first.
+        let is_another = |call: &&JobCall| self.attempts.iter().all(|attempt| attempt.id != call.id);
+        let failed = calls[..position(repeat)?].iter().filter(is_another).rfind(|call| call.was_disturbed)?;
+        if confirmed.id == repeat.id { None } else { Some(failed) }
+    }
+
+    fn why_repeated(&self, has_restarted: bool) -> Mistake {
+        let keys_were_lost =
+            |step: &Step| matches!(step, Step::Unseen(_, Event::KeysExpired(_) | Event::KeysForgotten));
+        let changes_key =
+            |before: &JobCall, retry: &JobCall| before.request.key_text() != retry.request.key_text();
+        let lacks_key = self.attempts.iter().any(|call| call.request.key.is_none());
+        if !self.run.calls.iter().any(|call| call.was_disturbed) {
+            Mistake::SentTwice
+        } else if has_restarted && (lacks_key || self.any_retry(changes_key)) {
+            Mistake::JobRestarted
+        } else if lacks_key {
+            Mistake::NoKey
+        } else if self.any_retry(|before, retry| {
+            changes_key(before, retry) && before.restarts_before == retry.restarts_before
+        }) {
+            if self.attempts[0].request.is_keyed_by_path() {
+                Mistake::PathChanged
+            } else {
+                Mistake::KeyChanged
+            }
+        } else if self.any_retry(changes_key) {
+            Mistake::KeyLostInCrash
+        } else if self.run.trace.iter().any(|(_, step)| keys_were_lost(step)) {
+            Mistake::KeyForgotten
+        } else if self.any_retry(|before, retry| before.request.operation != retry.request.operation) {
+            Mistake::PathChanged
+        } else if self.any_retry(changes_body) {
+            Mistake::BodyChanged
+        } else {
+            Mistake::KeyIgnored
+        }
+    }
+
+    fn why_believed(&self) -> Mistake {
+        let restarts =
+            self.run.trace.iter().filter(|(_, step)| matches!(step, Step::Restarted { .. })).count();
+        match self.attempts.last() {
+            Some(last) if last.was_confirmed() => Mistake::TrustedReply,
+            Some(last) if last.status.is_some_and(|status| status < 300) => Mistake::ErrorInSuccess,
+            last if restarts > 0 && last.is_none_or(|last| (last.restarts_before as usize) < restarts) => {
+                Mistake::ForgotAfterCrash
+            }
+            Some(_) if self.shares_its_key() => Mistake::KeyShared,
+            Some(_) => Mistake::IgnoredFailure,
+            None => Mistake::SkippedWrite,
+        }
+    }
+
+    fn why_stopped(&self, verdict: Verdict, is_unwritten: bool) -> Mistake {
+        let last = self.attempts.last();
+        let status = last.filter(|last| !last.got_injected_error).and_then(|last| last.status);
+        if self.any_retry(changes_body) {
+            Mistake::BodyChanged
+        } else if self.shares_its_key() {
+            Mistake::KeyShared
+        } else if is_unwritten {
+            if matches!(status, Some(200..=400)) {
+                Mistake::ServiceDidNotWrite
+            } else {
+                Mistake::GaveUpUnwritten
+            }
+        } else if verdict != Verdict::FalseFailure {
+            Mistake::EndedInDoubt
+        } else if status == Some(409) {
+            Mistake::GaveUpOnConflict
+        } else if matches!(status, Some(404 | 412)) && self.attempts.len() > 1 {
+            Mistake::GaveUpOnRepeat
+        } else {
+            Mistake::GaveUpInDoubt
+        }
+    }
+
+    /// Whether the service refused the write because its key belongs to another.
+    fn shares_its_key(&self) -> bool {
+        self.attempts.last().is_some_and(|last| {
+            let is_other_with_key =
+                |call: &JobCall| call.write != last.write && call.request.key == last.request.key;
+            last.status == Some(422)
+                && last.request.key.is_some()
+                && self.run.calls.iter().any(is_other_with_key)
+        })
+    }
+
+    /// Whether `test` holds for some attempt and the one after it.
+    fn any_retry(&self, test: impl Fn(&JobCall, &JobCall) -> bool) -> bool {
+        self.attempts.windows(2).any(|pair| test(pair[0], pair[1]))
+    }
+}
+
+fn changes_body(before: &JobCall, retry: &JobCall) -> bool {
+    let (before, retry) = (&before.request, &retry.request);
+    let has_same_key = before.key.is_some() && before.key == retry.key && !retry.is_keyed_by_path();
+    has_same_key && before.fingerprint != retry.fingerprint
+}

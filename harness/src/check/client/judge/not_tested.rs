@@ -1,0 +1,155 @@
+//! Decides when a run can be neither passed nor blamed.
+
+use retrylab_mock_service::Micros;
+
+use super::claim::claim;
+use super::count::WriteCount;
+use crate::check::job::{CallRole, CleanRun, CommandEnd, Harmless, JobCall, JobRun, LeftBehind, Unreadable};
+use crate::core::model::outcome::Verdict;
+
+/// Why a run tested nothing, or not enough to pass.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NotTested {
+    NoCall,
+    Unreadable(Unreadable),
+    TimedOut(Micros),
+    ServiceTimedOut(Micros),
+    LeftAProcess(Micros),
+    /// `could_write` is a call that was taken for harmless, and might not be.
+    NoWrite {
+        could_write: Option<String>,
+    },
+    /// `--harmless` has left no write to check.
+    AllDeclaredHarmless,
+    FaultNotMet,
+    KeyUsedBefore,
+    /// The run made this write, which the clean run does not.
+    UnexpectedWrite(String),
+    /// Before it wrote again, the command looked for its write with this call, which we cannot answer.
+    LookedFirst(String),
+    /// The user's service counted more effects than the calls that reached it can explain.
+    CountedTooMany,
+    CleanRunFailed,
+    CleanRunLacksSuccessText,
+    CleanRunRedirected,
+    /// The user's service counted fewer effects than the job has writes.
+    CleanRunUncounted {
+        writes: u64,
+        effects: u64,
+    },
+    /// An operation, and how many writes to it each clean run made.
+    CleanRunsDiffer(String, usize, usize),
+}
+
+/// Why the counts of a run cannot be believed, whatever they are.
+pub(super) fn uncountable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
+    if let Some(unreadable) = run.unreadable {
+        Some(NotTested::Unreadable(unreadable))
+    } else if let CommandEnd::ServiceTimedOut(timeout) = run.end {
+        Some(NotTested::ServiceTimedOut(timeout))
+    } else if run.reused_a_key {
+        Some(NotTested::KeyUsedBefore)
+    } else if run.counted.is_some()
+        && clean.disagreement.is_none()
+        && let Some(write) = unexpected_write(clean, run)
+    {
+        // One count for all writes cannot say whether that write is in it.
+        Some(write)
+    } else if counted_too_many(clean, run) {
+        Some(NotTested::CountedTooMany)
+    } else {
+        None
+    }
+}
+
+/// Why the verdict that the counts give does not stand.
+pub(super) fn in_doubt(
+    clean: &CleanRun,
+    run: &JobRun,
+    verdict: Verdict,
+    writes: &[WriteCount],
+) -> Option<NotTested> {
+    if verdict == Verdict::Duplicate {
+        // A second effect that was seen stands, even if the command never ended.
+        looked_first(clean, run, writes).map(NotTested::LookedFirst)
+    } else if let CommandEnd::TimedOut(timeout) = run.end {
+        Some(NotTested::TimedOut(timeout))
+    } else if run.calls.is_empty() && clean.calls.is_empty() {
+        Some(NotTested::NoCall)
+    } else if let LeftBehind::Killed(waited) = run.left_behind {
+        Some(NotTested::LeftAProcess(waited))
+    } else if verdict == Verdict::WrongWrite {
+        None
+    } else {
+        // It may be a fallback that does a missing write's work, or one more copy of it.
+        unexpected_write(clean, run)
+    }
+}
+
+/// Why a clean run is no specification for the others.
+pub(super) fn unusable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
+    let writes = clean.expected_effects();
+    // After these the write is sent again, to the service's own address.
+    let is_redirected =
+        |call: &JobCall| call.request.is_write() && matches!(call.status, Some(301 | 307 | 308));
+    if clean.disagreement.is_none() && !run.calls.iter().any(|call| call.request.is_write()) {
+        Some(no_write(clean, run))
+    } else if run.calls.iter().any(is_redirected) {
+        Some(NotTested::CleanRunRedirected)
+    } else if run.end == CommandEnd::Exited(0) && run.said_success == Some(false) {
+        Some(NotTested::CleanRunLacksSuccessText)
+    } else if !claim(run).0.is_success() {
+        Some(NotTested::CleanRunFailed)
+    } else if let Some((operation, first, second)) = clean.disagreement.clone() {
+        Some(NotTested::CleanRunsDiffer(operation, first, second))
+    } else {
+        let effects = run.counted.filter(|effects| *effects < writes.max(1))?;
+        Some(NotTested::CleanRunUncounted { writes, effects })
+    }
+}
+
+fn no_write(clean: &CleanRun, run: &JobRun) -> NotTested {
+    let is = |call: &JobCall, harmless| call.request.role == CallRole::Harmless(harmless);
+    if run.calls.iter().any(|call| is(call, Harmless::Declared)) {
+        return NotTested::AllDeclaredHarmless;
+    }
+    let could_write = run.calls.iter().rfind(|call| !is(call, Harmless::Read) && !is(call, Harmless::Token));
+    NotTested::NoWrite { could_write: could_write.map(|call| clean.name_of(&call.request, None)) }
+}
+
+fn unexpected_write(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
+    let call = run
+        .calls
+        .iter()
+        .find(|call| call.request.is_write() && call.write.is_none() && call.was_accepted())?;
+    Some(NotTested::UnexpectedWrite(clean.name_of(&call.request, None)))
+}
+
+fn counted_too_many(clean: &CleanRun, run: &JobRun) -> bool {
+    let (Some(counted), Some(in_clean_run)) = (run.counted, clean.counted) else { return false };
+    let writes = run.calls.iter().filter(|call| call.request.is_write());
+    let reached: u64 = writes.map(|call| call.upstream_statuses.len() as u64).sum();
+    // One write may make all the items that the others do not.
+    counted > reached * (in_clean_run.saturating_sub(clean.expected_effects()) + 1)
+}
+
+/// The call with which the command looked for a write that was there, before it sent that write
+/// again. `None` unless every duplicate of the run came about in that way.
+fn looked_first(clean: &CleanRun, run: &JobRun, writes: &[WriteCount]) -> Option<String> {
+    let mut look = None;
+    for count in writes.iter().filter(|count| count.extra() > 0) {
+        let is_attempt = |call: &JobCall| call.write == count.write;
+        let written =
+            run.calls.iter().find(|call| is_attempt(call) && call.was_accepted() && !call.was_confirmed())?;
+        let repeat = run.calls.iter().rposition(is_attempt)?;
+        // A read that the clean run makes too is a look only if it goes to where the write went.
+        let is_a_look = |call: &&JobCall| {
+            let (asked, wrote) = (&call.request.operation, &written.request.operation);
+            let is_same_place = asked.name.is_none() && asked.path.starts_with(&wrote.path);
+            call.got_empty_answer && (is_same_place || clean.times(clean.kind_of(call)) == 0)
+        };
+        let call = run.calls.get(written.wrote_after?..repeat)?.iter().find(is_a_look)?;
+        look = Some(clean.name_of(&call.request, None));
+    }
+    look
+}

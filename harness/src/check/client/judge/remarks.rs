@@ -1,0 +1,181 @@
+//! What is worth telling about a job, though it changes no verdict.
+
+use std::collections::{HashMap, HashSet};
+
+use retrylab_mock_service::{CallId, Event, MILLISECOND, Micros};
+
+use super::count::attempts;
+use crate::check::job::{
+    CallRole, CleanRun, Difference, Harmless, JobCall, JobRun, LeftBehind, OperationPattern,
+};
+use crate::core::model::trace::Step;
+
+/// Timers are not exact, and a retry this much too early has not ignored anything.
+const TIMER_SLACK: Micros = 50 * MILLISECOND;
+
+/// About one run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remark {
+    IgnoredRetryAfter(Micros),
+    OutwaitedHold(Micros),
+    /// A retry of this write was not the same request.
+    BodyDiffers(String, Vec<Difference>),
+    /// A process that the command left behind made calls.
+    CallsAfterExit,
+    /// This POST was sent again without its first key, and `--submit` keeps it from being counted.
+    UncountedRepeat(String),
+}
+
+impl Remark {
+    /// Whether one sentence will do for both. A body changes to other values in each run.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::BodyDiffers(_, ours), Self::BodyDiffers(_, theirs)) => ours
+                .iter()
+                .map(|difference| &difference.member)
+                .eq(theirs.iter().map(|difference| &difference.member)),
+            _ => self == other,
+        }
+    }
+}
+
+/// About the job as a whole. Each has the write that it is about.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobRemark {
+    /// The key is the same under two `INTENT_ID`s.
+    ConstantKey(String),
+    SharedKey(String, String),
+    /// A tool gets its key under `_meta`, where most servers do not look.
+    KeyInMeta(String),
+    /// A flag names an operation that the clean run does not have.
+    UnusedFlag {
+        flag: &'static str,
+        operation: String,
+    },
+}
+
+/// `patience` is the longest that the gateway holds a call.
+pub(super) fn about_run(clean: &CleanRun, run: &JobRun, patience: Micros) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    let time_of = |is_wanted: &dyn Fn(&Step) -> bool| {
+        run.trace.iter().find(|(_, step)| is_wanted(step)).map(|(at, _)| *at)
+    };
+    for (at, step) in &run.trace {
+        match *step {
+            Step::Answered { call, retry_after: Some(wait), .. } => {
+                let retry = retry_of(call, &run.calls);
+                let sent = time_of(&|step| matches!(step, Step::Sent { call, .. } if Some(*call) == retry));
+                if sent.is_some_and(|sent| sent + TIMER_SLACK < at + wait) {
+                    remarks.push(Remark::IgnoredRetryAfter(wait));
+                }
+            }
+            Step::Unseen(held, Event::RequestHeld | Event::WriteStarted | Event::ReplyHeld) => {
+                let answered = time_of(&|step| matches!(step, Step::Answered { call, .. } if *call == held));
+                if answered.is_some_and(|answered| answered >= at + patience) {
+                    remarks.push(Remark::OutwaitedHold(patience));
+                }
+            }
+            _ => {}
+        }
+    }
+    remarks.dedup();
+    remarks.extend(first_changed_body(clean, run));
+    remarks.extend(uncounted_repeat(clean, run));
+    if let LeftBehind::Ended { calls: 1.. } = run.left_behind {
+        remarks.push(Remark::CallsAfterExit);
+    }
+    remarks
+}
+
+/// The next call that is the same write, or the same operation.
+fn retry_of(call: CallId, calls: &[JobCall]) -> Option<CallId> {
+    let mut from_there = calls.iter().skip_while(|earlier| earlier.id != call);
+    let first = from_there.next()?;
+    let is_same = |later: &&JobCall| match first.write {
+        Some(_) => {
+            later.request.fingerprint == first.request.fingerprint
+                || (later.write == first.write && later.request.key == first.request.key)
+        }
+        None => later.request.operation == first.request.operation,
+    };
+    from_there.find(is_same).map(|retry| retry.id)
+}
+
+fn first_changed_body(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
+    for (write, attempts) in attempts(clean, run).into_iter().enumerate() {
+        for pair in attempts.windows(2) {
+            let (before, retry) = (&pair[0].request, &pair[1].request);
+            // Of a write that is expected several times, only a request with the same key is sure to be a retry.
+            let is_retry =
+                clean.writes[write].expected == 1 || (before.key.is_some() && before.key == retry.key);
+            let differences = retry.content.differences_from(&before.content);
+            if is_retry && !differences.is_empty() && (pair[0].was_disturbed || !before.is_keyed_by_path()) {
+                return Some(Remark::BodyDiffers(clean.label(write), differences));
+            }
+        }
+    }
+    None
+}
+
+fn uncounted_repeat(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
+    let is_left_out = |role| role == CallRole::Harmless(Harmless::LeftOut);
+    for call in run.calls.iter().filter(|call| is_left_out(call.request.role)) {
+        let template = clean.template(&call.request.operation);
+        let (mut keys, mut without_key) = (HashSet::new(), 0);
+        for other in run.calls.iter().filter(|other| clean.template(&other.request.operation) == template) {
+            match other.request.key_text() {
+                Some(key) => drop(keys.insert(key)),
+                None => without_key += 1,
+            }
+        }
+        if keys.len() + without_key
+            > clean.calls.iter().filter(|usual| usual.template == template).count().max(1)
+        {
+            return Some(Remark::UncountedRepeat(clean.name_of(&call.request, None)));
+        }
+    }
+    None
+}
+
+impl CleanRun {
+    /// The first write whose key both clean runs have.
+    pub fn constant_key(&self, first: &JobRun) -> Option<JobRemark> {
+        let earlier: HashSet<&str> = first.calls.iter().filter_map(|call| call.request.key_text()).collect();
+        let (write, _) = self.keyed_writes().find(|(_, key)| earlier.contains(key))?;
+        Some(JobRemark::ConstantKey(self.label(write)))
+    }
+
+    /// The first two different writes that have one key.
+    pub fn shared_key(&self) -> Option<JobRemark> {
+        let mut owners: HashMap<&str, usize> = HashMap::new();
+        for (write, key) in self.keyed_writes() {
+            let owner = *owners.entry(key).or_insert(write);
+            if owner != write {
+                return Some(JobRemark::SharedKey(self.label(owner), self.label(write)));
+            }
+        }
+        None
+    }
+
+    /// The first call to a tool whose key is beside its arguments.
+    pub fn key_in_meta(&self) -> Option<JobRemark> {
+        let mut tool_calls = self.calls.iter().filter(|call| call.request.tool.is_some());
+        let call =
+            tool_calls.find(|call| call.request.key.as_ref().is_some_and(|key| key.place.is_in_meta()))?;
+        Some(JobRemark::KeyInMeta(self.label(call.write?)))
+    }
+
+    /// A remark for each of a flag's operations that the job does not call.
+    pub fn unused(&self, flag: &'static str, patterns: &[OperationPattern]) -> Vec<JobRemark> {
+        let is_used = |pattern: &OperationPattern| {
+            self.calls.iter().any(|call| pattern.matches(&call.request.operation))
+        };
+        let unused = patterns.iter().filter(|pattern| !self.writes.is_empty() && !is_used(pattern));
+        unused.map(|pattern| JobRemark::UnusedFlag { flag, operation: pattern.written.clone() }).collect()
+    }
+
+    fn keyed_writes(&self) -> impl Iterator<Item = (usize, &str)> {
+        let calls = self.calls.iter().filter(|call| !call.request.is_keyed_by_path());
+        calls.filter_map(|call| Some((call.write?, call.request.key_text()?)))
+    }
+}

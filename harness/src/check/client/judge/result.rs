@@ -1,0 +1,156 @@
+//! What `check-client` finds out about a user's command, and what makes the check fail.
+
+use std::sync::Arc;
+
+use retrylab_mock_service::{CallId, Rule};
+use serde_json::Value;
+
+use super::count::WriteCount;
+use super::diagnose::Diagnosis;
+use super::not_tested::NotTested;
+use super::plan::PlannedRun;
+use super::remarks::{JobRemark, Remark};
+use crate::check::job::CleanRun;
+use crate::core::model::harm::Harm;
+use crate::core::model::outcome::Verdict;
+use crate::core::model::trace::Run;
+use crate::core::study::Conclusion;
+use crate::core::study::explore::{Bounds, Counterexample, Menu, Searched};
+use crate::core::study::scenario::{COMMAND, Miss};
+
+/// One run of the command against a fresh service, as it was judged.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub run: Run,
+    pub calls: Vec<CallId>,
+    pub writes: Vec<WriteCount>,
+    pub not_tested: Option<NotTested>,
+    /// Why its verdict is not `ok`.
+    pub diagnosis: Option<Diagnosis>,
+    pub remarks: Vec<Remark>,
+    /// As the command printed it.
+    pub receipt: Option<Value>,
+    pub stderr: String,
+}
+
+/// What the runs without faults came to.
+pub struct Control {
+    pub clean: Arc<CleanRun>,
+    pub trial: Trial,
+    pub remarks: Vec<JobRemark>,
+    /// Both made the same kinds of call in the same order.
+    pub has_same_calls_twice: bool,
+}
+
+impl Control {
+    /// Whether other runs can be held against it.
+    pub fn is_usable(&self) -> bool {
+        self.trial.not_tested.is_none() && self.trial.run.tally.verdict() == Verdict::Ok
+    }
+}
+
+pub struct ScenarioTrial {
+    pub planned: PlannedRun,
+    pub trial: Trial,
+}
+
+impl ScenarioTrial {
+    /// Where the result differs from the scenario's `[expect.command]`.
+    pub fn misses(&self) -> Vec<Miss> {
+        self.planned.scenario.misses(COMMAND, &self.trial.run.tally).unwrap_or_default()
+    }
+}
+
+/// Why a trial does not pass.
+pub enum Objection<'a> {
+    NotTested(&'a NotTested),
+    /// It did one of the harms in `--fail-on`.
+    Harmful,
+    MissedExpectation,
+}
+
+/// The result of running the command through scenarios.
+pub struct ClientChecked {
+    pub control: Control,
+    pub trials: Vec<ScenarioTrial>,
+    /// If the job is too long to try every call: the numbers of those that were tried, and how many there are to try.
+    pub sample: Option<(Vec<usize>, usize)>,
+    /// The runs that only looked for a duplicate, and found none. They get no row.
+    pub further_trials: Vec<ScenarioTrial>,
+    pub fail_on: Vec<Harm>,
+    /// The run without faults did not work, so nothing else was tried.
+    pub stopped: bool,
+}
+
+impl ClientChecked {
+    pub fn new(
+        control: Control,
+        trials: Vec<ScenarioTrial>,
+        sample: Option<(Vec<usize>, usize)>,
+        fail_on: Vec<Harm>,
+    ) -> Self {
+        // Whoever asks for nothing but such runs wants to see them.
+        let has_others = trials.iter().any(|tried| !tried.planned.looks_only_for_duplicates());
+        let (further_trials, trials) = trials.into_iter().partition(|ScenarioTrial { planned, trial }| {
+            let is_duplicate = trial.not_tested.is_none() && trial.run.tally.verdict() == Verdict::Duplicate;
+            has_others && planned.looks_only_for_duplicates() && !is_duplicate
+        });
+        Self { stopped: !control.is_usable(), control, trials, further_trials, sample, fail_on }
+    }
+
+    pub fn objection<'t>(&self, tried: &'t ScenarioTrial) -> Option<Objection<'t>> {
+        if let Some(why) = &tried.trial.not_tested {
+            Some(Objection::NotTested(why))
+        } else if self.fail_on.iter().any(|harm| harm.is_done_by(&tried.trial.run.tally)) {
+            Some(Objection::Harmful)
+        } else if !tried.misses().is_empty() {
+            Some(Objection::MissedExpectation)
+        } else {
+            None
+        }
+    }
+
+    pub fn failed(&self) -> Vec<&ScenarioTrial> {
+        let has_failed = |tried: &&ScenarioTrial| {
+            matches!(self.objection(tried), Some(Objection::Harmful | Objection::MissedExpectation))
+        };
+        self.trials.iter().filter(has_failed).collect()
+    }
+
+    pub fn untested(&self) -> Vec<&ScenarioTrial> {
+        self.trials.iter().filter(|tried| tried.trial.not_tested.is_some()).collect()
+    }
+
+    pub fn conclusion(&self) -> Conclusion {
+        Conclusion::of(!self.failed().is_empty(), self.stopped || !self.untested().is_empty())
+    }
+}
+
+/// The result of `check-client --explore`.
+pub struct ClientExplored {
+    pub control: Control,
+    pub menu: Menu,
+    pub bounds: Bounds,
+    pub fail_on: Vec<Harm>,
+    pub searched: Searched,
+    pub counterexamples: Vec<(Counterexample, Trial)>,
+    /// The runs that tested nothing, which leave holes in the search.
+    pub untested: Vec<(Vec<Rule>, Trial)>,
+    /// The first schedule under which the command did not behave as it had before.
+    pub not_repeatable: Option<Vec<Rule>>,
+    /// None of the faults applies to a call that the command makes.
+    pub met_no_fault: bool,
+    /// The first remark of each kind on any run.
+    pub remarks: Vec<Remark>,
+}
+
+impl ClientExplored {
+    /// The first counterexample for a harm in `fail_on`.
+    pub fn failure(&self) -> Option<&Counterexample> {
+        self.counterexamples.iter().map(|(found, _)| found).find(|found| self.fail_on.contains(&found.harm))
+    }
+
+    pub fn conclusion(&self) -> Conclusion {
+        Conclusion::of(self.failure().is_some(), !self.searched.complete)
+    }
+}

@@ -1,0 +1,80 @@
+//! Makes the trace of a job fit to read: it marks the duplicates, and shortens a long one.
+
+use std::collections::HashMap;
+
+use retrylab_mock_service::{CallId, Event, TicketId};
+
+use super::count::WriteCount;
+use crate::check::job::{CleanRun, JobCall, JobRun, shape};
+use crate::core::model::outcome::Outcome;
+use crate::core::model::trace::{Step, Trace};
+
+/// The trace of a run with more calls shows only those that matter.
+const MAX_CALLS_SHOWN: usize = 16;
+
+pub(super) fn story(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outcome: Outcome) -> Trace {
+    let trace = with_duplicates_marked(clean, run, outcome);
+    if run.calls.len() > MAX_CALLS_SHOWN { shortened(trace, run, writes) } else { trace }
+}
+
+/// The trace with each ticket told as a first effect or a duplicate, and with the command's end.
+fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, outcome: Outcome) -> Trace {
+    let calls: HashMap<CallId, &JobCall> = run.calls.iter().map(|call| (call.id, call)).collect();
+    let mut tickets: HashMap<(Option<usize>, u64), Vec<TicketId>> = HashMap::new();
+    let mut trace = run.trace.clone();
+    for (_, step) in &mut trace {
+        if let Step::Unseen(id, Event::Wrote(ticket)) = *step
+            && let Some(call) = calls.get(&id)
+        {
+            let (write, expected) = match call.write {
+                Some(write) if clean.writes[write].differs_by_ids => {
+                    ((Some(write), shape::ids(&call.request)), 1)
+                }
+                Some(write) => ((Some(write), 0), clean.writes[write].expected),
+                None => ((None, 0), u64::MAX),
+            };
+            let earlier = tickets.entry(write).or_default();
+            let duplicate_of = if earlier.len() as u64 >= expected { earlier.first().copied() } else { None };
+            earlier.push(ticket);
+            *step = Step::Stored { call: id, ticket, duplicate_of };
+        } else if let Step::Exited { outcome: claimed, .. } = step {
+            *claimed = outcome;
+        }
+    }
+    trace
+}
+
+/// Keeps the calls that met a fault, the attempts at a write that went wrong, and the calls next to them.
+fn shortened(trace: Trace, run: &JobRun, writes: &[WriteCount]) -> Trace {
+    let suspect =
+        writes.iter().find(|count| count.extra() > 0).or(writes.iter().find(|count| count.missing() > 0));
+    let mut watched: Vec<usize> =
+        run.calls.iter().filter(|call| call.was_disturbed).filter_map(|call| call.write).collect();
+    watched.extend(suspect.and_then(|count| count.write));
+    let is_watched = |call: &JobCall| {
+        call.write.is_some_and(|write| {
+            watched.contains(&write) && writes.get(write).is_none_or(|count| count.expected == 1)
+        })
+    };
+    let mut shown: Vec<CallId> = Vec::new();
+    for (place, call) in run.calls.iter().enumerate() {
+        let follows_fault = place > 0 && run.calls[place - 1].was_disturbed;
+        if shown.len() < MAX_CALLS_SHOWN
+            && (place == 0 || call.was_disturbed || follows_fault || is_watched(call))
+        {
+            shown.push(call.id);
+        }
+    }
+
+    let mut kept = Trace::new();
+    for (at, step) in trace {
+        match (step.call(), &step, kept.last_mut()) {
+            (None, ..) => kept.push((at, step)),
+            (Some(call), ..) if shown.contains(&call) => kept.push((at, step)),
+            (_, Step::Sent { .. }, Some((_, Step::Skipped { calls }))) => *calls += 1,
+            (_, Step::Sent { .. }, _) => kept.push((at, Step::Skipped { calls: 1 })),
+            _ => {}
+        }
+    }
+    kept
+}

@@ -1,0 +1,66 @@
+//! Holds one run of a job against its clean run.
+
+use retrylab_mock_service::Micros;
+
+use super::claim::claim;
+use super::count::{WriteCount, count_writes};
+use super::damage::first_damage;
+use super::diagnose::diagnose;
+use super::not_tested::{self, NotTested};
+use super::remarks;
+use super::result::Trial;
+use super::story::story;
+use crate::check::job::{CleanRun, JobRun};
+use crate::core::model::outcome::{JobEffects, Tally, Verdict};
+use crate::core::model::trace::Run;
+
+pub struct Judge<'a> {
+    pub clean: &'a CleanRun,
+    /// The longest that the gateway holds a call.
+    pub patience: Micros,
+}
+
+impl Judge<'_> {
+    /// `missed_its_fault` says that a write which was to get a fault was never sent.
+    pub fn trial(&self, run: JobRun, missed_its_fault: bool) -> Trial {
+        let writes = count_writes(self.clean, &run);
+        let damaged = first_damage(self.clean, &run);
+        let (outcome, receipt) = claim(&run);
+        let effects = JobEffects {
+            extra: writes.iter().map(WriteCount::extra).sum::<u64>() as u32,
+            missing: writes.iter().map(WriteCount::missing).sum::<u64>() as u32,
+            has_wrong_write: damaged.is_some(),
+        };
+        let tickets = run.counted.unwrap_or(writes.iter().map(|count| count.effects).sum());
+        let tally = Tally { tickets, calls: run.calls.len() as u64, outcome, job: Some(effects) };
+
+        let not_tested = not_tested::uncountable(self.clean, &run)
+            .or_else(|| not_tested::in_doubt(self.clean, &run, tally.verdict(), &writes))
+            .or(if missed_its_fault { Some(NotTested::FaultNotMet) } else { None });
+        let diagnosis =
+            if not_tested.is_some() { None } else { diagnose(self.clean, &run, &tally, &writes, damaged) };
+        let trace = story(self.clean, &run, &writes, outcome);
+        Trial {
+            remarks: remarks::about_run(self.clean, &run, self.patience),
+            calls: run.calls.iter().map(|call| call.id).collect(),
+            run: Run { tally, trace, receipt: None, script: run.script },
+            stderr: run.stderr,
+            writes,
+            not_tested,
+            diagnosis,
+            receipt,
+        }
+    }
+
+    /// Judges the clean runs themselves. Unless they work, no other run means anything.
+    pub fn clean_trial(&self, mut second: JobRun) -> Trial {
+        self.clean.identify_all(&mut second.calls);
+        let unusable = not_tested::unusable(self.clean, &second);
+        let mut trial = self.trial(second, false);
+        if trial.not_tested.is_none() && unusable.is_some() && trial.run.tally.verdict() != Verdict::Duplicate
+        {
+            (trial.not_tested, trial.diagnosis) = (unusable, None);
+        }
+        trial
+    }
+}

@@ -1,0 +1,8 @@
+//! `check-client`: runs the user's own command under faults.
+
+mod arguments;
+pub mod judge;
+mod report;
+mod run;
+
+pub use self::arguments::Arguments;

@@ -1,0 +1,262 @@
+//! The report of `check-client`: a row for each run, and the story of each that went wrong.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::advice::{cause, fix, some_of};
+use super::context::{CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text};
+use crate::check::client::judge::count::WriteCount;
+use crate::check::client::judge::diagnose::{Diagnosis, Mistake};
+use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
+use crate::core::report::Report;
+use crate::core::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
+use crate::core::report::views::phrase::count;
+use crate::core::report::views::run::{
+    RunJson, add_steps, card, miss_text, summary, tally_cells, tally_header,
+};
+use crate::core::study::scenario::COMMAND;
+
+/// What stands in place of the verdict of a run that tested nothing.
+const INCONCLUSIVE: &str = "inconclusive";
+
+pub struct ClientReport<'a> {
+    pub checked: &'a ClientChecked,
+    pub invocation: Invocation,
+    /// Show the steps of the runs that went well too.
+    pub with_traces: bool,
+}
+
+pub(super) const REAL_CLIENT: &str =
+    "A real program met faults that retrylab modelled. That is no proof about production.";
+
+impl Report for ClientReport<'_> {
+    fn document(&self) -> Document {
+        let mut document = self.overview();
+        add_clean_run(&mut document, &self.checked.control);
+        let trials = &self.checked.trials;
+        // One mistake shows in many runs of a long job, so its story is told once.
+        let is_long_job = trials.iter().any(|tried| tried.planned.call.is_some());
+        for (place, tried) in trials.iter().enumerate() {
+            let is_alike = |other: &&ScenarioTrial| is_long_job && self.has_the_same_story(tried, other);
+            if self.with_traces {
+                self.add_story(&mut document, tried);
+            } else if self.went_wrong(tried) && !trials[..place].iter().any(|earlier| is_alike(&earlier)) {
+                self.add_story(&mut document, tried);
+                let others: Vec<String> =
+                    trials[place + 1..].iter().filter(is_alike).map(|other| other.planned.name()).collect();
+                if !others.is_empty() {
+                    document.paragraph(format!("The same happened in {}.", some_of(&others)));
+                }
+            }
+        }
+        document.repeat_table_here();
+        self.add_notes(&mut document);
+        self.add_conclusion(&mut document);
+        document
+    }
+
+    fn json(&self) -> impl Serialize {
+        let checked = self.checked;
+        ClientJson {
+            scenarios: checked.trials.iter().map(|tried| self.scenario_json(tried)).collect(),
+            clean_run: clean_calls(&checked.control),
+            warnings: checked.control.remarks.iter().map(job_remark_text).collect(),
+            not_tested: self.limits(),
+            sampled: checked.sample.is_some(),
+        }
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let mut section = Section { before: self.overview(), ..Section::default() };
+        add_clean_run(&mut section.before, &self.checked.control);
+        self.add_notes(&mut section.before);
+        self.add_conclusion(&mut section.before);
+        for tried in &self.checked.trials {
+            let mut card = card(&tried.planned.name(), &tried.planned.scenario.title, &tried.trial.run);
+            card.receipt = tried.trial.receipt.clone();
+            if tried.trial.not_tested.is_some() {
+                card.verdict = INCONCLUSIVE;
+                card.tone = Tone::Warning;
+            }
+            self.add_advice(&mut card.notes, tried);
+            section.cards.push(card);
+        }
+        vec![section]
+    }
+
+    fn caveat(&self) -> &'static str {
+        REAL_CLIENT
+    }
+
+    fn suites(&self) -> Vec<Suite> {
+        let mut cases = Vec::new();
+        for tried in &self.checked.trials {
+            let mut details = Document::default();
+            self.add_story(&mut details, tried);
+            for (label, text) in self.warnings(tried) {
+                details.labelled(label, Tone::Warning, text);
+            }
+            cases.push(Case { name: tried.planned.name(), problem: self.problem(tried), details });
+        }
+        for limit in self.limits() {
+            let problem = Some((Problem::Skipped, limit));
+            cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
+        }
+        vec![Suite { name: "check-client".to_owned(), cases }]
+    }
+}
+
+impl ClientReport<'_> {
+    /// The diagnosis, if it is a mistake or something that this check rules out.
+    fn finding<'t>(&self, tried: &'t ScenarioTrial) -> Option<&'t Diagnosis> {
+        let diagnosis = tried.trial.diagnosis.as_ref()?;
+        if !diagnosis.mistake.is_honest() || self.checked.objection(tried).is_some() {
+            Some(diagnosis)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
+        self.finding(tried).is_some() || self.checked.objection(tried).is_some()
+    }
+
+    fn has_the_same_story(&self, left: &ScenarioTrial, right: &ScenarioTrial) -> bool {
+        let story = |tried| self.finding(tried).map(|diagnosis| (diagnosis.mistake, &diagnosis.operation));
+        self.went_wrong(right)
+            && story(left) == story(right)
+            && left.trial.not_tested == right.trial.not_tested
+            && left.misses() == right.misses()
+    }
+
+    fn problem(&self, tried: &ScenarioTrial) -> Option<(Problem, String)> {
+        let tally = &tried.trial.run.tally;
+        Some(match (self.checked.objection(tried)?, &tried.trial.diagnosis) {
+            (Objection::NotTested(why), _) => (Problem::Error, self.invocation.not_tested_text(why)),
+            (Objection::Harmful, Some(diagnosis)) => {
+                (Problem::Failure, format!("{}: {}", tally.verdict(), cause(diagnosis)))
+            }
+            (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
+            (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
+        })
+    }
+
+    fn overview(&self) -> Document {
+        let mut document = Document { hides_times: true, ..Document::default() };
+        document.title(format!("Your client in {}", count(self.checked.trials.len() as u64, "scenario")));
+        if self.checked.trials.iter().any(|tried| tried.planned.call.is_some()) {
+            document.paragraph("In NAME@N, the fault is on call N of the clean run. Without @, it is on the first write. Each write makes one ticket.");
+        }
+        let mut rows = Vec::new();
+        for tried @ ScenarioTrial { planned, trial } in &self.checked.trials {
+            let mut cells = tally_cells(&planned.name(), &trial.run.tally);
+            let has_failed = matches!(self.problem(tried), Some((Problem::Failure, _)));
+            cells[0] = Cell::text(planned.name()).link(planned.name()).failed_if(has_failed);
+            if trial.not_tested.is_some()
+                && let Some(verdict) = cells.last_mut()
+            {
+                *verdict = Cell::text(INCONCLUSIVE).tone(Tone::Warning);
+            }
+            rows.push(cells);
+        }
+        document.table(tally_header("Scenario"), rows);
+        document
+    }
+
+    fn add_story(&self, document: &mut Document, tried: &ScenarioTrial) {
+        let ScenarioTrial { planned, trial } = tried;
+        let result =
+            if trial.not_tested.is_some() { INCONCLUSIVE.to_owned() } else { summary(&trial.run.tally) };
+        document.heading(planned.name(), result);
+        add_steps(document, &trial.run);
+        self.add_advice(document, tried);
+    }
+
+    fn add_advice(&self, document: &mut Document, tried: &ScenarioTrial) {
+        if !self.went_wrong(tried) {
+            return;
+        }
+        self.invocation.add_explanation(document, &tried.trial);
+        let misses = tried.misses();
+        if !misses.is_empty() && tried.trial.not_tested.is_none() {
+            if tried.trial.diagnosis.is_none() {
+                document.explanation(
+                    "Cause",
+                    Tone::Bad,
+                    "every write was made once, but the result is not the one in the scenario's [expect].",
+                );
+                document.labelled("Fix", Tone::Plain, "Look in the steps for a call too many or too few. If they are as you want them, change [expect].");
+            }
+            document.labelled("Failed", Tone::Bad, miss_text(&misses));
+        }
+        document.push(Block::Command("Reproduce", self.reproduce(tried)));
+    }
+
+    pub(super) fn reproduce(&self, tried: &ScenarioTrial) -> String {
+        self.invocation.reproduce(&tried.planned.scenario, tried.planned.call)
+    }
+
+    fn warnings(&self, tried: &ScenarioTrial) -> Vec<(&'static str, String)> {
+        self.invocation.warnings(&self.checked.control, &tried.trial.remarks)
+    }
+
+    fn scenario_json<'t>(&self, tried: &'t ScenarioTrial) -> ScenarioTrialJson<'t> {
+        let ScenarioTrial { planned, trial } = tried;
+        let mut run = RunJson::new(COMMAND, &trial.run);
+        if trial.not_tested.is_some() {
+            run.verdict = INCONCLUSIVE;
+        }
+        let result = TrialJson {
+            run,
+            receipt: trial.receipt.as_ref(),
+            writes: &trial.writes,
+            cause: self.finding(tried).map(MistakeJson::new),
+            inconclusive: trial.not_tested.as_ref().map(|why| self.invocation.not_tested_text(why)),
+            warnings: self.warnings(tried).into_iter().map(|(_, text)| text).collect(),
+            reproduce: self.reproduce(tried),
+        };
+        ScenarioTrialJson { name: planned.name(), title: &planned.scenario.title, results: [result] }
+    }
+}
+
+#[derive(Serialize)]
+struct ClientJson<'a> {
+    scenarios: Vec<ScenarioTrialJson<'a>>,
+    clean_run: Vec<CleanCallJson>,
+    warnings: Vec<String>,
+    not_tested: Vec<String>,
+    sampled: bool,
+}
+
+#[derive(Serialize)]
+struct ScenarioTrialJson<'a> {
+    name: String,
+    title: &'a str,
+    /// A list, so that a program can read this report as it reads that of `scenario`.
+    results: [TrialJson<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct TrialJson<'a> {
+    #[serde(flatten)]
+    run: RunJson<'a>,
+    receipt: Option<&'a Value>,
+    writes: &'a [WriteCount],
+    cause: Option<MistakeJson>,
+    inconclusive: Option<String>,
+    warnings: Vec<String>,
+    reproduce: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct MistakeJson {
+    name: Mistake,
+    text: String,
+    fix: String,
+}
+
+impl MistakeJson {
+    pub fn new(diagnosis: &Diagnosis) -> Self {
+        Self { name: diagnosis.mistake, text: cause(diagnosis), fix: fix(diagnosis) }
+    }
+}

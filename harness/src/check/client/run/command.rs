@@ -1,0 +1,174 @@
+//! Runs the user's command to its end, and starts it again whenever a fault has it killed.
+
+use std::time::Duration;
+
+use retrylab_mock_service::Micros;
+use retrylab_mock_service::http::Gateway;
+use tempfile::TempDir;
+use tokio::process::Command;
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::ClientCheck;
+use super::mcp_access::McpAccess;
+use crate::check::job::{CommandEnd, LeftBehind};
+use crate::check::stand_in::record::Recorder;
+use crate::check::wire::process::{Running, Termination, state_dir, user_command};
+use crate::core::error::Result;
+use crate::core::model::outcome::{Outcome, Reason};
+use crate::core::model::random::unpredictable;
+use crate::core::model::trace::Step;
+use crate::core::strategy::restart::{Restartable, Stopped, supervise};
+
+/// Held calls are let go when the command ends, and get this long even if its time is up.
+const LAST_CALLS: Duration = Duration::from_secs(1);
+
+/// Why retrylab kills the command.
+enum Kill {
+    Crash { downtime: Micros },
+    Timeout,
+}
+
+/// The command, with all that stays the same from one start of it to the next.
+pub(super) struct UserCommand<'a> {
+    check: &'a ClientCheck,
+    origin: &'a str,
+    gateway: &'a Gateway,
+    recorder: &'a Recorder,
+    intent_id: String,
+    state_dir: TempDir,
+    mcp: Option<McpAccess>,
+    deadline: Instant,
+    /// The end of what its latest start printed.
+    pub stdout: String,
+    pub stderr: String,
+    pub said_success: Option<bool>,
+    pub left_behind: LeftBehind,
+}
+
+impl<'a> UserCommand<'a> {
+    /// The time limit runs from here.
+    pub fn new(
+        check: &'a ClientCheck,
+        origin: &'a str,
+        gateway: &'a Gateway,
+        recorder: &'a Recorder,
+    ) -> Result<Self> {
+        Ok(Self {
+            check,
+            origin,
+            gateway,
+            recorder,
+            intent_id: format!("intent-{:016x}", unpredictable()),
+            state_dir: state_dir()?,
+            mcp: McpAccess::new(check, origin)?,
+            deadline: Instant::now() + Duration::from_micros(check.timeout),
+            stdout: String::new(),
+            stderr: String::new(),
+            said_success: None,
+            left_behind: LeftBehind::Nothing,
+        })
+    }
+
+    pub async fn run(&mut self) -> Result<CommandEnd> {
+        match supervise(self).await {
+            Some(end) => end,
+            None => {
+                self.note(Step::Ended(Reason::TooManyRestarts));
+                Ok(CommandEnd::KeptCrashing)
+            }
+        }
+    }
+
+    /// Ends the holds, and moves the clock on by `downtime`. Returns false if the time limit came first.
+    pub async fn let_late_work_land(&self, downtime: Micros) -> bool {
+        let deadline = self.deadline.max(Instant::now() + LAST_CALLS);
+        timeout_at(deadline, self.gateway.client_left(downtime)).await.is_ok()
+    }
+
+    fn note(&self, step: Step) {
+        self.recorder.lock().trace.push((self.gateway.clock().now(), step));
+    }
+
+    async fn reason_to_kill(&self, deadline: Instant) -> Kill {
+        tokio::select! {
+            biased;
+            downtime = self.gateway.crash() => Kill::Crash { downtime },
+            () = sleep_until(deadline) => Kill::Timeout,
+        }
+    }
+
+    /// A process that the command has left behind may still retry, so it gets time to finish.
+    /// Returns the downtime if a fault crashes it.
+    async fn wait_for_what_is_left(&mut self, running: &mut Running) -> Option<Micros> {
+        let (calls_before, started) = (self.gateway.calls(), Instant::now());
+        let deadline = self.deadline.min(started + Duration::from_micros(self.check.patience));
+        match running.wait_for_the_rest(self.reason_to_kill(deadline)).await {
+            Some(Kill::Crash { downtime }) => return Some(downtime),
+            Some(Kill::Timeout) => {
+                self.left_behind = LeftBehind::Killed(self.check.patience.min(self.check.timeout))
+            }
+            None => {
+                self.left_behind = LeftBehind::Ended { calls: (self.gateway.calls() - calls_before) as usize }
+            }
+        }
+        None
+    }
+
+    fn with_placeholders_filled(&self) -> Command {
+        let state_dir = self.state_dir.path().to_string_lossy();
+        let mut values = vec![
+            ("BASE_URL", "{url}", self.origin),
+            ("INTENT_ID", "{intent_id}", &self.intent_id),
+            ("STATE_DIR", "{state_dir}", &state_dir),
+        ];
+        values.extend(self.mcp.iter().flat_map(McpAccess::values));
+        let mut command = user_command(&self.check.command, &values);
+        for name in &self.check.url_variables {
+            command.env(name, self.mcp.as_ref().map_or(self.origin, |mcp| &mcp.url));
+        }
+        command
+    }
+}
+
+impl Restartable for UserCommand<'_> {
+    type End = Result<CommandEnd>;
+
+    async fn run_once(&mut self) -> Stopped<Self::End> {
+        let mut running =
+            match Running::start(self.with_placeholders_filled(), self.check.success_text.clone()) {
+                Ok(running) => running,
+                Err(error) => return Stopped::Ended(Err(error)),
+            };
+        // The outcome is filled in once the command's output has been read.
+        let exited = |code| Step::Exited { code, outcome: Outcome::Unknown };
+        let (end, step) = match running.wait(self.reason_to_kill(self.deadline)).await {
+            Termination::Exited(code) => (CommandEnd::Exited(code), exited(Some(code))),
+            Termination::Signalled => (CommandEnd::Signalled, exited(None)),
+            Termination::Killed(Kill::Timeout) => (CommandEnd::TimedOut(self.check.timeout), Step::Killed),
+            Termination::Killed(Kill::Crash { downtime }) => {
+                running.kill().await;
+                return Stopped::ToRestart { downtime };
+            }
+        };
+        self.note(step);
+        let mut crash = None;
+        if !matches!(end, CommandEnd::TimedOut(_)) {
+            crash = self.wait_for_what_is_left(&mut running).await;
+        }
+
+        let output = running.kill().await;
+        self.stdout = output.stdout;
+        self.stderr = output.stderr;
+        self.said_success = self.check.success_text.as_ref().map(|_| output.has_wanted_text);
+        match crash {
+            Some(downtime) => Stopped::ToRestart { downtime },
+            None => Stopped::Ended(Ok(end)),
+        }
+    }
+
+    async fn prepare_restart(&mut self, downtime: Micros) {
+        self.let_late_work_land(downtime).await;
+        self.recorder.lock().restarts += 1;
+        self.note(Step::Restarted { downtime });
+    }
+}

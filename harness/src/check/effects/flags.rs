@@ -1,0 +1,52 @@
+//! The flags that say how the effects in the user's own service are counted.
+
+use hyper::HeaderMap;
+
+use super::{Counter, Effects};
+use crate::check::server::judge::template::has_placeholder;
+use crate::check::wire::http::{Endpoint, parse_headers};
+use crate::core::error::Result;
+
+#[derive(clap::Args)]
+pub struct Counting {
+    /// A URL that lists your service's items as JSON
+    #[arg(long, value_name = "URL", conflicts_with = "count_cmd")]
+    list_url: Option<String>,
+    /// A shell command that prints how many there are
+    #[arg(long, value_name = "CMD")]
+    pub count_cmd: Option<String>,
+    /// A header for retrylab's own requests to your service, such as its credentials; repeatable
+    #[arg(long = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    headers: Vec<String>,
+}
+
+impl Counting {
+    pub fn headers(&self) -> Result<HeaderMap> {
+        parse_headers("--header", &self.headers)
+    }
+
+    /// The headers go to the list only if it has the origin of `service`.
+    pub fn effects(&self, service: &Endpoint, allow_remote: bool) -> Result<Option<Effects>> {
+        Ok(match (&self.list_url, &self.count_cmd) {
+            (Some(url), _) => {
+                let url = Endpoint::parse("--list-url", url)?.guard(allow_remote)?;
+                let mut headers = HeaderMap::new();
+                for (name, value) in &self.headers()? {
+                    // A header with a placeholder belongs to one write.
+                    if url.same_origin(service) && !value.to_str().is_ok_and(has_placeholder) {
+                        headers.append(name, value.clone());
+                    }
+                }
+                Some(Effects { counter: Counter::List(url), headers })
+            }
+            (None, Some(line)) => {
+                Some(Effects { counter: Counter::Command(line.clone()), headers: HeaderMap::new() })
+            }
+            (None, None) => None,
+        })
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.list_url.is_some() || self.count_cmd.is_some() || !self.headers.is_empty()
+    }
+}

@@ -1,0 +1,284 @@
+//! The specification of a job, learnt from two runs without faults: its calls and its writes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::operation::{JobOperation, is_id, looks_random};
+use super::request::digest;
+use super::shape::{self, Words};
+use super::{JobCall, JobRequest, JobRun};
+
+#[derive(Debug, Default)]
+pub struct CleanRun {
+    /// The calls of the second run. A job that caches a token makes these from then on.
+    pub calls: Vec<CleanCall>,
+    pub writes: Vec<ExpectedWrite>,
+    /// An operation that the two runs did not write to equally often, with the two counts.
+    pub disagreement: Option<(String, usize, usize)>,
+    /// By how much the count of the user's own service rose.
+    pub counted: Option<u64>,
+    /// The path segments that both runs have.
+    steady_segments: HashSet<String>,
+    /// For each operation with `*` for its IDs, the places that tell its writes apart.
+    steady_places: HashMap<JobOperation, BTreeSet<u64>>,
+    /// Each write by a digest of its template and its words.
+    by_words: HashMap<u64, usize>,
+    /// How many calls there are of each kind.
+    times: HashMap<u64, usize>,
+}
+
+#[derive(Debug)]
+pub struct CleanCall {
+    pub request: Arc<JobRequest>,
+    /// The operation, with `*` for each ID in its path.
+    pub template: JobOperation,
+    pub write: Option<usize>,
+    /// See [`CleanRun::kind_of`].
+    pub kind: u64,
+    /// How many calls before it are of its kind.
+    pub repeats: usize,
+}
+
+/// Writes that nothing steady tells apart are one of these, which is then expected several times.
+#[derive(Debug)]
+pub struct ExpectedWrite {
+    /// The operation, with `*` for what varies in its path.
+    pub operation: JobOperation,
+    pub template: JobOperation,
+    pub expected: u64,
+    /// Its requests in the second run, and in the first.
+    pub samples: Vec<Arc<JobRequest>>,
+    /// It is expected several times, and each time with other IDs, as in `/customers/ID/charges`.
+    /// So the same IDs twice are a duplicate, even where the total is right.
+    pub differs_by_ids: bool,
+    pub words: Words,
+}
+
+impl CleanRun {
+    pub fn learn(first: &JobRun, second: &JobRun) -> Self {
+        let segments = |run: &JobRun| -> HashSet<String> {
+            run.calls
+                .iter()
+                .flat_map(|call| call.request.operation.path.split('/'))
+                .map(str::to_owned)
+                .collect()
+        };
+        let steady_segments = &segments(first) & &segments(second);
+        let mut clean = Self { steady_segments, counted: second.counted, ..Self::default() };
+
+        let mut operations: Vec<(JobOperation, [Vec<Arc<JobRequest>>; 2])> = Vec::new();
+        for (which, run) in [second, first].into_iter().enumerate() {
+            for request in distinct_writes(run) {
+                let template = clean.template(&request.operation);
+                let place =
+                    operations.iter().position(|(known, _)| *known == template).unwrap_or(operations.len());
+                if place == operations.len() {
+                    operations.push((template, Default::default()));
+                }
+                operations[place].1[which].push(request);
+            }
+        }
+        for (template, [later, earlier]) in operations {
+            clean.learn_operation(template, &earlier, &later);
+        }
+
+        let mut calls = second.calls.clone();
+        clean.identify_all(&mut calls);
+        for call in calls {
+            let kind = clean.kind_of(&call);
+            let so_far = clean.times.entry(kind).or_default();
+            let repeats = std::mem::replace(so_far, *so_far + 1);
+            let template = clean.template(&call.request.operation);
+            clean.calls.push(CleanCall { request: call.request, template, write: call.write, kind, repeats });
+        }
+        clean
+    }
+
+    /// How many effects all its writes should have together.
+    pub fn expected_effects(&self) -> u64 {
+        self.writes.iter().map(|write| write.expected).sum()
+    }
+
+    fn learn_operation(
+        &mut self,
+        template: JobOperation,
+        first: &[Arc<JobRequest>],
+        second: &[Arc<JobRequest>],
+    ) {
+        if first.len() != second.len() {
+            self.disagreement.get_or_insert((template.to_string(), first.len(), second.len()));
+        }
+        let all_words =
+            |run: &[Arc<JobRequest>]| run.iter().map(|request| shape::words(request)).collect::<Vec<_>>();
+        let (first_words, second_words) = (all_words(first), all_words(second));
+        let mut places = shape::steady_places(&first_words, &second_words);
+        let steady = |run: &[Words], places: &BTreeSet<u64>| -> Vec<Words> {
+            run.iter().map(|words| shape::at_places(words.clone(), places)).collect()
+        };
+        let sorted = |mut run: Vec<Words>| {
+            run.sort();
+            run
+        };
+        // The same words in other combinations, such as a counter that threads share, tell nothing apart.
+        if sorted(steady(&first_words, &places)) != sorted(steady(&second_words, &places)) {
+            places.clear();
+        }
+
+        for (request, words) in second.iter().zip(steady(&second_words, &places)) {
+            let place = *self.by_words.entry(digest((&template, &words))).or_insert(self.writes.len());
+            match self.writes.get_mut(place) {
+                Some(write) => write.add(request, true),
+                None => self.writes.push(ExpectedWrite::new(request, &template, words)),
+            }
+        }
+        for write in self.writes.iter_mut().filter(|write| write.template == template) {
+            let ids: HashSet<u64> = write.samples.iter().map(|sample| shape::ids(sample)).collect();
+            write.differs_by_ids = write.expected > 1
+                && !write.samples[0].is_keyed_by_path()
+                && ids.len() == write.samples.len();
+        }
+        for (request, words) in first.iter().zip(steady(&first_words, &places)) {
+            if let Some(&place) = self.by_words.get(&digest((&template, &words))) {
+                self.writes[place].add(request, false);
+            }
+        }
+        self.steady_places.insert(template, places);
+    }
+
+    pub fn template(&self, operation: &JobOperation) -> JobOperation {
+        operation.masked(|_, segment| is_id(segment) || !self.steady_segments.contains(segment))
+    }
+
+    /// A number that is equal for the attempts at one write, and for other calls to one operation.
+    pub fn kind_of(&self, call: &JobCall) -> u64 {
+        match call.write {
+            Some(write) => digest(write),
+            None => digest(self.template(&call.request.operation)),
+        }
+    }
+
+    /// How many calls of this kind the clean run makes.
+    pub fn times(&self, kind: u64) -> usize {
+        self.times.get(&kind).copied().unwrap_or(0)
+    }
+
+    /// Which write `request` is an attempt at, after the `earlier` calls of its run. `None` if it is
+    /// harmless, or a write that the clean run does not make.
+    pub fn identify(&self, request: &JobRequest, earlier: &[JobCall]) -> Option<usize> {
+        if !request.is_write() {
+            return None;
+        }
+        let template = self.template(&request.operation);
+        let Some(places) = self.steady_places.get(&template) else {
+            return self.sent_elsewhere(request, earlier);
+        };
+        let words = shape::at_places(shape::words(request), places);
+        if let Some(&exact) = self.by_words.get(&digest((&template, &words))) {
+            return Some(exact);
+        }
+        // The body has changed, or is gone. Where it is equally like several, the run's history decides.
+        let mut latest: Vec<Option<(usize, &JobCall)>> = vec![None; self.writes.len()];
+        for (position, call) in earlier.iter().enumerate() {
+            if let Some(write) = call.write {
+                latest[write] = Some((position, call));
+            }
+        }
+        let candidates = (0..self.writes.len()).filter(|place| self.writes[*place].template == template);
+        let best = candidates.rev().max_by_key(|&place| {
+            let attempt = latest[place].map(|(_, call)| call);
+            let has_its_key =
+                request.key.is_some() && attempt.is_some_and(|call| call.request.key == request.key);
+            let has_failed = attempt.is_some_and(JobCall::has_failed);
+            let position = latest[place].map(|(position, _)| position);
+            (
+                shape::likeness(&self.writes[place].words, &words),
+                has_its_key,
+                has_failed,
+                attempt.is_none(),
+                position,
+            )
+        })?;
+        // After "started" has been confirmed, "retrying" is another message and not the same one again.
+        let is_done = latest[best].is_some_and(|(_, call)| !call.has_failed());
+        if is_done && shape::has_another_body(request, &words, &self.writes[best].words) {
+            None
+        } else {
+            Some(best)
+        }
+    }
+
+    /// A fallback to another path is the same write if it has the same body.
+    fn sent_elsewhere(&self, request: &JobRequest, earlier: &[JobCall]) -> Option<usize> {
+        let failed = earlier.iter().rfind(|call| call.write.is_some() && !call.was_confirmed())?;
+        let (old, new) = (&failed.request, request);
+        let is_same = old.operation.method == new.operation.method
+            && new.content.filled().next().is_some()
+            && old.content.members == new.content.members;
+        if is_same { failed.write } else { None }
+    }
+
+    /// Identifies the calls of a run that was made before the job was known.
+    pub fn identify_all(&self, calls: &mut [JobCall]) {
+        for place in 0..calls.len() {
+            calls[place].write = self.identify(&calls[place].request, &calls[..place]);
+        }
+    }
+
+    /// How a sentence names a write.
+    pub fn label(&self, write: usize) -> String {
+        let operation = &self.writes[write].operation;
+        let has_namesake = self.writes.iter().filter(|other| other.operation == *operation).count() > 1;
+        match self.calls.iter().position(|call| call.write == Some(write)) {
+            Some(place) if has_namesake => format!("{operation} (call {} of the clean run)", place + 1),
+            _ => operation.to_string(),
+        }
+    }
+
+    /// How a report names any call.
+    pub fn name_of(&self, request: &JobRequest, write: Option<usize>) -> String {
+        match write {
+            Some(write) => self.writes[write].operation.to_string(),
+            None => request.operation.masked(|_, segment| looks_random(segment)).to_string(),
+        }
+    }
+}
+
+impl ExpectedWrite {
+    fn new(request: &Arc<JobRequest>, template: &JobOperation, words: Words) -> Self {
+        let operation = request.operation.masked(|_, segment| looks_random(segment));
+        Self {
+            operation,
+            template: template.clone(),
+            expected: 1,
+            samples: vec![Arc::clone(request)],
+            differs_by_ids: false,
+            words,
+        }
+    }
+
+    fn add(&mut self, request: &Arc<JobRequest>, is_expected: bool) {
+        let path = &request.operation.path;
+        let is_known_path = || self.samples.iter().any(|sample| sample.operation.path == *path);
+        // Any number of PUTs to one path are one effect.
+        if is_expected && !(request.is_keyed_by_path() && is_known_path()) {
+            self.expected += 1;
+        }
+        self.operation = self.operation.masked(|place, segment| path.split('/').nth(place) != Some(segment));
+        self.samples.push(Arc::clone(request));
+    }
+}
+
+/// The writes of a clean run. A request that is sent again as it was counts once.
+fn distinct_writes(run: &JobRun) -> Vec<Arc<JobRequest>> {
+    let mut seen = HashSet::new();
+    let mut writes = Vec::new();
+    for call in &run.calls {
+        // The user's own service may first ask for credentials.
+        let was_turned_away = matches!(call.status, Some(401 | 407 | 429));
+        let request = &call.request;
+        if request.is_write() && !was_turned_away && seen.insert((request.key_text(), request.fingerprint)) {
+            writes.push(Arc::clone(request));
+        }
+    }
+    writes
+}

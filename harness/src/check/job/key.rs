@@ -1,0 +1,158 @@
+//! Finds a request's idempotency key, in a header, the body or the query.
+
+use http::{HeaderMap, HeaderName};
+
+use super::body::{Content, last_name};
+use crate::check::tools::read::Definition;
+use crate::core::input::word::words_of;
+
+/// How the members of a call to a tool begin that are its arguments.
+const ARGUMENTS: &str = "/params/arguments/";
+const HEADERS: [&str; 4] =
+    ["Idempotency-Key", "X-Idempotency-Key", "PayPal-Request-Id", "Repeatability-Request-ID"];
+/// In lower case and without `_` or `-`. A plain `request_id` is not here: most services only log it.
+const MEMBERS: [&str; 10] = [
+    "idempotencykey",
+    "idempotencytoken",
+    "idempotencyid",
+    "idempotencekey",
+    "clientrequesttoken",
+    "clienttoken",
+    "messagededuplicationid",
+    "deduplicationid",
+    "dedupkey",
+    "callerreference",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct KeyFinder {
+    /// `--key-header`, which takes the place of the usual headers.
+    pub header: Option<HeaderName>,
+    /// `--key-field`: a name at any depth, or a JSON Pointer.
+    pub field: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FoundKey {
+    pub text: String,
+    pub place: KeyPlace,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum KeyPlace {
+    Header(String),
+    /// A batch has a key in each entry. Together they are the key of the request.
+    Members(Vec<String>),
+    /// A PUT or a DELETE names what it writes.
+    Path,
+}
+
+impl KeyPlace {
+    pub fn is_in_meta(&self) -> bool {
+        matches!(self, Self::Members(names) if names.iter().any(|name| is_in_meta(name)))
+    }
+
+    /// The name of the tool's argument that holds the key, if that is where it is.
+    pub fn argument(&self) -> Option<&str> {
+        if let Self::Members(names) = self { names.first()?.strip_prefix(ARGUMENTS) } else { None }
+    }
+}
+
+impl KeyFinder {
+    /// What a flag names goes before what is usual, and a header before the body.
+    pub(super) fn find(&self, headers: &HeaderMap, content: &Content) -> Option<FoundKey> {
+        let named_field = self.field.as_ref().and_then(|field| {
+            in_members(content, |member| {
+                member == field || (!field.starts_with('/') && last_name(member) == field)
+            })
+        });
+        let header = match &self.header {
+            Some(name) => in_header(headers, name.as_str()),
+            None => HEADERS.iter().find_map(|name| in_header(headers, name)),
+        };
+        let is_key_argument = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
+        named_field
+            .or(header)
+            .or_else(|| in_members(content, is_usual_member))
+            .or_else(|| in_graph_ql_argument(content.text("/query")?, is_key_argument))
+    }
+
+    /// MCP has no key of its own. A tool takes one as an argument that it declares, or under `_meta`.
+    /// It ignores any other argument, and never sees a header.
+    pub(super) fn find_in_tool_call(
+        &self,
+        headers: &HeaderMap,
+        content: &Content,
+        tool: Option<&Definition>,
+    ) -> Option<FoundKey> {
+        if self.field.is_some() || self.header.is_some() {
+            return self.find(headers, content);
+        }
+        let declared = tool.map(Definition::key_parameter);
+        let is_key_argument = |member: &str| match &declared {
+            Some(path) => *path == Some(without_indexes(&member[ARGUMENTS.len()..])),
+            None => is_usual_member(member),
+        };
+        in_members(content, |member| member.starts_with(ARGUMENTS) && is_key_argument(member))
+            .or_else(|| in_members(content, |member| is_in_meta(member) && is_usual_member(member)))
+    }
+}
+
+fn is_in_meta(member: &str) -> bool {
+    member.contains("/_meta/") || member.contains("/meta/")
+}
+
+/// A schema describes all entries of a list at once, so `items/0/key` is declared as `items/key`.
+fn without_indexes(path: &str) -> String {
+    path.split('/').filter(|name| name.parse::<usize>().is_err()).collect::<Vec<_>>().join("/")
+}
+
+fn is_usual_member(member: &str) -> bool {
+    // A service stores metadata, and does not act on it.
+    !member.to_lowercase().contains("metadata") && MEMBERS.contains(&&*words_of(last_name(member)).concat())
+}
+
+fn in_header(headers: &HeaderMap, name: &str) -> Option<FoundKey> {
+    let value = String::from_utf8_lossy(headers.get(name)?.as_bytes());
+    let text = match value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(quoted) => quoted.replace("\\\"", "\"").replace("\\\\", "\\"),
+        None => value.into_owned(),
+    };
+    if text.is_empty() { None } else { Some(FoundKey { text, place: KeyPlace::Header(name.to_owned()) }) }
+}
+
+fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
+    let (mut names, mut values) = (Vec::new(), Vec::new());
+    for (name, value) in &content.members {
+        if !value.is_empty() && is_key(name) {
+            names.push(name.clone());
+            values.push(String::from_utf8_lossy(value));
+        }
+    }
+    if names.is_empty() {
+        None
+    } else {
+        Some(FoundKey { text: values.join(" "), place: KeyPlace::Members(names) })
+    }
+}
+
+/// A key that is written into a mutation, as in `pay(idempotencyKey: "k")`.
+fn in_graph_ql_argument(document: &str, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
+    for (at, _) in document.match_indices(':') {
+        let name = document[..at]
+            .trim_end()
+            .rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .next()?;
+        if is_key(name)
+            && let Some(rest) = document[at + 1..].trim_start().strip_prefix('"')
+            && let Some((text, _)) = rest.split_once('"')
+            && !text.is_empty()
+        {
+            return Some(FoundKey {
+                text: text.to_owned(),
+                place: KeyPlace::Members(vec![format!("{name} of /query")]),
+            });
+        }
+    }
+    None
+}

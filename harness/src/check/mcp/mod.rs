@@ -1,0 +1,27 @@
+//! MCP over real sockets and pipes. It is one more protocol in front of the same service and faults.
+//!
+//! There is one server, [`McpBackend`], which speaks streamable HTTP behind the usual gateway. Stdio is
+//! a [`relay()`] from a pipe to that server. So state and call numbers outlive a stdio server that exits.
+
+mod backend;
+mod client;
+mod events;
+pub mod flags;
+mod housekeeping;
+mod http;
+mod inspector;
+mod lines;
+pub mod message;
+mod pipe;
+pub mod relay;
+mod saved_calls;
+
+pub use backend::{LocalTools, McpBackend};
+pub use client::{McpClient, McpServer};
+pub use flags::RelayArguments;
+pub use inspector::ToolInspector;
+pub use relay::{RelayEnd, relay};
+pub use saved_calls::SavedCalls;
+
+/// Where the built-in server is reached.
+pub const MCP_PATH: &str = "/mcp";

@@ -1,0 +1,228 @@
+//! Takes credentials out of a command line or a log before a report repeats it.
+//!
+//! A command has to stay the same command. So only a value that is written out is replaced: never
+//! a variable, a piece of code, or the punctuation around it.
+
+use std::ops::Range;
+
+use super::{HIDDEN, Secrets, is_secret_name};
+
+const QUOTES: [char; 2] = ['"', '\''];
+
+/// Hides the secrets in `words`, and adds them to `secrets`, because the command may echo them.
+pub fn redact(words: &[String], secrets: &mut Secrets) -> Vec<String> {
+    let mut shown = Vec::new();
+    let mut previous = "";
+    for word in words {
+        let spans = match flag_value(previous, word) {
+            Some(span) => vec![span],
+            // A word may be a whole command line, as after `sh -c`.
+            None => [flag_values_in_line(word), named_values(word, false)].concat(),
+        };
+        shown.push(hide(word, spans, secrets));
+        previous = word;
+    }
+    shown.iter().map(|word| secrets.hide(word)).collect()
+}
+
+pub fn redact_log(text: &str, secrets: &Secrets) -> String {
+    let line = |line| hide(line, named_values(line, true), &mut Secrets::default());
+    secrets.hide(text).lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn hide(text: &str, mut spans: Vec<Range<usize>>, secrets: &mut Secrets) -> String {
+    spans.sort_by_key(|span| span.start);
+    let (mut shown, mut end) = (String::new(), 0);
+    for span in spans {
+        let value = &text[span.clone()];
+        if span.start < end || !is_written_out(value) {
+            continue;
+        }
+        secrets.learn("secret", value);
+        // A number in JSON has to stay a number.
+        let is_json_number = value.parse::<f64>().is_ok() && text[..span.start].trim_end().ends_with("\":");
+        shown = shown + &text[end..span.start] + if is_json_number { "0" } else { HIDDEN };
+        end = span.end;
+    }
+    shown + &text[end..]
+}
+
+/// A variable or a placeholder only says where the value is, and the command needs it to run again.
+fn is_written_out(value: &str) -> bool {
+    let is_reference = |part: &str| part.starts_with(['$', '{', '`', '%']);
+    let mut parts =
+        value.split([' ', ':', '=']).map(|part| part.trim_matches(QUOTES)).filter(|part| !part.is_empty());
+    let has_value = parts.clone().any(|part| !["Bearer", "Basic", "true", "false", "null"].contains(&part));
+    has_value && !parts.any(is_reference)
+}
+
+/// The secret in `word` after `flag`: as in `--token VALUE`, and curl's `-u user:password` and `-b name=value`.
+fn flag_value(flag: &str, word: &str) -> Option<Range<usize>> {
+    let is_short = |letter| {
+        flag.strip_prefix('-')
+            .is_some_and(|letters| letters.ends_with(letter) && letters.chars().all(char::is_alphabetic))
+    };
+    let is_login = |text: &str| text.contains(':') && !text.contains("://");
+    // `--auth client.py` is a switch and a file.
+    let names_a_script =
+        [".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".json"].iter().any(|ending| word.ends_with(ending));
+    let is_secret_flag = flag.starts_with("--") && !flag.contains('=') && is_secret_name(flag);
+    if ((flag == "--user" || is_short('u')) && is_login(word))
+        || (is_short('b') && word.contains('='))
+        || (is_secret_flag && !word.starts_with('-') && !names_a_script && !word.contains("{url}"))
+    {
+        let start = word.len() - word.trim_start_matches(QUOTES).len();
+        return Some(start..word.trim_end_matches(QUOTES).len().max(start));
+    }
+    let login = word.strip_prefix("--user=").or(word.strip_prefix("-u")).filter(|login| is_login(login))?;
+    Some(word.len() - login.len()..word.len())
+}
+
+fn flag_values_in_line(line: &str) -> Vec<Range<usize>> {
+    let (mut spans, mut previous, mut start) = (Vec::new(), "", 0);
+    for piece in line.split_inclusive([' ', '\n', '\t']) {
+        let word = piece.trim_end();
+        if let Some(span) = flag_value(previous, word) {
+            spans.push(start + span.start..start + span.end);
+        }
+        (previous, start) = (word, start + piece.len());
+    }
+    spans
+}
+
+/// The values in `Authorization: …`, `"password": "…"`, `STRIPE_KEY=…` and `//user:password@`.
+fn named_values(text: &str, is_log: bool) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    for (at, sign) in text.match_indices([':', '=']) {
+        let (head, rest) = (&text[..at], &text[at + 1..]);
+        if let Some(address) = rest.strip_prefix("//") {
+            let host = address.split(['/', ' ', '"', '\'']).next().unwrap_or_default();
+            spans.extend(host.rfind('@').map(|end| at + 3..at + 3 + end));
+            continue;
+        }
+        let quoted_name = head.trim_end_matches(' ');
+        let up_to_name = quoted_name.trim_end_matches(['"', '\'', '\\']);
+        let before_name =
+            up_to_name.trim_end_matches(|letter: char| letter.is_alphanumeric() || "-_".contains(letter));
+        let name = &up_to_name[before_name.len()..];
+        let is_key_in_query = name == "key" && before_name.ends_with(['?', '&']);
+        // curl takes a header attached to its flag, and `==` is a comparison.
+        if (!is_secret_name(name.strip_prefix("-H").unwrap_or(name)) && !is_key_in_query)
+            || rest.starts_with('=')
+        {
+            continue;
+        }
+
+        let value = rest.trim_start_matches(' ');
+        let start = text.len() - value.len();
+        let opening = before_name.chars().last();
+        let starts_a_header = name.starts_with("-H")
+            || before_name.ends_with("header=")
+            || opening.is_none_or(|letter| QUOTES.contains(&letter));
+        let is_header = sign == ":" && quoted_name.len() == up_to_name.len() && (is_log || starts_a_header);
+        let span = match literal(value) {
+            Some(inner) => inner,
+            None if is_header => 0..header_length(value, opening),
+            // With spaces around `=`, it is code that names a variable.
+            None if sign == "=" && value.len() < rest.len() && !is_log => continue,
+            None => 0..bare_length(value, sign),
+        };
+        spans.push(start + span.start..start + span.end);
+    }
+    spans
+}
+
+/// The inside of the quoted string that `text` starts with. Its quotes may be escaped, as in `sh -c`.
+fn literal(text: &str) -> Option<Range<usize>> {
+    let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| text.starts_with(quote))?;
+    Some(quote.len()..quote.len() + unescaped(&text[quote.len()..], quote)?)
+}
+
+/// A header goes on to the quote that it stands in, or else to the end of the line.
+fn header_length(value: &str, opening: Option<char>) -> usize {
+    let line = value.lines().next().unwrap_or_default();
+    let closing = opening
+        .filter(|letter| QUOTES.contains(letter))
+        .and_then(|quote| unescaped(line, &quote.to_string()));
+    closing.map_or(line.len(), |end| line[..end].trim_end_matches('\\').len())
+}
+
+/// The length of a value without quotes, or 0 if it is code such as `get_token()` or `token,`.
+fn bare_length(value: &str, sign: &str) -> usize {
+    let end = value
+        .find(|letter: char| letter.is_whitespace() || "&;\"'\\,()[]}".contains(letter))
+        .unwrap_or(value.len());
+    match sign {
+        ":" if value[..end].parse::<f64>().is_ok() => end,
+        "=" if !value[end..].starts_with([',', '(', ')', '[']) => end,
+        _ => 0,
+    }
+}
+
+fn unescaped(text: &str, quote: &str) -> Option<usize> {
+    text.match_indices(quote).map(|(at, _)| at).find(|at| !text[..*at].ends_with('\\'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redacted(line: &str) -> String {
+        redact(&line.split('|').map(String::from).collect::<Vec<_>>(), &mut Secrets::default()).join("|")
+    }
+
+    #[test]
+    fn secrets_go() {
+        for line in [
+            "-H|Authorization: SECRET|-H|Idempotency-Key: a",
+            "-H|X-Functions-Key: SECRET|-H|Ocp-Apim-Subscription-Key:SECRET|-Hapi-key: SECRET|--header=Cookie: SECRET",
+            "--api-key|SECRET|--token=SECRET|{url}/a?token=SECRET&b=1&key=SECRET",
+            "curl -H 'X-Api-Key: SECRET' http://SECRET@localhost:1/a --oauth2-bearer SECRET -d a",
+            r#"env|STRIPE_KEY=SECRET|PGPASSWORD=SECRET|--json|{"password":"SECRET","subject":"hi"}"#,
+            r#"sh|-c|curl -d "{\"client_secret\": \"SECRET\", \"a\": 1}" -H "Authorization: SECRET" x"#,
+            "python3|-c|token = 'SECRET'\npost(headers={'Authorization': 'SECRET'})",
+            "-u|LOGIN|-fsSu|LOGIN|-uLOGIN|--user=LOGIN|curl -u 'LOGIN' {url}",
+            "-H|Authorization: DIGEST|sh -c curl -H 'Authorization: DIGEST' x",
+        ] {
+            let given = line.replace("SECRET", "hush").replace("LOGIN", "me:hush");
+            let given = given.replace("DIGEST", r#"Digest username="me", response="hush""#);
+            let hidden = ["SECRET", "LOGIN", "DIGEST"]
+                .iter()
+                .fold(line.to_owned(), |line, mark| line.replace(mark, HIDDEN));
+            assert_eq!(redacted(&given), hidden);
+        }
+        assert_eq!(redacted(r#"{"password": 1234, "a": 1}"#), r#"{"password": 0, "a": 1}"#);
+    }
+
+    #[test]
+    fn what_a_rerun_needs_stays() {
+        for line in [
+            "python3|-u|client.py|-b|big|--no-auth|client.py|--auth|client.py|--url|{url}/a?key={intent_id}",
+            r#"sh|-c|curl -H "Authorization: Bearer $TOKEN" -u "$API_KEY:" $BASE_URL"#,
+            r#"-d|{"author": "me", "max_tokens": 5, "Key": "a", "project_key": "A", "auth": {"kind": 1}}"#,
+            r#"-d|{"ClientRequestToken": "abc", "client_token": "abc", "token": null, "token_type": "x"}"#,
+            "-H|Accept: */*|-H|X-Idempotency-Key: abc|--token-file|a.txt|--max-tokens|5|--key-header|X-Key",
+            "python3|-c|token = get()\ndef f(token: str): post(auth=(a, b), token=token)\n\tif token: pass",
+            r#"python3|-c|post(headers={"Authorization": f"Bearer {token}", "X-Api-Key": key})"#,
+            r#"node|-e|fetch(u, {headers: {Authorization: "Bearer " + token}}); let t = a.token==b"#,
+        ] {
+            assert_eq!(redacted(line), line);
+        }
+    }
+
+    #[test]
+    fn a_log_loses_named_values_and_those_known_from_elsewhere() {
+        let mut secrets = Secrets::default();
+        secrets.learn("SERVICE_TOKEN", "hush-one");
+        secrets.learn("DATABASE_URL", "postgres://me:hush-two@db/x");
+        secrets.learn("SECRET_KEY_BASE", "hush-four");
+        secrets.learn("PRIMARY_DB_PASSWORD", "hush-five");
+        secrets.learn("HOME", "/home/me");
+        redact(&["--password".to_owned(), "hush-three".to_owned()], &mut secrets);
+        let log =
+            "hush-four hush-five: using hush-one, hush-two and hush-three in /home/me\n> Cookie: a=hush; b=c";
+        let shown =
+            "REDACTED REDACTED: using REDACTED, REDACTED and REDACTED in /home/me\n> Cookie: REDACTED";
+        assert_eq!(redact_log(log, &secrets), shown);
+    }
+}

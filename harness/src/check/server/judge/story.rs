@@ -1,0 +1,158 @@
+//! What happened in one probe, step by step, as data.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use retrylab_mock_service::Micros;
+
+use super::identity::is_worded_like;
+use crate::core::model::trace::{Answer, NoAnswer};
+
+/// Which of a probe's requests this was. Reports show this in place of its key and its headers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sent {
+    First,
+    Again,
+    Later,
+    AtOnce,
+    HungUp,
+    OtherBody,
+    OtherKey,
+    OtherUser,
+}
+
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    pub sent: Sent,
+    pub answer: Answer,
+    /// The ID of the item in a successful reply.
+    pub id: Option<String>,
+    pub body: Bytes,
+    pub location: Option<String>,
+    pub took: Duration,
+    /// Over MCP, what kind of reply it was. `answer` then holds the status that means the same.
+    pub tool_reply: Option<ToolReply>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ToolReply {
+    Result,
+    /// A result with `isError`. It is a refusal, and does not say whether a retry may help.
+    ToolError,
+    ProtocolError,
+}
+
+impl ToolReply {
+    pub fn status(self) -> u16 {
+        match self {
+            Self::Result => 200,
+            Self::ToolError => 409,
+            Self::ProtocolError => 500,
+        }
+    }
+}
+
+impl Exchange {
+    pub fn without_answer(sent: Sent, why: NoAnswer, took: Duration) -> Self {
+        Self {
+            sent,
+            answer: Answer::Nothing(why),
+            id: None,
+            body: Bytes::new(),
+            location: None,
+            took,
+            tool_reply: None,
+        }
+    }
+
+    /// Whether the handler broke down, as far as a client can tell.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status(), None | Some(500..)) || self.tool_reply == Some(ToolReply::ToolError)
+    }
+
+    /// Whether it is the answer of `earlier` again. Tool errors differ only in their words.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        self.status().is_some()
+            && self.answer == earlier.answer
+            && (self.tool_reply.is_none() || is_worded_like(self, earlier, None))
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        if let Answer::Status { code, .. } = self.answer { Some(code) } else { None }
+    }
+
+    /// After a write, 303 points at its result.
+    pub fn succeeded(&self) -> bool {
+        matches!(self.status(), Some(200..=299 | 303))
+    }
+
+    /// The service says that the key's first request is still running.
+    pub fn is_busy(&self) -> bool {
+        matches!(self.status(), Some(409 | 423 | 425))
+    }
+}
+
+/// What the stand-in does to the first write of a probe.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trap {
+    /// It is done, and its reply is held.
+    HoldReply,
+    /// It is held, and never done.
+    HoldRequest,
+    /// It gets 503, and is not done.
+    Refuse,
+    /// It is done, and its reply is lost.
+    LoseReply,
+}
+
+#[derive(Clone, Debug)]
+pub enum ProbeStep {
+    Sent(Sent),
+    /// This many copies of one request left together.
+    Volley(usize),
+    Got(Exchange),
+    /// The server called the stand-in. The key is as it was sent, and no report shows it.
+    Called {
+        operation: String,
+        is_write: bool,
+        key: Option<String>,
+    },
+    /// The stand-in carried a write out.
+    Done {
+        is_duplicate: bool,
+    },
+    /// The stand-in knew a write's key, and did nothing.
+    Replayed,
+    Trapped(Trap),
+    /// The stand-in's reply left with this status.
+    Answered(u16),
+    Killed,
+    /// The server ended by itself.
+    Exited,
+    Started,
+    /// The count of `--list-url` or `--count-cmd` has changed to this.
+    Counted {
+        effects: u64,
+        is_duplicate: bool,
+    },
+    /// An effect was waited for in vain, for this long.
+    NoEffect(Micros),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Story {
+    /// Each with its time since the first.
+    pub steps: Vec<(Micros, ProbeStep)>,
+}
+
+impl Story {
+    pub fn exchanges(&self) -> impl DoubleEndedIterator<Item = &Exchange> {
+        self.steps
+            .iter()
+            .filter_map(|(_, step)| if let ProbeStep::Got(exchange) = step { Some(exchange) } else { None })
+    }
+
+    pub fn has(&self, is_wanted: impl Fn(&ProbeStep) -> bool) -> bool {
+        self.steps.iter().any(|(_, step)| is_wanted(step))
+    }
+}

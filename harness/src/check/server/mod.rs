@@ -1,0 +1,8 @@
+//! `check-server`: probes the user's server for idempotency faults.
+
+mod arguments;
+pub mod judge;
+pub mod report;
+mod run;
+
+pub use self::arguments::Arguments;

@@ -1,0 +1,124 @@
+//! Starts the user's server, waits until its port accepts, and kills it.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use retrylab_mock_service::Micros;
+use tokio::net::TcpStream;
+use tokio::time::{Instant, sleep};
+
+use crate::check::job::{Reader, Replies};
+use crate::check::wire::http::Endpoint;
+use crate::check::wire::process::{Running, user_command};
+use crate::core::error::{Error, Result};
+use crate::core::input::duration;
+use crate::system::listen::{LOOPBACK, listen};
+
+const POLL: Duration = Duration::from_millis(20);
+/// A killed process lets go of its port a moment after the signal.
+const TIME_TO_DIE: Duration = Duration::from_secs(2);
+
+/// The server that retrylab is to start, and how to read and answer its calls to the stand-in.
+pub struct ServerCommand {
+    /// The program and its arguments, with their placeholders.
+    pub words: Vec<String>,
+    pub state_dir: PathBuf,
+    pub start_timeout: Micros,
+    pub reader: Reader,
+    pub replies: Replies,
+}
+
+/// Dropping it kills the server and all that it started.
+pub(super) struct UserServer<'a> {
+    command: &'a ServerCommand,
+    downstream_url: String,
+    /// Where its latest start listens.
+    pub address: Endpoint,
+    port: u16,
+    running: Option<Running>,
+    /// The end of what its earlier starts printed.
+    earlier_stderr: String,
+}
+
+impl<'a> UserServer<'a> {
+    /// `address` stands until the server has been started.
+    pub fn new(command: &'a ServerCommand, downstream_url: String, address: Endpoint) -> Self {
+        Self { command, downstream_url, address, port: 0, running: None, earlier_stderr: String::new() }
+    }
+
+    /// Each start gets a new port, because a server may not be able to bind the one that it just had.
+    pub async fn start(&mut self) -> Result<()> {
+        let (free, _) = listen(LOOPBACK).await?;
+        self.port = free.local_addr().map_or(0, |address| address.port());
+        drop(free);
+        let values = [
+            ("PORT", "{port}", &*self.port.to_string()),
+            ("DOWNSTREAM_URL", "{downstream_url}", &self.downstream_url),
+            ("STATE_DIR", "{state_dir}", &self.command.state_dir.to_string_lossy()),
+        ];
+        self.running = Some(Running::start(user_command(&self.command.words, &values), None)?);
+
+        let deadline = Instant::now() + Duration::from_micros(self.command.start_timeout);
+        loop {
+            if let Some(address) = self.accepting_at().await {
+                self.address = Endpoint::parse("the server's address", &format!("http://{address}"))?;
+                return Ok(());
+            }
+            if !self.is_running() {
+                // Its last words may still be in the pipe.
+                self.kill().await?;
+                let error = Error::new("the server ended before its port accepted a connection");
+                return Err(error
+                    .help("it has to listen on PORT, or {port}, and keep running")
+                    .inconclusive());
+            }
+            if Instant::now() >= deadline {
+                let waited = duration::show(self.command.start_timeout);
+                let error = Error::new(format!("the server's port accepted no connection within {waited}"));
+                return Err(error
+                    .help("it has to listen on PORT, or {port}. If it is slow to start, raise --timeout")
+                    .inconclusive());
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// A server that binds `localhost` may have either address.
+    async fn accepting_at(&self) -> Option<SocketAddr> {
+        for address in
+            [(Ipv4Addr::LOCALHOST, self.port).into(), SocketAddr::from((Ipv6Addr::LOCALHOST, self.port))]
+        {
+            if TcpStream::connect(address).await.is_ok() {
+                return Some(address);
+            }
+        }
+        None
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.running.as_mut().is_some_and(Running::is_alive)
+    }
+
+    /// Fails if the port stays open, because then the server has not met the kill that the probe is about.
+    pub async fn kill(&mut self) -> Result<()> {
+        let Some(running) = self.running.take() else { return Ok(()) };
+        let printed = running.kill().await.stderr;
+        if !printed.trim().is_empty() {
+            self.earlier_stderr = printed;
+        }
+        let deadline = Instant::now() + TIME_TO_DIE;
+        while self.accepting_at().await.is_some() {
+            if Instant::now() >= deadline {
+                let error = Error::new("the server's port is still open after the kill");
+                return Err(error.help("run the server as a process of the command, and not in a container or a service manager").inconclusive());
+            }
+            sleep(POLL).await;
+        }
+        Ok(())
+    }
+
+    pub fn stderr(&self) -> String {
+        self.earlier_stderr.clone() + &self.running.as_ref().map(Running::stderr_so_far).unwrap_or_default()
+    }
+}

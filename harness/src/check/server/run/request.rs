@@ -1,0 +1,185 @@
+//! Builds one request to the user's server from its templates, signs it, and sends it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
+use hyper::{HeaderMap, Request};
+use tokio::time::{Instant, sleep};
+
+use super::journal::Journal;
+use super::{ServerUnderTest, tool};
+use crate::check::mcp::McpClient;
+use crate::check::server::judge::identity::item_id;
+use crate::check::server::judge::{Exchange, ProbeStep, Sent, template};
+use crate::check::wire::http::{Connection, Endpoint, parse_headers};
+use crate::check::wire::shell::run_shell;
+use crate::core::error::{Error, Result};
+use crate::core::model::random::unpredictable;
+use crate::core::model::trace::{Answer, NoAnswer};
+
+const MAX_REPLY_BYTES: usize = 1 << 20;
+
+/// A body with a marker of its own, under a key of its own.
+#[derive(Clone)]
+pub(super) struct Write {
+    pub trial: usize,
+    pub key: String,
+    pub marker: String,
+    template: String,
+}
+
+impl Write {
+    pub fn new(trial: usize, template: &str) -> Self {
+        // A version 4 UUID, since some services take nothing else.
+        let hex = format!("{:016x}{:016x}", unpredictable(), unpredictable());
+        let key = format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
+        Self { trial, key, marker: format!("rl{:016x}", unpredictable()), template: template.to_owned() }
+    }
+
+    pub fn with_other_key(&self) -> Self {
+        Self { marker: self.marker.clone(), ..Self::new(self.trial, &self.template) }
+    }
+
+    pub fn with_other_marker(&self) -> Self {
+        Self { key: self.key.clone(), ..Self::new(self.trial, &self.template) }
+    }
+}
+
+/// A request that is ready to leave. It borrows no session, so the server can be killed while it waits.
+#[derive(Clone)]
+pub(super) struct Outgoing<'a> {
+    pub target: &'a ServerUnderTest,
+    pub address: Endpoint,
+    pub journal: Journal,
+    pub sent: Sent,
+    pub write: Write,
+    pub request: Request<Bytes>,
+    /// An ID that names something other than the item, because every reply has it.
+    pub constant_id: Option<String>,
+    /// With it, the request's body is sent as the arguments of a call to the tool.
+    pub mcp: Option<Rc<McpClient>>,
+}
+
+impl Outgoing<'_> {
+    pub async fn send(self) -> Exchange {
+        let timeout = Duration::from_micros(self.target.timeout);
+        self.send_until(sleep(timeout)).await
+    }
+
+    /// Closes the connection if `stop` is ready before the reply has come.
+    pub async fn send_until(self, stop: impl Future<Output = ()>) -> Exchange {
+        let connection = self.connect().await;
+        self.journal.note(self.write.trial, ProbeStep::Sent(self.sent));
+        let exchange = self.exchange(connection, stop).await;
+        self.journal.note(self.write.trial, ProbeStep::Got(exchange.clone()));
+        exchange
+    }
+
+    pub async fn connect(&self) -> Option<Connection> {
+        match &self.mcp {
+            Some(client) => client.connect().await.ok().flatten(),
+            None => Connection::open_within(&self.address, self.target.timeout).await.ok(),
+        }
+    }
+
+    /// It leaves the journal to its caller.
+    pub async fn exchange(&self, connection: Option<Connection>, stop: impl Future<Output = ()>) -> Exchange {
+        let started = Instant::now();
+        if let (Some(client), Some(tool)) = (&self.mcp, &self.target.tool) {
+            let arguments = serde_json::from_slice(self.request.body()).unwrap_or_default();
+            return match client.call(connection, &tool.name, arguments, stop).await {
+                Ok(reply) => {
+                    self.with_own_id(tool::read_reply(&reply, self.sent, &self.write, started.elapsed()))
+                }
+                Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
+            };
+        }
+        let reply = match connection {
+            None => Err(NoAnswer::Unreachable),
+            Some(connection) => tokio::select! {
+                biased;
+                reply = connection.send(self.request.clone(), MAX_REPLY_BYTES) => reply,
+                () = stop => Err(NoAnswer::TimedOut),
+            },
+        };
+        match reply {
+            Ok(reply) => self.with_own_id(Exchange {
+                sent: self.sent,
+                answer: Answer::status(reply.status().as_u16()),
+                id: item_id(&reply, &self.write.marker),
+                location: reply
+                    .headers()
+                    .get(LOCATION)
+                    .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()),
+                body: reply.into_body(),
+                took: started.elapsed(),
+                tool_reply: None,
+            }),
+            Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
+        }
+    }
+
+    /// Keeps the ID only if it is that of a new item.
+    fn with_own_id(&self, exchange: Exchange) -> Exchange {
+        let id =
+            exchange.id.as_ref().filter(|_| exchange.succeeded()).map(|id| self.target.without_secrets(id));
+        Exchange { id: if id == self.constant_id { None } else { id }, ..exchange }
+    }
+}
+
+pub(super) async fn build(target: &ServerUnderTest, sent: Sent, write: &Write) -> Result<Request<Bytes>> {
+    let cannot = |cause: &dyn std::fmt::Display| Error::new(format!("cannot build the request: {cause}"));
+    let body = template::fill(&write.template, &write.marker, &write.key);
+    let key_in_header = if target.quotes_key { format!("\"{}\"", write.key) } else { write.key.clone() };
+
+    let mut headers = target.headers.clone();
+    if sent == Sent::OtherUser {
+        headers.extend(target.other_user.clone());
+    }
+    for value in headers.values_mut() {
+        if let Ok(text) = value.to_str()
+            && template::has_placeholder(text)
+        {
+            *value = template::fill(text, &write.marker, &key_in_header)
+                .parse()
+                .map_err(|cause| cannot(&cause))?;
+        }
+    }
+    let is_json = body.trim_start().starts_with(['{', '[']) && !write.template.starts_with(template::MARKER);
+    let media_type = if is_json { "application/json" } else { "application/x-www-form-urlencoded" };
+    headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
+    if let Some(name) = &target.key_header {
+        headers.insert(name, key_in_header.parse().map_err(|cause| cannot(&cause))?);
+    }
+    if let Some(line) = &target.sign_command {
+        headers.extend(signature(line, &body, write).await?);
+    }
+
+    let uri = template::fill(&target.url.target(), &write.marker, &write.key);
+    let mut request = Request::builder()
+        .method(&target.method)
+        .uri(uri)
+        .body(body.into())
+        .map_err(|cause| cannot(&cause))?;
+    *request.headers_mut() = headers;
+    Ok(request)
+}
+
+async fn signature(line: &str, body: &str, write: &Write) -> Result<HeaderMap> {
+    let refuse = |problem: &str| {
+        let help = "it gets the body on stdin, and has to print one 'Name: value' on each line";
+        Error::new(format!("--sign-cmd {problem}")).help(help).inconclusive()
+    };
+    let printed = run_shell(line, &[("KEY", &write.key), ("MARKER", &write.marker)], body).await?;
+    let stdout = printed.into_stdout().map_err(|problem| refuse(&problem))?;
+    let lines: Vec<String> =
+        stdout.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
+    match parse_headers("--sign-cmd", &lines) {
+        Ok(headers) if headers.is_empty() => Err(refuse("printed nothing")),
+        Ok(headers) => Ok(headers),
+        // The line is not repeated, because it may be the secret itself.
+        Err(_) => Err(refuse("printed a line that is no header")),
+    }
+}

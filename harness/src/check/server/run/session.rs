@@ -1,0 +1,257 @@
+//! All that the probes of one check share: the trials, the server's address, and its process.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::ServerUnderTest;
+use super::downstream::Downstream;
+use super::journal::Journal;
+use super::launch::UserServer;
+use super::request::{self, Outgoing, Write};
+use crate::check::mcp::McpClient;
+use crate::check::server::judge::{Exchange, ProbeStep, Sent, Story};
+use crate::core::error::{Error, Result};
+use crate::core::input::word::clip;
+use crate::core::model::trace::{Answer, NoAnswer};
+
+/// One key and body of a probe, with their repeats and variants. Its effects are counted together.
+#[derive(Default)]
+pub(super) struct KeyTrial {
+    pub markers: Vec<String>,
+    pub allowed: u64,
+    /// The highest count so far.
+    pub effects: Option<u64>,
+    /// The count was within bounds when the replies had come, and went over them later.
+    pub rose_late: bool,
+    /// Its effects have left a list that shows only the newest items.
+    pub fell: bool,
+}
+
+/// What a plain repeat of a finished key comes to.
+pub(super) struct PlainRepeat {
+    pub first: Exchange,
+    pub second: Exchange,
+    pub trial: usize,
+}
+
+pub(super) struct Session<'a> {
+    pub target: &'a ServerUnderTest,
+    /// The quickest that a write was seen to be.
+    pub write_time: Duration,
+    /// The longest that an effect was seen to take to show after its reply.
+    pub lag: Duration,
+    /// The ID in the very first reply. If it comes again, it names something other than the item.
+    pub opening_id: Option<String>,
+    pub plain_repeat: Option<PlainRepeat>,
+    /// Until then, an effect of the requests so far may still come.
+    pub watch_until: Instant,
+    pub journal: Journal,
+    /// These two are there with a command.
+    pub server: Option<UserServer<'a>>,
+    pub downstream: Option<Downstream>,
+    /// These two are for a tool.
+    pub mcp: Option<Rc<McpClient>>,
+    pub claims_idempotence: bool,
+    pub trials: Vec<KeyTrial>,
+    trials_of_probe: Vec<usize>,
+    has_exited: bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(target: &'a ServerUnderTest) -> Self {
+        Self {
+            target,
+            write_time: Duration::MAX,
+            lag: Duration::ZERO,
+            opening_id: None,
+            plain_repeat: None,
+            watch_until: Instant::now(),
+            journal: Journal::default(),
+            server: None,
+            downstream: None,
+            mcp: None,
+            claims_idempotence: false,
+            // The first trial is the idle one.
+            trials: vec![KeyTrial::default()],
+            trials_of_probe: Vec::new(),
+            has_exited: false,
+        }
+    }
+
+    pub fn patience(&self) -> Duration {
+        Duration::from_micros(self.target.patience)
+    }
+
+    /// Begins a trial of the probe in hand.
+    pub fn begin(&mut self, template: &str, allowed: u64) -> Write {
+        let write = self.begin_aside(template, allowed);
+        self.trials_of_probe.push(write.trial);
+        write
+    }
+
+    /// Begins a trial that belongs to no probe.
+    pub fn begin_aside(&mut self, template: &str, allowed: u64) -> Write {
+        self.trials.push(KeyTrial { allowed, ..KeyTrial::default() });
+        Write::new(self.trials.len() - 1, template)
+    }
+
+    /// Makes `trial` the one whose story the probe tells.
+    pub fn tell(&mut self, trial: usize) {
+        self.trials_of_probe.sort_by_key(|own| *own == trial);
+    }
+
+    pub fn take_trials(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.trials_of_probe)
+    }
+
+    pub fn trial(&self, trial: usize) -> &KeyTrial {
+        &self.trials[trial]
+    }
+
+    pub fn story(&self, trial: usize) -> Story {
+        self.journal.story(trial)
+    }
+
+    pub fn different_ids(&self, trial: usize) -> u64 {
+        self.story(trial)
+            .exchanges()
+            .filter_map(|exchange| exchange.id.as_ref())
+            .collect::<HashSet<_>>()
+            .len() as u64
+    }
+
+    pub async fn prepare(&mut self, sent: Sent, write: &Write) -> Result<Outgoing<'a>> {
+        let trial = &mut self.trials[write.trial];
+        if !trial.markers.contains(&write.marker) {
+            trial.markers.push(write.marker.clone());
+        }
+        if let Some(downstream) = &self.downstream {
+            downstream.expect(write, trial.allowed);
+        }
+        self.watch_until = Instant::now() + self.patience();
+        Ok(Outgoing {
+            target: self.target,
+            address: self.server.as_ref().map_or(&self.target.url, |server| &server.address).clone(),
+            journal: self.journal.clone(),
+            sent,
+            write: write.clone(),
+            request: request::build(self.target, sent, write).await?,
+            constant_id: self.opening_id.clone(),
+            mcp: self.mcp_client(sent).await?,
+        })
+    }
+
+    pub async fn send(&mut self, sent: Sent, write: &Write) -> Result<Exchange> {
+        self.revive(write.trial).await?;
+        Ok(self.prepare(sent, write).await?.send().await)
+    }
+
+    /// A new write, which has to succeed for the probe to mean anything.
+    pub async fn first(&mut self, write: &Write) -> Result<Exchange> {
+        let reply = self.send(Sent::First, write).await?;
+        if !reply.succeeded() {
+            return Err(self.refusal(&reply));
+        }
+        self.write_time = self.write_time.min(reply.took);
+        Ok(reply)
+    }
+
+    fn refusal(&self, reply: &Exchange) -> Error {
+        let body = clip(&self.target.without_secrets(String::from_utf8_lossy(&reply.body).trim()), 200);
+        let with_body = |code: u16| format!("{code}{}{body}", if body.is_empty() { "" } else { ": " });
+        let speaks_of = |words: &[&str]| words.iter().any(|word| body.to_lowercase().contains(word));
+        let stray_output = self.mcp.as_ref().and_then(|client| client.stray_output());
+        let (got, help) = match reply.answer {
+            Answer::Status { .. } if reply.tool_reply.is_some() => {
+                (format!("the error `{body}`"), "check --args against the tool's schema")
+            }
+            Answer::Nothing(NoAnswer::Oversized) => {
+                ("a reply that is too large to read".to_owned(), "have it return less for this body")
+            }
+            Answer::Nothing(_) if stray_output.is_some() => {
+                ("no answer".to_owned(), stray_output.as_deref().unwrap_or_default())
+            }
+            Answer::Nothing(NoAnswer::TimedOut) => {
+                ("no answer".to_owned(), "if the service is just slow, raise --timeout")
+            }
+            Answer::Nothing(_) => ("no answer".to_owned(), "see whether the server has crashed"),
+            Answer::Status { code: code @ 300..=399, .. } => {
+                (format!("{code}, and redirects are not followed"), "give the final URL")
+            }
+            // Such a reply is the likeliest to quote the credentials, in a form that cannot be foreseen.
+            Answer::Status { code: code @ (401 | 403), .. } if self.target.sign_command.is_some() => {
+                (code.to_string(), "check the secret and the headers of --sign-cmd")
+            }
+            Answer::Status { code: code @ (401 | 403), .. } => {
+                (code.to_string(), "give the credentials with --header, or sign the body with --sign-cmd")
+            }
+            Answer::Status { code, .. } if speaks_of(&["signature"]) => {
+                (with_body(code), "sign the body with --sign-cmd")
+            }
+            Answer::Status { code, .. } if speaks_of(&["quot", "structured"]) && !self.target.quotes_key => {
+                (with_body(code), "if the key has to be in quotes, add --quote-key")
+            }
+            Answer::Status { code: code @ 500.., .. } if self.downstream.is_some() => (
+                with_body(code),
+                "check that the server calls DOWNSTREAM_URL. If it needs a certain reply from there, give it with --reply",
+            ),
+            Answer::Status { code, .. } => (with_body(code), "check the URL, --body and --header"),
+        };
+        Error::new(format!("a plain request got {got}")).help(help).inconclusive()
+    }
+
+    /// Waits until a new key succeeds. A server may open its port some time before it can work.
+    pub async fn wait_until_serving(&mut self) -> Result<()> {
+        let deadline = Instant::now() + Duration::from_micros(self.target.timeout);
+        loop {
+            let write = self.begin_aside(&self.target.body, 1);
+            if self.send(Sent::First, &write).await?.succeeded() {
+                return self.count_until(write.trial, 1).await.map(drop);
+            }
+            if Instant::now() >= deadline {
+                return Err(Error::new("the server refuses new keys too")
+                    .help("if it is slow to warm up, raise --timeout"));
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    }
+
+    /// Kills the server, ends the stand-in's holds, and starts the server again.
+    pub async fn restart(&mut self, trial: usize) -> Result<()> {
+        self.start_again(trial, ProbeStep::Killed).await
+    }
+
+    /// Starts a server again that has ended by itself, as its supervisor would.
+    pub async fn revive(&mut self, trial: usize) -> Result<()> {
+        let Some(server) = &mut self.server else { return Ok(()) };
+        if server.is_running() {
+            return Ok(());
+        }
+        self.has_exited = true;
+        self.start_again(trial, ProbeStep::Exited).await
+    }
+
+    async fn start_again(&mut self, trial: usize, how_it_ended: ProbeStep) -> Result<()> {
+        let (Some(server), Some(downstream)) = (&mut self.server, &self.downstream) else { return Ok(()) };
+        self.journal.note(trial, how_it_ended);
+        server.kill().await?;
+        downstream.abandon_holds();
+        server.start().await?;
+        self.journal.note(trial, ProbeStep::Started);
+        Ok(())
+    }
+
+    /// Whether the server has ended by itself since this was last asked.
+    pub fn take_exited(&mut self) -> bool {
+        std::mem::take(&mut self.has_exited)
+    }
+
+    pub fn server_stderr(&self) -> String {
+        let stderr =
+            self.server.as_ref().map(UserServer::stderr).or(self.mcp.as_ref().map(|client| client.stderr()));
+        self.target.without_secrets(&stderr.unwrap_or_default())
+    }
+}

@@ -1,0 +1,212 @@
+//! Watches one run at the gateway: reads each request, aims the faults, and keeps what happens.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use hyper::{Method, Request};
+use percent_encoding::percent_decode_str;
+use retrylab_mock_service::http::inspect::{Inspected, Inspector, Refusal};
+use retrylab_mock_service::http::{Observation, Observer};
+use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, Rule};
+
+use crate::check::job::Aim;
+use crate::check::job::{CleanRun, JobCall, JobRequest, KeyPlace, Reader, Rpc, Unreadable, looks_random};
+use crate::check::mcp::MCP_PATH;
+use crate::check::mcp::message::CALL;
+use crate::check::secrets::Secrets;
+use crate::check::wire::observed::observed_step;
+use crate::core::model::trace::{Step, Trace};
+
+/// A command that calls without end must not fill memory.
+const MAX_CALLS: usize = 10_000;
+const MAX_BODY_BYTES_IN_ALL: usize = 64 << 20;
+
+pub struct Recorder {
+    pub reader: Reader,
+    /// `None` during the clean runs themselves.
+    clean: Option<Arc<CleanRun>>,
+    rules: Vec<Rule>,
+    aim: Aim,
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub trace: Trace,
+    pub calls: Vec<JobCall>,
+    pub restarts: u32,
+    pub unreadable: Option<Unreadable>,
+    /// The credentials in its requests, which the command may print too.
+    pub secrets: Secrets,
+    /// How many calls there have been of each [kind](CleanRun::kind_of).
+    pub times: HashMap<u64, usize>,
+    places: HashMap<CallId, usize>,
+    ticket_reads: u64,
+    body_bytes: usize,
+    /// Random keys and IDs get names such as key-1 and id-1, so that two runs read the same.
+    key_numbers: HashMap<String, usize>,
+    id_numbers: HashMap<String, usize>,
+}
+
+impl Recorder {
+    pub fn new(reader: Reader, clean: Option<Arc<CleanRun>>, rules: &[Rule], aim: Aim) -> Arc<Self> {
+        Arc::new(Self { reader, clean, rules: rules.to_vec(), aim, record: Mutex::default() })
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn observer(self: &Arc<Self>) -> Observer {
+        let recorder = Arc::clone(self);
+        Box::new(move |at, call, observation| recorder.lock().add(at, call, observation))
+    }
+
+    /// Counts `call` among those of its kind. Returns the call of the script that it stands for, and
+    /// whether the clean run makes such a call at least as often as this run has by now.
+    fn place(&self, call: &JobCall, record: &mut Record) -> (Option<CallId>, bool) {
+        let Some(clean) = &self.clean else { return (Some(call.id), false) };
+        let kind = clean.kind_of(call);
+        let times = record.times.entry(kind).or_default();
+        *times += 1;
+        let (times, is_routine) = (*times, *times <= clean.times(kind));
+
+        let Aim::At(target) = self.aim else { return (Some(call.id), is_routine) };
+        let target = &clean.calls[target];
+        let scripted_as = if kind == target.kind && times > target.repeats {
+            Some(CallId { kind: CallKind::Submit, number: (times - target.repeats) as u64 })
+        } else if call.id.kind == CallKind::Status {
+            Some(call.id)
+        } else if call.id.kind == CallKind::Read && call.request.reads_a_ticket() {
+            record.ticket_reads += 1;
+            Some(CallId { kind: CallKind::Read, number: record.ticket_reads })
+        } else {
+            None
+        };
+        (scripted_as, is_routine)
+    }
+}
+
+impl Inspector for Recorder {
+    fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
+        let path = request.uri().path();
+        if request.method() == Method::GET && ["/agentic.json", "/openapi.json"].contains(&path) {
+            return None;
+        }
+        let record = &mut *self.lock();
+        record.body_bytes += request.body().len();
+        if record.calls.len() >= MAX_CALLS || record.body_bytes > MAX_BODY_BYTES_IN_ALL {
+            record.unreadable.get_or_insert(Unreadable::TooMuch);
+            return None;
+        }
+        for (name, value) in request.headers() {
+            record.secrets.learn(name.as_str(), value.to_str().unwrap_or_default());
+        }
+
+        let read = self.reader.read(request);
+        if read.tool.as_ref().is_some_and(|tool| tool.is_unknown) {
+            record.unreadable.get_or_insert(Unreadable::UnknownTool);
+            return None;
+        }
+        // With --mcp, anything else at the server's path is malformed, and gets an error.
+        if self.reader.tools.is_some()
+            && path == MCP_PATH
+            && read.tool.is_none()
+            && !matches!(read.rpc, Some(Rpc::JsonBatch(_)))
+        {
+            return None;
+        }
+        let write = self.clean.as_ref().and_then(|clean| clean.identify(&read, &record.calls));
+        let mut call = JobCall::new(counter.count(read.kind()), read, write, record.restarts);
+        let (scripted_as, is_routine) = self.place(&call, record);
+        let rule = scripted_as.and_then(|scripted| self.rules.iter().find(|rule| rule.covers(scripted)));
+        call.was_disturbed = rule.is_some();
+        call.got_injected_error =
+            rule.is_some_and(|rule| matches!(rule.fault.plan().fate, Fate::Error { .. }));
+
+        // The service knows a PUT by its path, and not through its store of keys.
+        let key =
+            if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
+        let inspected = Inspected { call: call.id, scripted_as, key, is_routine, tool: None };
+        record.places.insert(call.id, record.calls.len());
+        record.calls.push(call);
+        Some(inspected)
+    }
+
+    fn refused(&self, refusal: Refusal) {
+        self.lock().unreadable.get_or_insert(match refusal {
+            Refusal::TooLarge(limit) => Unreadable::TooLarge(limit),
+            Refusal::Http2 => Unreadable::Http2,
+            Refusal::Tls => Unreadable::Tls,
+        });
+    }
+}
+
+impl Record {
+    pub fn call(&mut self, id: CallId) -> Option<&mut JobCall> {
+        self.calls.get_mut(*self.places.get(&id)?)
+    }
+
+    fn add(&mut self, at: Micros, id: CallId, observation: Observation) {
+        let calls_so_far = self.calls.len();
+        let Some(call) = self.call(id) else { return };
+        match observation {
+            Observation::Arrived(_) => {
+                let request = Arc::clone(&call.request);
+                let sent = self.sent(id, &request);
+                return self.trace.push((at, sent));
+            }
+            Observation::Answered(status, _) => call.status = Some(status),
+            Observation::Happened(Event::Wrote(ticket)) => {
+                call.tickets.push(ticket);
+                call.wrote_after.get_or_insert(calls_so_far);
+            }
+            Observation::Happened(Event::UpstreamAnswered(status)) => call.upstream_statuses.push(status),
+            // The service may have done the work without ever answering.
+            Observation::Happened(Event::UpstreamFailed) => call.upstream_statuses.push(502),
+            _ => {}
+        }
+        self.trace.extend(observed_step(id, observation).map(|step| (at, step)));
+    }
+
+    fn sent(&mut self, call: CallId, request: &JobRequest) -> Step {
+        let found = if request.is_write() { request.key.as_ref() } else { None };
+        let key = found.map(|key| format!("key-{}", number(&mut self.key_numbers, &key.text)));
+        let key_place = found.map(|key| match &key.place {
+            place if place.argument().is_some() => {
+                format!("argument {}", place.argument().unwrap_or_default())
+            }
+            KeyPlace::Header(name) => format!("header {name}"),
+            KeyPlace::Members(names) if names.len() > 1 => format!("members {}, …", names[0]),
+            KeyPlace::Members(names) => format!("member {}", names[0]),
+            KeyPlace::Path => "its path".to_owned(),
+        });
+        if let Some(tool) = &request.tool {
+            return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_place };
+        }
+        let operation = &request.operation;
+        let segments: Vec<String> = operation.path.split('/').map(|segment| self.name_for(segment)).collect();
+        let mut path = segments.join("/");
+        if let Some(name) = &operation.name {
+            path += &format!(" {name}");
+        }
+        Step::Sent { call, method: operation.method.clone(), path, key, key_place }
+    }
+
+    /// A name for a path segment that is a key or looks random. Any other stays as it is.
+    fn name_for(&mut self, segment: &str) -> String {
+        let decoded = percent_decode_str(segment).decode_utf8_lossy();
+        match self.key_numbers.get(&*decoded) {
+            Some(number) => format!("key-{number}"),
+            None if looks_random(&decoded) => format!("id-{}", number(&mut self.id_numbers, &decoded)),
+            None => segment.to_owned(),
+        }
+    }
+}
+
+/// The place of `text` among those seen so far, from 1.
+fn number(seen: &mut HashMap<String, usize>, text: &str) -> usize {
+    let next = seen.len() + 1;
+    *seen.entry(text.to_owned()).or_insert(next)
+}

@@ -1,0 +1,238 @@
+//! The built-in service as it stands in for any API: each write becomes a ticket, whatever its path.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::header::{AUTHORIZATION, IF_NONE_MATCH};
+use hyper::{Method, Request, Response};
+use percent_encoding::percent_decode_str;
+use retrylab_mock_service::http::{
+    ApiOptions, Backend, Body, Gateway, TicketApi, Visit, full, problem, respond, respond_with_text,
+};
+use retrylab_mock_service::{CallId, CallKind, Event, FaultKind};
+use serde_json::json;
+
+use super::record::Recorder;
+use crate::check::job::{CallRole, Harmless, JobCall, JobRequest, OperationPattern, Replies};
+use crate::core::model::trace::Step;
+
+pub struct StandIn {
+    pub tickets: Arc<TicketApi>,
+    gateway: Arc<Gateway>,
+    recorder: Arc<Recorder>,
+    replies: Replies,
+    submits: Vec<OperationPattern>,
+    /// What PUT and DELETE have done to each path.
+    resources: Mutex<HashMap<String, PathState>>,
+}
+
+#[derive(Clone)]
+enum PathState {
+    /// `ticket` is the reply to the first PUT, once that has been written.
+    Put {
+        content: Bytes,
+        ticket: Option<String>,
+    },
+    Deleted,
+}
+
+impl StandIn {
+    pub fn new(
+        origin: &str,
+        gateway: Arc<Gateway>,
+        recorder: Arc<Recorder>,
+        replies: Replies,
+        submits: Vec<OperationPattern>,
+    ) -> Self {
+        let mut options = ApiOptions::default();
+        options.answer_anything = true;
+        let tickets = TicketApi::new(origin, options);
+        Self { tickets, gateway, recorder, replies, submits, resources: Mutex::default() }
+    }
+
+    fn resources(&self) -> MutexGuard<'_, HashMap<String, PathState>> {
+        self.resources.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Hands the ticket service a write, and returns its status and its body.
+    async fn write(&self, job: &JobRequest, visit: &Visit<'_>) -> (Response<()>, String) {
+        let body = json!({"subject": job.subject(), "fingerprint": job.fingerprint});
+        let request = scoped(Request::new(body.to_string().into()), job.key_scope());
+        let (head, body) = self.tickets.handle(request, visit).await.into_parts();
+        let bytes = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();
+        (Response::from_parts(head, ()), String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    async fn post(&self, job: &JobRequest, visit: &Visit<'_>) -> Response<Body> {
+        let (head, body) = self.write(job, visit).await;
+        if head.status() != 201 {
+            return head.map(|()| full(body));
+        }
+        // Clients of an RPC service expect no other success.
+        let mut response =
+            respond_with_text(if job.rpc.is_some() { 200 } else { 201 }, self.replies.to_write(job, &body));
+        if let Some(replayed) = head.headers().get("idempotent-replayed") {
+            response.headers_mut().insert("idempotent-replayed", replayed.clone());
+        }
+        response
+    }
+
+    /// The path is the key. So only the first PUT to it, and only the first DELETE, makes a ticket.
+    async fn put_or_delete(
+        &self,
+        call: CallId,
+        job: &JobRequest,
+        request: &Request<Bytes>,
+        visit: &Visit<'_>,
+    ) -> Response<Body> {
+        let (path, is_put) = (&job.operation.path, request.method() == Method::PUT);
+        let content = request.body().clone();
+        let before = self.resources().get(path).cloned();
+        let repeat = match (&before, is_put) {
+            (Some(PathState::Deleted), false) => Some(problem(404, "It has been deleted already.")),
+            (Some(PathState::Put { .. }), true)
+                if request.headers().get(IF_NONE_MATCH).is_some_and(|tag| tag == "*") =>
+            {
+                Some(problem(412, "It exists already."))
+            }
+            (Some(PathState::Put { ticket, .. }), true) => {
+                self.resources().insert(
+                    path.clone(),
+                    PathState::Put { content: content.clone(), ticket: ticket.clone() },
+                );
+                Some(respond_with_text(200, self.replies.to_write(job, ticket.as_deref().unwrap_or("{}"))))
+            }
+            _ => None,
+        };
+        if let Some(response) = repeat {
+            self.note_repeat(call, response.status().is_success());
+            visit.pause(visit.plan().answer_time, Event::ReplyHeld).await;
+            return response;
+        }
+
+        // The path is taken from here on, so a retry during a slow write is a repeat too.
+        let state = if is_put { PathState::Put { content, ticket: None } } else { PathState::Deleted };
+        self.resources().insert(path.clone(), state);
+        let (head, body) = self.write(job, visit).await;
+        let is_stored = self.recorder.lock().call(call).is_some_and(|call| !call.tickets.is_empty());
+        match (self.resources().entry(path.clone()), before) {
+            (Entry::Occupied(mut entry), _) if is_stored => {
+                if let PathState::Put { ticket, .. } = entry.get_mut() {
+                    *ticket = Some(body.clone());
+                }
+            }
+            (Entry::Occupied(mut entry), Some(before)) => drop(entry.insert(before)),
+            (Entry::Occupied(entry), None) => drop(entry.remove()),
+            (Entry::Vacant(_), _) => {}
+        }
+        match head.status().as_u16() {
+            201 => respond_with_text(if is_put { 201 } else { 200 }, self.replies.to_write(job, &body)),
+            _ => head.map(|()| full(body)),
+        }
+    }
+
+    fn note_repeat(&self, call: CallId, overwrote: bool) {
+        let mut record = self.recorder.lock();
+        record.trace.push((self.gateway.clock().now(), Step::PathKnown { call, overwrote }));
+        if let Some(call) = record.call(call) {
+            call.overwrote |= overwrote;
+        }
+    }
+
+    async fn status(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        let key = percent_decode_str(request.uri().path().rsplit('/').next().unwrap_or_default())
+            .decode_utf8_lossy();
+        let has_the_key = |call: &&JobCall| call.request.is_write() && call.request.key_text() == Some(&key);
+        let scope =
+            self.recorder.lock().calls.iter().rfind(has_the_key).map_or(0, |call| call.request.key_scope());
+        self.tickets.handle(scoped(request, scope), visit).await
+    }
+
+    async fn harmless(
+        &self,
+        call: CallId,
+        job: &JobRequest,
+        request: Request<Bytes>,
+        visit: &Visit<'_>,
+    ) -> Response<Body> {
+        // The ticket service acts out this call's fault, even where the answer is not its own.
+        let as_ticket_read = self.tickets.handle(request.clone(), visit).await;
+        if visit.plan().internal == Some(FaultKind::StaleRead) {
+            return as_ticket_read;
+        }
+        if let Some(text) = self.replies.to_harmless(job, call.number) {
+            let is_query =
+                matches!(job.role, CallRole::Harmless(Harmless::GraphQlQuery | Harmless::ReadingRpc));
+            self.note_empty_answer(call, is_query && self.replies.given(job).is_none());
+            return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
+        }
+        let path = &job.operation.path;
+        if matches!(*request.method(), Method::GET | Method::HEAD) {
+            match self.resources().get(path) {
+                Some(PathState::Put { content, .. }) => {
+                    return respond(200, "application/json", full(content.clone()));
+                }
+                Some(PathState::Deleted) => return problem(404, "It has been deleted."),
+                None if self.submits.iter().any(|pattern| pattern.puts(path)) => {
+                    return problem(404, "It does not exist.");
+                }
+                None if job.reads_a_ticket() => return as_ticket_read,
+                None => {}
+            }
+        }
+        self.note_empty_answer(
+            call,
+            path != "/tickets" && job.role != CallRole::Harmless(Harmless::Idempotent),
+        );
+        self.tickets.uncounted(&request)
+    }
+
+    /// Without `--mcp`, the handshake of MCP gets the empty result that any harmless JSON-RPC call does.
+    fn uncounted(&self, request: &Request<Bytes>) -> Response<Body> {
+        match self.replies.to_harmless(&self.recorder.reader.read(request), 0) {
+            Some(text) => respond_with_text(if text.is_empty() { 202 } else { 200 }, text),
+            None => self.tickets.uncounted(request),
+        }
+    }
+
+    fn note_empty_answer(&self, call: CallId, is_empty: bool) {
+        if let Some(call) = self.recorder.lock().call(call) {
+            call.got_empty_answer = is_empty;
+        }
+    }
+}
+
+/// The ticket service keeps each caller's keys apart. Here the operation is the caller, so a refreshed
+/// token changes nothing.
+fn scoped(mut request: Request<Bytes>, scope: u64) -> Request<Bytes> {
+    request.headers_mut().insert(AUTHORIZATION, scope.into());
+    request
+}
+
+impl Backend for StandIn {
+    fn max_body_bytes(&self) -> usize {
+        self.tickets.max_body_bytes()
+    }
+
+    async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        let job = visit.call().and_then(|id| Some(Arc::clone(&self.recorder.lock().call(id)?.request)));
+        let (Some(call), Some(job)) = (visit.call(), job) else { return self.uncounted(&request) };
+        let response = match call.kind {
+            CallKind::Submit if job.is_keyed_by_path() => {
+                self.put_or_delete(call, &job, &request, visit).await
+            }
+            CallKind::Submit => self.post(&job, visit).await,
+            CallKind::Status => self.status(request, visit).await,
+            CallKind::Read => self.harmless(call, &job, request, visit).await,
+        };
+        match &self.replies.error {
+            Some(text) if response.status().as_u16() >= 400 => {
+                respond_with_text(response.status().as_u16(), text.clone())
+            }
+            _ => response,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Finds the idempotency key among a tool's parameters.
+
+use std::collections::{HashSet, VecDeque};
+
+use serde_json::Value;
+
+use crate::core::input::word::{self, words_of};
+
+/// In lower case, without `_` and `-`. Any name with "idempoten" or "dedup" in it counts too.
+const USUAL_NAMES: &[&str] = &[
+    "requestid",
+    "xrequestid",
+    "requestkey",
+    "requesttoken",
+    "requestuuid",
+    "clienttoken",
+    "clientrequestid",
+    "clientrequesttoken",
+    "clientmutationid",
+    "creatorrequestid",
+    "creationtoken",
+    "callerreference",
+];
+
+/// A name such as `dedupe_window_seconds` is about keys, and is not one.
+const SETTINGS: &[&str] = &["window", "seconds", "expir", "policy", "strategy", "enabled"];
+
+pub struct KeyParameter<'a> {
+    pub name: &'a str,
+    /// The names of the objects on the way to it, and its own, as in `options/key`.
+    pub path: String,
+    pub description: &'a str,
+    /// Whether it is required, and every object on the way to it too.
+    pub required: bool,
+}
+
+pub fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
+    let mut candidates = Vec::new();
+    let mut queue = VecDeque::from([(root, true, String::new())]);
+    let mut followed = HashSet::new();
+    while let Some((schema, required, place)) = queue.pop_front() {
+        let listed = items(schema, "allOf").chain([schema]).flat_map(|part| items(part, "required"));
+        let listed: HashSet<&str> = listed.filter_map(Value::as_str).collect();
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            let required = required && listed.contains(name.as_str());
+            let path = if place.is_empty() { name.clone() } else { format!("{place}/{name}") };
+            let described = [Some(property), referred(root, property)].into_iter().flatten();
+            let description =
+                described.filter_map(|schema| schema["description"].as_str()).next().unwrap_or_default();
+            let may_be_key = !property["type"].as_str().is_some_and(|kind| word::same(kind, "boolean"))
+                && property.get("properties").is_none();
+            if may_be_key
+                && !names_a_request(tool, name, description)
+                && let Some(sign) = sign_of_key(name, description)
+            {
+                candidates.push((sign, KeyParameter { name, path: path.clone(), description, required }));
+            }
+            queue.push_back((property, required, path));
+        }
+        let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| items(schema, keyword));
+        for part in parts.chain(schema.get("items")) {
+            queue.push_back((part, required, place.clone()));
+        }
+        // Each reference is followed once, because a schema may refer to itself.
+        if let Some(target) = referred(root, schema)
+            && followed.insert((schema["$ref"].as_str(), required))
+        {
+            queue.push_back((target, required, place));
+        }
+    }
+    candidates.into_iter().min_by_key(|(sign, key)| (*sign, !key.required)).map(|(_, key)| key)
+}
+
+/// What suggests that a parameter is the key. The surer sign comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sign {
+    NameSaysSo,
+    UsualNameOrDescription,
+}
+
+fn sign_of_key(name: &str, description: &str) -> Option<Sign> {
+    let name = name.to_lowercase().replace(['_', '-', ' '], "");
+    let opening = description.split_whitespace().take(5).collect::<Vec<_>>().join(" ").to_lowercase();
+    if name.ends_with("ttl") || SETTINGS.iter().any(|setting| name.contains(setting)) {
+        None
+    } else if name.contains("idempoten") || name.contains("dedup") {
+        Some(Sign::NameSaysSo)
+    } else if USUAL_NAMES.contains(&&*name)
+        || opening.contains("idempotency key")
+        || opening.contains("idempotency token")
+    {
+        Some(Sign::UsualNameOrDescription)
+    } else {
+        None
+    }
+}
+
+/// Whether the parameter is the ID of a request that the tool works on, as in `approve_access_request`.
+fn names_a_request(tool: &str, name: &str, description: &str) -> bool {
+    let is_about_requests = words_of(tool).iter().any(|word| word == "request" || word == "requests");
+    let speaks_of_retries = ["idempoten", "dedup", "duplicate", "retry", "retries"]
+        .iter()
+        .any(|sign| description.to_lowercase().contains(sign));
+    words_of(name) == ["request", "id"] && is_about_requests && !speaks_of_retries
+}
+
+fn items<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    schema[keyword].as_array().into_iter().flatten()
+}
+
+fn referred<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+    root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+}

@@ -1,0 +1,179 @@
+//! Runs a user's command so that nothing of it outlives the run, and its output cannot fill memory.
+
+pub mod orphans;
+mod tree;
+
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::task::JoinSet;
+
+use self::tree::{ProcessTree, TAG};
+use crate::core::error::{Error, Result};
+use crate::core::model::random::unpredictable;
+
+const TAIL_BYTES: usize = 64 << 10;
+/// A pipe stays open if a process that could not be killed holds it.
+const LAST_OUTPUT: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(50);
+
+/// A folder for the user's command, which is removed when this is dropped.
+pub fn state_dir() -> Result<TempDir> {
+    tempfile::tempdir()
+        .map_err(|cause| Error::new(format!("cannot make a STATE_DIR: {cause}")).inconclusive())
+}
+
+/// Each of `values` is a variable, the placeholder that stands for it in `words`, and its value.
+pub fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> Command {
+    let fill = |word: &String| {
+        values.iter().fold(word.clone(), |word, (_, placeholder, value)| word.replace(placeholder, value))
+    };
+    let mut words = words.iter().map(fill);
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words).envs(values.iter().map(|(name, _, value)| (name, value))).stdin(Stdio::null());
+    // A proxy from the environment could not reach our port.
+    let direct = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).unwrap_or_default();
+    if direct != "*" {
+        let direct = format!("{direct},127.0.0.1");
+        let direct = direct.trim_start_matches(',');
+        command.env("no_proxy", direct).env("NO_PROXY", direct);
+    }
+    command
+}
+
+pub enum Termination<Reason> {
+    Exited(i32),
+    /// A signal that was not ours ended it.
+    Signalled,
+    Killed(Reason),
+}
+
+/// The last part of what a command printed.
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+    /// Whether the text that was looked for came anywhere in stdout.
+    pub has_wanted_text: bool,
+}
+
+/// A command that has been started. Dropping it kills the command and all that it started.
+pub struct Running {
+    child: Child,
+    tree: ProcessTree,
+    stdout: Arc<Mutex<Tail>>,
+    stderr: Arc<Mutex<Tail>>,
+    /// The pipes are read all along, so that the command never blocks on a full one.
+    readers: JoinSet<()>,
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: Vec<u8>,
+    wanted: Option<String>,
+    has_wanted: bool,
+}
+
+impl Running {
+    /// `wanted` is a text to look for in its stdout.
+    pub fn start(command: Command, wanted: Option<String>) -> Result<Self> {
+        let mut running = Self::spawn(command, wanted)?;
+        running.readers.spawn(read(running.child.stdout.take(), Arc::clone(&running.stdout)));
+        Ok(running)
+    }
+
+    /// For a command that is spoken to. The caller has to go on reading its stdout.
+    pub fn start_with_pipes(mut command: Command) -> Result<(Self, ChildStdin, ChildStdout)> {
+        command.stdin(Stdio::piped());
+        let mut running = Self::spawn(command, None)?;
+        match (running.child.stdin.take(), running.child.stdout.take()) {
+            (Some(stdin), Some(stdout)) => Ok((running, stdin, stdout)),
+            _ => Err(Error::new("cannot open pipes to the command").inconclusive()),
+        }
+    }
+
+    fn spawn(mut command: Command, wanted: Option<String>) -> Result<Self> {
+        let tag = format!("{:016x}", unpredictable());
+        command.env(TAG, &tag).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
+        let mut child = command.spawn().map_err(|cause| {
+            let program = command.as_std().get_program().to_string_lossy();
+            Error::new(format!("cannot run `{program}`: {cause}"))
+                .help("give a program on your PATH, or the path of an executable file")
+        })?;
+        let tree = ProcessTree::new(child.id(), tag);
+        let (stdout, stderr) = (Arc::new(Mutex::new(Tail { wanted, ..Tail::default() })), Arc::default());
+        let mut readers = JoinSet::new();
+        readers.spawn(read(child.stderr.take(), Arc::clone(&stderr)));
+        Ok(Self { child, tree, stdout, stderr, readers })
+    }
+
+    /// Waits until the command itself ends, or until `stop` is ready.
+    pub async fn wait<T>(&mut self, stop: impl Future<Output = T>) -> Termination<T> {
+        tokio::select! {
+            biased;
+            reason = stop => Termination::Killed(reason),
+            status = self.child.wait() => match status.map(|status| status.code()) {
+                Ok(Some(code)) => Termination::Exited(code),
+                Ok(None) | Err(_) => Termination::Signalled,
+            },
+        }
+    }
+
+    /// Waits until all that the command started has ended too. Returns the reason if `stop` is ready first.
+    pub async fn wait_for_the_rest<T>(&mut self, stop: impl Future<Output = T>) -> Option<T> {
+        let all_ended = async {
+            while self.is_alive() {
+                tokio::time::sleep(POLL).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = all_ended => None,
+            reason = stop => Some(reason),
+        }
+    }
+
+    /// Whether the command, or anything that it started, is still running.
+    pub fn is_alive(&mut self) -> bool {
+        // A process that starts another and ends can slip through one look, but not through two.
+        matches!(self.child.try_wait(), Ok(None)) || self.tree.is_alive() || self.tree.is_alive()
+    }
+
+    pub fn stderr_so_far(&self) -> String {
+        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner).bytes)
+            .into_owned()
+    }
+
+    /// Kills whatever is still running.
+    pub async fn kill(self) -> Printed {
+        let Self { mut child, tree, stdout, stderr, readers } = self;
+        drop(tree);
+        let _ = child.kill().await;
+        let _ = tokio::time::timeout(LAST_OUTPUT, readers.join_all()).await;
+        let take = |tail: Arc<Mutex<Tail>>| {
+            std::mem::take(&mut *tail.lock().unwrap_or_else(PoisonError::into_inner))
+        };
+        let text = |tail: &Tail| String::from_utf8_lossy(&tail.bytes).into_owned();
+        let (stdout, stderr) = (take(stdout), take(stderr));
+        Printed { stdout: text(&stdout), stderr: text(&stderr), has_wanted_text: stdout.has_wanted }
+    }
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, tail: Arc<Mutex<Tail>>) {
+    let Some(mut pipe) = pipe else { return };
+    let mut buffer = vec![0; 16 << 10];
+    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+        let tail = &mut *tail.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.bytes.extend(&buffer[..length]);
+        if let Some(wanted) = &tail.wanted {
+            let fresh = &tail.bytes[tail.bytes.len().saturating_sub(length + wanted.len())..];
+            tail.has_wanted |= memchr::memmem::find(fresh, wanted.as_bytes()).is_some();
+        }
+        tail.bytes.drain(..tail.bytes.len().saturating_sub(TAIL_BYTES));
+    }
+}

@@ -1,0 +1,101 @@
+//! The JSON API of the browser page, as a function from a path and a query to JSON text.
+//!
+//! It knows no HTTP, so the page's server and a build for the browser can both stand in front of
+//! it. Names in a query pick only what is built in, never a file.
+
+mod compare;
+mod explore;
+mod fault;
+mod lab;
+mod lab_request;
+mod query;
+mod workload;
+
+use serde::Serialize;
+
+use self::lab_request::LabRequest;
+use self::query::Query;
+pub use self::workload::Workload;
+use crate::core::error::{Error, Result};
+use crate::core::report::Report;
+use crate::core::report::formats::json;
+use crate::core::report::views::list::ListReport;
+use crate::core::strategy::Catalog;
+pub use crate::core::study::meter::{Meter, NoMeter};
+
+#[derive(Clone, Copy)]
+enum Topic {
+    Catalog,
+    Compare,
+    Fault,
+    Lab,
+    Sweep,
+    Explore,
+}
+
+pub struct Question {
+    topic: Topic,
+    query: Query,
+}
+
+impl Question {
+    /// `None` if there is nothing at `path`. `query` is the part of a URL after its `?`.
+    pub fn new(path: &str, query: &str) -> Option<Self> {
+        let topic = match path {
+            "/api/catalog" => Topic::Catalog,
+            "/api/compare" => Topic::Compare,
+            "/api/fault" => Topic::Fault,
+            "/api/lab" => Topic::Lab,
+            "/api/sweep" => Topic::Sweep,
+            "/api/explore" => Topic::Explore,
+            _ => return None,
+        };
+        Some(Self { topic, query: Query::parse(query) })
+    }
+
+    /// Takes a moment at most. An error means that the question is refused, and need not wait its turn.
+    pub fn workload(&self) -> Result<Workload> {
+        match self.topic {
+            Topic::Catalog | Topic::Compare | Topic::Fault => Ok(Workload::Instant),
+            Topic::Lab => Workload::of_runs(&[LabRequest::for_lab(&self.query)?.settings]),
+            Topic::Sweep => Workload::of_runs(&LabRequest::for_sweep(&self.query)?.1),
+            Topic::Explore => Ok(Workload::SEARCH),
+        }
+    }
+
+    /// Does the work, and returns the answer as JSON text.
+    pub fn answer(&self, meter: &dyn Meter) -> Result<String> {
+        match self.topic {
+            Topic::Catalog => catalog(&self.query),
+            Topic::Compare => compare::answer(&self.query),
+            Topic::Fault => fault::answer(&self.query),
+            Topic::Lab => lab::answer(&self.query, meter),
+            Topic::Sweep => lab::sweep(&self.query, meter),
+            Topic::Explore => explore::answer(&self.query, meter),
+        }
+    }
+}
+
+fn catalog(query: &Query) -> Result<String> {
+    query.allow(&[])?;
+    to_json(ListReport::new(&Catalog::standard()?)?.json())
+}
+
+/// A command's JSON report, with the members that only the page needs.
+#[derive(Serialize)]
+struct ForPage<Report, More> {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(flatten)]
+    more: More,
+    /// The command line that gives the same result.
+    command: String,
+}
+
+fn to_json(members: impl Serialize) -> Result<String> {
+    json::compact(members).map_err(|cause| Error::new(format!("cannot write the answer: {cause}")))
+}
+
+fn too_much(limit: &str) -> Error {
+    Error::new(format!("the page takes at most {limit}")).help("use the command line for more")
+}

@@ -1,0 +1,61 @@
+//! The Agentic Action Profile: an `agentic.json`, bound to its OpenAPI document and to one input.
+
+mod evidence;
+mod manifest;
+mod openapi;
+mod receipt;
+mod route;
+mod schema;
+
+pub use evidence::{Evidence, Matched, Mismatch, Part, Resource, same_json};
+pub use manifest::Profile;
+pub use receipt::Receipt;
+use retrylab_mock_service::{Micros, OPENAPI, PROFILE};
+pub use route::Route;
+pub use schema::warnings;
+use serde_json::{Value, json};
+
+use crate::core::error::Result;
+use crate::core::input::Source;
+
+pub const MAX_PROFILE_BYTES: usize = 64 << 10;
+pub const MAX_OPENAPI_BYTES: usize = 256 << 10;
+
+/// What every simulated client asks for.
+pub const DEMO_SUBJECT: &str = "Printer on fire";
+
+pub fn demo_input() -> Value {
+    json!({"subject": DEMO_SUBJECT})
+}
+
+/// All that the `agentic` strategy knows about a service.
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub version: String,
+    pub origin: String,
+    pub id: String,
+    pub submit: Route,
+    pub status: Route,
+    pub verify: Route,
+    pub evidence: Evidence,
+    pub recovery: Recovery,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Recovery {
+    pub retention: Micros,
+    pub max_checks: u64,
+    pub check_delay: Micros,
+    pub timeout: Micros,
+}
+
+impl Action {
+    /// The first action of a profile, with the demo input. `None` is the built-in document.
+    pub fn for_demo(profile: Option<Source>, openapi: Option<Source>) -> Result<Self> {
+        let built_in =
+            |name: &str, text: &str| Source { name: format!("built-in {name}"), text: text.to_owned() };
+        let profile = profile.unwrap_or_else(|| built_in("agentic.json", PROFILE));
+        let openapi = openapi.unwrap_or_else(|| built_in("openapi.json", OPENAPI));
+        Profile::read(&profile.json()?)?.action(None)?.bind(&openapi, &demo_input())
+    }
+}

@@ -1,0 +1,162 @@
+//! What happened in a run, step by step, as data. Only `report` puts it into words.
+
+use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script, TicketId};
+
+use super::outcome::{Outcome, Reason, Tally};
+use super::profile::{Matched, Mismatch, Receipt, Route};
+
+/// One client against one service, on either transport.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub tally: Tally,
+    pub trace: Trace,
+    pub receipt: Option<Receipt>,
+    /// The faults, and which of them fired.
+    pub script: Script,
+}
+
+pub type Trace = Vec<(Micros, Step)>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// The network or the service acted on a call, out of the client's sight.
+    Unseen(CallId, Event),
+    Sent {
+        call: CallId,
+        method: String,
+        path: String,
+        key: Option<String>,
+        /// Where in the request the key was found, if retrylab had to look for it.
+        key_place: Option<String>,
+    },
+    Got(Answer),
+    /// The client gave up on its call after this long.
+    TimedOut(Micros),
+    GotStatus(Progress<String>),
+    /// A status reply was about some other request.
+    GotForeignStatus,
+    /// A ticket was read back, and these parts of it were found to be as they should.
+    GotMatch(Matched),
+    GotMismatch(Mismatch),
+    Waited(Micros, Before),
+    Saved {
+        request_id: String,
+    },
+    /// A further submit under the saved key went into the ledger.
+    Counted {
+        submits: u16,
+    },
+    Paused {
+        pause: Pause,
+        approved: bool,
+    },
+    Resumed {
+        request_id: String,
+    },
+    Restarted {
+        downtime: Micros,
+    },
+    Ended(Reason),
+    /// A reply left for a user's client, of which nothing more is known.
+    Answered {
+        call: CallId,
+        code: u16,
+        retry_after: Option<Micros>,
+    },
+    /// A write of a user's job became a ticket. A job has several, so only some are duplicates.
+    Stored {
+        call: CallId,
+        ticket: TicketId,
+        duplicate_of: Option<TicketId>,
+    },
+    /// A PUT or a DELETE came to a path that it had been done to already.
+    PathKnown {
+        call: CallId,
+        overwrote: bool,
+    },
+    /// This many calls of a long job are left out of its trace.
+    Skipped {
+        calls: usize,
+    },
+    /// A user's command ended, with no code if a signal ended it.
+    Exited {
+        code: Option<i32>,
+        outcome: Outcome,
+    },
+    /// A user's command ran out of time.
+    Killed,
+}
+
+impl Step {
+    /// The call that it belongs to, where the step itself says so.
+    pub fn call(&self) -> Option<CallId> {
+        match self {
+            Self::Unseen(call, _)
+            | Self::Sent { call, .. }
+            | Self::Answered { call, .. }
+            | Self::Stored { call, .. }
+            | Self::PathKnown { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+
+    /// A submit with `id` as its key, or another call with `id` in its path.
+    pub fn sent(call: CallId, route: &Route, id: Option<&impl ToString>) -> Self {
+        let id = id.map(ToString::to_string);
+        match call.kind {
+            CallKind::Submit => {
+                Self::Sent { call, method: "POST".to_owned(), path: route.path(""), key: id, key_place: None }
+            }
+            CallKind::Status | CallKind::Read => Self::Sent {
+                call,
+                method: "GET".to_owned(),
+                path: route.path(&id.unwrap_or_default()),
+                key: None,
+                key_place: None,
+            },
+        }
+    }
+}
+
+/// What a call came to, when its body does not matter or is of no use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Status { code: u16, retry_after: Option<Micros> },
+    Nothing(NoAnswer),
+}
+
+impl Answer {
+    pub fn status(code: u16) -> Self {
+        Self::Status { code, retry_after: None }
+    }
+
+    pub fn retry_after(self) -> Option<Micros> {
+        if let Self::Status { retry_after, .. } = self { retry_after } else { None }
+    }
+}
+
+/// The ways of getting no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoAnswer {
+    TimedOut,
+    Closed,
+    Truncated,
+    Oversized,
+    Unreachable,
+}
+
+/// What a wait comes before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Before {
+    Attempt,
+    Check,
+    Resubmit,
+}
+
+/// Why a retry needs a person's approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Guardrail,
+    /// This many failures in a row.
+    Breaker(u16),
+}

@@ -1,0 +1,115 @@
+//! `scenario --view client`: only what the client can see. The story, the tickets and the verdict
+//! would give away what really happened, so they are left out.
+
+use serde::Serialize;
+
+use super::narrate::narrate;
+use super::phrase::outcome_label;
+use super::run::{add_steps, card};
+use super::scenario::ScenarioReport;
+use crate::core::input::word;
+use crate::core::report::Report;
+use crate::core::report::document::{Card, Cell, Document, Section, Tone, Unit};
+use crate::core::study::scenario::{Comparison, Row, Scenario};
+
+const CALLS: Unit = Unit {
+    one: "call made",
+    many: "calls made",
+    so_far: "made so far",
+    kinds: &["submit", "status", "read"],
+};
+
+/// Its traces have been cut down by [`Comparison::hide_unseen_steps`].
+pub struct ClientSideReport<'a>(pub ScenarioReport<'a>);
+
+impl Report for ClientSideReport<'_> {
+    fn document(&self) -> Document {
+        let mut document = Document::default();
+        for Comparison { scenario, rows } in self.0.comparisons {
+            document.title(self.title(scenario));
+            for row in rows {
+                document.heading(row.server.place(&row.strategy.label), &row.strategy.summary);
+                add_steps(&mut document, &row.run);
+            }
+            document.table(["Strategy", "Calls", "Outcome"], rows.iter().map(claim_cells));
+        }
+        self.add_closing(&mut document);
+        document
+    }
+
+    fn json(&self) -> impl Serialize {
+        self.0.json()
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let mut sections = Vec::new();
+        for Comparison { scenario, rows } in self.0.comparisons {
+            let cards = rows.iter().enumerate().map(|(place, row)| claim_card(row, [sections.len(), place]));
+            let has_scoreboard = scenario.servers.len() <= 1;
+            let mut section = Section { cards: cards.collect(), has_scoreboard, ..Section::default() };
+            section.before.title(self.title(scenario));
+            section
+                .before
+                .paragraph("The network and the service are hidden. How many tickets were written?");
+            sections.push(section);
+        }
+        if let Some(last) = sections.last_mut() {
+            self.add_closing(&mut last.after);
+        }
+        sections
+    }
+}
+
+impl ClientSideReport<'_> {
+    /// Without its name, a class can be asked to guess the scenario.
+    fn title(&self, scenario: &Scenario) -> String {
+        match self.0.comparisons {
+            [_] => "What the client sees".to_owned(),
+            _ => format!("What the client sees in {}", scenario.name),
+        }
+    }
+
+    fn add_closing(&self, document: &mut Document) {
+        if let [first, second] = self.0.comparisons {
+            add_likeness(document, first, second);
+        }
+        self.0.add_failures(document);
+    }
+}
+
+/// A card that counts calls and gives the client's claim, where the usual one has tickets and the verdict.
+/// Its anchor is made of its places, because the scenario's name would be the answer.
+fn claim_card(Row { strategy, server, run, .. }: &Row, [section, place]: [usize; 2]) -> Card {
+    Card {
+        anchor: format!("{section}-{place}"),
+        count: run.tally.calls,
+        unit: CALLS,
+        facts: Vec::new(),
+        verdict: outcome_label(run.tally.outcome),
+        tone: Tone::Plain,
+        ..card(&server.place(&strategy.label), &strategy.summary, run)
+    }
+}
+
+fn claim_cells(Row { strategy, server, run, .. }: &Row) -> Vec<Cell> {
+    vec![
+        Cell::text(server.place(&strategy.label)),
+        Cell::number(run.tally.calls),
+        Cell::text(outcome_label(run.tally.outcome)),
+    ]
+}
+
+fn add_likeness(document: &mut Document, first: &Comparison, second: &Comparison) {
+    let seen =
+        |row: &Row| narrate(&row.run.trace).into_iter().map(|line| (line.at, line.text)).collect::<Vec<_>>();
+    let mut alike = Vec::new();
+    for row in &first.rows {
+        if second.rows.iter().any(|other| other.name() == row.name() && seen(other) == seen(row)) {
+            alike.push(row.name());
+        }
+    }
+    if !alike.is_empty() {
+        let (first, second) = (&first.scenario.name, &second.scenario.name);
+        document.note(format!("{first} and {second} look exactly alike to {}.", word::list(alike, "and")));
+    }
+}

@@ -1,0 +1,89 @@
+//! Runs strategies on a virtual clock, with typed calls and no I/O.
+//!
+//! The [`World`] owns the service, the calls in flight and the events to come. A client is a future
+//! that holds none of these. It leaves what it wants to wait for in the [`Mailbox`] and suspends.
+//! The world does the work, and resumes the client when its reply or its time has come.
+//!
+//! Time jumps from one event to the next, so no waker and no runtime are needed. Events that are due
+//! at the same instant run in the order in which they were scheduled.
+
+mod agenda;
+mod call;
+mod client;
+mod ids;
+mod mailbox;
+#[cfg(test)]
+mod tests;
+mod workers;
+mod world;
+
+use std::pin::pin;
+
+pub use call::WriteChange;
+pub use client::SimClient;
+pub use ids::{SimId, SimKey};
+pub use mailbox::Mailbox;
+use retrylab_mock_service::{CallId, Micros, Plan, SECOND, Script};
+pub use workers::{Capacity, Demand};
+pub use world::{ClientId, Stalled, World};
+
+use crate::core::model::outcome::{Ending, Tally};
+use crate::core::model::random::{DEFAULT_SEED, Dice};
+use crate::core::strategy::restart::run_through_crashes;
+use crate::core::strategy::{Behaviour, ClientIo};
+
+/// The Unix time at which virtual time starts: 2026-01-01T00:00:00Z.
+pub const EPOCH: Micros = 1_767_225_600 * SECOND;
+
+/// Whoever picks the next fault: a file, a search or a seeded draw.
+pub trait Faults {
+    fn plan(&mut self, call: CallId) -> Plan;
+
+    /// Tells what the submit under this key did while its client was waiting.
+    fn submitted(&mut self, _key: Option<SimKey>, _sent_at: Micros, _writes: WriteChange) {}
+}
+
+impl Faults for Script {
+    fn plan(&mut self, call: CallId) -> Plan {
+        match self.fire(call) {
+            Some(fault) => fault.plan(),
+            None => Plan::HEALTHY,
+        }
+    }
+}
+
+/// What is left of a run of one client.
+pub struct Finished<F> {
+    pub tally: Tally,
+    pub ending: Ending<SimId>,
+    /// The ID in the ledger, if the client saved one.
+    pub request_id: Option<SimId>,
+    pub faults: F,
+}
+
+/// Runs one client alone in `world`, from time zero until all late work has landed.
+pub fn run<F: Faults>(
+    world: &mut World<'_>,
+    behaviour: &impl Behaviour,
+    faults: F,
+) -> Result<Finished<F>, Stalled> {
+    world.reset();
+    let mut client = SimClient::new(world.mailbox(), 0, Dice::new(DEFAULT_SEED, 0), faults);
+    let ending = {
+        let mut future = pin!(run_through_crashes(behaviour, &mut client));
+        loop {
+            if let Some(ending) = world.resume(0, future.as_mut())? {
+                break ending;
+            }
+            world.next_client().ok_or(Stalled)?;
+        }
+    };
+    world.finish_remaining_calls();
+    let tickets = world.service().tickets_written();
+    Ok(Finished {
+        tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome(), job: None },
+        ending,
+        request_id: client.recall().map(|entry| entry.request_id),
+        faults: client.faults,
+    })
+}

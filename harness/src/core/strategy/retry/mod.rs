@@ -1,0 +1,65 @@
+//! The loop of every retrying strategy. A [`Policy`] makes it `blind`, `idempotent` or a user's own.
+
+mod backoff;
+mod policy;
+
+pub(super) use backoff::Backoff;
+pub use backoff::Jitter;
+pub(super) use policy::OutOfAttempts;
+pub use policy::{Approval, KeyScope, Policy, SideEffects};
+
+use super::{Client, ClientIo, Entry};
+use crate::core::model::outcome::Reason;
+use crate::core::model::profile::Route;
+use crate::core::model::trace::{Answer, Before};
+
+static TICKETS: Route = Route::fixed("/tickets");
+
+/// Submits until an answer ends it. `name` is for the person who is asked to approve a retry.
+pub(super) async fn run<Io: ClientIo>(
+    name: &str,
+    policy: &Policy,
+    client: &mut Client<'_, Io>,
+) -> Result<Reason, Io::Halt> {
+    // Only a strategy file with `save_key` ever has a ledger.
+    let mut ledger = client.recall();
+    let mut key = ledger.as_ref().map(|entry| entry.request_id.clone());
+    let mut backoff = policy.backoff.base;
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        if policy.key != KeyScope::None {
+            key = Some(client.key(policy.key, attempt, key));
+        }
+        if policy.saves_key
+            && let Some(key) = &key
+        {
+            let entry = ledger.get_or_insert_with(|| Entry::new(key.clone(), client.now()));
+            if let Some(reason) = entry.out_of_time(client.now(), policy.retention) {
+                return Ok(reason);
+            }
+            entry.request_id = key.clone();
+            client.save(entry)?;
+        }
+
+        let answer = client.submit(&TICKETS, key.as_ref(), policy.timeout).await?;
+        match answer {
+            Answer::Status { code: 200..=299, .. } => return Ok(Reason::TrustedReply),
+            Answer::Status { .. } if !policy.retries(answer) => return Ok(Reason::FinalError),
+            Answer::Nothing(_) if !policy.retries(answer) => return Ok(Reason::UnansweredAndNotRetried),
+            _ if attempt == policy.attempts => return Ok(policy.out_of_attempts.reason(answer)),
+            _ => {}
+        }
+        if let Some(pause) = policy.pause_after(attempt)
+            && !client.ask(policy.approval, name, pause)
+        {
+            return Ok(Reason::NotApproved);
+        }
+        if !client.may_retry() {
+            return Ok(Reason::OutOfBudget);
+        }
+
+        backoff = policy.backoff.after(attempt, backoff, client.random());
+        client.wait(backoff.max(answer.retry_after().unwrap_or(0)), Before::Attempt).await;
+    }
+}
