@@ -3,8 +3,8 @@
 use hyper::HeaderMap;
 
 use super::{Counter, Effects};
-use crate::check::server::judge::template::has_placeholder;
 use crate::check::wire::http::{Endpoint, parse_headers};
+use crate::check::wire::template::has_placeholder;
 use crate::core::error::Result;
 
 #[derive(clap::Args)]

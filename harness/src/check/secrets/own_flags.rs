@@ -1,7 +1,7 @@
 //! What retrylab itself was started with, less the secrets.
 
 use super::{HIDDEN, Secrets, is_secret_name};
-use crate::check::server::judge::template::has_placeholder;
+use crate::check::wire::template::has_placeholder;
 
 /// The credentials that the user's command inherits, and may print.
 pub fn secrets_in_environment() -> Secrets {

@@ -6,7 +6,6 @@ use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
 use retrylab_mock_service::{Micros, SECOND};
 
-use super::judge::template::{self, KEY, MARKER};
 use super::judge::{Probe, ServerChecked};
 use super::report::{ServerInvocation, ServerReport};
 use super::run::{self, NotProbed, ServerCommand, ServerUnderTest, ToolUnderTest};
@@ -16,6 +15,7 @@ use crate::check::secrets::HIDDEN;
 use crate::check::secrets::own_flags::{repeatable_flags, secrets_in_environment};
 use crate::check::stand_in::flags::DownstreamFlags;
 use crate::check::wire::http::{Endpoint, parse_headers};
+use crate::check::wire::template::{self, KEY, MARKER};
 use crate::check::wire::{interrupt, state_dir};
 use crate::core::error::{Error, ErrorKind, Result};
 use crate::core::input::{Word, word};

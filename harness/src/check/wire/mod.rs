@@ -6,6 +6,7 @@ pub mod live_trace;
 pub mod observed;
 pub mod process;
 pub mod shell;
+pub mod template;
 pub mod upstream_flags;
 
 pub use process::orphans::Orphans;

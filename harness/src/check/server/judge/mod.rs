@@ -8,7 +8,6 @@ pub mod identity;
 mod likeness;
 mod recovery;
 mod story;
-pub mod template;
 
 pub use downstream::{DownstreamCall, DownstreamCalls, IDLE};
 pub use finding::{Grade, ProbeFinding};

@@ -22,11 +22,10 @@ use retrylab_mock_service::Micros;
 pub use tool::ToolUnderTest;
 
 use self::session::Session;
-use super::judge::{
-    EffectSource, Probe, ProbeFinding, ProbeStep, Probed, ServerChecked, template, why_repeated,
-};
+use super::judge::{EffectSource, Probe, ProbeFinding, ProbeStep, Probed, ServerChecked, why_repeated};
 use crate::check::effects::Effects;
 use crate::check::wire::http::Endpoint;
+use crate::check::wire::template;
 use crate::core::error::{Error, Result};
 use crate::core::study::meter::Meter;
 

@@ -8,9 +8,8 @@ use super::request::Write;
 use super::session::{PlainRepeat, Session};
 use super::{race, recovery};
 use crate::check::server::judge::identity::{is_worded_like, mentions};
-use crate::check::server::judge::{
-    EffectSource, Exchange, KeyRecovery, Probe, ProbeFinding, Sent, Trap, template,
-};
+use crate::check::server::judge::{EffectSource, Exchange, KeyRecovery, Probe, ProbeFinding, Sent, Trap};
+use crate::check::wire::template;
 use crate::core::error::{Error, Result};
 use crate::core::model::trace::{Answer, NoAnswer};
 
