@@ -1,11 +1,13 @@
 //! Starts the user's server, waits until its port accepts, and kills it.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
-use tokio::net::TcpStream;
+use tokio::net::{TcpSocket, TcpStream};
 use tokio::time::{Instant, sleep};
 
 use crate::check::job::{Reader, Replies};
@@ -13,11 +15,15 @@ use crate::check::wire::http::Endpoint;
 use crate::check::wire::process::{Running, user_command};
 use crate::core::error::{Error, Result};
 use crate::core::input::duration;
-use crate::system::listen::{LOOPBACK, listen};
+use crate::core::model::random::unpredictable;
 
 const POLL: Duration = Duration::from_millis(20);
 /// A killed process lets go of its port a moment after the signal.
 const TIME_TO_DIE: Duration = Duration::from_secs(2);
+/// The system hands out the ports from 32768 up to whoever connects, or asks for any port. One of those
+/// could be taken before the server has bound it, or right after its kill.
+const PORTS: Range<u16> = 20_000..30_000;
+const PORTS_TO_TRY: usize = 100;
 
 /// The server that retrylab is to start, and how to read and answer its calls to the stand-in.
 pub struct ServerCommand {
@@ -49,9 +55,7 @@ impl<'a> UserServer<'a> {
 
     /// Each start gets a new port, because a server may not be able to bind the one that it just had.
     pub async fn start(&mut self) -> Result<()> {
-        let (free, _) = listen(LOOPBACK).await?;
-        self.port = free.local_addr().map_or(0, |address| address.port());
-        drop(free);
+        self.port = free_port()?;
         let values = [
             ("PORT", "{port}", &*self.port.to_string()),
             ("DOWNSTREAM_URL", "{downstream_url}", &self.downstream_url),
@@ -120,5 +124,38 @@ impl<'a> UserServer<'a> {
 
     pub fn stderr(&self) -> String {
         self.earlier_stderr.clone() + &self.running.as_ref().map(Running::stderr_so_far).unwrap_or_default()
+    }
+}
+
+/// It is picked at random, so that checks which run side by side do not pick the same one.
+fn free_port() -> Result<u16> {
+    for _ in 0..PORTS_TO_TRY {
+        let port = PORTS.start + (unpredictable() % PORTS.len() as u64) as u16;
+        if !is_taken(port) {
+            return Ok(port);
+        }
+    }
+    Err(Error::new(format!("found no free port from {} to {}", PORTS.start, PORTS.end - 1)).inconclusive())
+}
+
+/// Windows lets one address be bound while another socket has all of them, so both ways are tried.
+fn is_taken(port: u16) -> bool {
+    let is_in_use = |socket: io::Result<TcpSocket>, host: IpAddr| {
+        let bound = socket.and_then(|socket| socket.bind(SocketAddr::new(host, port)));
+        // Any other error says that this machine has no such address.
+        bound.is_err_and(|error| matches!(error.kind(), ErrorKind::AddrInUse | ErrorKind::PermissionDenied))
+    };
+    is_in_use(TcpSocket::new_v4(), Ipv4Addr::LOCALHOST.into())
+        || is_in_use(TcpSocket::new_v4(), Ipv4Addr::UNSPECIFIED.into())
+        || is_in_use(TcpSocket::new_v6(), Ipv6Addr::LOCALHOST.into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_port_is_below_those_that_the_system_hands_out_and_not_one_in_use() {
+        assert!(super::free_port().unwrap() < 32_768);
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        assert!(super::is_taken(listener.local_addr().unwrap().port()));
     }
 }
