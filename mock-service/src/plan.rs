@@ -25,6 +25,9 @@ pub struct Plan {
     /// The service has no room for another write. It still answers a key that it knows.
     #[doc(hidden)]
     pub is_queue_full: bool,
+    /// The network holds the reply for as long as the transport will wait. No fault of a script does that.
+    #[doc(hidden)]
+    pub holds_reply: bool,
 }
 
 impl Plan {
@@ -39,6 +42,7 @@ impl Plan {
         overlap: false,
         before_write: false,
         is_queue_full: false,
+        holds_reply: false,
     };
 
     /// Whether its fault is one of those that tell the designs of a server apart.

@@ -61,6 +61,8 @@ enum Position {
     InTransit,
     /// The server has answered this many copies of the request.
     Served(u8),
+    /// The network holds the reply.
+    Returning,
 }
 
 /// What the transport has to do next for a [`Delivery`].
@@ -117,7 +119,12 @@ impl Delivery {
                 self.position = Position::Served(copies + 1);
                 Next::ServeRepeat
             }
-            Position::Served(_) => {
+            Position::Served(_) if plan.holds_reply => {
+                log(Event::ReplyHeld);
+                self.position = Position::Returning;
+                Next::Wait(Micros::MAX)
+            }
+            Position::Served(_) | Position::Returning => {
                 if plan.fate != Fate::Answered {
                     log(Event::ReplyStopped(plan.fate));
                 }
@@ -131,6 +138,7 @@ impl Delivery {
         match self.position {
             Position::Sent | Position::InTransit => plan.deliveries > 1,
             Position::Served(copies) => copies < plan.deliveries,
+            Position::Returning => false,
         }
     }
 

@@ -160,15 +160,21 @@ impl Gateway {
 
     /// Ends the holds that were waiting on the client, and moves the clock on by `downtime`.
     pub async fn client_left(&self, downtime: Micros) {
+        self.end_holds();
+        if self.options.patience.is_some() {
+            self.idle().await;
+        }
+        self.clock.skip(downtime).await;
+    }
+
+    /// Stops waiting on the client for the calls so far. With patience, that ends their delays too.
+    #[doc(hidden)]
+    pub fn end_holds(&self) {
         let calls = self.calls();
         self.activity.send_modify(|activity| {
             activity.abandoned = calls;
             activity.crash = None;
         });
-        if self.options.patience.is_some() {
-            self.idle().await;
-        }
-        self.clock.skip(downtime).await;
     }
 
     /// Waits until all late work has landed.
@@ -277,7 +283,7 @@ impl Gateway {
         Err(Hangup)
     }
 
-    /// Returns the call, its place among those of all kinds, and its plan.
+    /// Returns the call, its position among those of all kinds, and its plan.
     fn number(&self, request: &Request<Bytes>) -> (Option<Inspected>, u64, Plan) {
         let (counter, script) = &mut *lock(&self.calls);
         let inspected = match &self.options.inspector {
@@ -290,14 +296,15 @@ impl Gateway {
             return (None, 0, Plan::HEALTHY);
         };
         let fault = inspected.scripted_as.and_then(|call| script.fire(call));
-        (Some(inspected), counter.total(), fault.map_or(Plan::HEALTHY, |fault| fault.plan()))
+        let plan = inspected.plan.or(fault.map(|fault| fault.plan())).unwrap_or(Plan::HEALTHY);
+        (Some(inspected), counter.total(), plan)
     }
 
     /// Goes by the method, the path and the key's header.
     fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
         let call = counter.count(self.options.submits.classify(request.method(), request.uri().path())?);
         let key = request::key(request.headers(), &self.options.key_header);
-        Some(Inspected { call, scripted_as: Some(call), key, is_routine: false, tool: None })
+        Some(Inspected { call, scripted_as: Some(call), plan: None, key, is_routine: false, tool: None })
     }
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use hyper::Request;
 
-use crate::{CallCounter, CallId};
+use crate::{CallCounter, CallId, Plan};
 
 /// Reads each request before a [`Gateway`](super::Gateway) gives it a fault.
 pub trait Inspector: Send + Sync {
@@ -20,6 +20,8 @@ pub struct Inspected {
     pub call: CallId,
     /// The call whose fault it gets, if any. This is how a script for the first write can hit a later one.
     pub scripted_as: Option<CallId>,
+    /// What happens to it, whatever the script says.
+    pub plan: Option<Plan>,
     /// Its idempotency key.
     pub key: Option<String>,
     /// The client would have made this call anyway. So it is no sign that the client has given up

@@ -14,6 +14,7 @@ pub mod inspect;
 #[doc(hidden)]
 pub mod interim;
 mod listen;
+mod lock;
 mod observe;
 mod request;
 mod ticket_api;
@@ -27,14 +28,11 @@ pub use body::{respond_with_text, respond_within_room};
 pub use clock::Clock;
 pub use gateway::{Backend, Gateway, GatewayOptions};
 pub use listen::{Hangup, accept, read_body};
+#[doc(hidden)]
+pub use lock::lock;
 /// Another name for [`Observation`], which programs written against the first release use.
 pub use observe::Observation as Sighting;
 pub use observe::{Arrival, Observation, Observer};
 pub use request::Submits;
 pub use ticket_api::{ApiOptions, TicketApi};
 pub use visit::Visit;
-
-/// Nothing here leaves its state half changed, so a poisoned lock is still good to use.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

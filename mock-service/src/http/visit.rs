@@ -26,7 +26,7 @@ pub struct Visit<'a> {
     pub(super) key: Option<String>,
     /// The MCP tool that it calls.
     pub(super) tool: Option<String>,
-    /// The call's place among those of all kinds.
+    /// The call's position among those of all kinds.
     pub(super) order: u64,
     pub(super) plan: Plan,
     /// Its sender is dropped when the client hangs up. Only a gateway with patience has one.

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,7 +12,7 @@ use hyper::header::{AUTHORIZATION, HeaderValue};
 use hyper::{Method, Request, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use retrylab_mock_service::http::inspect::ReportedStatus;
-use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, full, respond};
+use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, full, lock, respond};
 use retrylab_mock_service::{CallId, Event, Fate, FaultKind};
 use serde_json::{Value, json};
 
@@ -42,10 +42,6 @@ pub struct LocalTools {
     pub tools: Arc<ToolSet>,
     pub tickets: Arc<TicketApi>,
     pub replies: Replies,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn remember<T>(list: &Mutex<VecDeque<T>>, item: T) {

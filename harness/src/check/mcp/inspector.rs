@@ -16,6 +16,7 @@ impl Inspector for ToolInspector {
         let call = counter.count(read.kind());
         let key = if read.is_write() { read.key_text().map(str::to_owned) } else { None };
         Some(Inspected {
+            plan: None,
             call,
             scripted_as: Some(call),
             key,

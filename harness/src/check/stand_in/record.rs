@@ -1,13 +1,13 @@
 //! Watches one run at the gateway: reads each request, aims the faults, and keeps what happens.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
 use hyper::{Method, Request};
 use percent_encoding::percent_decode_str;
 use retrylab_mock_service::http::inspect::{Inspected, Inspector, Refusal};
-use retrylab_mock_service::http::{Observation, Observer};
+use retrylab_mock_service::http::{Observation, Observer, lock};
 use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, Rule};
 
 use crate::check::job::Aim;
@@ -55,7 +55,7 @@ impl Recorder {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.record)
     }
 
     pub fn observer(self: &Arc<Self>) -> Observer {
@@ -128,7 +128,7 @@ impl Inspector for Recorder {
         // The service knows a PUT by its path, and not through its store of keys.
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
-        let inspected = Inspected { call: call.id, scripted_as, key, is_routine, tool: None };
+        let inspected = Inspected { call: call.id, scripted_as, plan: None, key, is_routine, tool: None };
         record.places.insert(call.id, record.calls.len());
         record.calls.push(call);
         Some(inspected)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
@@ -10,7 +10,7 @@ use hyper::header::{AUTHORIZATION, IF_NONE_MATCH};
 use hyper::{Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use retrylab_mock_service::http::{
-    ApiOptions, Backend, Body, Gateway, TicketApi, Visit, full, problem, respond, respond_with_text,
+    ApiOptions, Backend, Body, Gateway, TicketApi, Visit, full, lock, problem, respond, respond_with_text,
 };
 use retrylab_mock_service::{CallId, CallKind, Event, FaultKind};
 use serde_json::json;
@@ -53,10 +53,6 @@ impl StandIn {
         Self { tickets, gateway, recorder, replies, submits, resources: Mutex::default() }
     }
 
-    fn resources(&self) -> MutexGuard<'_, HashMap<String, PathState>> {
-        self.resources.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Hands the ticket service a write, and returns its status and its body.
     async fn write(&self, job: &JobRequest, visit: &Visit<'_>) -> (Response<()>, String) {
         let body = json!({"subject": job.subject(), "fingerprint": job.fingerprint});
@@ -90,7 +86,7 @@ impl StandIn {
     ) -> Response<Body> {
         let (path, is_put) = (&job.operation.path, request.method() == Method::PUT);
         let content = request.body().clone();
-        let before = self.resources().get(path).cloned();
+        let before = lock(&self.resources).get(path).cloned();
         let repeat = match (&before, is_put) {
             (Some(PathState::Deleted), false) => Some(problem(404, "It has been deleted already.")),
             (Some(PathState::Put { .. }), true)
@@ -99,7 +95,7 @@ impl StandIn {
                 Some(problem(412, "It exists already."))
             }
             (Some(PathState::Put { ticket, .. }), true) => {
-                self.resources().insert(
+                lock(&self.resources).insert(
                     path.clone(),
                     PathState::Put { content: content.clone(), ticket: ticket.clone() },
                 );
@@ -115,10 +111,10 @@ impl StandIn {
 
         // The path is taken from here on, so a retry during a slow write is a repeat too.
         let state = if is_put { PathState::Put { content, ticket: None } } else { PathState::Deleted };
-        self.resources().insert(path.clone(), state);
+        lock(&self.resources).insert(path.clone(), state);
         let (head, body) = self.write(job, visit).await;
         let is_stored = self.recorder.lock().call(call).is_some_and(|call| !call.tickets.is_empty());
-        match (self.resources().entry(path.clone()), before) {
+        match (lock(&self.resources).entry(path.clone()), before) {
             (Entry::Occupied(mut entry), _) if is_stored => {
                 if let PathState::Put { ticket, .. } = entry.get_mut() {
                     *ticket = Some(body.clone());
@@ -171,7 +167,7 @@ impl StandIn {
         }
         let path = &job.operation.path;
         if matches!(*request.method(), Method::GET | Method::HEAD) {
-            match self.resources().get(path) {
+            match lock(&self.resources).get(path) {
                 Some(PathState::Put { content, .. }) => {
                     return respond(200, "application/json", full(content.clone()));
                 }

@@ -1,7 +1,7 @@
 //! The user's own service as the backend behind the faults. Each request is sent at most once.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -11,7 +11,7 @@ use hyper::header::HOST;
 use hyper::{Request, Response, StatusCode, Version};
 use retrylab_mock_service::http::budget::{Need, Share};
 use retrylab_mock_service::http::interim::InterimSender;
-use retrylab_mock_service::http::{Backend, Body, BodyError, Visit, problem};
+use retrylab_mock_service::http::{Backend, Body, BodyError, Visit, lock, problem};
 use retrylab_mock_service::{Event, Fault, FaultKind, HOUR};
 
 use super::Endpoint;
@@ -56,7 +56,7 @@ impl Upstream {
     }
 
     fn pool(&self) -> MutexGuard<'_, VecDeque<Pooled>> {
-        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.pool)
     }
 
     fn idle_connection(&self) -> Option<Pooled> {

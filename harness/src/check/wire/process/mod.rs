@@ -4,9 +4,10 @@ pub mod orphans;
 mod tree;
 
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use retrylab_mock_service::http::lock;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
@@ -145,8 +146,7 @@ impl Running {
     }
 
     pub fn stderr_so_far(&self) -> String {
-        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner).bytes)
-            .into_owned()
+        String::from_utf8_lossy(&lock(&self.stderr).bytes).into_owned()
     }
 
     /// Kills whatever is still running.
@@ -155,9 +155,7 @@ impl Running {
         drop(tree);
         let _ = child.kill().await;
         let _ = tokio::time::timeout(LAST_OUTPUT, readers.join_all()).await;
-        let take = |tail: Arc<Mutex<Tail>>| {
-            std::mem::take(&mut *tail.lock().unwrap_or_else(PoisonError::into_inner))
-        };
+        let take = |tail: Arc<Mutex<Tail>>| std::mem::take(&mut *lock(&tail));
         let text = |tail: &Tail| String::from_utf8_lossy(&tail.bytes).into_owned();
         let (stdout, stderr) = (take(stdout), take(stderr));
         Printed { stdout: text(&stdout), stderr: text(&stderr), has_wanted_text: stdout.has_wanted }
@@ -168,7 +166,7 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, tail: Arc<Mutex<Tail>>) {
     let Some(mut pipe) = pipe else { return };
     let mut buffer = vec![0; 16 << 10];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        let tail = &mut *tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let tail = &mut *lock(&tail);
         tail.bytes.extend(&buffer[..length]);
         if let Some(wanted) = &tail.wanted {
             let fresh = &tail.bytes[tail.bytes.len().saturating_sub(length + wanted.len())..];
