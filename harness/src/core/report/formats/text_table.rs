@@ -1,30 +1,30 @@
-//! Fits a table into the terminal. It wraps wide columns, and if that is not enough, it splits the
-//! table into parts that each repeat the first column.
+//! Draws a table for a terminal with `tabled`, which sizes, pads, aligns and colours the cells.
+//!
+//! This file decides what goes into the grid, so that it fits the terminal. It wraps wide columns, and
+//! if that is not enough, it splits the table into parts that each repeat the first column.
 
 use anstyle::Style;
+use tabled::builder::Builder;
+use tabled::settings::formatting::AlignmentStrategy;
+use tabled::settings::object::{Columns, Rows};
+use tabled::settings::{Alignment, Color};
 use textwrap::core::display_width;
 
 use super::terminal::{BOLD, WIDTH, style, wrap};
 use crate::core::input::printable;
-use crate::core::report::document::{Cell, Table};
+use crate::core::report::document::Table;
 
-/// A space of padding on each side of a cell.
+/// `tabled` puts a space of padding on each side of a cell.
 const CELL_GAP: usize = 2;
 /// A column is wrapped down to this before the table is split.
 const NARROWEST_WRAP: usize = 18;
 
 #[derive(Clone, Copy)]
 struct Column {
-    /// Its place in the whole table.
+    /// Its index in the whole table.
     index: usize,
     /// Its width without wrapping.
     width: usize,
-}
-
-/// A cell's text, wrapped to its column.
-struct Wrapped {
-    lines: Vec<String>,
-    style: Style,
 }
 
 pub(super) fn render(table: &Table) -> String {
@@ -60,45 +60,72 @@ fn fits(columns: &[Column], widest: usize) -> bool {
 
 fn render_part(table: &Table, columns: &[Column]) -> String {
     let widest = (NARROWEST_WRAP..WIDTH).rfind(|widest| fits(columns, *widest)).unwrap_or(NARROWEST_WRAP);
-    let mut rows: Vec<Vec<Wrapped>> = Vec::new();
-    let heading = |column: &Column| Wrapped {
-        lines: wrap(&table.header[column.index], column.width.min(widest)),
-        style: BOLD,
-    };
-    rows.push(columns.iter().map(heading).collect());
+    // The wrapping is textwrap's, as in a paragraph, so that a name is never broken at its hyphen.
+    let heading = |column: &Column| wrap(&table.header[column.index], column.width.min(widest)).join("\n");
+    let mut builder = Builder::new();
+    builder.push_record(columns.iter().map(heading));
     for cells in &table.rows {
-        let wrapped = |cell: &Cell| Wrapped { lines: wrap(&cell.text, widest), style: style(cell.tone) };
-        rows.push(columns.iter().map(|column| wrapped(&cells[column.index])).collect());
+        builder.push_record(columns.iter().map(|column| wrap(&cells[column.index].text, widest).join("\n")));
     }
-    let width_of =
-        |place: usize| rows.iter().flat_map(|row| &row[place].lines).map(|line| display_width(line)).max();
-    let widths: Vec<usize> = (0..columns.len()).map(|place| width_of(place).unwrap_or(0)).collect();
 
-    let mut text = String::new();
-    for (number, row) in rows.iter().enumerate() {
-        let height = row.iter().map(|cell| cell.lines.len()).max().unwrap_or(0).max(1);
-        for line in 0..height {
-            let mut drawn = String::new();
-            for ((cell, column), width) in row.iter().zip(columns).zip(&widths) {
-                // A heading stands at the bottom of its row, next to what it names.
-                let blank_lines = if number == 0 { height - cell.lines.len() } else { 0 };
-                let words = line.checked_sub(blank_lines).and_then(|line| cell.lines.get(line));
-                drawn += &padded(
-                    words.map_or("", String::as_str),
-                    cell.style,
-                    *width,
-                    table.is_numeric(column.index),
-                );
-            }
-            text += drawn.trim_end();
-            text += "\n";
+    let mut grid = builder.build();
+    grid.with(tabled::settings::Style::empty());
+    grid.with(AlignmentStrategy::PerLine);
+    // A heading stands at the bottom of its row, next to what it names.
+    grid.modify(Rows::first(), Alignment::bottom());
+    for (position, column) in columns.iter().enumerate() {
+        if table.is_numeric(column.index) {
+            grid.modify(Columns::one(position), Alignment::right());
+        }
+        paint(&mut grid, (0, position), &table.header[column.index], BOLD);
+        for (cells, row) in table.rows.iter().zip(1..) {
+            let cell = &cells[column.index];
+            paint(&mut grid, (row, position), &cell.text, style(cell.tone));
         }
     }
-    text
+    grid.to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
-fn padded(words: &str, style: Style, width: usize, is_number: bool) -> String {
-    let padding = " ".repeat(width - display_width(words));
-    let words = if words.is_empty() { String::new() } else { format!("{style}{words}{style:#}") };
-    if is_number { format!(" {padding}{words} ") } else { format!(" {words}{padding} ") }
+/// An empty cell gets no colour, whose codes would keep the spaces before it from being trimmed.
+fn paint(grid: &mut tabled::Table, row_and_column: (usize, usize), text: &str, style: Style) {
+    if !style.is_plain() && !text.trim().is_empty() {
+        grid.modify(row_and_column, Color::new(style.render().to_string(), style.render_reset().to_string()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::report::document::{Cell, Tone};
+
+    fn table(header: &[&str], rows: Vec<Vec<Cell>>) -> Table {
+        Table { header: header.iter().map(|name| name.to_string()).collect(), rows }
+    }
+
+    fn plain_lines(table: &Table) -> Vec<String> {
+        anstream::adapter::strip_str(&render(table)).to_string().lines().map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn numbers_stand_right_under_a_wrapped_heading_and_a_wide_character_takes_two_columns() {
+        let rows =
+            vec![vec![Cell::text("再試行"), Cell::number(2)], vec![Cell::text("blind"), Cell::number(10)]];
+        let lines = plain_lines(&table(&["name", "extra writes"], rows));
+        assert_eq!(lines, ["          extra", " name    writes", " 再試行       2", " blind       10"]);
+    }
+
+    #[test]
+    fn colour_covers_the_words_and_not_the_padding_or_an_empty_cell() {
+        let rows = vec![vec![Cell::text("x").tone(Tone::Bad), Cell::text("").tone(Tone::Good)]];
+        assert_eq!(render(&table(&["name", ""], rows)), " \x1b[1mname\x1b[0m\n \x1b[31mx\x1b[0m\n");
+    }
+
+    #[test]
+    fn a_table_too_wide_to_wrap_is_split_and_each_part_repeats_the_first_column() {
+        let mut cells = vec![Cell::text("blind")];
+        cells.resize(6, Cell::text("a cell of some length that wraps"));
+        let lines = plain_lines(&table(&["name", "a", "b", "c", "d", "e"], vec![cells]));
+        assert_eq!(lines.iter().filter(|line| line.starts_with(" blind ")).count(), 2, "{lines:#?}");
+        assert!(lines.iter().all(|line| line.len() <= WIDTH), "{lines:#?}");
+    }
 }
