@@ -58,7 +58,7 @@ impl CallKind {
 pub struct CallId {
     /// Its kind.
     pub kind: CallKind,
-    /// Its place among the calls of that kind, from 1.
+    /// Its position among the calls of that kind, from 1.
     pub number: u64,
 }
 

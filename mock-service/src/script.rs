@@ -64,7 +64,7 @@ impl Script {
         self.rules.iter().map(|(_, fired)| fired).sum()
     }
 
-    /// Whether any call has met the rule at this place in the script.
+    /// Whether any call has met the rule at this index in the script.
     pub fn has_fired(&self, index: usize) -> bool {
         self.rules.get(index).is_some_and(|(_, fired)| *fired > 0)
     }

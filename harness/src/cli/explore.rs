@@ -54,9 +54,9 @@ impl Arguments {
             explore(&strategies, &servers, &kinds, bounds, self.fail_on, &TerminalMeter::new())?;
         if let Some(mut saver) = saver {
             for exploration in &mut explored.explorations {
-                for place in 0..exploration.counterexamples.len() {
-                    let file = saver.save(&exploration.scenario(&exploration.counterexamples[place]))?;
-                    exploration.counterexamples[place].file = Some(file);
+                for index in 0..exploration.counterexamples.len() {
+                    let file = saver.save(&exploration.scenario(&exploration.counterexamples[index]))?;
+                    exploration.counterexamples[index].file = Some(file);
                 }
             }
         }

@@ -21,7 +21,7 @@ pub fn step_through(document: &Document) -> Result<()> {
     say("Enter: next step   s: skip to the next strategy   a: show all   q: quit\n\n");
     let mut pace = Pace::OneStep;
     let pieces = text::pieces(document);
-    for (place, piece) in pieces.iter().enumerate() {
+    for (index, piece) in pieces.iter().enumerate() {
         if !print_styled(&piece.text)? {
             break;
         }
@@ -29,7 +29,7 @@ pub fn step_through(document: &Document) -> Result<()> {
             continue;
         }
         // A skipped trace stays in view until the next key.
-        let ends_trace = pieces.get(place + 1).is_none_or(|next| !next.is_step);
+        let ends_trace = pieces.get(index + 1).is_none_or(|next| !next.is_step);
         if pace == Pace::OneStep || (pace == Pace::RestOfTrace && ends_trace) {
             pace = read_pace();
         }

@@ -1,4 +1,4 @@
-//! Why a command could not do its job, with the place at fault and the likely fix.
+//! Why a command could not do its job, with the part of the file at fault and the likely fix.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub message: String,
     pub help: Option<String>,
-    pub place: Option<Box<Place>>,
+    pub location: Option<Box<SourceLocation>>,
     pub kind: ErrorKind,
 }
 
@@ -23,13 +23,13 @@ pub enum ErrorKind {
 
 /// The part of a file that is at fault.
 #[derive(Debug)]
-pub struct Place {
+pub struct SourceLocation {
     pub file: String,
     pub text: String,
     pub span: Range<usize>,
 }
 
-impl Place {
+impl SourceLocation {
     /// Counted from 1.
     pub fn line(&self) -> usize {
         self.text[..self.span.start].matches('\n').count() + 1
@@ -38,7 +38,7 @@ impl Place {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, place: None, kind: ErrorKind::BadInput }
+        Self { message: message.into(), help: None, location: None, kind: ErrorKind::BadInput }
     }
 
     /// Adds the likely fix.

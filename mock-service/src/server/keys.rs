@@ -98,7 +98,7 @@ impl<K: Key, I: Input> KeyStore<K, I> {
         }
     }
 
-    /// The place of the key's newest record in `records`.
+    /// The index of the key's newest record in `records`.
     #[inline]
     fn find(&self, key: &K) -> Option<usize> {
         let mut claim = self.newest_in_bucket[self.bucket(key)];

@@ -173,7 +173,7 @@ impl Record {
     fn sent(&mut self, call: CallId, request: &JobRequest) -> Step {
         let found = if request.is_write() { request.key.as_ref() } else { None };
         let key = found.map(|key| format!("key-{}", number(&mut self.key_numbers, &key.text)));
-        let key_place = found.map(|key| match &key.place {
+        let key_location = found.map(|key| match &key.place {
             place if place.argument().is_some() => {
                 format!("argument {}", place.argument().unwrap_or_default())
             }
@@ -183,7 +183,7 @@ impl Record {
             KeyPlace::Path => "its path".to_owned(),
         });
         if let Some(tool) = &request.tool {
-            return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_place };
+            return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_location };
         }
         let operation = &request.operation;
         let segments: Vec<String> = operation.path.split('/').map(|segment| self.name_for(segment)).collect();
@@ -191,7 +191,7 @@ impl Record {
         if let Some(name) = &operation.name {
             path += &format!(" {name}");
         }
-        Step::Sent { call, method: operation.method.clone(), path, key, key_place }
+        Step::Sent { call, method: operation.method.clone(), path, key, key_location }
     }
 
     /// A name for a path segment that is a key or looks random. Any other stays as it is.

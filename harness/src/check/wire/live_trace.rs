@@ -30,7 +30,7 @@ impl LiveTrace {
 
     pub fn line(&mut self, at: Micros, step: &Step) -> String {
         let tenth = 100 * MILLISECOND;
-        let line = self.0.tell(at / tenth * tenth, step);
+        let line = self.0.narrate(at / tenth * tenth, step);
         text::step(&format!("{:>8}", line.time()), &line)
     }
 }

@@ -9,7 +9,7 @@ use crate::core::model::trace::Step;
 pub fn observed_step(call: CallId, observation: Observation) -> Option<Step> {
     match observation {
         Observation::Arrived(Arrival { method, path, key, .. }) => {
-            Some(Step::Sent { call, method, path, key, key_place: None })
+            Some(Step::Sent { call, method, path, key, key_location: None })
         }
         Observation::Happened(event) => Some(Step::Unseen(call, event)),
         Observation::Answered(code, retry_after) => Some(Step::Answered { call, code, retry_after }),

@@ -10,9 +10,9 @@ use crate::core::api::Workload;
 use crate::core::study::meter::Meter;
 
 // Each workload has its own room, so a job waits only for other jobs of the same workload.
-static INSTANT_PLACES: Semaphore = Semaphore::const_new(4);
+static INSTANT_JOBS: Semaphore = Semaphore::const_new(4);
 static ORDINARY_MEGABYTES: Semaphore = Semaphore::const_new(Workload::MAX_ORDINARY_MEGABYTES as usize);
-static LARGE_PLACES: Semaphore = Semaphore::const_new(1);
+static LARGE_JOBS: Semaphore = Semaphore::const_new(1);
 
 /// Tells a running job whether its request has been dropped.
 #[derive(Clone, Default)]
@@ -40,15 +40,15 @@ pub(super) async fn run<T: Send + 'static>(
     work: impl FnOnce(&dyn Meter) -> T + Send + 'static,
 ) -> Option<T> {
     let (room, share, threads) = match workload {
-        Workload::Instant => (&INSTANT_PLACES, 1, 1),
+        Workload::Instant => (&INSTANT_JOBS, 1, 1),
         Workload::Ordinary { megabytes } => (&ORDINARY_MEGABYTES, megabytes, Workload::ORDINARY_THREADS),
-        Workload::Large => (&LARGE_PLACES, 1, 1),
+        Workload::Large => (&LARGE_JOBS, 1, 1),
     };
-    let place = room.acquire_many(share).await.ok()?;
+    let permit = room.acquire_many(share).await.ok()?;
     let cancellation = Cancellation::default();
     let _guard = CancelOnDrop(cancellation.clone());
     let job = tokio::task::spawn_blocking(move || {
-        let _place = place;
+        let _permit = permit;
         // In rayon's shared pool, a long search would make the others wait.
         let threads = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()?;
         Some(threads.install(|| work(&cancellation)))

@@ -33,7 +33,7 @@ pub(super) fn answer(query: &Query) -> Result<String> {
     let (scenario, mut arguments) = scenario_to_run(query)?;
     let mut comparison = Comparison::simulated(scenario)?;
     if let Some(harm) = query.get("shows") {
-        tell_as_counterexample(&mut comparison, Harm::parse(harm)?);
+        retitle_as_counterexample(&mut comparison, Harm::parse(harm)?);
     }
     if is_client_view {
         comparison.hide_unseen_steps();
@@ -92,7 +92,7 @@ fn requested_scenario(query: &Query, catalog: &Catalog) -> Result<Scenario> {
 }
 
 /// Anyone can write a link, so the title names the harm only if a run has really done it.
-fn tell_as_counterexample(Comparison { scenario, rows }: &mut Comparison, harm: Harm) {
+fn retitle_as_counterexample(Comparison { scenario, rows }: &mut Comparison, harm: Harm) {
     if let Some(row) = rows.iter().find(|row| harm.is_done_by(&row.run.tally)) {
         scenario.title = harm_title(&row.strategy.label, harm, scenario.rules.len());
         scenario.story = Some(faults_story(&scenario.rules));

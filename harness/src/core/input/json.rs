@@ -1,4 +1,4 @@
-//! Parses JSON into nodes that know their place in the text, so that an error can name a member and its line.
+//! Parses JSON into nodes that know their span in the text, so that an error can name a member and its line.
 
 use std::ops::Range;
 

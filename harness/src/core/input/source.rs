@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::core::error::{Error, Place, Result};
+use crate::core::error::{Error, Result, SourceLocation};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -37,7 +37,11 @@ impl Source {
         let line_end = self.text[start..].find('\n').map_or(self.text.len(), |length| start + length);
         let span = start..boundary(span.end.clamp(start, line_end));
         Error {
-            place: Some(Box::new(Place { file: self.name.clone(), text: self.text.clone(), span })),
+            location: Some(Box::new(SourceLocation {
+                file: self.name.clone(),
+                text: self.text.clone(),
+                span,
+            })),
             ..error
         }
     }

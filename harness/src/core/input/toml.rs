@@ -1,4 +1,4 @@
-//! Parses retrylab's own TOML files into nodes that know their place in the text.
+//! Parses retrylab's own TOML files into nodes that know their span in the text.
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};

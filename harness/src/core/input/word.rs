@@ -57,10 +57,10 @@ fn fold(text: &str) -> String {
 pub fn words_of(name: &str) -> Vec<String> {
     let letters: Vec<char> = name.chars().collect();
     let mut spaced = String::new();
-    for (place, letter) in letters.iter().enumerate() {
-        let is_lower = |place: usize| letters.get(place).is_some_and(|letter| letter.is_lowercase());
+    for (index, letter) in letters.iter().enumerate() {
+        let is_lower = |index: usize| letters.get(index).is_some_and(|letter| letter.is_lowercase());
         if !letter.is_alphanumeric()
-            || (letter.is_uppercase() && place > 0 && (is_lower(place - 1) || is_lower(place + 1)))
+            || (letter.is_uppercase() && index > 0 && (is_lower(index - 1) || is_lower(index + 1)))
         {
             spaced.push(' ');
         }

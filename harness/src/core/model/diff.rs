@@ -46,8 +46,8 @@ pub fn diff(before: &[String], after: &[String], likeness: fn(&str) -> (&str, &s
 fn near_changes(lines: &[DiffLine]) -> Vec<DiffLine> {
     let mut shown = Vec::new();
     let mut is_after_gap = false;
-    for (place, line) in lines.iter().enumerate() {
-        let near = &lines[place.saturating_sub(CONTEXT_LINES)..lines.len().min(place + CONTEXT_LINES + 1)];
+    for (index, line) in lines.iter().enumerate() {
+        let near = &lines[index.saturating_sub(CONTEXT_LINES)..lines.len().min(index + CONTEXT_LINES + 1)];
         if near.iter().all(|line| matches!(line, DiffLine::Kept(_))) {
             is_after_gap = !shown.is_empty();
             continue;

@@ -27,7 +27,7 @@ pub enum Step {
         path: String,
         key: Option<String>,
         /// Where in the request the key was found, if retrylab had to look for it.
-        key_place: Option<String>,
+        key_location: Option<String>,
     },
     Got(Answer),
     /// The client gave up on its call after this long.
@@ -104,15 +104,19 @@ impl Step {
     pub fn sent(call: CallId, route: &Route, id: Option<&impl ToString>) -> Self {
         let id = id.map(ToString::to_string);
         match call.kind {
-            CallKind::Submit => {
-                Self::Sent { call, method: "POST".to_owned(), path: route.path(""), key: id, key_place: None }
-            }
+            CallKind::Submit => Self::Sent {
+                call,
+                method: "POST".to_owned(),
+                path: route.path(""),
+                key: id,
+                key_location: None,
+            },
             CallKind::Status | CallKind::Read => Self::Sent {
                 call,
                 method: "GET".to_owned(),
                 path: route.path(&id.unwrap_or_default()),
                 key: None,
-                key_place: None,
+                key_location: None,
             },
         }
     }

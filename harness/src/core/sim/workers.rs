@@ -33,8 +33,8 @@ pub struct Demand {
 pub(super) struct QueuedWrite {
     pub start: Micros,
     pub end: Micros,
-    /// Its place among the world's calls.
-    pub place: u32,
+    /// Its slot among the world's calls.
+    pub slot: u32,
 }
 
 pub(super) struct Workers {

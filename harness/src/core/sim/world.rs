@@ -37,7 +37,7 @@ enum Due {
     Wake(ClientId),
     /// A client stops waiting for its call.
     Timeout { client: ClientId, writes: WriteChange },
-    /// The network or the server takes the next step of the call at this place in `calls`.
+    /// The network or the server takes the next step of the call in this slot of `calls`.
     CallStep(u32),
     /// The first write in the queue gets a worker.
     WriteStart,
@@ -118,8 +118,8 @@ impl<'m> World<'m> {
                     self.send_to_workers(sent, client).is_some()
                 }
                 Some(WaitingFor::Call(sent)) => {
-                    let place = self.calls.insert(CallInFlight::new(sent, client));
-                    self.advance(place).is_some()
+                    let slot = self.calls.insert(CallInFlight::new(sent, client));
+                    self.advance(slot).is_some()
                 }
                 None => return Err(Stalled),
             };
@@ -140,8 +140,8 @@ impl<'m> World<'m> {
                     self.mailbox.result.set(Some(CallResult { received, writes }));
                     return Some(client);
                 }
-                Due::CallStep(place) => {
-                    if let Some(client) = self.advance(place as usize) {
+                Due::CallStep(slot) => {
+                    if let Some(client) = self.advance(slot as usize) {
                         return Some(client);
                     }
                 }
@@ -175,59 +175,59 @@ impl<'m> World<'m> {
         workers.demand.calls += 1;
         sent.plan.is_queue_full = start > now && workers.is_queue_full();
         sent.plan.write_time = (start - now) + sent.plan.write_time.max(1);
-        let place = self.calls.insert(CallInFlight::new(sent, client));
-        let advanced = self.calls[place].advance(&mut self.service, self.mailbox);
-        if self.calls[place].writes.began_one {
+        let slot = self.calls.insert(CallInFlight::new(sent, client));
+        let advanced = self.calls[slot].advance(&mut self.service, self.mailbox);
+        if self.calls[slot].writes.began_one {
             let end = now + sent.plan.write_time;
-            workers.take(now, QueuedWrite { start, end, place: place as u32 });
+            workers.take(now, QueuedWrite { start, end, slot: slot as u32 });
             if start > now {
                 if workers.demand.waiting == 1 {
                     self.agenda.push(start, Due::WriteStart);
                 }
-                self.time_out_if_late(place, end);
+                self.time_out_if_late(slot, end);
                 return None;
             }
         }
-        self.follow(place, advanced)
+        self.follow(slot, advanced)
     }
 
     fn start_queued_write(&mut self) {
         let Some(workers) = &mut self.workers else { return };
         if let Some(write) = workers.start_first_in_queue() {
-            self.agenda.push(write.end, Due::CallStep(write.place));
+            self.agenda.push(write.end, Due::CallStep(write.slot));
         }
         if let Some(next) = workers.first_in_queue() {
             self.agenda.push(next.start, Due::WriteStart);
         }
     }
 
-    /// Takes the steps that are due now of the call at `place`. Returns its client if the result is
+    /// Takes the steps that are due now of the call in `slot`. Returns its client if the result is
     /// in the mailbox.
-    fn advance(&mut self, place: usize) -> Option<ClientId> {
-        let advanced = self.calls[place].advance(&mut self.service, self.mailbox);
-        self.follow(place, advanced)
+    fn advance(&mut self, slot: usize) -> Option<ClientId> {
+        let advanced = self.calls[slot].advance(&mut self.service, self.mailbox);
+        self.follow(slot, advanced)
     }
 
     #[inline(always)]
-    fn follow(&mut self, place: usize, advanced: Advanced) -> Option<ClientId> {
+    fn follow(&mut self, slot: usize, advanced: Advanced) -> Option<ClientId> {
         match advanced {
             Advanced::Wait(span) => {
                 let at = self.now() + span;
-                self.agenda.push(at, Due::CallStep(place as u32));
-                self.time_out_if_late(place, at);
+                self.agenda.push(at, Due::CallStep(slot as u32));
+                self.time_out_if_late(slot, at);
                 None
             }
             Advanced::End(fate) => {
-                let client = self.end(place, fate);
-                self.calls.remove(place);
+                let client = self.end(slot, fate);
+                self.calls.remove(slot);
                 client
             }
         }
     }
 
     /// A timeout goes on the agenda only once it is sure to happen, so none is ever cancelled.
-    fn time_out_if_late(&mut self, place: usize, next_step: Micros) {
-        let call = &mut self.calls[place];
+    fn time_out_if_late(&mut self, slot: usize, next_step: Micros) {
+        let call = &mut self.calls[slot];
         if next_step >= call.sent.deadline
             && let Some(client) = call.client.take()
         {
@@ -236,8 +236,8 @@ impl<'m> World<'m> {
     }
 
     /// Returns the call's client if it is still waiting, and has a result now.
-    fn end(&mut self, place: usize, fate: Fate) -> Option<ClientId> {
-        let call = &self.calls[place];
+    fn end(&mut self, slot: usize, fate: Fate) -> Option<ClientId> {
+        let call = &self.calls[slot];
         let Some(client) = call.client else {
             call.log_late_reply(self.mailbox);
             return None;

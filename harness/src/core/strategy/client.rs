@@ -32,7 +32,7 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         // To a strategy, an open breaker is a service that says "unavailable" at once.
         let Some(passage) = self.pass_breaker() else { return Ok(Answer::status(503)) };
         let answer = self.io.submit(route, key, timeout).await?;
-        self.tell_breaker(passage, answer);
+        self.record_in_breaker(passage, answer);
         self.note_answer(answer, timeout);
         Ok(answer)
     }
@@ -46,7 +46,7 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         let timeout = action.recovery.timeout;
         let Some(passage) = self.pass_breaker() else { return Ok(None) };
         let fetched = self.io.status(&action.status, key, timeout).await?;
-        self.tell_breaker(passage, fetched.answer());
+        self.record_in_breaker(passage, fetched.answer());
         match fetched {
             Fetched::Document(status) if status.request_id == *key => {
                 self.io.note(|| Step::GotStatus(status.progress.clone().map(|id| id.to_string())));
@@ -68,7 +68,7 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         let timeout = action.recovery.timeout;
         let Some(passage) = self.pass_breaker() else { return Ok(None) };
         let fetched = self.io.read(&action.verify, &resource_id, timeout).await?;
-        self.tell_breaker(passage, fetched.answer());
+        self.record_in_breaker(passage, fetched.answer());
         let resource = match fetched {
             Fetched::Document(resource) => resource,
             Fetched::Other(answer) => {
@@ -155,7 +155,7 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         breaker.passage(self.now())
     }
 
-    fn tell_breaker(&self, passage: Passage, answer: Answer) {
+    fn record_in_breaker(&self, passage: Passage, answer: Answer) {
         if let Some(breaker) = &self.fleet.breaker {
             breaker.record(passage, answer, self.now());
         }

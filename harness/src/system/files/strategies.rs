@@ -60,7 +60,7 @@ impl Selection {
         } else {
             return Err(unknown);
         }
-        self.tell_names_apart();
+        self.disambiguate_labels();
         Ok(())
     }
 
@@ -101,7 +101,7 @@ impl Selection {
 
     /// Files that declare the same name are shown as `mine (a.toml)`, or with their whole paths if
     /// the files have the same name too.
-    fn tell_names_apart(&mut self) {
+    fn disambiguate_labels(&mut self) {
         let all = self.strategies.clone();
         for strategy in &mut self.strategies {
             let Some(file) = &strategy.file else { continue };

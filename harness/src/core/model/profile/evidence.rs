@@ -86,7 +86,7 @@ impl Mismatch<&str> {
 pub struct Matched {
     pub resource_id: bool,
     pub request_id: bool,
-    /// The place of the resource's state among the success values.
+    /// The index of the resource's state among the success values.
     pub state: Option<usize>,
     /// How many of the bindings, from the first.
     pub inputs: usize,

@@ -75,7 +75,7 @@ fn refuse(table: NodeTable<'_, '_>, key: &str) -> Result<()> {
 
 impl<'n> Operation<'n> {
     fn submit(&self) -> Result<Route> {
-        self.check_place("post")?;
+        self.check_method_and_path("post")?;
         if self.path.key.contains(['{', '}']) || !self.parameters("path")?.is_empty() {
             return Err(self.must("have no path parameter"));
         }
@@ -94,7 +94,7 @@ impl<'n> Operation<'n> {
     }
 
     fn read(&self, binding: &Node<'_>) -> Result<Route> {
-        self.check_place("get")?;
+        self.check_method_and_path("get")?;
         let [(name, true)] = self.parameters("path")?[..] else {
             return Err(self.must("have exactly one path parameter, and it must be required"));
         };
@@ -109,7 +109,7 @@ impl<'n> Operation<'n> {
         }
     }
 
-    fn check_place(&self, method: &str) -> Result<()> {
+    fn check_method_and_path(&self, method: &str) -> Result<()> {
         if self.method.key != method {
             return Err(self.must(format!("be a {}", method.to_uppercase())));
         }
@@ -122,14 +122,14 @@ impl<'n> Operation<'n> {
         refuse(self.table, "servers")
     }
 
-    /// The parameters in one place of the request: their names, and whether they are required.
-    fn parameters(&self, place: &str) -> Result<Vec<(&'n str, bool)>> {
+    /// The parameters in one location of the request: their names, and whether they are required.
+    fn parameters(&self, location: &str) -> Result<Vec<(&'n str, bool)>> {
         let mut found = Vec::new();
         for parameter in
             self.table.optional("parameters", |list| list.list(0..=usize::MAX))?.unwrap_or_default()
         {
             let Some(parameter) = self.resolved(parameter)? else { continue };
-            if parameter.require("in")?.text()? == place {
+            if parameter.require("in")?.text()? == location {
                 let required = parameter.optional("required", Node::flag)?.unwrap_or(false);
                 found.push((parameter.require("name")?.text()?, required));
             }

@@ -47,7 +47,7 @@ impl Receipt {
             resource_id: proof.resource_id.to_string(),
             request_id: request_id.to_string(),
             state: match proof.matched.state {
-                Some(place) => action.evidence.success_values[place].clone(),
+                Some(index) => action.evidence.success_values[index].clone(),
                 None => String::new(),
             },
             matched: action.evidence.bindings[..proof.matched.inputs].to_vec(),

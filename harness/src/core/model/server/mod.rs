@@ -34,7 +34,7 @@ const BUILT_IN: [(&str, &str, Design); 8] = [
 ];
 
 /// "agentic on lease", or only "agentic" if `server` is the default.
-pub fn place(what: &str, server: &str) -> String {
+pub fn qualify(what: &str, server: &str) -> String {
     if server == BUILT_IN[0].0 { what.to_owned() } else { format!("{what} on {server}") }
 }
 
@@ -75,9 +75,9 @@ impl Server {
         self.name == BUILT_IN[0].0
     }
 
-    /// See [`place`].
-    pub fn place(&self, what: &str) -> String {
-        place(what, &self.name)
+    /// See [`qualify`].
+    pub fn qualify(&self, what: &str) -> String {
+        qualify(what, &self.name)
     }
 
     /// What to pass to `--server` to get it again.

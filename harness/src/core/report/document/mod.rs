@@ -72,19 +72,19 @@ impl Document {
         self.blocks.push(block);
     }
 
-    /// On a terminal, traces push the table above them out of view. This marks the place to show it again.
+    /// On a terminal, traces push the table above them out of view. This marks where to show it again.
     pub fn repeat_table_here(&mut self) {
         self.table_again_at = Some(self.blocks.len());
     }
 
-    /// Copies the first table to the marked place, if a trace, a failure or another table comes between.
+    /// Copies the first table to the marked position, if a trace, a failure or another table comes between.
     pub fn repeat_table(&mut self) {
-        let Some(place) = self.table_again_at else { return };
-        let mut tall = self.blocks[..place]
+        let Some(index) = self.table_again_at else { return };
+        let mut tall = self.blocks[..index]
             .iter()
             .filter(|block| matches!(block, Block::Table(_) | Block::Trace(_) | Block::Command(..)));
         if let (Some(Block::Table(table)), Some(_)) = (tall.next(), tall.next()) {
-            self.blocks.insert(place, Block::Table(table.clone()));
+            self.blocks.insert(index, Block::Table(table.clone()));
         }
     }
 

@@ -9,10 +9,10 @@ use crate::core::input::printable;
 
 pub fn render(records: &[impl Serialize]) -> io::Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for (place, record) in records.iter().enumerate() {
+    for (index, record) in records.iter().enumerate() {
         // The csv crate cannot serialise a struct with flattened fields, so it goes through a map.
         let fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(record)?)?;
-        if place == 0 {
+        if index == 0 {
             writer.write_record(fields.keys().map(|name| text(name)))?;
         }
         writer.write_record(fields.values().map(field))?;

@@ -20,11 +20,11 @@ pub fn render_warning(warning: &Error) -> String {
 
 fn render_at(level: Level<'_>, error: &Error) -> String {
     let mut group = Group::with_title(level.primary_title(printable(&error.message)));
-    if let Some(place) = &error.place {
+    if let Some(location) = &error.location {
         // These control characters could steer a terminal. Their stand-in has as many bytes, so the span still fits.
-        let shown = place.text.replace(|letter| ('\u{80}'..='\u{9f}').contains(&letter), "¿");
-        let snippet = Snippet::source(shown).path(printable(&place.file));
-        group = group.element(snippet.annotation(AnnotationKind::Primary.span(place.span.clone())));
+        let shown = location.text.replace(|letter| ('\u{80}'..='\u{9f}').contains(&letter), "¿");
+        let snippet = Snippet::source(shown).path(printable(&location.file));
+        group = group.element(snippet.annotation(AnnotationKind::Primary.span(location.span.clone())));
     }
     if let Some(help) = &error.help {
         let lines: Vec<String> = help

@@ -24,15 +24,15 @@ pub fn render(document: &Document) -> String {
     pieces(document).into_iter().map(|piece| piece.text).collect()
 }
 
-/// Without colours, for a place that is not a terminal.
+/// Without colours, for an output that is not a terminal.
 pub fn plain(document: &Document) -> String {
     anstream::adapter::strip_str(&render(document)).to_string()
 }
 
 pub fn pieces(document: &Document) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    for (place, block) in document.blocks.iter().enumerate() {
-        if place > 0 && !follows_closely(&document.blocks[place - 1], block) {
+    for (index, block) in document.blocks.iter().enumerate() {
+        if index > 0 && !follows_closely(&document.blocks[index - 1], block) {
             pieces.push(Piece { text: "\n".to_owned(), is_step: false });
         }
         let text = match block {

@@ -28,7 +28,7 @@ impl Report for ClientSideReport<'_> {
         for Comparison { scenario, rows } in self.0.comparisons {
             document.title(self.title(scenario));
             for row in rows {
-                document.heading(row.server.place(&row.strategy.label), &row.strategy.summary);
+                document.heading(row.server.qualify(&row.strategy.label), &row.strategy.summary);
                 add_steps(&mut document, &row.run);
             }
             document.table(["Strategy", "Calls", "Outcome"], rows.iter().map(claim_cells));
@@ -44,7 +44,7 @@ impl Report for ClientSideReport<'_> {
     fn sections(&self) -> Vec<Section> {
         let mut sections = Vec::new();
         for Comparison { scenario, rows } in self.0.comparisons {
-            let cards = rows.iter().enumerate().map(|(place, row)| claim_card(row, [sections.len(), place]));
+            let cards = rows.iter().enumerate().map(|(index, row)| claim_card(row, [sections.len(), index]));
             let has_scoreboard = scenario.servers.len() <= 1;
             let mut section = Section { cards: cards.collect(), has_scoreboard, ..Section::default() };
             section.before.title(self.title(scenario));
@@ -78,22 +78,22 @@ impl ClientSideReport<'_> {
 }
 
 /// A card that counts calls and gives the client's claim, where the usual one has tickets and the verdict.
-/// Its anchor is made of its places, because the scenario's name would be the answer.
-fn claim_card(Row { strategy, server, run, .. }: &Row, [section, place]: [usize; 2]) -> Card {
+/// Its anchor is made of its indexes, because the scenario's name would be the answer.
+fn claim_card(Row { strategy, server, run, .. }: &Row, [section, index]: [usize; 2]) -> Card {
     Card {
-        anchor: format!("{section}-{place}"),
+        anchor: format!("{section}-{index}"),
         count: run.tally.calls,
         unit: CALLS,
         facts: Vec::new(),
         verdict: outcome_label(run.tally.outcome),
         tone: Tone::Plain,
-        ..card(&server.place(&strategy.label), &strategy.summary, run)
+        ..card(&server.qualify(&strategy.label), &strategy.summary, run)
     }
 }
 
 fn claim_cells(Row { strategy, server, run, .. }: &Row) -> Vec<Cell> {
     vec![
-        Cell::text(server.place(&strategy.label)),
+        Cell::text(server.qualify(&strategy.label)),
         Cell::number(run.tally.calls),
         Cell::text(outcome_label(run.tally.outcome)),
     ]

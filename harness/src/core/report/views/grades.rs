@@ -137,7 +137,7 @@ impl GradesReport<'_> {
                 document.labelled(
                     "Failed",
                     Tone::Bad,
-                    format!("{}: {}", row.server.place(&scenario.name), failure(row)),
+                    format!("{}: {}", row.server.qualify(&scenario.name), failure(row)),
                 );
             }
             document.push(self.scenarios.reproduce(&failed));
@@ -170,26 +170,26 @@ impl GradesReport<'_> {
         let failures: Vec<String> = self
             .failed(grade)
             .iter()
-            .map(|(scenario, row)| format!("{}: {}", row.server.place(&scenario.name), failure(row)))
+            .map(|(scenario, row)| format!("{}: {}", row.server.qualify(&scenario.name), failure(row)))
             .collect();
         let last = [("failures", json!(failures.join(". "))), ("error", json!(error))];
-        for (place, comparison) in self.grading.comparisons.iter().enumerate() {
+        for (index, comparison) in self.grading.comparisons.iter().enumerate() {
             // A scenario may have the name of another column.
             let mut column = comparison.scenario.name.clone();
             while record.contains_key(&column) || last.iter().any(|(taken, _)| *taken == column) {
                 column += " (scenario)";
             }
-            record.insert(column, json!(mark(grade, place)));
+            record.insert(column, json!(mark(grade, index)));
         }
         record.extend(last.map(|(column, value)| (column.to_owned(), value)));
         record
     }
 }
 
-/// How `grade` did in the scenario at this place.
-fn mark(grade: &Grade<'_>, place: usize) -> &'static str {
+/// How `grade` did in the scenario at this index.
+fn mark(grade: &Grade<'_>, index: usize) -> &'static str {
     let Grade::Ran { rows, .. } = grade else { return "" };
-    match rows[place].map(Row::passed) {
+    match rows[index].map(Row::passed) {
         Some(Some(true)) => "pass",
         Some(Some(false)) => "fail",
         Some(None) => "not checked",
@@ -205,8 +205,8 @@ fn who(grade: &Grade<'_>) -> String {
 }
 
 fn error_line(error: &Error) -> String {
-    match &error.place {
-        Some(place) => format!("line {}: {error}", place.line()),
+    match &error.location {
+        Some(location) => format!("line {}: {error}", location.line()),
         None => error.to_string(),
     }
 }

@@ -48,8 +48,8 @@ pub fn figure_text(figure: Figure, value: f64) -> String {
 
 /// Writes `usual` decimal places, or as many more as keep a rare thing from being rounded to nothing.
 fn decimals(value: f64, usual: usize) -> String {
-    let places = (usual..7).find(|places| value * 10_f64.powi(*places as i32) >= 1.0).unwrap_or(usual);
-    format!("{value:.places$}")
+    let digits = (usual..7).find(|digits| value * 10_f64.powi(*digits as i32) >= 1.0).unwrap_or(usual);
+    format!("{value:.digits$}")
 }
 
 pub(super) fn describe(settings: &Settings, knobs: impl IntoIterator<Item = Knob>) -> String {

@@ -51,8 +51,8 @@ struct TimelinePoint {
 
 impl LoadJson {
     fn new(load: &Load) -> Self {
-        let points = load.timeline.iter().zip(0..).map(|(stretch, place)| TimelinePoint {
-            second: place * load.stride,
+        let points = load.timeline.iter().zip(0..).map(|(stretch, index)| TimelinePoint {
+            second: index * load.stride,
             calls: quotient(stretch.calls, load.stride),
             succeeded: quotient(stretch.succeeded, load.stride),
             waiting: stretch.waiting,
@@ -111,7 +111,7 @@ pub(super) struct LabRecord<'a> {
     attempts_per_action_high: Option<f64>,
     unknown_share_low: Option<f64>,
     unknown_share_high: Option<f64>,
-    // New columns go last, because a spreadsheet may refer to the others by their places.
+    // New columns go last, because a spreadsheet may refer to the others by position.
     server: &'a str,
     duplicates_from_server: u64,
     #[serde(flatten)]

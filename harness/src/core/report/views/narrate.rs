@@ -17,7 +17,7 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
     let mut narrator = Narrator::default();
     let mut lines = Vec::new();
     for (index, (at, step)) in trace.iter().enumerate() {
-        let line = narrator.tell(*at, step);
+        let line = narrator.narrate(*at, step);
         // The arrow of a request that the network stops, holds or doubles ends at the network.
         lines.push(match (step, trace.get(index + 1)) {
             (
@@ -97,7 +97,7 @@ impl Narrator {
         Self { many_actions: true, ..Self::default() }
     }
 
-    pub fn tell(&mut self, at: Micros, step: &Step) -> Line {
+    pub fn narrate(&mut self, at: Micros, step: &Step) -> Line {
         let client = |kind, label: &str, text: String| Line::new(Actor::Client, kind, label, text);
         let line = match step {
             Step::Unseen(call, event) => naming_call(self.unseen(*event), *call, self.open_call),
@@ -119,11 +119,11 @@ impl Narrator {
                 client("end", outcome_label(*outcome), format!("{}: {how}", outcome_label(*outcome)))
             }
             Step::Killed => client("end", "killed", "Was killed at the time limit".to_owned()),
-            Step::Sent { call, method, path, key, key_place } => self.sent(
+            Step::Sent { call, method, path, key, key_location } => self.sent(
                 *call,
                 &format!("{method} {}", clip(path, 200)),
                 key.as_deref(),
-                key_place.as_deref(),
+                key_location.as_deref(),
             ),
             Step::Stored { call, ticket, duplicate_of } => {
                 naming_call(wrote(*ticket, *duplicate_of), *call, self.open_call)
@@ -211,7 +211,7 @@ impl Narrator {
         Line { at, ..line }
     }
 
-    fn sent(&mut self, call: CallId, request: &str, key: Option<&str>, key_place: Option<&str>) -> Line {
+    fn sent(&mut self, call: CallId, request: &str, key: Option<&str>, key_location: Option<&str>) -> Line {
         self.open_call = Some(call);
         self.error_injected = false;
         self.calls_a_tool = request.starts_with("tools/call ");
@@ -225,11 +225,14 @@ impl Narrator {
             (CallKind::Submit, None) => (format!("{short}, no key"), format!("{text} with no key")),
             (CallKind::Submit, Some(key)) => {
                 let which = if self.remember(key) { "same" } else { "new" };
-                let place = match key_place {
-                    Some(place) if which == "new" => format!(" ({})", clip(place, 80)),
+                let location = match key_location {
+                    Some(location) if which == "new" => format!(" ({})", clip(location, 80)),
                     _ => String::new(),
                 };
-                (format!("{short}, {which} key"), format!("{text} with {which} key {}{place}", clip(key, 80)))
+                (
+                    format!("{short}, {which} key"),
+                    format!("{text} with {which} key {}{location}", clip(key, 80)),
+                )
             }
         };
         Line::new(Actor::Client, call.kind.name(), label, text).arrow(Actor::Client, Actor::Service)
@@ -346,7 +349,7 @@ impl Narrator {
                 fault(Network, "two copies at once", "Delivered two copies of the request at once")
                     .arrow(Network, Service)
             }
-            other => narrate_design::tell(other),
+            other => narrate_design::event_line(other),
         }
     }
 

@@ -6,7 +6,7 @@ use super::narrate::fault;
 use crate::core::input::duration::show;
 use crate::core::report::document::{Actor, Line, Tone};
 
-pub(super) fn tell(event: Event) -> Line {
+pub(super) fn event_line(event: Event) -> Line {
     let step = |kind, label: &str, text: &str| Line::new(Actor::Service, kind, label, text);
     let failure = |label: &str, text: &str| fault(Actor::Service, label, text);
     match event {

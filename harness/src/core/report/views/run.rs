@@ -64,17 +64,17 @@ pub(super) fn add_server(document: &mut Document, server: &Server) {
     }
 }
 
-/// A note on the rule at `place`, if it never fired because an earlier rule took its call.
-pub fn overruled(rules: &[Rule], place: usize, run: &Run) -> Option<String> {
-    if run.script.has_fired(place) {
+/// A note on the rule at `index`, if it never fired because an earlier rule took its call.
+pub fn overruled(rules: &[Rule], index: usize, run: &Run) -> Option<String> {
+    if run.script.has_fired(index) {
         return None;
     }
     for (_, step) in &run.trace {
         if let Step::Sent { call, .. } = step
-            && rules[place].covers(*call)
-            && let Some(earlier) = rules[..place].iter().find(|earlier| earlier.covers(*call))
+            && rules[index].covers(*call)
+            && let Some(earlier) = rules[..index].iter().find(|earlier| earlier.covers(*call))
         {
-            let (first, second) = (rule::show_fault(&earlier.fault), rule::show(&rules[place]));
+            let (first, second) = (rule::show_fault(&earlier.fault), rule::show(&rules[index]));
             return Some(format!(
                 "a call takes one fault, the first that names it. So {call} got {first}, and {second} did not apply. Give it another call."
             ));

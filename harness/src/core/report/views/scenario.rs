@@ -177,7 +177,7 @@ impl ScenarioReport<'_> {
 
     fn case(&self, scenario: &Scenario, row: &Row) -> Case {
         let mut details = Document::default();
-        details.heading(row.server.place(&row.strategy.label), summary(&row.run.tally));
+        details.heading(row.server.qualify(&row.strategy.label), summary(&row.run.tally));
         add_steps(&mut details, &row.run);
         self.add_failure(&mut details, scenario, row);
         let problem = if row.failed() { Some((Problem::Failure, failure(row))) } else { None };
@@ -220,7 +220,7 @@ fn add_scenario_table(document: &mut Document, comparisons: &[&Comparison]) {
     let mut lines = Vec::new();
     for Comparison { scenario, rows } in comparisons {
         let name = match &scenario.servers[..] {
-            [server] if !is_shared => server.place(&scenario.name),
+            [server] if !is_shared => server.qualify(&scenario.name),
             _ => scenario.name.clone(),
         };
         let mut cells = vec![Cell::text(name).link(scenario_anchor(scenario))];

@@ -53,7 +53,7 @@ fn sections_of(report: &ScenarioReport<'_>, comparison: &Comparison) -> Vec<Sect
 fn cards(scenario: &Scenario, rows: &[Row]) -> Vec<Card> {
     let mut cards = Vec::new();
     for row @ Row { strategy, server, run, .. } in rows {
-        let card = card(&server.place(&strategy.label), &strategy.summary, run);
+        let card = card(&server.qualify(&strategy.label), &strategy.summary, run);
         cards.push(Card { anchor: row_anchor(scenario, row), ..card });
     }
     cards

@@ -124,12 +124,12 @@ pub fn harm_cases(
     let mut cases = Vec::new();
     for harm in Harm::headline_and(fail_on) {
         let name = format!("no {} within {}", harm.name(), faults(bounds.faults));
-        let Some(place) = descriptions.iter().position(|(found, _)| found.harm == harm) else {
+        let Some(index) = descriptions.iter().position(|(found, _)| found.harm == harm) else {
             let problem = why_incomplete.clone().map(|why| (Problem::Error, why));
             cases.push(Case { name, problem, details: Document::default() });
             continue;
         };
-        let (found, details) = descriptions.remove(place);
+        let (found, details) = descriptions.remove(index);
         let message = format!("found with {}", faults(found.rules.len()));
         let problem = if fail_on.contains(&harm) {
             (Problem::Failure, message)

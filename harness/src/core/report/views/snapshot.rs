@@ -132,10 +132,10 @@ impl SnapshotReport<'_> {
         document.title("The steps that changed");
         let shown = self.room / ROWS_PER_DIFF;
         for group in groups.iter().take(shown) {
-            let others: Vec<String> = group[1..].iter().map(|change| place(change)).collect();
+            let others: Vec<String> = group[1..].iter().map(|change| change_label(change)).collect();
             let also =
                 if others.is_empty() { String::new() } else { format!("likewise {}", some_of(&others)) };
-            document.heading(place(group[0]), also);
+            document.heading(change_label(group[0]), also);
             self.add_diff(document, group[0]);
         }
         add_left_out(document, groups.len().saturating_sub(shown), "diff");
@@ -150,7 +150,7 @@ impl SnapshotReport<'_> {
         let changes = self.of_kind(ChangeKind::Waits);
         let Some(first) = changes.first() else { return };
         document.title(format!("Only the waits changed in {}", count(changes.len() as u64, "run")));
-        document.heading(format!("For example, {}", place(first)), "");
+        document.heading(format!("For example, {}", change_label(first)), "");
         document.push(Block::Diff(changed_lines(first).take(self.room).cloned().collect()));
     }
 
@@ -270,7 +270,7 @@ fn changed_lines(change: &Change) -> impl Iterator<Item = &DiffLine> {
     change.diff.iter().filter(|line| !matches!(line, DiffLine::Kept(_)))
 }
 
-fn place(change: &Change) -> String {
+fn change_label(change: &Change) -> String {
     match change.run_name() {
         Some(strategy) => format!("{strategy} in {}", change.scenario),
         None if change.scenario == SUMMARY => "the summary".to_owned(),

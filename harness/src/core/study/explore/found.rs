@@ -5,8 +5,8 @@ use crate::core::input::Word;
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::{Tally, Verdict};
 
-/// The place of a harm in [`Found::by_harm`].
-fn place(harm: Harm) -> usize {
+/// The index of a harm in [`Found::by_harm`].
+fn index_of(harm: Harm) -> usize {
     match harm {
         Harm::Verdict(verdict) => verdict as usize,
         Harm::Undone => Verdict::ALL.len(),
@@ -42,18 +42,18 @@ impl Harmful {
 
 impl Found {
     pub fn count(&self, harm: Harm) -> u64 {
-        self.by_harm[place(harm)].count
+        self.by_harm[index_of(harm)].count
     }
 
     pub fn shortest(&self, harm: Harm) -> Option<&[Choice]> {
-        self.by_harm[place(harm)].shortest.as_deref()
+        self.by_harm[index_of(harm)].shortest.as_deref()
     }
 
     pub(super) fn add(&mut self, schedule: &[Choice], tally: &Tally) {
         self.schedules += 1;
-        self.by_harm[place(Harm::Verdict(tally.verdict()))].add(1, schedule);
+        self.by_harm[index_of(Harm::Verdict(tally.verdict()))].add(1, schedule);
         if Harm::Undone.is_done_by(tally) {
-            self.by_harm[place(Harm::Undone)].add(1, schedule);
+            self.by_harm[index_of(Harm::Undone)].add(1, schedule);
         }
     }
 

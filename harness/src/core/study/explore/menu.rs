@@ -106,7 +106,7 @@ pub struct Menu {
     pub faults: Vec<Fault>,
     /// The plan of each fault, so that no run has to work it out again.
     plans: Vec<Plan>,
-    /// For each kind of call, the places of the faults that apply to it.
+    /// For each kind of call, the indexes of the faults that apply to it.
     applicable: Vec<Vec<usize>>,
 }
 
@@ -120,12 +120,12 @@ impl Menu {
         let mut applicable = Vec::new();
         for &call in CallKind::ALL {
             applicable
-                .push((0..faults.len()).filter(|place| is_worth_trying(&faults[*place], call)).collect());
+                .push((0..faults.len()).filter(|index| is_worth_trying(&faults[*index], call)).collect());
         }
         Self { plans: faults.iter().map(Fault::plan).collect(), applicable, faults }
     }
 
-    /// The places of the faults that can happen to `call`.
+    /// The indexes of the faults that can happen to `call`.
     pub(super) fn applicable_to(&self, call: CallId) -> &[usize] {
         &self.applicable[call.kind as usize]
     }

@@ -67,7 +67,7 @@ pub fn explore(
     for server in servers {
         for strategy in strategies {
             let menu = kinds.menu(strategy.timeout());
-            let name = server.place(&strategy.name);
+            let name = server.qualify(&strategy.name);
             let searched = simulated::search(strategy, server.design, &name, &menu, bounds, meter)?;
             let mut counterexamples = Vec::new();
             for harm in Harm::headline_and(&fail_on) {
@@ -111,7 +111,7 @@ impl Explored {
 
 impl Exploration {
     pub fn name(&self) -> String {
-        self.server.place(&self.strategy.name)
+        self.server.qualify(&self.strategy.name)
     }
 
     /// Its duplicate, or else its false success, or else its false failure.

@@ -15,10 +15,10 @@ use crate::core::model::outcome::Tally;
 /// One fault of a schedule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choice {
-    /// The call's place among all calls of the run, from 0.
+    /// The call's index among all calls of the run, from 0.
     pub position: usize,
     pub(super) call: CallId,
-    /// The fault's place on the menu.
+    /// The fault's index on the menu.
     pub(super) fault: usize,
 }
 

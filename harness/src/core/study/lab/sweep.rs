@@ -119,8 +119,8 @@ fn likely_calls(settings: &Settings, strategy: Option<&Strategy>) -> Result<f64>
 /// The settings for every combination of the sweeps' values.
 pub fn grid(base: &Settings, sweeps: &[Sweep]) -> Result<Vec<Settings>> {
     let mut grid = vec![base.clone()];
-    for (place, Sweep { knob, values }) in sweeps.iter().enumerate() {
-        if sweeps[..place].iter().any(|earlier| earlier.knob == *knob) {
+    for (index, Sweep { knob, values }) in sweeps.iter().enumerate() {
+        if sweeps[..index].iter().any(|earlier| earlier.knob == *knob) {
             return Err(
                 Error::new(format!("`{knob}` is swept twice")).help("put all its values in one --sweep")
             );

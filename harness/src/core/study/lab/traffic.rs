@@ -86,7 +86,7 @@ fn run_agents(
     mut watch: MemoryWatch,
     meter: &dyn Meter,
 ) -> Result<()> {
-    // A client's ID is its place in `agents`. A new agent takes the place of one that has ended.
+    // A client's ID is its index in `agents`. A new agent takes the place of one that has ended.
     let mut agents = Vec::new();
     let mut ended: Vec<ClientId> = Vec::new();
     let mut arrivals = Arrivals::begin(world, shared.settings, meter);

@@ -79,7 +79,7 @@ impl Comparison {
 
 impl Row {
     pub fn name(&self) -> String {
-        self.server.place(&self.strategy.name)
+        self.server.qualify(&self.strategy.name)
     }
 
     pub fn missed(&self) -> bool {

@@ -98,11 +98,11 @@ impl Expect {
 
     pub(super) fn misses(&self, tally: &Tally) -> Vec<Miss> {
         let mut misses = Vec::new();
-        for (place, actual) in values(tally).into_iter().enumerate() {
-            if let Some(wanted) = &self.wanted[place]
+        for (index, actual) in values(tally).into_iter().enumerate() {
+            if let Some(wanted) = &self.wanted[index]
                 && !wanted.allows(&actual)
             {
-                misses.push(Miss { field: FIELDS[place], expected: wanted.written(), actual });
+                misses.push(Miss { field: FIELDS[index], expected: wanted.written(), actual });
             }
         }
         misses

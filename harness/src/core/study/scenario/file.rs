@@ -62,7 +62,7 @@ fn list<T>(entries: &[Node<'_>], add: impl Fn(&mut Vec<T>, &str) -> Result<()>) 
     for entry in entries {
         match add(&mut items, entry.text()?) {
             // An error that points into another file says more than one that points here.
-            Err(error) if error.place.is_none() => return Err(entry.locate(error)),
+            Err(error) if error.location.is_none() => return Err(entry.locate(error)),
             other => other?,
         }
     }

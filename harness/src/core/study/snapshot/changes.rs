@@ -75,7 +75,7 @@ impl Review {
         if changes.iter().any(changes_result) {
             changes.retain(|change| change.scenario != SUMMARY);
         }
-        changes.sort_by_key(|change| (change.kind, change.place_by_harm()));
+        changes.sort_by_key(|change| (change.kind, change.rank_by_harm()));
         Self { changes, copies, to_delete, written: None }
     }
 
@@ -88,11 +88,11 @@ impl Review {
 impl Change {
     /// The run that has changed, as in "agentic" or "agentic on lease".
     pub fn run_name(&self) -> Option<String> {
-        Some(server::place(self.strategy.as_ref()?, self.server.as_ref()?))
+        Some(server::qualify(self.strategy.as_ref()?, self.server.as_ref()?))
     }
 
     /// Among changed verdicts, the worst new one goes first.
-    fn place_by_harm(&self) -> u8 {
+    fn rank_by_harm(&self) -> u8 {
         if self.kind != ChangeKind::Verdict {
             return 0;
         }

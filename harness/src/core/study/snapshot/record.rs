@@ -48,14 +48,14 @@ impl Snapshot {
     pub fn to_file(&self, name: &str) -> SnapshotFile {
         let mut text = format!("{FAULTS}{}\n", self.faults);
         let mut server = Server::default().name;
-        for (place, run) in self.runs.iter().enumerate() {
+        for (index, run) in self.runs.iter().enumerate() {
             if run.server != server {
                 server.clone_from(&run.server);
                 text += &format!("\n{SERVER}{server}\n");
             }
             let is_alike =
                 |earlier: &&RecordedRun| earlier.server == server && earlier.same_but_for_waits(run);
-            let steps = match self.runs[..place].iter().find(is_alike) {
+            let steps = match self.runs[..index].iter().find(is_alike) {
                 Some(earlier) => {
                     text += &format!("\n{}{SAME_STEPS}{}\n", run.strategy, earlier.strategy);
                     let differs = earlier.steps != run.steps;
