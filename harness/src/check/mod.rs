@@ -6,6 +6,7 @@ mod effects;
 mod job;
 pub mod lint;
 pub mod mcp;
+mod protocol;
 mod secrets;
 pub mod serve;
 pub mod server;

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::operation::{JobOperation, is_id, looks_random};
+use super::id::is_id;
+use super::id::looks_random;
+use super::operation::JobOperation;
 use super::request::digest;
 use super::shape::{self, Words};
 use super::{JobCall, JobRequest, JobRun};

@@ -2,27 +2,10 @@
 
 use http::{HeaderMap, HeaderName};
 
-use super::body::{Content, last_name};
+use crate::check::protocol::content::{Content, last_name};
+use crate::check::protocol::keys;
+use crate::check::protocol::mcp::{ARGUMENTS, is_in_meta};
 use crate::check::tools::read::Definition;
-use crate::core::input::word::words_of;
-
-/// How the members of a call to a tool begin that are its arguments.
-const ARGUMENTS: &str = "/params/arguments/";
-const HEADERS: [&str; 4] =
-    ["Idempotency-Key", "X-Idempotency-Key", "PayPal-Request-Id", "Repeatability-Request-ID"];
-/// In lower case and without `_` or `-`. A plain `request_id` is not here: most services only log it.
-const MEMBERS: [&str; 10] = [
-    "idempotencykey",
-    "idempotencytoken",
-    "idempotencyid",
-    "idempotencekey",
-    "clientrequesttoken",
-    "clienttoken",
-    "messagededuplicationid",
-    "deduplicationid",
-    "dedupkey",
-    "callerreference",
-];
 
 #[derive(Clone, Debug, Default)]
 pub struct KeyFinder {
@@ -66,15 +49,22 @@ impl KeyFinder {
                 member == field || (!field.starts_with('/') && last_name(member) == field)
             })
         });
-        let header = match &self.header {
-            Some(name) => in_header(headers, name.as_str()),
-            None => HEADERS.iter().find_map(|name| in_header(headers, name)),
+        let embedded = || {
+            let is_key = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
+            let (member, text) = keys::embedded(content, &is_key)?;
+            Some(FoundKey { text, place: KeyPlace::Members(vec![member]) })
         };
-        let is_key_argument = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
         named_field
-            .or(header)
+            .or_else(|| self.find_in_headers(headers))
             .or_else(|| in_members(content, is_usual_member))
-            .or_else(|| in_graph_ql_argument(content.text("/query")?, is_key_argument))
+            .or_else(embedded)
+    }
+
+    pub fn find_in_headers(&self, headers: &HeaderMap) -> Option<FoundKey> {
+        match &self.header {
+            Some(name) => in_header(headers, name.as_str()),
+            None => keys::headers().find_map(|name| in_header(headers, name)),
+        }
     }
 
     /// MCP has no key of its own. A tool takes one as an argument that it declares, or under `_meta`.
@@ -98,10 +88,6 @@ impl KeyFinder {
     }
 }
 
-fn is_in_meta(member: &str) -> bool {
-    member.contains("/_meta/") || member.contains("/meta/")
-}
-
 /// A schema describes all entries of a list at once, so `items/0/key` is declared as `items/key`.
 fn without_indexes(path: &str) -> String {
     path.split('/').filter(|name| name.parse::<usize>().is_err()).collect::<Vec<_>>().join("/")
@@ -109,7 +95,7 @@ fn without_indexes(path: &str) -> String {
 
 fn is_usual_member(member: &str) -> bool {
     // A service stores metadata, and does not act on it.
-    !member.to_lowercase().contains("metadata") && MEMBERS.contains(&&*words_of(last_name(member)).concat())
+    keys::is_key_member(last_name(member)) && !member.to_lowercase().contains("metadata")
 }
 
 fn in_header(headers: &HeaderMap, name: &str) -> Option<FoundKey> {
@@ -134,25 +120,4 @@ fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundK
     } else {
         Some(FoundKey { text: values.join(" "), place: KeyPlace::Members(names) })
     }
-}
-
-/// A key that is written into a mutation, as in `pay(idempotencyKey: "k")`.
-fn in_graph_ql_argument(document: &str, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
-    for (at, _) in document.match_indices(':') {
-        let name = document[..at]
-            .trim_end()
-            .rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .next()?;
-        if is_key(name)
-            && let Some(rest) = document[at + 1..].trim_start().strip_prefix('"')
-            && let Some((text, _)) = rest.split_once('"')
-            && !text.is_empty()
-        {
-            return Some(FoundKey {
-                text: text.to_owned(),
-                place: KeyPlace::Members(vec![format!("{name} of /query")]),
-            });
-        }
-    }
-    None
 }

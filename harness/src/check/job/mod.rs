@@ -9,26 +9,21 @@
 //! 4. [`Judge`] holds the [`JobRun`] of each against the clean run, and says what went wrong and why.
 
 mod aim;
-pub mod body;
 pub mod clean_run;
+pub mod id;
 mod key;
 pub mod operation;
 mod replies;
 mod request;
-mod role;
-mod rpc;
 mod run;
 pub mod shape;
 #[cfg(test)]
 mod tests;
 
 pub use aim::Aim;
-pub use body::Difference;
 pub use clean_run::{CleanCall, CleanRun};
 pub use key::{KeyFinder, KeyPlace};
-pub use operation::{OperationPattern, looks_random};
+pub use operation::OperationPattern;
 pub use replies::Replies;
-pub use request::{JobRequest, Reader};
-pub use role::{CallRole, Harmless, ModelApi};
-pub use rpc::Rpc;
+pub use request::{CallRole, JobRequest, Reader};
 pub use run::{CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};

@@ -19,7 +19,7 @@ impl JobOperation {
     pub fn masked(&self, varies: impl Fn(usize, &str) -> bool) -> Self {
         let segments = self.path.split('/').enumerate();
         let shown: Vec<&str> = segments
-            .map(|(place, segment)| if varies(place, segment) { ANY_SEGMENT } else { segment })
+            .map(|(index, segment)| if varies(index, segment) { ANY_SEGMENT } else { segment })
             .collect();
         Self { path: shown.join("/"), ..self.clone() }
     }
@@ -37,22 +37,6 @@ impl Display for JobOperation {
             None => Ok(()),
         }
     }
-}
-
-/// Whether a segment of a path is likely to be another one in the next run.
-pub fn looks_random(segment: &str) -> bool {
-    let digits = segment.bytes().filter(u8::is_ascii_digit).count();
-    digits > 4 || (digits > 0 && segment.len() >= 12)
-}
-
-/// Whether a segment picks one thing of many, and so is no part of an operation's name.
-pub fn is_id(segment: &str) -> bool {
-    let is_number = !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_digit());
-    is_number || looks_random(segment) || is_ticket_id(segment)
-}
-
-pub(super) fn is_ticket_id(segment: &str) -> bool {
-    segment.strip_prefix("T-").is_some_and(|number| number.parse::<u64>().is_ok())
 }
 
 /// An operation as a flag names it: `POST /orders`, `PUT /items/*`, `PutItem` or `POST / PutItem`.

@@ -4,15 +4,16 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::Request;
 use http::header::CONTENT_TYPE;
+use http::{Method, Request};
 use retrylab_mock_service::CallKind;
 use serde_json::Value;
 
-use super::body::Content;
-use super::key::FoundKey;
-use super::operation::{JobOperation, is_id, is_ticket_id};
-use super::{CallRole, Harmless, KeyFinder, KeyPlace, OperationPattern, Rpc, role};
+use super::id::{IdKind, is_id};
+use super::key::{FoundKey, KeyFinder, KeyPlace};
+use super::operation::{JobOperation, OperationPattern};
+use crate::check::protocol::content::Content;
+use crate::check::protocol::{self, Call, Harmless, Sent, mcp};
 use crate::check::tools::{ToolKind, ToolSet};
 
 /// Members that say who is calling. They are refreshed between attempts, and are no part of the write.
@@ -27,6 +28,12 @@ pub struct Reader {
     pub keys: KeyFinder,
     /// With `--mcp`, the tools that the program is given.
     pub tools: Option<Arc<ToolSet>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallRole {
+    Write,
+    Harmless(Harmless),
 }
 
 /// What a request is as a call to an MCP tool.
@@ -46,14 +53,13 @@ pub struct ToolCall {
 #[derive(Clone, Debug)]
 pub struct JobRequest {
     pub operation: JobOperation,
-    pub rpc: Option<Rpc>,
+    /// What its protocol makes of it.
+    pub protocol: Arc<dyn Call>,
     pub tool: Option<ToolCall>,
     pub role: CallRole,
     pub key: Option<FoundKey>,
     /// What it asks for, without its key and its credentials.
     pub content: Content,
-    /// It is a PUT or a DELETE from a client of S3, which takes a body in the reply for an error.
-    pub(super) wants_no_body: bool,
     /// Equal for requests that ask for the same thing, however their JSON is laid out.
     pub fingerprint: u64,
 }
@@ -65,18 +71,17 @@ impl Reader {
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
         let mut content =
             Content::read(uri.query().unwrap_or_default(), media_type, request.body(), json.as_ref());
-        let rpc = Rpc::find(headers, &content, json.as_ref());
-        let operation = JobOperation {
-            method: request.method().to_string(),
-            path: uri.path().to_owned(),
-            name: rpc.as_ref().map(Rpc::name),
-        };
+        let (method, path) = (request.method(), uri.path());
+        let protocol =
+            protocol::recognise(&Sent { method, path, headers, content: &content, json: json.as_ref() });
+        let operation =
+            JobOperation { method: method.to_string(), path: path.to_owned(), name: protocol.name() };
 
-        let tool = self.tool_call(rpc.as_ref(), json.as_ref());
+        let tool = json.as_ref().and_then(|message| self.tool_call(message));
         let guessed = match tool.as_ref().and_then(|tool| tool.kind) {
             Some(ToolKind::Write) => CallRole::Write,
             Some(_) => CallRole::Harmless(Harmless::ReadOnlyTool),
-            None => role::guess(&operation, rpc.as_ref(), &content),
+            None => guess_role(method, &*protocol),
         };
         let role = self.role(&operation, guessed);
         let key = match (&*operation.method, &tool) {
@@ -92,24 +97,19 @@ impl Reader {
                 content.members.remove(name);
             }
         }
-        content
-            .members
-            .retain(|name, _| !is_credential(name) && !rpc.as_ref().is_some_and(|rpc| rpc.is_envelope(name)));
+        content.members.retain(|name, _| !is_credential(name) && !protocol.is_envelope(name));
         let fingerprint = digest((&operation, &content.members));
-        let wants_no_body =
-            headers.contains_key("x-amz-content-sha256") && matches!(&*operation.method, "PUT" | "DELETE");
-        JobRequest { operation, rpc, tool, role, key, content, wants_no_body, fingerprint }
+        JobRequest { operation, protocol, tool, role, key, content, fingerprint }
     }
 
-    fn tool_call(&self, rpc: Option<&Rpc>, message: Option<&Value>) -> Option<ToolCall> {
-        let Some(Rpc::Json { tool: Some(name), .. }) = rpc else { return None };
-        let params = &message?["params"];
+    fn tool_call(&self, message: &Value) -> Option<ToolCall> {
+        let name = mcp::called_tool(message)?;
         Some(ToolCall {
-            name: name.clone(),
+            name: name.to_owned(),
             kind: self.tools.as_ref().and_then(|tools| tools.kind(name)),
             key_parameter: self.tools.as_ref().and_then(|tools| tools.get(name)?.key_parameter()),
             is_unknown: self.tools.as_ref().is_some_and(|tools| tools.lacks(name)),
-            is_continuation: params.get("inputResponses").or(params.get("requestState")).is_some(),
+            is_continuation: mcp::is_continuation(message),
         })
     }
 
@@ -125,6 +125,16 @@ impl Reader {
         } else {
             guessed
         }
+    }
+}
+
+/// What a request is when no flag names it.
+fn guess_role(method: &Method, protocol: &dyn Call) -> CallRole {
+    match *method {
+        Method::POST => protocol.harmless().map_or(CallRole::Write, CallRole::Harmless),
+        Method::PATCH => CallRole::Write,
+        Method::PUT | Method::DELETE => CallRole::Harmless(Harmless::Idempotent),
+        _ => CallRole::Harmless(Harmless::Read),
     }
 }
 
@@ -148,7 +158,7 @@ impl JobRequest {
         match self.got_path()[..] {
             _ if self.tool_kind() == Some(ToolKind::TicketRead) => true,
             ["", "tickets", id] => !id.is_empty(),
-            [.., last] => is_ticket_id(last),
+            [.., last] => IdKind::of(last) == Some(IdKind::Ticket),
             [] => false,
         }
     }

@@ -1,4 +1,4 @@
-//! What the reader makes of single requests. Whole jobs are tested with the binary, in `tests/jobs.rs`.
+//! What the reader makes of single requests. Whole jobs are tested with the binary, in `tests/check/jobs.rs`.
 
 use http::Request;
 
@@ -53,6 +53,8 @@ fn only_calls_that_are_known_to_be_harmless_are_no_writes() {
         ("POST /rpc", "", &format!("[{}, {}]", rpc("getA"), rpc("sendB")), true),
         ("POST /twirp/shop.Orders/GetOrder", "", "{}", false),
         ("POST /api/conversations.list", "", "{}", false),
+        ("POST /api/payments.initialize", "", "{}", true),
+        ("POST /mcp", "", &rpc("initialize"), false),
         ("POST /shopping/list", "", "{}", true),
         ("POST /v1/chat/completions", "", "{}", false),
         ("POST /v1/messages", "", r#"{"model": "m", "messages": [{"role": "user"}]}"#, false),
@@ -70,6 +72,7 @@ fn a_key_is_found_in_a_header_a_body_or_a_query() {
     for (line, header, body, key) in [
         ("POST /a", "X-Idempotency-Key: \"k\"", r#"{"idempotency_key": "other"}"#, Some("k")),
         ("POST /a", "", r#"{"ClientRequestToken": "k"}"#, Some("k")),
+        ("POST /a", "", r#"{"CreationToken": "k"}"#, Some("k")),
         ("POST /a", "", r#"{"variables": {"input": {"idempotencyKey": 7}}}"#, Some("7")),
         ("POST /a", FORM, "Action=SendMessage&MessageDeduplicationId=k", Some("k")),
         (

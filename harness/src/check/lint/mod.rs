@@ -113,11 +113,6 @@ impl Linted {
 }
 
 impl Definition {
-    /// The parameter that holds its idempotency key, as in `key` or `options/key`.
-    pub fn key_parameter(&self) -> Option<String> {
-        Some(key::find(&self.name, &self.schema)?.path)
-    }
-
     fn check(&self) -> Tool {
         let class = self.class();
         let key = key::find(&self.name, &self.schema);

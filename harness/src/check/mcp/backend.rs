@@ -16,10 +16,11 @@ use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, full, lock, r
 use retrylab_mock_service::{CallId, Event, Fate, FaultKind};
 use serde_json::{Value, json};
 
-use super::MCP_PATH;
 use super::housekeeping::{self, json_reply, result_reply};
-use super::message::{self, CALL, INVALID_PARAMS, INVALID_REQUEST, SESSION_HEADER};
 use crate::check::job::{JobRequest, Reader, Replies};
+use crate::check::protocol::json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST};
+use crate::check::protocol::mcp::MCP_PATH;
+use crate::check::protocol::mcp::{self, CALL, SESSION_HEADER};
 use crate::check::tools::{ToolKind, ToolSet};
 
 /// How many ended sessions and recent calls are remembered.
@@ -59,7 +60,7 @@ impl<B: Backend> McpBackend<B> {
     fn is_mcp(&self, request: &Request<Bytes>) -> bool {
         let is_our_path =
             self.reader.tools.is_some() && request.uri().path().trim_end_matches('/') == MCP_PATH;
-        is_our_path || message::has_mcp_headers(request) || message::is_housekeeping(request)
+        is_our_path || mcp::has_mcp_headers(request) || mcp::is_housekeeping(request)
     }
 
     fn end_session(&self, request: &Request<Bytes>) {
@@ -93,7 +94,7 @@ impl<B: Backend> McpBackend<B> {
         let Some(kind) = local.tools.kind(name) else {
             return json_reply(
                 200,
-                &message::error(&message["id"], INVALID_PARAMS, &format!("Unknown tool: {name}")),
+                &json_rpc::error(&message["id"], INVALID_PARAMS, &format!("Unknown tool: {name}")),
             );
         };
         let (status, text) =
@@ -197,7 +198,7 @@ impl<B: Backend> Backend for McpBackend<B> {
         {
             return json_reply(
                 404,
-                &message::error(&message["id"], INVALID_REQUEST, "The session has ended. Start another."),
+                &json_rpc::error(&message["id"], INVALID_REQUEST, "The session has ended. Start another."),
             );
         }
         if let Some(call) = visit.call() {
@@ -209,7 +210,7 @@ impl<B: Backend> Backend for McpBackend<B> {
         }
         // In the later revision, a client cancels a call by closing its connection.
         let note_hang_up = async {
-            if message::named_version(&message).is_some() && visit.call().is_some() {
+            if mcp::named_version(&message).is_some() && visit.call().is_some() {
                 visit.until_client_hangs_up().await;
                 self.note_cancelled(&message["id"], visit);
             }

@@ -9,8 +9,10 @@ use retrylab_mock_service::Micros;
 use serde_json::{Value, json};
 
 use super::http::{Agreed, exchange};
-use super::message::{self, CALL, DISCOVER_VERSION, INITIALIZE_VERSIONS, MAX_MESSAGE_BYTES, VERSION_MEMBER};
 use super::pipe::Pipe;
+use crate::check::protocol::mcp::{
+    self, CALL, DISCOVER_VERSION, INITIALIZE_VERSIONS, MAX_MESSAGE_BYTES, VERSION_MEMBER,
+};
 use crate::check::tools::read::ToolList;
 use crate::check::wire::http::{Connection, Endpoint};
 use crate::check::wire::user_command;
@@ -64,7 +66,7 @@ impl McpClient {
 
     /// It tries `initialize` first, because some servers exit when anything else comes before that.
     pub async fn shake_hands(&self) -> Result<()> {
-        let params = json!({"protocolVersion": INITIALIZE_VERSIONS[0], "capabilities": {}, "clientInfo": message::implementation()});
+        let params = json!({"protocolVersion": INITIALIZE_VERSIONS[0], "capabilities": {}, "clientInfo": mcp::implementation()});
         let reply = self.ask("initialize", params).await?;
         if reply.body().get("result").is_some() {
             self.agreed.replace(Agreed::from_reply(&reply));
@@ -151,7 +153,7 @@ impl McpClient {
             params["_meta"] = json!({
                 VERSION_MEMBER: DISCOVER_VERSION,
                 "io.modelcontextprotocol/clientCapabilities": {},
-                "io.modelcontextprotocol/clientInfo": message::implementation(),
+                "io.modelcontextprotocol/clientInfo": mcp::implementation(),
             });
         }
         json!({"jsonrpc": "2.0", "id": self.last_id.get(), "method": method, "params": params})

@@ -7,7 +7,8 @@ use std::time::Duration;
 use hyper::HeaderMap;
 use retrylab_mock_service::SECOND;
 
-use super::{MCP_PATH, McpClient, McpServer, RelayEnd, relay};
+use super::{McpClient, McpServer, RelayEnd, relay};
+use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::secrets::own_flags::secrets_in_environment;
 use crate::check::server::report::ServerInvocation;
 use crate::check::tools::ToolSet;

@@ -6,9 +6,9 @@ use hyper::{Method, Request, Response};
 use retrylab_mock_service::http::{Body, full, respond};
 use serde_json::{Value, json};
 
-use super::message::{
-    self, DISCOVER_VERSION, INITIALIZE_VERSIONS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR,
-    SESSION_HEADER, UNSUPPORTED_VERSION,
+use crate::check::protocol::json_rpc::{self, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
+use crate::check::protocol::mcp::{
+    self, DISCOVER_VERSION, INITIALIZE_VERSIONS, SESSION_HEADER, UNSUPPORTED_VERSION,
 };
 use crate::check::tools::ToolSet;
 use crate::check::wire::http::Endpoint;
@@ -20,16 +20,16 @@ pub(super) fn json_reply(status: u16, message: &Value) -> Response<Body> {
 
 /// A result, with the member that the later revision asks of every one.
 pub(super) fn result_reply(request: &Value, mut result: Value) -> Response<Body> {
-    if message::named_version(request).is_some() {
+    if mcp::named_version(request).is_some() {
         result["resultType"] = json!("complete");
     }
-    json_reply(200, &message::result(&request["id"], result))
+    json_reply(200, &json_rpc::result(&request["id"], result))
 }
 
 /// The reply to a request that cannot be served, whatever its method. `message` is its body, or null.
 pub(super) fn refusal(request: &Request<Bytes>, message: &Value) -> Option<Response<Body>> {
     let refuse =
-        |status, code, why: &str| Some(json_reply(status, &message::error(&message["id"], code, why)));
+        |status, code, why: &str| Some(json_reply(status, &json_rpc::error(&message["id"], code, why)));
     let is_local = |origin: &HeaderValue| {
         Endpoint::parse("", origin.to_str().unwrap_or_default()).is_ok_and(|origin| origin.is_loopback())
     };
@@ -50,13 +50,13 @@ pub(super) fn refusal(request: &Request<Bytes>, message: &Value) -> Option<Respo
         Value::Array(_) => {
             refuse(400, INVALID_REQUEST, "This server takes no batch. Send one JSON-RPC message.")
         }
-        _ if !message::is_json_rpc(message) => {
+        _ if !json_rpc::is_message(message) => {
             refuse(400, INVALID_REQUEST, "This is not a JSON-RPC 2.0 message.")
         }
         _ => {
-            let asked = message::named_version(message).filter(|version| *version != DISCOVER_VERSION)?;
+            let asked = mcp::named_version(message).filter(|version| *version != DISCOVER_VERSION)?;
             let mut error =
-                message::error(&message["id"], UNSUPPORTED_VERSION, "Unsupported protocol version");
+                json_rpc::error(&message["id"], UNSUPPORTED_VERSION, "Unsupported protocol version");
             error["error"]["data"] = json!({"supported": all_versions(), "requested": asked});
             Some(json_reply(400, &error))
         }
@@ -71,7 +71,7 @@ pub(super) fn answer(message: &Value, tools: &ToolSet) -> Response<Body> {
     let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id")) else {
         return respond(202, "application/json", full(""));
     };
-    let is_later_revision = message::named_version(message).is_some();
+    let is_later_revision = mcp::named_version(message).is_some();
     let mut result = match method {
         "initialize" => return initialize(message),
         "ping" | "logging/setLevel" => return result_reply(message, json!({})),
@@ -79,7 +79,7 @@ pub(super) fn answer(message: &Value, tools: &ToolSet) -> Response<Body> {
             "resultType": "complete",
             "supportedVersions": all_versions(),
             "capabilities": {"tools": {}},
-            "_meta": {"io.modelcontextprotocol/serverInfo": message::implementation()},
+            "_meta": {"io.modelcontextprotocol/serverInfo": mcp::implementation()},
         }),
         "tools/list" => json!({"tools": tools.listed()}),
         "resources/list" => json!({"resources": []}),
@@ -89,7 +89,7 @@ pub(super) fn answer(message: &Value, tools: &ToolSet) -> Response<Body> {
         _ => {
             return json_reply(
                 if is_later_revision { 404 } else { 200 },
-                &message::error(id, METHOD_NOT_FOUND, "Method not found"),
+                &json_rpc::error(id, METHOD_NOT_FOUND, "Method not found"),
             );
         }
     };
@@ -102,7 +102,7 @@ pub(super) fn answer(message: &Value, tools: &ToolSet) -> Response<Body> {
 fn initialize(message: &Value) -> Response<Body> {
     let asked = message["params"]["protocolVersion"].as_str().unwrap_or_default();
     let version = if INITIALIZE_VERSIONS.contains(&asked) { asked } else { INITIALIZE_VERSIONS[0] };
-    let result = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": message::implementation()});
+    let result = json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": mcp::implementation()});
     let mut response = result_reply(message, result);
     // A session holds nothing here. It is there so that a fault can end it.
     response.headers_mut().insert(SESSION_HEADER, unpredictable().into());

@@ -7,7 +7,7 @@ use hyper::{HeaderMap, Method, Request, Response};
 use serde_json::Value;
 
 use super::events::EventStream;
-use super::message::{self, MAX_MESSAGE_BYTES, SESSION_HEADER};
+use crate::check::protocol::mcp::{self, MAX_MESSAGE_BYTES, SESSION_HEADER};
 use crate::check::wire::http::{Connection, Endpoint};
 use crate::core::model::trace::NoAnswer;
 
@@ -36,7 +36,7 @@ impl Agreed {
         *request.method_mut() = Method::POST;
         *request.uri_mut() = endpoint.target().parse().unwrap_or_default();
         request.headers_mut().clone_from(headers);
-        for (name, value) in message::headers(message, self.version.as_deref()) {
+        for (name, value) in mcp::headers(message, self.version.as_deref()) {
             if let Ok(value) = HeaderValue::from_str(value) {
                 request.headers_mut().insert(name, value);
             }

@@ -2,7 +2,7 @@
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-use super::message::MAX_MESSAGE_BYTES;
+use crate::check::protocol::mcp::MAX_MESSAGE_BYTES;
 
 pub(super) enum NextLine {
     Text(Vec<u8>),

@@ -11,7 +11,6 @@ mod housekeeping;
 mod http;
 mod inspector;
 mod lines;
-pub mod message;
 mod pipe;
 pub mod relay;
 mod saved_calls;
@@ -22,6 +21,3 @@ pub use flags::RelayArguments;
 pub use inspector::ToolInspector;
 pub use relay::{RelayEnd, relay};
 pub use saved_calls::SavedCalls;
-
-/// Where the built-in server is reached.
-pub const MCP_PATH: &str = "/mcp";

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::lines::{NextLine, next_line};
-use super::message::{self, METHOD_NOT_FOUND};
+use crate::check::protocol::json_rpc::{self, METHOD_NOT_FOUND};
 use crate::check::wire::Running;
 use crate::core::error::Result;
 use crate::core::input::word::clip;
@@ -90,14 +90,14 @@ async fn read(stdout: ChildStdout, inbox: Arc<Mutex<Inbox>>, outgoing: mpsc::Unb
         };
         let message: Value = serde_json::from_slice(&line).unwrap_or_default();
         match (message["method"].as_str(), message.get("id")) {
-            _ if !message::is_json_rpc(&message) => {
+            _ if !json_rpc::is_message(&message) => {
                 lock(&inbox)
                     .stray_line
                     .get_or_insert_with(|| clip(String::from_utf8_lossy(&line).trim(), 80));
             }
-            (Some("ping"), Some(id)) => drop(outgoing.send(message::result(id, json!({})))),
+            (Some("ping"), Some(id)) => drop(outgoing.send(json_rpc::result(id, json!({})))),
             (Some(_), Some(id)) => {
-                drop(outgoing.send(message::error(id, METHOD_NOT_FOUND, "Method not found")))
+                drop(outgoing.send(json_rpc::error(id, METHOD_NOT_FOUND, "Method not found")))
             }
             (Some(_), None) => {}
             (None, id) => {

@@ -14,7 +14,8 @@ use tokio::io::BufReader;
 
 use super::http::{Agreed, exchange};
 use super::lines::{NextLine, next_line};
-use super::message::{self, INTERNAL_ERROR, INVALID_REQUEST, MAX_MESSAGE_BYTES, PARSE_ERROR};
+use crate::check::protocol::json_rpc::{self, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR};
+use crate::check::protocol::mcp::MAX_MESSAGE_BYTES;
 use crate::check::wire::http::{Connection, Endpoint};
 use crate::core::input::word::clip;
 use crate::core::model::trace::NoAnswer;
@@ -98,13 +99,13 @@ fn send(message: &Value) {
 impl Relay<'_> {
     fn refuse(&self, id: &Value, code: i64, why: &str) {
         (self.complain)(why);
-        send(&message::error(id, code, why));
+        send(&json_rpc::error(id, code, why));
     }
 
     fn parse(&self, line: &[u8]) -> Option<Value> {
         let parsed = serde_json::from_slice::<Value>(line);
         let (id, code) = match &parsed {
-            Ok(message) if message::is_json_rpc(message) => return parsed.ok(),
+            Ok(message) if json_rpc::is_message(message) => return parsed.ok(),
             Ok(other) => (&other["id"], INVALID_REQUEST),
             Err(_) => (&Value::Null, PARSE_ERROR),
         };
@@ -142,7 +143,7 @@ impl Relay<'_> {
         if request["method"] == "initialize" {
             self.agreed.replace(Agreed::from_reply(reply));
         }
-        if message::is_json_rpc(body) && body["id"] == *id {
+        if json_rpc::is_message(body) && body["id"] == *id {
             return send(body);
         }
         // Stdio has no sessions, so an error does not end one.
@@ -153,7 +154,7 @@ impl Relay<'_> {
         if status == 413 {
             return self.refuse(id, INVALID_REQUEST, detail);
         }
-        let mut error = message::error(id, INTERNAL_ERROR, format!("{status}. {detail}").trim_end());
+        let mut error = json_rpc::error(id, INTERNAL_ERROR, format!("{status}. {detail}").trim_end());
         error["error"]["data"]["status"] = status.as_u16().into();
         if let Some(seconds) =
             reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok())

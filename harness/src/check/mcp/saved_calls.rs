@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::task::JoinSet;
 
 use super::http::{Agreed, exchange};
-use super::message::CALL;
+use crate::check::protocol::mcp::CALL;
 use crate::check::wire::http::{Connection, Endpoint, unix_time};
 
 /// A start that comes later than this after the last call begins anew.

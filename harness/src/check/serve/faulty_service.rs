@@ -10,7 +10,9 @@ use retrylab_mock_service::{Rule, Script};
 use tokio::task::JoinSet;
 
 use crate::check::job::{KeyFinder, Reader, Replies};
-use crate::check::mcp::{LocalTools, MCP_PATH, McpBackend, SavedCalls, ToolInspector, message};
+use crate::check::mcp::{LocalTools, McpBackend, SavedCalls, ToolInspector};
+use crate::check::protocol::mcp;
+use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::tools::ToolSet;
 use crate::check::wire::http::{Endpoint, Upstream};
 use crate::core::error::Result;
@@ -55,7 +57,7 @@ impl FaultyService {
         if options.tools.is_some() {
             faults.inspector = Some(Arc::new(ToolInspector(reader.clone())));
         } else if options.upstream.is_some() {
-            faults.is_uncounted = message::is_housekeeping;
+            faults.is_uncounted = mcp::is_housekeeping;
         }
         let gateway = Gateway::new(faults);
 

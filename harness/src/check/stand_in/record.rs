@@ -11,9 +11,10 @@ use retrylab_mock_service::http::{Observation, Observer, lock};
 use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, Rule};
 
 use crate::check::job::Aim;
-use crate::check::job::{CleanRun, JobCall, JobRequest, KeyPlace, Reader, Rpc, Unreadable, looks_random};
-use crate::check::mcp::MCP_PATH;
-use crate::check::mcp::message::CALL;
+use crate::check::job::id::looks_random;
+use crate::check::job::{CleanRun, JobCall, JobRequest, KeyPlace, Reader, Unreadable};
+use crate::check::protocol::mcp::CALL;
+use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::secrets::Secrets;
 use crate::check::wire::observed::observed_step;
 use crate::core::model::trace::{Step, Trace};
@@ -110,10 +111,7 @@ impl Inspector for Recorder {
             return None;
         }
         // With --mcp, anything else at the server's path is malformed, and gets an error.
-        if self.reader.tools.is_some()
-            && path == MCP_PATH
-            && read.tool.is_none()
-            && !matches!(read.rpc, Some(Rpc::JsonBatch(_)))
+        if self.reader.tools.is_some() && path == MCP_PATH && read.tool.is_none() && !read.protocol.is_batch()
         {
             return None;
         }

@@ -16,7 +16,8 @@ use retrylab_mock_service::{CallId, CallKind, Event, FaultKind};
 use serde_json::json;
 
 use super::record::Recorder;
-use crate::check::job::{CallRole, Harmless, JobCall, JobRequest, OperationPattern, Replies};
+use crate::check::job::{CallRole, JobCall, JobRequest, OperationPattern, Replies};
+use crate::check::protocol::Harmless;
 use crate::core::model::trace::Step;
 
 pub struct StandIn {
@@ -68,8 +69,10 @@ impl StandIn {
             return head.map(|()| full(body));
         }
         // Clients of an RPC service expect no other success.
-        let mut response =
-            respond_with_text(if job.rpc.is_some() { 200 } else { 201 }, self.replies.to_write(job, &body));
+        let mut response = respond_with_text(
+            if job.operation.name.is_some() { 200 } else { 201 },
+            self.replies.to_write(job, &body),
+        );
         if let Some(replayed) = head.headers().get("idempotent-replayed") {
             response.headers_mut().insert("idempotent-replayed", replayed.clone());
         }
@@ -160,8 +163,7 @@ impl StandIn {
             return as_ticket_read;
         }
         if let Some(text) = self.replies.to_harmless(job, call.number) {
-            let is_query =
-                matches!(job.role, CallRole::Harmless(Harmless::GraphQlQuery | Harmless::ReadingRpc));
+            let is_query = matches!(job.role, CallRole::Harmless(Harmless::Query(_)));
             self.note_empty_answer(call, is_query && self.replies.given(job).is_none());
             return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
         }

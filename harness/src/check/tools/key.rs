@@ -4,23 +4,8 @@ use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
+use crate::check::protocol::keys;
 use crate::core::input::word::{self, words_of};
-
-/// In lower case, without `_` and `-`. Any name with "idempoten" or "dedup" in it counts too.
-const USUAL_NAMES: &[&str] = &[
-    "requestid",
-    "xrequestid",
-    "requestkey",
-    "requesttoken",
-    "requestuuid",
-    "clienttoken",
-    "clientrequestid",
-    "clientrequesttoken",
-    "clientmutationid",
-    "creatorrequestid",
-    "creationtoken",
-    "callerreference",
-];
 
 /// A name such as `dedupe_window_seconds` is about keys, and is not one.
 const SETTINGS: &[&str] = &["window", "seconds", "expir", "policy", "strategy", "enabled"];
@@ -38,12 +23,12 @@ pub fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
     let mut candidates = Vec::new();
     let mut queue = VecDeque::from([(root, true, String::new())]);
     let mut followed = HashSet::new();
-    while let Some((schema, required, place)) = queue.pop_front() {
+    while let Some((schema, required, parent)) = queue.pop_front() {
         let listed = items(schema, "allOf").chain([schema]).flat_map(|part| items(part, "required"));
         let listed: HashSet<&str> = listed.filter_map(Value::as_str).collect();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let required = required && listed.contains(name.as_str());
-            let path = if place.is_empty() { name.clone() } else { format!("{place}/{name}") };
+            let path = if parent.is_empty() { name.clone() } else { format!("{parent}/{name}") };
             let described = [Some(property), referred(root, property)].into_iter().flatten();
             let description =
                 described.filter_map(|schema| schema["description"].as_str()).next().unwrap_or_default();
@@ -59,13 +44,13 @@ pub fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
         }
         let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| items(schema, keyword));
         for part in parts.chain(schema.get("items")) {
-            queue.push_back((part, required, place.clone()));
+            queue.push_back((part, required, parent.clone()));
         }
         // Each reference is followed once, because a schema may refer to itself.
         if let Some(target) = referred(root, schema)
             && followed.insert((schema["$ref"].as_str(), required))
         {
-            queue.push_back((target, required, place));
+            queue.push_back((target, required, parent));
         }
     }
     candidates.into_iter().min_by_key(|(sign, key)| (*sign, !key.required)).map(|(_, key)| key)
@@ -83,9 +68,9 @@ fn sign_of_key(name: &str, description: &str) -> Option<Sign> {
     let opening = description.split_whitespace().take(5).collect::<Vec<_>>().join(" ").to_lowercase();
     if name.ends_with("ttl") || SETTINGS.iter().any(|setting| name.contains(setting)) {
         None
-    } else if name.contains("idempoten") || name.contains("dedup") {
+    } else if keys::speaks_of_keys(&name) {
         Some(Sign::NameSaysSo)
-    } else if USUAL_NAMES.contains(&&*name)
+    } else if keys::may_be_key(&name)
         || opening.contains("idempotency key")
         || opening.contains("idempotency token")
     {

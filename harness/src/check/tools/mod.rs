@@ -1,7 +1,10 @@
-//! The Model Context Protocol, as data: its messages, its event streams and its tools.
+//! The definitions of an agent's tools, in any provider's form. `lint` judges them, and the MCP server offers them.
 //!
-//! It has two revisions that matter. Up to 2025-11-25 a connection starts with `initialize`, and may
-//! have a session. From 2026-07-28 every request names its version, and there is `server/discover`.
+//! - [`read`] puts every form into one [`Definition`](read::Definition), and nothing else knows the forms.
+//! - A tool that retrylab serves is a write unless its definition says that it only reads.
+//!
+//! For example, `{"name": "pay", "inputSchema": {"properties": {"idempotency_key": {}}}}` is a write
+//! whose key is in the parameter that [`key::find`] returns.
 
 pub mod key;
 pub mod read;

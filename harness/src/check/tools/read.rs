@@ -51,6 +51,11 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// The parameter that holds its idempotency key, as in `key` or `options/key`.
+    pub fn key_parameter(&self) -> Option<String> {
+        Some(super::key::find(&self.name, &self.schema)?.path)
+    }
+
     /// `Err` has the value of `side_effects` that is no class, if there is one.
     pub fn class(&self) -> Result<SideEffects, Option<String>> {
         if let Some(declared) = &self.side_effects {
@@ -122,9 +127,9 @@ impl ToolList {
         }
         let wrapped = ["function", "custom", "toolSpec"].iter().find_map(|name| entry.get(name));
         let member = |names: &[&str]| {
-            let places = wrapped.into_iter().chain([entry]);
-            places
-                .flat_map(|place| names.iter().filter_map(|name| place.get(name)))
+            let objects = wrapped.into_iter().chain([entry]);
+            objects
+                .flat_map(|object| names.iter().filter_map(|name| object.get(name)))
                 .find(|value| !value.is_null())
         };
         let kind = entry.get("type").and_then(Value::as_str);

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::count::attempts;
-use crate::check::job::body::Syntax;
 use crate::check::job::clean_run::ExpectedWrite;
-use crate::check::job::operation::is_id;
+use crate::check::job::id::is_id;
 use crate::check::job::{CleanRun, JobCall, JobRequest, JobRun, shape};
+use crate::check::protocol::content::Syntax;
 
 /// What programming languages print for a value that is not there.
 const BLANKS: [&[u8]; 5] = [b"undefined", b"None", b"null", b"nil", b"NaN"];

@@ -4,7 +4,8 @@ use retrylab_mock_service::Micros;
 
 use super::claim::claim;
 use super::count::WriteCount;
-use crate::check::job::{CallRole, CleanRun, CommandEnd, Harmless, JobCall, JobRun, LeftBehind, Unreadable};
+use crate::check::job::{CallRole, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};
+use crate::check::protocol::Harmless;
 use crate::core::model::outcome::Verdict;
 
 /// Why a run tested nothing, or not enough to pass.

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use retrylab_mock_service::{CallId, Event, MILLISECOND, Micros};
 
 use super::count::attempts;
-use crate::check::job::{
-    CallRole, CleanRun, Difference, Harmless, JobCall, JobRun, LeftBehind, OperationPattern,
-};
+use crate::check::job::{CallRole, CleanRun, JobCall, JobRun, LeftBehind, OperationPattern};
+use crate::check::protocol::Harmless;
+use crate::check::protocol::content::Difference;
 use crate::core::model::trace::Step;
 
 /// Timers are not exact, and a retry this much too early has not ignored anything.

@@ -7,7 +7,9 @@ use super::advice::{cause, fix, some_of};
 use crate::check::client::judge::not_tested::NotTested;
 use crate::check::client::judge::remarks::{JobRemark, Remark};
 use crate::check::client::judge::result::{Control, Trial};
-use crate::check::job::{CallRole, CleanCall, Difference, Harmless, KeyPlace, Unreadable};
+use crate::check::job::{CallRole, CleanCall, KeyPlace, Unreadable};
+use crate::check::protocol::Harmless;
+use crate::check::protocol::content::Difference;
 use crate::check::secrets::redact::{redact, redact_log};
 use crate::check::secrets::{HIDDEN, Secrets, is_secret_name};
 use crate::core::input::duration::show;
@@ -240,9 +242,8 @@ fn taken_for(call: &CleanCall) -> String {
         (CallRole::Harmless(Harmless::Read), _) => "a read",
         (CallRole::Harmless(Harmless::Idempotent), _) => "safe to repeat by its method",
         (CallRole::Harmless(Harmless::Token), _) => "a token request",
-        (CallRole::Harmless(Harmless::GraphQlQuery), _) => "a GraphQL query",
-        (CallRole::Harmless(Harmless::ReadingRpc), _) => "its name says that it reads",
-        (CallRole::Harmless(Harmless::Model(_)), _) => "a call to a model",
+        (CallRole::Harmless(Harmless::Query(why)), _) => why,
+        (CallRole::Harmless(Harmless::Model), _) => "a call to a model",
         (CallRole::Harmless(Harmless::Declared), _) => "you said so",
         (CallRole::Harmless(Harmless::LeftOut), _) => "not among the writes that you named",
     };

@@ -13,7 +13,8 @@ use super::command::UserCommand;
 use crate::check::client::judge::plan::hits_its_write;
 use crate::check::job::Aim;
 use crate::check::job::{CleanRun, CommandEnd, JobRun};
-use crate::check::mcp::{LocalTools, McpBackend, message};
+use crate::check::mcp::{LocalTools, McpBackend};
+use crate::check::protocol::mcp;
 use crate::check::stand_in::record::{Record, Recorder};
 use crate::check::stand_in::service::StandIn;
 use crate::check::tools::ToolKind;
@@ -98,7 +99,7 @@ impl ClientCheck {
         options.observer = Some(recorder.observer());
         options.inspector = Some(Arc::clone(recorder) as _);
         options.error_body.clone_from(&self.replies.error);
-        options.is_uncounted = message::is_housekeeping;
+        options.is_uncounted = mcp::is_housekeeping;
         let gateway = Gateway::new(options);
 
         let mut server = JoinSet::new();

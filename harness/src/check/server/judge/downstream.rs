@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use crate::check::job::{JobRequest, looks_random};
+use crate::check::job::JobRequest;
+use crate::check::job::id::looks_random;
 
 /// The trial that has what the server does while it has no request.
 pub const IDLE: usize = 0;

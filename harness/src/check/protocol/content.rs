@@ -9,11 +9,13 @@ use crate::core::input::word::clip;
 
 /// A longer name is cut, so that a huge one is not copied into each member below it.
 const MAX_NAME_CHARS: usize = 100;
+/// What lies deeper is one value, for the same reason.
+const MAX_POINTER_BYTES: usize = 500;
 /// The name of the one member of a body that has no members of its own.
 const WHOLE_BODY: &str = "the body";
 
 /// Each value by its name: a JSON Pointer such as `/items/0/id`, or `?page` for the query.
-pub(super) type Members = BTreeMap<String, Bytes>;
+pub type Members = BTreeMap<String, Bytes>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Syntax {
@@ -107,12 +109,15 @@ impl Content {
 }
 
 /// The last part of a member's name: `id` for `/items/0/id`, `?id` and `/order[id]`.
-pub(super) fn last_name(member: &str) -> &str {
+pub fn last_name(member: &str) -> &str {
     member.trim_end_matches(']').rsplit(['/', '?', '[', '.']).next().unwrap_or(member)
 }
 
 fn add_json(members: &mut Members, pointer: String, value: &Value) {
     match value {
+        Value::Object(_) | Value::Array(_) if pointer.len() > MAX_POINTER_BYTES => {
+            add(members, pointer, value.to_string().into());
+        }
         Value::Object(object) if !object.is_empty() => {
             for (name, inner) in object {
                 let name = clip(name, MAX_NAME_CHARS).replace('~', "~0").replace('/', "~1");
@@ -120,8 +125,8 @@ fn add_json(members: &mut Members, pointer: String, value: &Value) {
             }
         }
         Value::Array(items) if !items.is_empty() => {
-            for (place, item) in items.iter().enumerate() {
-                add_json(members, format!("{pointer}/{place}"), item);
+            for (index, item) in items.iter().enumerate() {
+                add_json(members, format!("{pointer}/{index}"), item);
             }
         }
         Value::String(text) => add(members, pointer, text.clone().into()),
@@ -157,7 +162,7 @@ fn add_parts(members: &mut Members, media_type: &str, body: &Bytes) -> bool {
     true
 }
 
-/// A name that a form repeats gets its place among all members, so that no value is lost.
+/// A name that a form repeats gets its index among all members, so that no value is lost.
 fn add(members: &mut Members, mut name: String, value: Bytes) {
     if members.contains_key(&name) {
         name = format!("{name}/{}", members.len());

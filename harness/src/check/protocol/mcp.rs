@@ -1,25 +1,26 @@
-//! Builds JSON-RPC messages, and tells which HTTP requests are MCP's.
+//! The Model Context Protocol: its versions, its headers, and which of its messages are calls to tools.
+//!
+//! It has two revisions that matter. Up to 2025-11-25 a connection starts with `initialize`, and may
+//! have a session. From 2026-07-28 every request names its version, and there is `server/discover`.
 
 use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{Method, Request};
 use serde_json::{Value, json};
 
+/// Where the built-in server is reached.
+pub const MCP_PATH: &str = "/mcp";
 pub const CALL: &str = "tools/call";
 pub const DISCOVER_VERSION: &str = "2026-07-28";
 /// The newest first.
 pub const INITIALIZE_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/// How the members of a call to a tool begin that are its arguments.
+pub const ARGUMENTS: &str = "/params/arguments/";
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const VERSION_MEMBER: &str = "io.modelcontextprotocol/protocolVersion";
 /// The longest line or event that is read.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
-
-pub const PARSE_ERROR: i64 = -32700;
-pub const INVALID_REQUEST: i64 = -32600;
-pub const METHOD_NOT_FOUND: i64 = -32601;
-pub const INVALID_PARAMS: i64 = -32602;
-pub const INTERNAL_ERROR: i64 = -32603;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 
 /// The methods around the calls to tools. One that ends in `/` stands for all that begin so.
@@ -39,22 +40,34 @@ const HOUSEKEEPING: [&str; 13] = [
     "subscriptions/listen",
 ];
 
-pub fn result(id: &Value, result: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "result": result})
+/// The tool that a message calls.
+pub fn called_tool(message: &Value) -> Option<&str> {
+    if message.get("jsonrpc").is_some() && message["method"] == CALL {
+        message["params"]["name"].as_str()
+    } else {
+        None
+    }
 }
 
-pub fn error(id: &Value, code: i64, message: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+/// Whether a call answers the server's request for more input, and so is no retry.
+pub fn is_continuation(message: &Value) -> bool {
+    ["inputResponses", "requestState"].iter().any(|name| message["params"].get(name).is_some())
+}
+
+/// Whether a member of a message may differ between two attempts at one write.
+pub(super) fn is_envelope(member: &str, calls_a_tool: bool) -> bool {
+    let of_a_call = ["/params/_meta", "/params/inputResponses", "/params/requestState"];
+    member == "/params/_meta/progressToken"
+        || (calls_a_tool && of_a_call.iter().any(|start| member.starts_with(start)))
+}
+
+pub fn is_in_meta(member: &str) -> bool {
+    member.contains("/_meta/") || member.contains("/meta/")
 }
 
 /// The name and version that retrylab gives, as a server and as a client.
 pub fn implementation() -> Value {
     json!({"name": "retrylab", "version": env!("CARGO_PKG_VERSION")})
-}
-
-pub fn is_json_rpc(message: &Value) -> bool {
-    message["jsonrpc"] == "2.0"
-        && ["method", "result", "error"].iter().any(|name| message.get(name).is_some())
 }
 
 /// The version that a request of the later revision names.
@@ -79,7 +92,7 @@ pub fn has_mcp_headers(request: &Request<Bytes>) -> bool {
     request.headers().contains_key(VERSION_HEADER) || request.headers().contains_key(SESSION_HEADER)
 }
 
-pub fn is_housekeeping_method(method: &str) -> bool {
+pub(super) fn is_housekeeping_method(method: &str) -> bool {
     HOUSEKEEPING.iter().any(|known| method == *known || (known.ends_with('/') && method.starts_with(known)))
 }
 
@@ -89,7 +102,7 @@ pub fn is_housekeeping(request: &Request<Bytes>) -> bool {
     if request.method() != Method::POST {
         let wants_events = request.headers().get(ACCEPT).is_some_and(|accept| accept == "text/event-stream");
         return has_mcp_headers(request)
-            || (wants_events && request.uri().path().trim_end_matches('/').ends_with("/mcp"));
+            || (wants_events && request.uri().path().trim_end_matches('/').ends_with(MCP_PATH));
     }
     // A proxy sees every request, so most are let through without being parsed.
     if memchr::memmem::find(request.body(), b"\"jsonrpc\"").is_none() {

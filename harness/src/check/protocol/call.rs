@@ -1,0 +1,95 @@
+//! What the file of a protocol provides.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use http::{HeaderMap, Method};
+use serde_json::Value;
+
+use super::content::Content;
+
+/// A request, as a protocol sees it.
+pub struct Sent<'a> {
+    pub method: &'a Method,
+    pub path: &'a str,
+    pub headers: &'a HeaderMap,
+    pub content: &'a Content,
+    /// The body, if it is JSON.
+    pub json: Option<&'a Value>,
+}
+
+/// Given a test for the names of keys, it returns where the key is, and its text.
+type EmbeddedKey = fn(&Content, &dyn Fn(&str) -> bool) -> Option<(String, String)>;
+
+pub(super) struct Protocol {
+    pub recognise: fn(&Sent) -> Option<Arc<dyn Call>>,
+    /// The headers that hold an idempotency key, the most usual first.
+    pub key_headers: &'static [&'static str],
+    /// The members of a body or a query that do. Case, `_` and `-` make no difference.
+    pub key_members: &'static [&'static str],
+    /// Finds a key that is written inside a member's text.
+    pub embedded_key: EmbeddedKey,
+}
+
+impl Protocol {
+    /// What a protocol need not say.
+    pub const DEFAULT: Self =
+        Self { recognise: |_| None, key_headers: &[], key_members: &[], embedded_key: |_, _| None };
+}
+
+/// One request that a protocol has recognised.
+pub trait Call: Debug + Send + Sync {
+    /// The name of what is called, where the path does not say.
+    fn name(&self) -> Option<String> {
+        None
+    }
+
+    /// Why it may be repeated although it is a POST.
+    fn harmless(&self) -> Option<Harmless> {
+        None
+    }
+
+    /// Whether it holds several calls.
+    fn is_batch(&self) -> bool {
+        false
+    }
+
+    /// Whether a member belongs to the envelope, and so may differ between two attempts at one write.
+    fn is_envelope(&self, _member: &str) -> bool {
+        false
+    }
+
+    /// The body of the reply to a write that has made `ticket`.
+    fn success(&self, ticket: Value) -> String {
+        ticket.to_string()
+    }
+
+    /// The body of the reply to a harmless call, if its client needs more than `{}`. `serial` is new for each call.
+    fn harmless_reply(&self, _serial: u64) -> Option<String> {
+        None
+    }
+
+    /// Fits a reply from the user's file to this request.
+    fn fit_reply(&self, text: String) -> String {
+        text
+    }
+}
+
+/// Why a call may be repeated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harmless {
+    /// GET, HEAD or OPTIONS.
+    Read,
+    /// PUT or DELETE, which HTTP defines as safe to repeat.
+    Idempotent,
+    Token,
+    /// It only asks for data. The text says how that is known, as in "a GraphQL query".
+    Query(&'static str),
+    /// Its definition says so.
+    ReadOnlyTool,
+    Model,
+    /// `--harmless` names it.
+    Declared,
+    /// It would be a write, but `--submit` leaves it out.
+    LeftOut,
+}

@@ -1,0 +1,23 @@
+//! The list of the protocols.
+
+use std::sync::Arc;
+
+use super::call::{Call, Protocol, Sent};
+
+/// The first one that recognises a request has it.
+pub(super) const PROTOCOLS: &[Protocol] = &[
+    super::aws::PROTOCOL,
+    super::json_rpc::PROTOCOL,
+    super::graphql::PROTOCOL,
+    super::oauth::PROTOCOL,
+    super::models::PROTOCOL,
+    super::path_rpc::PROTOCOL,
+    super::rest::PROTOCOL,
+];
+
+pub fn recognise(sent: &Sent) -> Arc<dyn Call> {
+    match PROTOCOLS.iter().find_map(|protocol| (protocol.recognise)(sent)) {
+        Some(call) => call,
+        None => Arc::new(super::rest::Plain),
+    }
+}
