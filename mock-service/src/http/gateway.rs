@@ -7,17 +7,17 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::body::Incoming;
-use hyper::header::HeaderName;
 use hyper::{Request, Response};
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
 
+use super::activity::Activity;
 use super::budget::{Need, SMALL_BODY_BYTES, Share};
-use super::inspect::{Inspected, Inspector, Refusal};
+use super::inspect::{Inspected, Refusal};
 use super::interim::InterimSender;
 use super::listen::{accept_inspected, read_counted};
 use super::request;
-use super::{Body, Clock, Hangup, Observer, Submits, Visit, lock, problem};
+use super::{Backend, Body, Clock, GatewayOptions, Hangup, Visit, lock, problem};
 use crate::{CallCounter, Fate, Micros, Plan, Script};
 
 /// A client with no timeout is let go in the end, so that it cannot hold a connection for ever.
@@ -27,86 +27,13 @@ const CALL_BYTES: usize = 12 << 10;
 /// What a header takes besides its name and its value.
 const HEADER_BYTES: usize = 128;
 
-/// The service behind a [`Gateway`].
-pub trait Backend: Send + Sync + 'static {
-    /// The largest request body that it takes.
-    fn max_body_bytes(&self) -> usize;
-
-    /// Answers a request. The future runs to its end even if the client has gone.
-    fn handle(
-        &self,
-        request: Request<Bytes>,
-        visit: &Visit<'_>,
-    ) -> impl Future<Output = Response<Body>> + Send;
-
-    /// What the client gets for a reply that is cut off or replaced, where its protocol has a form of its own for that.
-    #[doc(hidden)]
-    fn reply_under(&self, _fate: Fate, _request: &Request<Bytes>) -> Option<Response<Body>> {
-        None
-    }
-}
-
-/// How a [`Gateway`] reads and disturbs its calls.
-#[non_exhaustive]
-pub struct GatewayOptions {
-    /// The faults.
-    pub script: Script,
-    /// Which requests are submits.
-    pub submits: Submits,
-    /// The header that holds the idempotency key.
-    pub key_header: HeaderName,
-    /// For a client whose timeout is unknown: a delay lasts until its next call has been answered
-    /// or it has left, and at most this long.
-    pub patience: Option<Micros>,
-    /// Who is told what happens.
-    pub observer: Option<Observer>,
-    /// The body of an injected error, in place of the usual one.
-    pub error_body: Option<String>,
-    /// It takes the place of `submits` and `key_header`.
-    #[doc(hidden)]
-    pub inspector: Option<Arc<dyn Inspector>>,
-    /// It picks requests that are no calls, whatever else would say so.
-    #[doc(hidden)]
-    pub is_uncounted: fn(&Request<Bytes>) -> bool,
-}
-
-impl Default for GatewayOptions {
-    fn default() -> Self {
-        Self {
-            script: Script::default(),
-            submits: Submits::default(),
-            key_header: HeaderName::from_static("idempotency-key"),
-            patience: None,
-            observer: None,
-            error_body: None,
-            inspector: None,
-            is_uncounted: |_| false,
-        }
-    }
-}
-
-/// The state that waiting tasks watch.
-#[derive(Debug, Default)]
-struct Activity {
-    /// How many requests are being held or handled.
-    open_requests: usize,
-    /// The latest call, counting all kinds together, that has been dealt with.
-    last_done: u64,
-    /// The latest of those that was not routine.
-    last_unusual_done: u64,
-    /// Calls up to this one belong to a client that has left.
-    abandoned: u64,
-    /// The downtime of a crash that a fault has asked for, until the client has left.
-    crash: Option<Micros>,
-}
-
 /// Numbers the calls of one run, and gives each the fault that the script has for it.
 pub struct Gateway {
     clock: Clock,
     calls: Mutex<(CallCounter, Script)>,
     other_requests: AtomicU64,
-    activity: watch::Sender<Activity>,
-    pub(super) options: GatewayOptions,
+    activity: Activity,
+    options: GatewayOptions,
 }
 
 impl Gateway {
@@ -117,7 +44,7 @@ impl Gateway {
             clock: Clock::start(),
             calls,
             other_requests: AtomicU64::new(0),
-            activity: watch::Sender::default(),
+            activity: Activity::default(),
             options,
         })
     }
@@ -154,8 +81,7 @@ impl Gateway {
     /// Waits until a fault wants the client dead, and returns its downtime. Kill the client, then
     /// call [`client_left`](Self::client_left).
     pub async fn crash(&self) -> Micros {
-        self.until(|activity| activity.crash.is_some()).await;
-        self.activity.borrow().crash.unwrap_or_default()
+        self.activity.until_crash().await
     }
 
     /// Ends the holds that were waiting on the client, and moves the clock on by `downtime`.
@@ -170,51 +96,12 @@ impl Gateway {
     /// Stops waiting on the client for the calls so far. With patience, that ends their delays too.
     #[doc(hidden)]
     pub fn end_holds(&self) {
-        let calls = self.calls();
-        self.activity.send_modify(|activity| {
-            activity.abandoned = calls;
-            activity.crash = None;
-        });
+        self.activity.abandon(self.calls());
     }
 
     /// Waits until all late work has landed.
     pub async fn idle(&self) {
-        self.until(|activity| activity.open_requests == 0).await;
-    }
-
-    /// Waits until the client has left, or has given up on the call at `order` and had a later one
-    /// dealt with. It shows that it has given up by hanging up, or by a call that is not routine.
-    pub(super) async fn until_client_moves_on(&self, order: u64, hang_up: impl Future<Output = ()>) {
-        let moves_on_after_hanging_up = async {
-            hang_up.await;
-            self.until(|activity| activity.last_done > order).await;
-        };
-        tokio::select! {
-            biased;
-            () = self.until(|activity| activity.last_unusual_done > order || activity.abandoned >= order) => {}
-            () = moves_on_after_hanging_up => {}
-        }
-    }
-
-    pub(super) fn until_dropped(&self) -> impl Future<Output = ()> + use<> {
-        let mut changes = self.activity.subscribe();
-        async move { while changes.changed().await.is_ok() {} }
-    }
-
-    pub(super) fn ask_for_crash(&self, downtime: Micros) {
-        self.activity.send_modify(|activity| activity.crash = Some(downtime));
-    }
-
-    /// Waking is slow, and most of the time nobody waits.
-    fn change_activity(&self, change: impl FnOnce(&mut Activity)) {
-        self.activity.send_if_modified(|activity| {
-            change(activity);
-            self.activity.receiver_count() > 0
-        });
-    }
-
-    async fn until(&self, condition: impl FnMut(&Activity) -> bool) {
-        let _ = self.activity.subscribe().wait_for(condition).await;
+        self.activity.until_idle().await;
     }
 
     async fn pass(
@@ -240,7 +127,7 @@ impl Gateway {
         };
         let (inspected, order, plan) = self.number(&request);
         let is_routine = inspected.as_ref().is_some_and(|inspected| inspected.is_routine);
-        self.change_activity(|activity| activity.open_requests += 1);
+        self.activity.open_request();
         let (client, reply) = oneshot::channel();
         let gateway = Arc::clone(&self);
         // The sender goes when this future does, which tells a held call that its client has hung up.
@@ -251,7 +138,9 @@ impl Gateway {
             let call = inspected.as_ref().map(|inspected| inspected.call);
             let (key, tool) = inspected.map_or((None, None), |inspected| (inspected.key, inspected.tool));
             Visit {
-                gateway: &gateway,
+                clock: &gateway.clock,
+                options: &gateway.options,
+                activity: &gateway.activity,
                 call,
                 key,
                 tool,
@@ -263,13 +152,7 @@ impl Gateway {
             }
             .run(&*backend, request, client)
             .await;
-            gateway.change_activity(|activity| {
-                activity.open_requests -= 1;
-                activity.last_done = activity.last_done.max(order);
-                if !is_routine {
-                    activity.last_unusual_done = activity.last_unusual_done.max(order);
-                }
-            });
+            gateway.activity.close_request(order, is_routine);
         });
         if let Ok(response) = reply.await {
             return Ok(response);
@@ -277,7 +160,7 @@ impl Gateway {
         // There is no reply, and these two fates keep the connection open.
         match plan.fate {
             Fate::Silent => tokio::time::sleep(LONGEST_SILENCE).await,
-            Fate::Crash { .. } => self.until(|activity| activity.abandoned >= order).await,
+            Fate::Crash { .. } => self.activity.until_abandoned(order).await,
             _ => {}
         }
         Err(Hangup)

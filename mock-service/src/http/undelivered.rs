@@ -8,9 +8,10 @@ use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use hyper::http::response::Parts;
 use tokio::time::timeout;
 
+use super::Body;
+use super::activity::Activity;
 use super::body::breaking_off;
 use super::budget::{Need, Share};
-use super::{Body, Gateway};
 
 /// A reply that takes longer is taken for a stream. Waiting on would turn a lost reply into a timeout.
 const WAIT_FOR_WHOLE_REPLY: Duration = Duration::from_millis(250);
@@ -19,14 +20,14 @@ const LONGEST_STREAM: Duration = Duration::from_secs(60);
 const MAX_START_BYTES: usize = 16 << 20;
 
 /// Reads a reply that nobody will get, and keeps none of it.
-pub(super) async fn discard(response: Response<Body>, gateway: &Gateway) {
-    read_start(response.into_body(), gateway, |_| true).await;
+pub(super) async fn discard(response: Response<Body>, activity: &Activity) {
+    read_start(response.into_body(), activity, |_| true).await;
 }
 
 /// Hands what comes at once to `take`, for as long as that returns true. Returns whether that was the
 /// whole body. The rest of a stream is read in the background, because a service may stop its work
 /// when nobody is listening.
-async fn read_start(mut body: Body, gateway: &Gateway, mut take: impl FnMut(&[u8]) -> bool) -> bool {
+async fn read_start(mut body: Body, activity: &Activity, mut take: impl FnMut(&[u8]) -> bool) -> bool {
     let mut length = 0;
     let start = async {
         loop {
@@ -44,7 +45,7 @@ async fn read_start(mut body: Body, gateway: &Gateway, mut take: impl FnMut(&[u8
     if let Ok(Some(is_whole)) = timeout(WAIT_FOR_WHOLE_REPLY, start).await {
         return is_whole;
     }
-    let gateway_is_gone = gateway.until_dropped();
+    let gateway_is_gone = activity.until_dropped();
     tokio::spawn(timeout(LONGEST_STREAM, async move {
         tokio::select! {
             biased;
@@ -64,7 +65,7 @@ pub(super) struct Undelivered {
 }
 
 impl Undelivered {
-    pub async fn read(response: Response<Body>, gateway: &Gateway) -> Self {
+    pub async fn read(response: Response<Body>, activity: &Activity) -> Self {
         let (head, body) = response.into_parts();
         let (mut start, mut share) = (Vec::new(), Share::empty(Need::Body));
         let keep = |data: &[u8]| {
@@ -74,7 +75,7 @@ impl Undelivered {
             }
             has_room
         };
-        let is_whole = read_start(body, gateway, keep).await;
+        let is_whole = read_start(body, activity, keep).await;
         Self { head, start, share, is_whole }
     }
 

@@ -10,16 +10,38 @@ use hyper::header::RETRY_AFTER;
 use hyper::{Request, Response};
 use tokio::sync::{oneshot, watch};
 
+use super::activity::Activity;
 use super::inspect::ReportedStatus;
 use super::interim::InterimSender;
 use super::undelivered::{Undelivered, discard};
-use super::{Arrival, Backend, Body, Gateway, Observation, problem, request, respond_with_text};
+use super::{Arrival, Body, Clock, GatewayOptions, Observation, problem, request, respond_with_text};
 use crate::delivery::{Delivery, Next};
 use crate::{CallId, Event, Fate, MILLISECOND, Micros, Plan, SECOND};
 
-/// One request on its way through a [`Gateway`].
+/// The service behind a [`Gateway`](super::Gateway).
+pub trait Backend: Send + Sync + 'static {
+    /// The largest request body that it takes.
+    fn max_body_bytes(&self) -> usize;
+
+    /// Answers a request. The future runs to its end even if the client has gone.
+    fn handle(
+        &self,
+        request: Request<Bytes>,
+        visit: &Visit<'_>,
+    ) -> impl Future<Output = Response<Body>> + Send;
+
+    /// What the client gets for a reply that is cut off or replaced, where its protocol has a form of its own for that.
+    #[doc(hidden)]
+    fn reply_under(&self, _fate: Fate, _request: &Request<Bytes>) -> Option<Response<Body>> {
+        None
+    }
+}
+
+/// One request on its way through a [`Gateway`](super::Gateway).
 pub struct Visit<'a> {
-    pub(super) gateway: &'a Gateway,
+    pub(super) clock: &'a Clock,
+    pub(super) options: &'a GatewayOptions,
+    pub(super) activity: &'a Activity,
     /// `None` for a request that is not counted as a call.
     pub(super) call: Option<CallId>,
     /// Its idempotency key.
@@ -63,7 +85,7 @@ impl Visit<'_> {
     /// Tells the observer what this request has done to another call.
     #[doc(hidden)]
     pub fn log_for(&self, call: CallId, event: Event) {
-        if let Some(observer) = &self.gateway.options.observer {
+        if let Some(observer) = &self.options.observer {
             observer(self.now(), call, Observation::Happened(event));
         }
     }
@@ -90,17 +112,17 @@ impl Visit<'_> {
     }
 
     pub(super) async fn wait(&self, span: Micros) {
-        match self.gateway.options.patience {
-            None => self.gateway.clock().sleep(span).await,
+        match self.options.patience {
+            None => self.clock.sleep(span).await,
             Some(patience) => {
-                let moved_on = self.gateway.until_client_moves_on(self.order, self.until_client_hangs_up());
+                let moved_on = self.activity.until_client_moves_on(self.order, self.until_client_hangs_up());
                 let _ = tokio::time::timeout(Duration::from_micros(patience), moved_on).await;
             }
         }
     }
 
     pub(super) fn now(&self) -> Micros {
-        self.gateway.clock().now()
+        self.clock.now()
     }
 
     /// Acts the plan out. Unless `client` is sent a reply, the client gets no answer.
@@ -125,7 +147,7 @@ impl Visit<'_> {
         let reported = response.extensions().get::<ReportedStatus>();
         let status = reported.map_or(response.status().as_u16(), |status| status.0);
         if let Err(unsent) = client.send(response) {
-            Box::pin(discard(unsent, self.gateway)).await;
+            Box::pin(discard(unsent, self.activity)).await;
             delivery.client_was_gone(&self.plan, |event| self.log(event));
             return;
         }
@@ -156,7 +178,7 @@ impl Visit<'_> {
                     if next == Next::Serve {
                         reply = Some(response);
                     } else {
-                        Box::pin(discard(response, self.gateway)).await;
+                        Box::pin(discard(response, self.activity)).await;
                     }
                 }
                 Next::ServeBoth => reply = Some(Box::pin(self.serve_both(backend, &request)).await),
@@ -172,23 +194,23 @@ impl Visit<'_> {
     async fn serve_both(&self, backend: &impl Backend, request: &Request<Bytes>) -> Response<Body> {
         let (first, copy) = (backend.handle(request.clone(), self), backend.handle(request.clone(), self));
         let (first, copy) = tokio::join!(biased; first, copy);
-        discard(copy, self.gateway).await;
+        discard(copy, self.activity).await;
         first
     }
 
     /// What the client gets in place of the whole reply. `None` is no answer.
     async fn disturbed(&self, fate: Fate, reply: Option<Response<Body>>) -> Option<Response<Body>> {
         match (fate, reply) {
-            (Fate::Truncated, reply) => return Undelivered::read(reply?, self.gateway).await.cut_off(),
-            (_, Some(reply)) => discard(reply, self.gateway).await,
+            (Fate::Truncated, reply) => return Undelivered::read(reply?, self.activity).await.cut_off(),
+            (_, Some(reply)) => discard(reply, self.activity).await,
             (_, None) => {}
         }
         match fate {
             Fate::Error { status, retry_after } => {
-                Some(injected_error(status, retry_after, &self.gateway.options.error_body))
+                Some(injected_error(status, retry_after, &self.options.error_body))
             }
             Fate::Crash { downtime } => {
-                self.gateway.ask_for_crash(downtime);
+                self.activity.ask_for_crash(downtime);
                 None
             }
             Fate::Answered | Fate::Truncated | Fate::Closed | Fate::Silent => None,
@@ -205,7 +227,7 @@ impl Visit<'_> {
 
     /// The closure runs only if somebody is watching.
     fn report(&self, observation: impl FnOnce() -> Observation) {
-        if let (Some(observer), Some(call)) = (&self.gateway.options.observer, self.call) {
+        if let (Some(observer), Some(call)) = (&self.options.observer, self.call) {
             observer(self.now(), call, observation());
         }
     }
