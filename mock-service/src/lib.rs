@@ -14,21 +14,25 @@ mod call;
 pub mod delivery;
 mod event;
 mod fault;
+mod fault_kind;
 #[cfg(feature = "http")]
 pub mod http;
 mod plan;
 mod script;
 mod server;
+mod ticket;
 
 pub use call::{Call, CallCounter, CallId, CallKind, Input, Key, Progress, Reply};
 pub use event::Event;
-pub use fault::{Fault, FaultKind};
+pub use fault::Fault;
+pub use fault_kind::FaultKind;
 pub use plan::{Fate, Plan};
 pub use script::{Calls, Rule, Script};
 // The designs are for retrylab itself, and no part of the stable API.
 #[doc(hidden)]
 pub use server::design;
-pub use server::{Begun, Limits, Service, Ticket, TicketId, Work};
+pub use server::{Begun, Limits, Service, Work};
+pub use ticket::{Ticket, TicketId};
 
 /// An instant or a span of time, in microseconds.
 pub type Micros = u64;

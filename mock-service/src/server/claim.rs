@@ -1,17 +1,10 @@
 //! The first half of a submit: look its key up, and claim it or take its claim over.
 
+use super::Service;
 use super::design::{KeyStorage, Takeover};
 use super::keys::{ClaimNumber, KeyState};
-use super::{Begun, Lookup, Service, Work};
+use super::steps::{Begun, Lookup, NewSubmit, Work};
 use crate::{Event, FaultKind, Input, Key, Micros, Plan, Progress, Reply, Ticket, TicketId};
-
-/// A submit that its key does not answer: there is none, it is unknown, or its lease has run out.
-#[derive(Debug)]
-pub(super) struct NewSubmit<K, I> {
-    key: Option<K>,
-    input: I,
-    lapsed: Option<(ClaimNumber, KeyState)>,
-}
 
 impl<K: Key, I: Input> Service<K, I> {
     #[inline]

@@ -8,73 +8,20 @@ mod claim;
 mod commit;
 pub mod design;
 mod keys;
+mod limits;
+mod steps;
 mod tickets;
 
 use std::collections::BTreeSet;
 
-pub use tickets::{Ticket, TicketId};
+pub use limits::Limits;
+pub use steps::{Begun, Work};
 
-use self::claim::NewSubmit;
 use self::design::Design;
 use self::keys::{ClaimNumber, KeyStore};
+use self::steps::Lookup;
 use self::tickets::TicketStore;
-use crate::{Call, Event, FaultKind, HOUR, Input, Key, Micros, Plan, Progress, Reply};
-
-/// What the service keeps. The oldest entries go first, and the counts stay exact.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// How long a key is kept, from its arrival.
-    pub key_retention: Micros,
-    /// How long a ticket is sure to stay readable.
-    pub ticket_retention: Micros,
-    /// The most keys held at once.
-    pub max_keys: usize,
-    /// The most tickets held at once.
-    pub max_tickets: usize,
-    /// The most heap memory for the contents of each of the two stores.
-    pub max_store_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            key_retention: 24 * HOUR,
-            ticket_retention: Micros::MAX,
-            max_keys: 100_000,
-            max_tickets: 100_000,
-            max_store_bytes: 48 << 20,
-        }
-    }
-}
-
-/// What looking a call up comes to.
-enum Lookup<K, I> {
-    Answer(Reply<K, I>),
-    New(NewSubmit<K, I>),
-}
-
-/// A write that has begun. Hand it to [`Service::commit`] even if the client has gone.
-#[derive(Debug)]
-#[must_use]
-pub struct Work<K, I> {
-    key: Option<K>,
-    input: I,
-    claim: Option<ClaimNumber>,
-    began_at: Micros,
-    /// If the service has counted more crashes by the time that the write is due, it has died.
-    crashes_before: u32,
-    fault: Option<FaultKind>,
-}
-
-/// What the service makes of a call on its arrival.
-#[derive(Debug)]
-pub enum Begun<K, I> {
-    /// Nothing is to be written, so the reply is ready.
-    Answer(Reply<K, I>),
-    /// A ticket is to be written.
-    Write(Work<K, I>),
-}
+use crate::{Call, Event, FaultKind, Input, Key, Micros, Plan, Progress, Reply, Ticket, TicketId};
 
 /// An in-memory ticket service with idempotency keys.
 ///
