@@ -2,7 +2,7 @@
 
 use super::knobs::Knobs;
 use crate::core::error::Result;
-use crate::core::report::views::mission::{MissionList, MissionReport};
+use crate::core::report::views::lab::{MissionList, MissionReport};
 use crate::core::study::lab::{Try, mission};
 use crate::core::study::meter::NoMeter;
 use crate::system::exit::Exit;

@@ -14,10 +14,8 @@ use crate::core::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, 
 use crate::core::model::trace::Pause;
 use crate::core::report::Report;
 use crate::core::report::formats::diagnostic;
-use crate::core::report::views::client_side::ClientSideReport;
-use crate::core::report::views::grades::GradesReport;
 use crate::core::report::views::phrase::pause_reason;
-use crate::core::report::views::scenario::ScenarioReport;
+use crate::core::report::views::scenario::{ClientSideReport, GradesReport, ScenarioReport};
 use crate::core::strategy::{Approval, Catalog, Strategy};
 use crate::core::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Origin, Scenario, rule};
 use crate::system::exit::Exit;

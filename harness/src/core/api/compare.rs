@@ -3,16 +3,15 @@
 use serde::Serialize;
 
 use super::query::Query;
-use super::{ForPage, to_json, too_much};
+use super::reply::{ForPage, to_json, too_much};
 use crate::core::error::{Error, Result};
 use crate::core::input::word;
 use crate::core::model::harm::Harm;
 use crate::core::report::Report;
 use crate::core::report::formats::html;
-use crate::core::report::views::client_side::ClientSideReport;
 use crate::core::report::views::fault_words::{faults_story, harm_title};
 use crate::core::report::views::phrase::command;
-use crate::core::report::views::scenario::ScenarioReport;
+use crate::core::report::views::scenario::{ClientSideReport, ScenarioReport};
 use crate::core::strategy::{Catalog, Strategy};
 use crate::core::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Scenario, rule};
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::query::Query;
-use super::{ForPage, to_json, too_much};
+use super::reply::{ForPage, to_json, too_much};
 use crate::core::error::Result;
 use crate::core::input::word;
 use crate::core::model::server::Server;

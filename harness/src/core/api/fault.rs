@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::query::Query;
-use super::to_json;
+use super::reply::to_json;
 use crate::core::error::Result;
 use crate::core::report::views::fault_words::rule_sentence;
 use crate::core::study::scenario::rule;

@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use super::lab_request::{KNOBS, LabRequest};
 use super::query::Query;
-use super::{ForPage, to_json};
+use super::reply::{ForPage, to_json};
 use crate::core::error::Result;
 use crate::core::input::Word;
 use crate::core::report::Report;
-use crate::core::report::views::lab::{LabReport, figure_label, figure_text};
-use crate::core::report::views::lab_charts::last_successes;
-use crate::core::report::views::mission::{MissionReport, knob_flags};
+use crate::core::report::views::lab::{
+    LabReport, MissionReport, figure_label, figure_text, knob_flags, last_successes,
+};
 use crate::core::report::views::phrase::command;
 use crate::core::study::lab::{BURST_AT, Figure, Figures, Knob, LabRun, STALL, Settings, Try};
 use crate::core::study::meter::Meter;

@@ -1,7 +1,8 @@
 //! The settings that a query asks the lab for, within the page's limits.
 
+use super::Workload;
 use super::query::Query;
-use super::{Workload, too_much};
+use super::reply::too_much;
 use crate::core::error::{Error, Result};
 use crate::core::input::{Word, word};
 use crate::core::study::lab::mission::{self, Mission};

@@ -9,16 +9,15 @@ mod fault;
 mod lab;
 mod lab_request;
 mod query;
+mod reply;
 mod workload;
-
-use serde::Serialize;
 
 use self::lab_request::LabRequest;
 use self::query::Query;
+use self::reply::to_json;
 pub use self::workload::Workload;
-use crate::core::error::{Error, Result};
+use crate::core::error::Result;
 use crate::core::report::Report;
-use crate::core::report::formats::json;
 use crate::core::report::views::list::ListReport;
 use crate::core::strategy::Catalog;
 pub use crate::core::study::meter::{Meter, NoMeter};
@@ -79,23 +78,4 @@ impl Question {
 fn catalog(query: &Query) -> Result<String> {
     query.allow(&[])?;
     to_json(ListReport::new(&Catalog::standard()?)?.json())
-}
-
-/// A command's JSON report, with the members that only the page needs.
-#[derive(Serialize)]
-struct ForPage<Report, More> {
-    #[serde(flatten)]
-    report: Report,
-    #[serde(flatten)]
-    more: More,
-    /// The command line that gives the same result.
-    command: String,
-}
-
-fn to_json(members: impl Serialize) -> Result<String> {
-    json::compact(members).map_err(|cause| Error::new(format!("cannot write the answer: {cause}")))
-}
-
-fn too_much(limit: &str) -> Error {
-    Error::new(format!("the page takes at most {limit}")).help("use the command line for more")
 }

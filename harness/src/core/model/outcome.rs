@@ -2,7 +2,6 @@
 
 use retrylab_mock_service::Micros;
 
-use super::profile::Matched;
 use crate::core::input::words;
 
 words! {
@@ -163,6 +162,17 @@ pub struct Ending<Id> {
 pub struct Proof<Id> {
     pub resource_id: Id,
     pub matched: Matched,
+}
+
+/// What was compared and found to match. Traces and receipts claim no more than this.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Matched {
+    pub resource_id: bool,
+    pub request_id: bool,
+    /// The index of the resource's state among the success values.
+    pub state: Option<usize>,
+    /// How many of the bindings, from the first.
+    pub inputs: usize,
 }
 
 impl<Id> Ending<Id> {

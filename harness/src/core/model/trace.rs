@@ -2,8 +2,8 @@
 
 use retrylab_mock_service::{CallId, CallKind, Event, Micros, Progress, Script, TicketId};
 
-use super::outcome::{Outcome, Reason, Tally};
-use super::profile::{Matched, Mismatch, Receipt, Route};
+use super::outcome::{Matched, Outcome, Reason, Tally};
+use super::profile::{Mismatch, Receipt, Route};
 
 /// One client against one service, on either transport.
 #[derive(Clone, Debug)]

@@ -1,47 +1,12 @@
 //! Drives the delivery of one simulated call. The HTTP gateway drives the same interpreter.
 
 use retrylab_mock_service::delivery::{Delivery, Handled, Handler, Next};
-use retrylab_mock_service::{Call, CallId, Event, Fate, Micros, Plan, Reply, Service};
+use retrylab_mock_service::{Event, Fate, Micros, Reply, Service};
 
+use super::message::{CallResult, Received, SentCall, SimReply, WriteChange};
 use super::{ClientId, Mailbox, SimKey};
 use crate::core::model::trace::{Answer, NoAnswer, Step};
 use crate::core::strategy::restart::Crash;
-
-pub(super) type SimReply = Reply<SimKey, ()>;
-
-/// A call as its client hands it over.
-#[derive(Clone, Copy)]
-pub(super) struct SentCall {
-    pub id: CallId,
-    pub request: Call<SimKey, ()>,
-    pub plan: Plan,
-    /// When the client stops waiting. A reply that is due at this very time is too late.
-    pub deadline: Micros,
-}
-
-/// What the client of a call is resumed with.
-#[derive(Clone, Copy)]
-pub(super) struct CallResult {
-    pub received: Received,
-    pub writes: WriteChange,
-}
-
-/// What a submit did to the writes of its action. No real client could know this. The lab needs it
-/// to say where each duplicate came from.
-#[derive(Clone, Copy, Default)]
-pub struct WriteChange {
-    pub began_one: bool,
-    /// An earlier write that was still running will now never land.
-    pub fenced_one: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Received {
-    Reply(SimReply),
-    /// An error that is not the service's own, or no answer.
-    Other(Answer),
-    Crash(Crash),
-}
 
 /// How far [`CallInFlight::advance`] got.
 pub(super) enum Advanced {

@@ -2,8 +2,8 @@
 
 use retrylab_mock_service::{Call, CallCounter, CallKind, Micros, Reply};
 
-use super::call::{CallResult, Received, SentCall, WriteChange};
 use super::ids::SimTicket;
+use super::message::{CallResult, Received, SentCall, WriteChange};
 use super::{Faults, Mailbox, SimId, SimKey};
 use crate::core::model::profile::Route;
 use crate::core::model::random::{Dice, Purpose};

@@ -8,6 +8,9 @@ use serde_json::Value;
 use crate::core::model::profile::{DEMO_SUBJECT, Resource};
 use crate::core::strategy::DemoKey;
 
+/// A number by which the owner of the clients' futures tells them apart.
+pub type ClientId = u32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SimKey {
     pub(super) action: u32,

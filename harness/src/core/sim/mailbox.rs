@@ -8,7 +8,7 @@ use std::task::Poll;
 
 use retrylab_mock_service::Micros;
 
-use super::call::{CallResult, SentCall};
+use super::message::{CallResult, SentCall};
 use crate::core::model::trace::{Step, Trace};
 
 /// What a client has suspended for.

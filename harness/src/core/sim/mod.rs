@@ -10,8 +10,10 @@
 mod agenda;
 mod call;
 mod client;
+mod faults;
 mod ids;
 mod mailbox;
+mod message;
 #[cfg(test)]
 mod tests;
 mod workers;
@@ -19,13 +21,14 @@ mod world;
 
 use std::pin::pin;
 
-pub use call::WriteChange;
 pub use client::SimClient;
-pub use ids::{SimId, SimKey};
+pub use faults::Faults;
+pub use ids::{ClientId, SimId, SimKey};
 pub use mailbox::Mailbox;
-use retrylab_mock_service::{CallId, Micros, Plan, SECOND, Script};
+pub use message::WriteChange;
+use retrylab_mock_service::{Micros, SECOND};
 pub use workers::{Capacity, Demand};
-pub use world::{ClientId, Stalled, World};
+pub use world::{Stalled, World};
 
 use crate::core::model::outcome::{Ending, Tally};
 use crate::core::model::random::{DEFAULT_SEED, Dice};
@@ -34,23 +37,6 @@ use crate::core::strategy::{Behaviour, ClientIo};
 
 /// The Unix time at which virtual time starts: 2026-01-01T00:00:00Z.
 pub const EPOCH: Micros = 1_767_225_600 * SECOND;
-
-/// Whoever picks the next fault: a file, a search or a seeded draw.
-pub trait Faults {
-    fn plan(&mut self, call: CallId) -> Plan;
-
-    /// Tells what the submit under this key did while its client was waiting.
-    fn submitted(&mut self, _key: Option<SimKey>, _sent_at: Micros, _writes: WriteChange) {}
-}
-
-impl Faults for Script {
-    fn plan(&mut self, call: CallId) -> Plan {
-        match self.fire(call) {
-            Some(fault) => fault.plan(),
-            None => Plan::HEALTHY,
-        }
-    }
-}
 
 /// What is left of a run of one client.
 pub struct Finished<F> {

@@ -8,15 +8,13 @@ use retrylab_mock_service::{Fate, Limits, Micros, Service};
 use slab::Slab;
 
 use super::agenda::Agenda;
-use super::call::{Advanced, CallInFlight, CallResult, Received, SentCall, WriteChange};
+use super::call::{Advanced, CallInFlight};
 use super::mailbox::WaitingFor;
+use super::message::{CallResult, Received, SentCall, WriteChange};
 use super::workers::{Capacity, Demand, QueuedWrite, Workers};
-use super::{Mailbox, SimKey};
+use super::{ClientId, Mailbox, SimKey};
 use crate::core::error::Error;
 use crate::core::model::trace::{Answer, NoAnswer};
-
-/// A number by which the owner of the clients' futures tells them apart.
-pub type ClientId = u32;
 
 /// A client's future is pending, and no event will ever resume it.
 #[derive(Debug, PartialEq)]

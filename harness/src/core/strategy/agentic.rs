@@ -16,22 +16,13 @@
 use retrylab_mock_service::{MINUTE, Micros, Progress};
 
 use super::retry::Backoff;
-use super::{Algorithm, Client, ClientIo, Entry, KeyScope, Strategy};
+use super::{Client, ClientIo, Entry, KeyScope};
 use crate::core::model::outcome::{Ending, Outcome, Reason};
 use crate::core::model::profile::Action;
 use crate::core::model::trace::Before;
 
 /// If the service asks for a longer wait, the run ends, and a later one goes on with the checks.
 const LONGEST_ASKED_DELAY: Micros = MINUTE;
-
-pub(super) fn strategy(action: &Action) -> Strategy {
-    Strategy::new(
-        "agentic",
-        "Agentic profile",
-        "saves its key, submits once, then checks and verifies",
-        Algorithm::Agentic(Box::new(Agentic::new(action.clone()))),
-    )
-}
 
 /// [`Agentic::new`] keeps to the profile. `verified-retry` and strategy files change these settings.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! The built-in strategies, in the order that reports show them, and the way to pick them by name.
 
-use super::{Approval, Strategy, agentic, blind, file, idempotent, others};
+use super::{Agentic, Algorithm, Approval, KeyScope, Strategy, blind, file, idempotent, others};
 use crate::core::error::Result;
 use crate::core::input::{Source, word};
 use crate::core::model::profile::Action;
@@ -20,7 +20,7 @@ impl Catalog {
         let built_in = vec![
             blind::strategy(),
             idempotent::strategy(),
-            agentic::strategy(action),
+            agentic(action),
             others::no_key(),
             others::numbered_key(),
             others::intent_key(),
@@ -34,6 +34,17 @@ impl Catalog {
     /// The catalog for the built-in profile, with nobody there to approve a retry.
     pub fn standard() -> Result<Self> {
         Ok(Self::new(&Action::for_demo(None, None)?, Approval::Withheld))
+    }
+
+    /// The plain retrying strategy that has this key scope.
+    pub fn with_key(scope: KeyScope) -> Strategy {
+        match scope {
+            KeyScope::None => others::no_key(),
+            KeyScope::PerAttempt => blind::strategy(),
+            KeyScope::Numbered => others::numbered_key(),
+            KeyScope::PerCall => idempotent::strategy(),
+            KeyScope::Intent => others::intent_key(),
+        }
     }
 
     /// The strategies that run when none is asked for.
@@ -75,4 +86,13 @@ impl Catalog {
         let taken: Vec<&str> = self.built_in.iter().map(|strategy| &*strategy.name).chain([ALL]).collect();
         file::read(source, &taken, &self.action, self.approval)
     }
+}
+
+fn agentic(action: &Action) -> Strategy {
+    Strategy::new(
+        "agentic",
+        "Agentic profile",
+        "saves its key, submits once, then checks and verifies",
+        Algorithm::Agentic(Box::new(Agentic::new(action.clone()))),
+    )
 }

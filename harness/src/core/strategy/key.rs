@@ -2,6 +2,19 @@
 
 use std::fmt::{self, Display};
 
+use crate::core::input::words;
+
+words! {
+    /// Which submits share an idempotency key.
+    KeyScope "key scope" {
+        None = "none",
+        PerAttempt = "per-attempt",
+        Numbered = "numbered",
+        PerCall = "per-call",
+        Intent = "intent",
+    }
+}
+
 /// What a key is made from.
 #[derive(Clone, Copy, Debug)]
 pub enum KeySource {

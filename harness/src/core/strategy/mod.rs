@@ -15,6 +15,7 @@ mod agentic;
 mod blind;
 mod idempotent;
 
+mod approval;
 mod catalog;
 mod client;
 mod file;
@@ -28,12 +29,13 @@ mod retry;
 use std::path::PathBuf;
 
 pub use agentic::Agentic;
+pub use approval::Approval;
 pub use catalog::Catalog;
 pub use client::Client;
 pub use fleet::{Fleet, RetryBudget, SharedBreaker};
 pub use io::{ClientIo, Entry, Fetched, Status};
-pub use key::{DemoKey, KeySource};
-pub use retry::{Approval, Jitter, KeyScope, Policy, SideEffects};
+pub use key::{DemoKey, KeyScope, KeySource};
+pub use retry::{Jitter, Policy, SideEffects};
 use retrylab_mock_service::Micros;
 
 use crate::core::model::outcome::Ending;
@@ -97,17 +99,6 @@ impl Strategy {
             file: None,
             algorithm,
             retry_budget: None,
-        }
-    }
-
-    /// The plain retrying strategy that has this key scope.
-    pub fn with_key(scope: KeyScope) -> Self {
-        match scope {
-            KeyScope::None => others::no_key(),
-            KeyScope::PerAttempt => blind::strategy(),
-            KeyScope::Numbered => others::numbered_key(),
-            KeyScope::PerCall => idempotent::strategy(),
-            KeyScope::Intent => others::intent_key(),
         }
     }
 

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::core::model::outcome::Matched;
+
 /// A resource that was read back. The simulator's tickets answer without becoming JSON.
 pub trait Resource<Id> {
     fn has_id(&self, pointer: &str, id: &Id) -> bool;
@@ -79,17 +81,6 @@ impl Mismatch<&str> {
     pub fn owned(&self) -> Mismatch {
         Mismatch { part: self.part, pointer: self.pointer.to_owned() }
     }
-}
-
-/// What was compared and found to match. Traces and receipts claim no more than this.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Matched {
-    pub resource_id: bool,
-    pub request_id: bool,
-    /// The index of the resource's state among the success values.
-    pub state: Option<usize>,
-    /// How many of the bindings, from the first.
-    pub inputs: usize,
 }
 
 impl Evidence {

@@ -1,5 +1,6 @@
 //! The Agentic Action Profile: an `agentic.json`, bound to its OpenAPI document and to one input.
 
+mod action;
 mod evidence;
 mod manifest;
 mod openapi;
@@ -7,10 +8,11 @@ mod receipt;
 mod route;
 mod schema;
 
-pub use evidence::{Evidence, Matched, Mismatch, Part, Resource, same_json};
+pub use action::{Action, Recovery};
+pub use evidence::{Evidence, Mismatch, Part, Resource, same_json};
 pub use manifest::Profile;
 pub use receipt::Receipt;
-use retrylab_mock_service::{Micros, OPENAPI, PROFILE};
+use retrylab_mock_service::{OPENAPI, PROFILE};
 pub use route::Route;
 pub use schema::warnings;
 use serde_json::{Value, json};
@@ -26,27 +28,6 @@ pub const DEMO_SUBJECT: &str = "Printer on fire";
 
 pub fn demo_input() -> Value {
     json!({"subject": DEMO_SUBJECT})
-}
-
-/// All that the `agentic` strategy knows about a service.
-#[derive(Clone, Debug)]
-pub struct Action {
-    pub version: String,
-    pub origin: String,
-    pub id: String,
-    pub submit: Route,
-    pub status: Route,
-    pub verify: Route,
-    pub evidence: Evidence,
-    pub recovery: Recovery,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Recovery {
-    pub retention: Micros,
-    pub max_checks: u64,
-    pub check_delay: Micros,
-    pub timeout: Micros,
 }
 
 impl Action {

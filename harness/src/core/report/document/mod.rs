@@ -3,23 +3,15 @@
 mod card;
 mod line;
 mod suite;
+mod tone;
 
 pub use card::{Card, Fact, Section, Unit};
 pub use line::{Actor, Arrow, Line};
 pub use suite::{Case, Problem, Suite};
+pub use tone::Tone;
 
 pub use crate::core::model::diff::DiffLine;
 use crate::core::model::profile::Receipt;
-
-/// Colour adds to what the words say; it never says anything alone.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Tone {
-    #[default]
-    Plain,
-    Good,
-    Warning,
-    Bad,
-}
 
 #[derive(Debug)]
 pub enum Block {

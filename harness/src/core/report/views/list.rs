@@ -3,7 +3,7 @@
 use retrylab_mock_service::{CallKind, FaultKind};
 use serde::Serialize;
 
-use super::mission::{MissionJson, MissionList};
+use super::lab::{MissionJson, MissionList};
 use super::phrase::capitalised;
 use crate::core::error::Result;
 use crate::core::model::server::Server;

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
 
 use super::narrate_design;
-use super::phrase::{capitalised, count, outcome_label, pause_reason, status_line};
+use super::phrase::{capitalised, count, fault_line, outcome_label, pause_reason, status_line};
 use crate::core::input::duration::show;
 use crate::core::input::word::{clip, list};
-use crate::core::model::outcome::Outcome;
-use crate::core::model::profile::{Matched, Mismatch, Part};
+use crate::core::model::outcome::{Matched, Outcome};
+use crate::core::model::profile::{Mismatch, Part};
 use crate::core::model::trace::{Answer, Before, NoAnswer, Step};
 use crate::core::report::document::{Actor, Line, Tone};
 
@@ -31,10 +31,6 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
         });
     }
     lines
-}
-
-pub(super) fn fault(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
-    Line::new(actor, "fault", label, text).tone(Tone::Warning)
 }
 
 fn wrote(id: TicketId, duplicate_of: Option<TicketId>) -> Line {
@@ -294,19 +290,20 @@ impl Narrator {
                 let lost_at = if matches!(fate, Fate::Crash { .. }) { Actor::Client } else { Network };
                 self.stopped("reply", fate).lost(Service, lost_at)
             }
-            Event::RequestHeld => fault(Network, "request held", "Held the request back"),
+            Event::RequestHeld => fault_line(Network, "request held", "Held the request back"),
             Event::RequestReleased => {
-                fault(Network, "arrives late", "Delivered the held request").arrow(Network, Service)
+                fault_line(Network, "arrives late", "Delivered the held request").arrow(Network, Service)
             }
             Event::RequestRepeated => {
-                fault(Network, "sent twice", "Delivered the request a second time").arrow(Network, Service)
+                fault_line(Network, "sent twice", "Delivered the request a second time")
+                    .arrow(Network, Service)
             }
             Event::ReplyTooLate => {
-                fault(Network, "reply too late", "The reply came too late").lost(Service, Network)
+                fault_line(Network, "reply too late", "The reply came too late").lost(Service, Network)
             }
-            Event::ReplyHeld => fault(Service, "slow reply", "Made the reply, and is slow to send it"),
-            Event::WriteStarted => fault(Service, "slow write", "Began a slow write"),
-            Event::KeysForgotten => fault(Service, "keys lost", "Lost its key store"),
+            Event::ReplyHeld => fault_line(Service, "slow reply", "Made the reply, and is slow to send it"),
+            Event::WriteStarted => fault_line(Service, "slow write", "Began a slow write"),
+            Event::KeysForgotten => fault_line(Service, "keys lost", "Lost its key store"),
             Event::KeysExpired(retention) => Line::new(
                 Service,
                 "expire",
@@ -319,7 +316,7 @@ impl Narrator {
                 wrote(id, if first == id || self.many_actions { None } else { Some(first) })
             }
             Event::WriteLost(id) => {
-                fault(Service, "write lost", format!("Acknowledged {id} without storing it"))
+                fault_line(Service, "write lost", format!("Acknowledged {id} without storing it"))
             }
             Event::Replayed(id) => {
                 service("replay", &format!("replays {id}"), &format!("Knew the key and replayed {id}"))
@@ -331,22 +328,26 @@ impl Narrator {
             Event::AnswerRepeated => {
                 service("replay", "same answer", "Knew the key and gave the same answer")
             }
-            Event::Accepted => fault(Service, "queued", "Accepted the request, and will never write it"),
-            Event::Rejected => fault(Service, "refused", "Refused the request for good"),
-            Event::StaleView => fault(Service, "stale replica", "Answered from a replica that is behind"),
+            Event::Accepted => fault_line(Service, "queued", "Accepted the request, and will never write it"),
+            Event::Rejected => fault_line(Service, "refused", "Refused the request for good"),
+            Event::StaleView => {
+                fault_line(Service, "stale replica", "Answered from a replica that is behind")
+            }
             Event::WrongEvidence => {
-                fault(Service, "wrong ticket", "Returned a ticket that names another request")
+                fault_line(Service, "wrong ticket", "Returned a ticket that names another request")
             }
             Event::UpstreamAnswered(code) => {
                 service("upstream", &format!("answers {code}"), &format!("Answered {}", status_line(code)))
             }
-            Event::UpstreamFailed => fault(Service, "no answer", "Could not be reached, or did not answer"),
+            Event::UpstreamFailed => {
+                fault_line(Service, "no answer", "Could not be reached, or did not answer")
+            }
             Event::Cancelled => {
                 Line::new(Actor::Client, "cancel", "cancels", "Cancelled the call, which stops no write")
                     .arrow(Actor::Client, Network)
             }
             Event::CopiesOverlap => {
-                fault(Network, "two copies at once", "Delivered two copies of the request at once")
+                fault_line(Network, "two copies at once", "Delivered two copies of the request at once")
                     .arrow(Network, Service)
             }
             other => narrate_design::event_line(other),
@@ -355,7 +356,7 @@ impl Narrator {
 
     /// `what` is "request" or "reply".
     fn stopped(&mut self, what: &str, fate: Fate) -> Line {
-        let network = |label: String, text: String| fault(Actor::Network, label, text);
+        let network = |label: String, text: String| fault_line(Actor::Network, label, text);
         match fate {
             Fate::Closed => {
                 network(format!("{what} lost"), format!("Lost the {what} and closed the connection"))
@@ -373,9 +374,11 @@ impl Narrator {
                 network(format!("{what} stopped"), text)
             }
             Fate::Crash { .. } if what == "request" => {
-                fault(Actor::Client, "client crashed", "Crashed just before the request left")
+                fault_line(Actor::Client, "client crashed", "Crashed just before the request left")
             }
-            Fate::Crash { .. } => fault(Actor::Client, "client crashed", "Crashed before the reply arrived"),
+            Fate::Crash { .. } => {
+                fault_line(Actor::Client, "client crashed", "Crashed before the reply arrived")
+            }
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use retrylab_mock_service::Event;
 
-use super::narrate::fault;
+use super::phrase::fault_line;
 use crate::core::input::duration::show;
 use crate::core::report::document::{Actor, Line, Tone};
 
 pub(super) fn event_line(event: Event) -> Line {
     let step = |kind, label: &str, text: &str| Line::new(Actor::Service, kind, label, text);
-    let failure = |label: &str, text: &str| fault(Actor::Service, label, text);
+    let failure = |label: &str, text: &str| fault_line(Actor::Service, label, text);
     match event {
         Event::KeyIgnored => step("look-up", "ignores the key", "Ignored the key"),
         Event::KeyNotClaimed => step("look-up", "key is new", "Did not know the key, and did not claim it"),

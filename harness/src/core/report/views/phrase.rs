@@ -5,7 +5,7 @@ use http::StatusCode;
 use crate::core::input::printable;
 use crate::core::model::outcome::{Outcome, Verdict};
 use crate::core::model::trace::Pause;
-use crate::core::report::document::Tone;
+use crate::core::report::document::{Actor, Line, Tone};
 
 pub fn outcome_label(outcome: Outcome) -> &'static str {
     match outcome {
@@ -86,4 +86,9 @@ pub fn status_line(code: u16) -> String {
         Ok(Some(reason)) => format!("{code} {reason}"),
         _ => code.to_string(),
     }
+}
+
+/// A step of a trace that a fault has caused.
+pub(super) fn fault_line(actor: Actor, label: impl Into<String>, text: impl Into<String>) -> Line {
+    Line::new(actor, "fault", label, text).tone(Tone::Warning)
 }

@@ -6,9 +6,9 @@ mod policy;
 pub(super) use backoff::Backoff;
 pub use backoff::Jitter;
 pub(super) use policy::OutOfAttempts;
-pub use policy::{Approval, KeyScope, Policy, SideEffects};
+pub use policy::{Policy, SideEffects};
 
-use super::{Client, ClientIo, Entry};
+use super::{Client, ClientIo, Entry, KeyScope};
 use crate::core::model::outcome::Reason;
 use crate::core::model::profile::Route;
 use crate::core::model::trace::{Answer, Before};

@@ -8,17 +8,7 @@ use super::Backoff;
 use crate::core::input::words;
 use crate::core::model::outcome::Reason;
 use crate::core::model::trace::{Answer, Pause};
-
-words! {
-    /// Which submits share an idempotency key.
-    KeyScope "key scope" {
-        None = "none",
-        PerAttempt = "per-attempt",
-        Numbered = "numbered",
-        PerCall = "per-call",
-        Intent = "intent",
-    }
-}
+use crate::core::strategy::{Approval, KeyScope};
 
 words! {
     /// What a tool declares that a call to it does.
@@ -109,25 +99,6 @@ impl Policy {
         match self.breaker {
             Some(limit) if failures.is_multiple_of(limit) => Some(Pause::Breaker(limit)),
             _ => None,
-        }
-    }
-}
-
-/// The person who is asked when a guardrail or a breaker stops a retry.
-#[derive(Clone, Copy, Debug)]
-pub enum Approval {
-    Withheld,
-    Given,
-    /// The function gets the strategy's name, and returns whether the person approves.
-    Ask(fn(&str, Pause) -> bool),
-}
-
-impl Approval {
-    pub fn decide(self, strategy: &str, pause: Pause) -> bool {
-        match self {
-            Self::Withheld => false,
-            Self::Given => true,
-            Self::Ask(ask) => ask(strategy, pause),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a set of schedules came to: how many did each harm, and the shortest that did.
 
-use super::schedule::{Choice, compare};
+use super::Choice;
+use super::schedule::compare;
 use crate::core::input::Word;
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::{Tally, Verdict};

@@ -2,7 +2,6 @@
 
 use retrylab_mock_service::{CallId, CallKind, Calls, Fault, FaultKind, HOUR, MINUTE, Micros, Plan, Rule};
 
-use super::Choice;
 use crate::core::error::Result;
 use crate::core::input::{duration, word};
 use crate::core::study::scenario::rule::{self, ErrorStatuses};
@@ -99,6 +98,16 @@ fn delayed(kind: FaultKind, delay: Micros) -> Fault {
     let mut fault = Fault::new(kind);
     fault.delay = delay;
     fault
+}
+
+/// One fault of a schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Choice {
+    /// The call's index among all calls of the run, from 0.
+    pub position: usize,
+    pub(super) call: CallId,
+    /// The fault's index on the menu.
+    pub(super) fault: usize,
 }
 
 /// The faults for the search of one client, each once and in a fixed order.

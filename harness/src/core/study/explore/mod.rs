@@ -11,9 +11,9 @@ mod tests;
 use std::path::PathBuf;
 
 pub use found::Found;
-pub use menu::{Kinds, Menu};
+pub use menu::{Choice, Kinds, Menu};
 use retrylab_mock_service::Rule;
-pub use schedule::{Choice, ClientUnderTest, SearchedRun, count_children};
+pub use schedule::{ClientUnderTest, SearchedRun, count_children};
 pub use search::{Bounds, Search, Searched};
 
 use super::Conclusion;

@@ -8,19 +8,9 @@ use std::cmp::Ordering;
 
 use retrylab_mock_service::CallId;
 
-use super::Menu;
+use super::{Choice, Menu};
 use crate::core::error::Result;
 use crate::core::model::outcome::Tally;
-
-/// One fault of a schedule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Choice {
-    /// The call's index among all calls of the run, from 0.
-    pub position: usize,
-    pub(super) call: CallId,
-    /// The fault's index on the menu.
-    pub(super) fault: usize,
-}
 
 /// The client that a search tests: a simulated strategy, or a user's command.
 pub trait ClientUnderTest {

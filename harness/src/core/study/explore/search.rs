@@ -10,7 +10,8 @@
 //! }
 //! ```
 
-use super::schedule::{Choice, ClientUnderTest, Walk, count_children};
+use super::Choice;
+use super::schedule::{ClientUnderTest, Walk, count_children};
 use super::{Found, Menu};
 use crate::core::error::Result;
 use crate::core::study::meter::Meter;

@@ -3,7 +3,7 @@
 use super::{Figure, Figures, Knob, Settings, traffic};
 use crate::core::error::{Error, Result};
 use crate::core::input::{Word, word};
-use crate::core::strategy::Strategy;
+use crate::core::strategy::{Catalog, Strategy};
 use crate::core::study::meter::{Meter, NoMeter};
 use crate::core::study::parallel;
 
@@ -61,7 +61,7 @@ impl LabRun {
 fn tuned(settings: &Settings, strategy: Option<&Strategy>) -> Strategy {
     settings.tune(match strategy {
         Some(strategy) => strategy.clone(),
-        None => Strategy::with_key(settings.key_scope),
+        None => Catalog::with_key(settings.key_scope),
     })
 }
 

@@ -1,12 +1,13 @@
 //! What every snapshot file has around its content: a last line that marks it as ours, and perhaps a
 //! header of the `insta` crate. Users keep these files, so every later release has to read them.
 
-use super::record::FAULTS;
 use crate::core::error::{Error, Result};
 use crate::core::input::{Source, printable};
 
 /// The name of the file with the matrix of all scenarios.
 pub const SUMMARY: &str = "_summary";
+/// How the content of a scenario's snapshot begins.
+pub(super) const FAULTS: &str = "Faults: ";
 const FORMAT: u64 = 1;
 /// The mark goes on with the format and the file's name: `# retrylab snapshot, format 1: normal`.
 const MARK: &str = "# retrylab snapshot, format ";

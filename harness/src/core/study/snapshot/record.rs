@@ -16,12 +16,11 @@
 //!
 //! A line such as `Server: lease` holds for the runs after it. Before any, the server is the default.
 
-use super::SnapshotFile;
+use super::file::{FAULTS, SnapshotFile};
 use crate::core::input::Word;
 use crate::core::model::outcome::Verdict;
 use crate::core::model::server::Server;
 
-pub(super) const FAULTS: &str = "Faults: ";
 const SERVER: &str = "Server: ";
 const SAME_STEPS: &str = ": same steps as ";
 const INDENT: &str = "  ";

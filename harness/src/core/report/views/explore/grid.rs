@@ -1,9 +1,9 @@
 //! A search on several servers: the worst that happens to each pair, and the pairs that nothing broke.
 
-use super::phrase::{count, grouped};
-use super::search::{faults, harm_label};
 use crate::core::model::harm::Harm;
 use crate::core::report::document::{Cell, Document, Tone};
+use crate::core::report::views::phrase::{count, grouped};
+use crate::core::report::views::search::{faults, harm_label};
 use crate::core::study::explore::{Exploration, Explored};
 
 /// Adds a row for each server, and a column for each strategy.

@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use super::explore_grid;
-use super::phrase::command;
-use super::run::add_server;
-use super::search::{
+use super::grid;
+use crate::core::report::Report;
+use crate::core::report::document::{Block, Document, Suite, Tone};
+use crate::core::report::views::phrase::command;
+use crate::core::report::views::run::add_server;
+use crate::core::report::views::search::{
     NamedSearch, SearchJson, SearchesJson, add_counterexample, add_kinds, add_overview, add_passed,
     cut_short, faults, harm_cases,
 };
-use crate::core::report::Report;
-use crate::core::report::document::{Block, Document, Suite, Tone};
 use crate::core::study::Conclusion;
 use crate::core::study::explore::{Counterexample, Exploration, Explored};
 use crate::core::study::scenario::Scenario;
@@ -35,7 +35,7 @@ impl Report for Explored {
             document.labelled("Incomplete", Tone::Warning, why);
         }
         if has_grid {
-            explore_grid::add_unbroken(&mut document, self);
+            grid::add_unbroken(&mut document, self);
         }
         for (exploration, found) in self.failures() {
             let text =
@@ -91,7 +91,7 @@ fn add_strategies(document: &mut Document, explored: &Explored) {
 fn add_pairs(document: &mut Document, explored: &Explored) {
     // Every server meets the same faults, so those of the first say it all.
     add_kinds(document, &named_searches(explored)[..explored.by_server()[0].len()]);
-    explore_grid::add_grid(document, explored);
+    grid::add_grid(document, explored);
     if explored.explorations.len() > MOST_PAIRS_TOLD {
         return document
             .paragraph("For the steps behind a cell, name its pair with --strategy and --server.");

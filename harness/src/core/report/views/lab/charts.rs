@@ -2,9 +2,9 @@
 
 use retrylab_mock_service::{MILLISECOND, SECOND};
 
-use super::phrase::grouped;
 use crate::core::input::duration;
 use crate::core::report::document::{Cell, Document, Tone};
+use crate::core::report::views::phrase::grouped;
 use crate::core::study::lab::{Figures, LabRun, Load, STALL, Stretch};
 
 const HISTOGRAM_WIDTH: f64 = 40.0;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::lab::{CAVEAT, describe, figure_label, figure_text};
-use super::lab_charts::add_timeline;
-use super::lab_data::LabRunJson;
-use super::phrase::command;
+use super::charts::add_timeline;
+use super::data::LabRunJson;
+use super::report::{CAVEAT, describe, figure_label, figure_text};
 use crate::core::input::{Word, word};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Cell, Document, Tone};
+use crate::core::report::views::phrase::command;
 use crate::core::study::lab::mission::Mission;
 use crate::core::study::lab::{Figure, Incident, Knob, LabRun, Settings, Try};
 
@@ -166,7 +166,7 @@ pub struct MissionList {
 }
 
 impl MissionList {
-    pub(super) fn add_table(&self, document: &mut Document) {
+    pub fn add_table(&self, document: &mut Document) {
         let row = |mission: &Mission| {
             vec![Cell::text(&mission.name), Cell::number(mission.level), Cell::text(&mission.title)]
         };
@@ -216,7 +216,7 @@ struct MissionsJson<'a> {
 }
 
 #[derive(Serialize)]
-pub(super) struct MissionJson<'a> {
+pub struct MissionJson<'a> {
     name: &'a str,
     level: u64,
     title: &'a str,

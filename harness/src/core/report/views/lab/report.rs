@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::lab_charts::{add_histogram, add_timeline};
-use super::lab_data::{LabRecord, LabRunJson};
-use super::phrase::{capitalised, count, grouped};
-use super::run::add_server;
+use super::charts::{add_histogram, add_timeline};
+use super::data::{LabRecord, LabRunJson};
 use crate::core::input::Word;
 use crate::core::report::Report;
 use crate::core::report::document::{Cell, Document};
+use crate::core::report::views::phrase::{capitalised, count, grouped};
+use crate::core::report::views::run::add_server;
 use crate::core::study::lab::{DuplicateSource, Figure, Figures, Knob, LabRun, Load, Settings};
 
 pub(super) const CAVEAT: &str =

@@ -1,8 +1,8 @@
 //! The report of `scenario` as rows of cards, for HTML and for the page.
 
-use super::run::{card, row_anchor, scenario_anchor};
-use super::scenario::{ScenarioReport, add_idle_faults, add_lesson, add_opening, add_table};
+use super::report::{ScenarioReport, add_idle_faults, add_lesson, add_opening, add_table};
 use crate::core::report::document::{Card, Section};
+use crate::core::report::views::run::{card, row_anchor, scenario_anchor};
 use crate::core::study::scenario::{Comparison, Origin, Row, Scenario};
 
 pub(super) fn sections(report: &ScenarioReport<'_>) -> Vec<Section> {

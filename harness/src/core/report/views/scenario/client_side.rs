@@ -3,13 +3,13 @@
 
 use serde::Serialize;
 
-use super::narrate::narrate;
-use super::phrase::outcome_label;
-use super::run::{add_steps, card};
-use super::scenario::ScenarioReport;
+use super::report::ScenarioReport;
 use crate::core::input::word;
 use crate::core::report::Report;
 use crate::core::report::document::{Card, Cell, Document, Section, Tone, Unit};
+use crate::core::report::views::narrate::narrate;
+use crate::core::report::views::phrase::outcome_label;
+use crate::core::report::views::run::{add_steps, card};
 use crate::core::study::scenario::{Comparison, Row, Scenario};
 
 const CALLS: Unit = Unit {

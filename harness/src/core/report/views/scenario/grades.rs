@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::phrase::count;
-use super::scenario::{ScenarioReport, failure};
+use super::report::{ScenarioReport, failure};
 use crate::core::error::Error;
 use crate::core::report::Report;
 use crate::core::report::document::{Case, Cell, Document, Problem, Section, Suite, Tone};
+use crate::core::report::views::phrase::count;
 use crate::core::study::scenario::{Grade, Grading, Row, Scenario};
 
 pub struct GradesReport<'a> {

@@ -2,20 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
-use super::phrase::{command, count};
-use super::run::{
-    RunJson, add_server, add_steps, miss_text, overruled, scenario_anchor, summary, tally_cells, tally_header,
-};
-use super::scenario_cards;
 use super::server_grid::{self, LEGEND};
 use crate::core::input::word;
 use crate::core::model::harm::Harm;
-use crate::core::model::profile::Receipt;
-use crate::core::report::Report;
-use crate::core::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
-use crate::core::study::scenario::{COMMAND, Comparison, EVERY_STRATEGY, Miss, Origin, Row, Scenario, rule};
+use crate::core::report::document::{Block, Case, Cell, Document, Problem, Tone};
+use crate::core::report::views::phrase::{command, count};
+use crate::core::report::views::run::{
+    add_server, add_steps, miss_text, overruled, scenario_anchor, summary, tally_cells, tally_header,
+};
+use crate::core::study::scenario::{COMMAND, Comparison, EVERY_STRATEGY, Origin, Row, Scenario, rule};
 
 pub struct ScenarioReport<'a> {
     pub comparisons: &'a [Comparison],
@@ -25,32 +20,6 @@ pub struct ScenarioReport<'a> {
     pub table_last: bool,
     /// The flags that a command needs to repeat one of these runs.
     pub flags: Vec<String>,
-}
-
-impl Report for ScenarioReport<'_> {
-    fn document(&self) -> Document {
-        let mut document = Document::default();
-        self.add_results(&mut document);
-        self.add_expectations(&mut document);
-        document
-    }
-
-    fn json(&self) -> impl Serialize {
-        ComparisonsJson { scenarios: self.comparisons.iter().map(ComparisonJson::new).collect() }
-    }
-
-    fn sections(&self) -> Vec<Section> {
-        scenario_cards::sections(self)
-    }
-
-    fn suites(&self) -> Vec<Suite> {
-        let mut suites = Vec::new();
-        for Comparison { scenario, rows } in self.comparisons {
-            let cases = rows.iter().map(|row| self.case(scenario, row)).collect();
-            suites.push(Suite { name: scenario.name.clone(), cases });
-        }
-        suites
-    }
 }
 
 impl ScenarioReport<'_> {
@@ -175,7 +144,7 @@ impl ScenarioReport<'_> {
         Block::Command("Reproduce", command("scenario", arguments))
     }
 
-    fn case(&self, scenario: &Scenario, row: &Row) -> Case {
+    pub(super) fn case(&self, scenario: &Scenario, row: &Row) -> Case {
         let mut details = Document::default();
         details.heading(row.server.qualify(&row.strategy.label), summary(&row.run.tally));
         add_steps(&mut details, &row.run);
@@ -306,55 +275,4 @@ pub(super) fn failure(row: &Row) -> String {
         });
     }
     reasons.join("; ")
-}
-
-#[derive(Serialize)]
-struct ComparisonsJson<'a> {
-    scenarios: Vec<ComparisonJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct ComparisonJson<'a> {
-    name: &'a str,
-    title: &'a str,
-    story: Option<&'a str>,
-    lesson: Option<&'a str>,
-    results: Vec<RowJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct RowJson<'a> {
-    #[serde(flatten)]
-    run: RunJson<'a>,
-    server: &'a str,
-    receipt: Option<&'a Receipt>,
-    expect: Option<ExpectJson<'a>>,
-    /// Only with `--fail-on`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failed_on: Option<Vec<&'static str>>,
-}
-
-#[derive(Serialize)]
-struct ExpectJson<'a> {
-    held: bool,
-    misses: &'a [Miss],
-}
-
-impl<'a> ComparisonJson<'a> {
-    fn new(Comparison { scenario, rows }: &'a Comparison) -> Self {
-        let results = rows.iter().map(|row| RowJson {
-            run: RunJson::new(&row.strategy.name, &row.run),
-            server: &row.server.name,
-            receipt: row.run.receipt.as_ref(),
-            expect: row.misses.as_deref().map(|misses| ExpectJson { held: misses.is_empty(), misses }),
-            failed_on: row.harms.as_ref().map(|harms| harms.iter().map(|harm| harm.name()).collect()),
-        });
-        Self {
-            name: &scenario.name,
-            title: &scenario.title,
-            story: scenario.story.as_deref(),
-            lesson: scenario.lesson.as_deref(),
-            results: results.collect(),
-        }
-    }
 }

@@ -1,11 +1,11 @@
 //! One scenario on several servers: a grid of results, and a choice of the runs that explain it.
 
-use super::run::{add_steps, brief_cell, row_anchor};
 use crate::core::report::document::{Cell, Document};
+use crate::core::report::views::run::{add_steps, brief_cell, row_anchor};
 use crate::core::strategy::Strategy;
 use crate::core::study::scenario::{Comparison, Row, Scenario};
 
-pub(super) const LEGEND: &str = "Each cell is tickets written/calls, then the verdict.";
+pub const LEGEND: &str = "Each cell is tickets written/calls, then the verdict.";
 
 pub(super) fn result_cell(scenario: &Scenario, row: &Row) -> Cell {
     brief_cell(&row.run.tally).link(row_anchor(scenario, row)).failed_if(row.failed())

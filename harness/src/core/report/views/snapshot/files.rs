@@ -2,13 +2,13 @@
 
 use textwrap::core::display_width;
 
-use super::narrate::narrate;
-use super::run::{brief, figures};
-use super::server_grid::LEGEND;
 use crate::core::input::{printable, word};
 use crate::core::model::outcome::{Outcome, Tally, Verdict};
 use crate::core::model::profile::Receipt;
 use crate::core::model::server::Server;
+use crate::core::report::views::narrate::narrate;
+use crate::core::report::views::run::{brief, figures};
+use crate::core::report::views::scenario::LEGEND;
 use crate::core::study::scenario::{Comparison, Row, rule};
 use crate::core::study::snapshot::{RecordedRun, SUMMARY, Snapshot, SnapshotFile};
 

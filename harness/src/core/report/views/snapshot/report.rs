@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::phrase::{command, count, verdict_tone};
 use crate::core::input::{printable, word};
 use crate::core::model::diff::DiffLine;
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
+use crate::core::report::views::phrase::{command, count, verdict_tone};
 use crate::core::study::scenario::Comparison;
 use crate::core::study::snapshot::{Change, ChangeKind, Review, SUMMARY};
 

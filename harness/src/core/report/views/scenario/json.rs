@@ -1,0 +1,62 @@
+//! The JSON of `scenario`.
+
+use serde::Serialize;
+
+use crate::core::model::profile::Receipt;
+use crate::core::report::views::run::RunJson;
+use crate::core::study::scenario::{Comparison, Miss};
+
+pub(super) fn results(comparisons: &[Comparison]) -> impl Serialize {
+    ComparisonsJson { scenarios: comparisons.iter().map(ComparisonJson::new).collect() }
+}
+
+#[derive(Serialize)]
+struct ComparisonsJson<'a> {
+    scenarios: Vec<ComparisonJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ComparisonJson<'a> {
+    name: &'a str,
+    title: &'a str,
+    story: Option<&'a str>,
+    lesson: Option<&'a str>,
+    results: Vec<RowJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RowJson<'a> {
+    #[serde(flatten)]
+    run: RunJson<'a>,
+    server: &'a str,
+    receipt: Option<&'a Receipt>,
+    expect: Option<ExpectJson<'a>>,
+    /// Only with `--fail-on`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed_on: Option<Vec<&'static str>>,
+}
+
+#[derive(Serialize)]
+struct ExpectJson<'a> {
+    held: bool,
+    misses: &'a [Miss],
+}
+
+impl<'a> ComparisonJson<'a> {
+    fn new(Comparison { scenario, rows }: &'a Comparison) -> Self {
+        let results = rows.iter().map(|row| RowJson {
+            run: RunJson::new(&row.strategy.name, &row.run),
+            server: &row.server.name,
+            receipt: row.run.receipt.as_ref(),
+            expect: row.misses.as_deref().map(|misses| ExpectJson { held: misses.is_empty(), misses }),
+            failed_on: row.harms.as_ref().map(|harms| harms.iter().map(|harm| harm.name()).collect()),
+        });
+        Self {
+            name: &scenario.name,
+            title: &scenario.title,
+            story: scenario.story.as_deref(),
+            lesson: scenario.lesson.as_deref(),
+            results: results.collect(),
+        }
+    }
+}
