@@ -6,16 +6,14 @@ use std::time::Duration;
 use retrylab_mock_service::Micros;
 
 use super::judge::plan::{self, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
-use super::judge::result::{ClientChecked, Control, ScenarioTrial};
-use super::report::context::Invocation;
-use super::report::explore::ClientExploreReport;
-use super::report::scenarios::ClientReport;
+use super::judge::result::{ClientChecked, ScenarioTrial};
+use super::report::{ClientExploreReport, ClientReport, Wording};
 use super::run::{self, ClientCheck, UpstreamCount};
 use crate::check::effects::flags::Counting;
 use crate::check::job::Aim;
 use crate::check::job::Reader;
 use crate::check::mcp::flags::McpFlags;
-use crate::check::secrets::own_flags::{repeatable_flags, secrets_in_environment};
+use crate::check::secrets::Invocation;
 use crate::check::stand_in::flags::JobFlags;
 use crate::check::wire::http::Upstream;
 use crate::check::wire::interrupt;
@@ -49,6 +47,10 @@ const DEFAULT_SCENARIOS: &[&str] = &[
     UNAVAILABLE,
     KEEPS_FAILING,
 ];
+
+/// These say which runs are made, so the command that repeats one run leaves them out.
+const RUN_OPTIONS: &[&str] =
+    &["--scenario", "--fault", "--explore", "--kinds", "--max-schedules", "--save", "--jobs", "-j"];
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
@@ -123,21 +125,23 @@ impl Arguments {
             menu.faults.iter().try_for_each(|fault| Upstream::check(fault, self.mcp.mcp))?;
         }
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
-        interrupt::block_on(async {
+        let shows_values = self.output.format() != Format::Markdown;
+        let wording = Wording { invocation: Invocation::current(RUN_OPTIONS), shows_values };
+        let exit = interrupt::block_on(async {
             let control = check.control(&TerminalMeter::also_in_logs()).await?;
+            let fail_on = self.fail_on.clone();
             if !control.is_usable() {
                 let scenario = scenario::named("normal", &catalog)?.remove(0);
                 let planned = PlannedRun { scenario, aim: Aim::AsNumbered, call: None };
                 let trials = vec![ScenarioTrial { planned, trial: control.trial.clone() }];
-                return self.report(control, trials, None);
+                return self.report(&ClientChecked::new(control, trials, None, fail_on), &wording);
             }
             let Some(faults) = self.explore else {
                 let plan = plan::plan(asked, &control.clean, self.sample as usize)?;
                 let trials = check.scenarios(plan.runs, &control, &TerminalMeter::also_in_logs()).await?;
-                return self.report(control, trials, plan.sample);
+                return self.report(&ClientChecked::new(control, trials, plan.sample, fail_on), &wording);
             };
             let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
-            let fail_on = self.fail_on.clone();
             let mut explored =
                 run::explore(&check, control, menu, bounds, fail_on, &TerminalMeter::also_in_logs()).await?;
             if let Some(mut saver) = saver {
@@ -145,9 +149,10 @@ impl Arguments {
                     found.file = Some(saver.save(&found.scenario(COMMAND))?);
                 }
             }
-            self.output.print(&ClientExploreReport { explored: &explored, invocation: self.invocation() })?;
+            self.output.print(&ClientExploreReport { explored: &explored, wording: &wording })?;
             Ok(explored.conclusion().into())
-        })
+        });
+        exit.map_err(|error| wording.invocation.secrets.hide_in_error(error))
     }
 
     fn scenarios(&self, catalog: &Catalog, statuses: ErrorStatuses) -> Result<Vec<Asked>> {
@@ -227,19 +232,9 @@ impl Arguments {
         })
     }
 
-    fn report(
-        &self,
-        control: Control,
-        trials: Vec<ScenarioTrial>,
-        sample: Option<(Vec<usize>, usize)>,
-    ) -> Result<Exit> {
+    fn report(&self, checked: &ClientChecked, wording: &Wording) -> Result<Exit> {
         let is_text = self.output.format() == Format::Text;
-        let checked = ClientChecked::new(control, trials, sample, self.fail_on.clone());
-        let report = ClientReport {
-            checked: &checked,
-            invocation: self.invocation(),
-            with_traces: self.trace || !is_text,
-        };
+        let report = ClientReport { checked, wording, with_traces: self.trace || !is_text };
         // A check that could not start says why on stderr. A program that reads stdout still gets its report.
         let could_not_start = checked.stopped && checked.failed().is_empty();
         if could_not_start {
@@ -249,27 +244,6 @@ impl Arguments {
             self.output.print(&report)?;
         }
         Ok(checked.conclusion().into())
-    }
-
-    fn invocation(&self) -> Invocation {
-        let dropped = [
-            "--scenario",
-            "--fault",
-            "--explore",
-            "--kinds",
-            "--max-schedules",
-            "--save",
-            "--jobs",
-            "-j",
-            "--format",
-        ];
-        let flags = repeatable_flags(&dropped, &["--json", "--trace"]);
-        Invocation::new(
-            &flags,
-            &self.command,
-            secrets_in_environment(),
-            self.output.format() != Format::Markdown,
-        )
     }
 }
 

@@ -14,10 +14,8 @@ use super::key::{FoundKey, KeyFinder, KeyPlace};
 use super::operation::{JobOperation, OperationPattern};
 use crate::check::protocol::content::Content;
 use crate::check::protocol::{self, Call, Harmless, Sent, mcp};
+use crate::check::secrets::is_credential_member;
 use crate::check::tools::{ToolKind, ToolSet};
-
-/// Members that say who is calling. They are refreshed between attempts, and are no part of the write.
-const CREDENTIALS: [&str; 4] = ["access_token", "signature", "x-amz-", "oauth_"];
 
 /// The flags that say how to read a request.
 #[derive(Clone, Debug, Default)]
@@ -97,7 +95,7 @@ impl Reader {
                 content.members.remove(name);
             }
         }
-        content.members.retain(|name, _| !is_credential(name) && !protocol.is_envelope(name));
+        content.members.retain(|name, _| !is_credential_member(name) && !protocol.is_envelope(name));
         let fingerprint = digest((&operation, &content.members));
         JobRequest { operation, protocol, tool, role, key, content, fingerprint }
     }
@@ -188,13 +186,6 @@ impl JobRequest {
     /// The subject of the ticket that it makes.
     pub fn subject(&self) -> Option<&str> {
         self.content.text("/subject")
-    }
-}
-
-fn is_credential(member: &str) -> bool {
-    match member.strip_prefix('?') {
-        Some(name) => CREDENTIALS.iter().any(|start| name.to_lowercase().starts_with(start)),
-        None => member == "/access_token",
     }
 }
 

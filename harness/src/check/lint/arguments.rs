@@ -9,6 +9,7 @@ use super::report::LintReport;
 use crate::check::lint;
 use crate::check::mcp::flags::say_problems;
 use crate::check::mcp::{McpClient, McpServer};
+use crate::check::secrets::Invocation;
 use crate::check::tools::read::{MAX_BYTES, ToolList};
 use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::check::wire::{interrupt, state_dir};
@@ -108,8 +109,9 @@ impl Arguments {
                 Ok(()) => client.list_tools(&name).await,
                 Err(error) => Err(error),
             };
-            say_problems(&client, listed.is_err());
-            listed
+            let secrets = Invocation::current(&[]).secrets;
+            say_problems(&client, listed.is_err(), &secrets);
+            listed.map_err(|error| secrets.hide_in_error(error))
         })
     }
 }

@@ -9,8 +9,7 @@ use retrylab_mock_service::SECOND;
 
 use super::{McpClient, McpServer, RelayEnd, relay};
 use crate::check::protocol::mcp::MCP_PATH;
-use crate::check::secrets::own_flags::secrets_in_environment;
-use crate::check::server::report::ServerInvocation;
+use crate::check::secrets::Secrets;
 use crate::check::tools::ToolSet;
 use crate::check::tools::read::{MAX_BYTES, ToolList};
 use crate::check::wire::http::Endpoint;
@@ -65,12 +64,12 @@ fn upstream_tools(url: &Endpoint, headers: HeaderMap) -> ToolList {
 }
 
 /// Says on stderr what may explain a failure of the user's server, or may bring one about.
-pub fn say_problems(client: &McpClient, has_failed: bool) {
+pub fn say_problems(client: &McpClient, has_failed: bool, secrets: &Secrets) {
     let mut excerpt = Document::default();
     if has_failed {
-        ServerInvocation::new(&[], &[], secrets_in_environment()).add_stderr(&mut excerpt, &client.stderr());
+        secrets.add_stderr(&mut excerpt, &client.stderr());
     } else if let Some(problem) = client.stray_output() {
-        excerpt.note(format!("{problem}."));
+        excerpt.note(format!("{}.", secrets.hide(&problem)));
     }
     say(&text::render(&excerpt));
 }

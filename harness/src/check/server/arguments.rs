@@ -7,12 +7,11 @@ use hyper::{HeaderMap, Method};
 use retrylab_mock_service::{Micros, SECOND};
 
 use super::judge::{Probe, ServerChecked};
-use super::report::{ServerInvocation, ServerReport};
+use super::report::ServerReport;
 use super::run::{self, NotProbed, ServerCommand, ServerUnderTest, ToolUnderTest};
 use crate::check::effects::flags::Counting;
 use crate::check::mcp::McpServer;
-use crate::check::secrets::HIDDEN;
-use crate::check::secrets::own_flags::{repeatable_flags, secrets_in_environment};
+use crate::check::secrets::{Invocation, Secrets};
 use crate::check::stand_in::flags::DownstreamFlags;
 use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::check::wire::template::{self, KEY, MARKER};
@@ -107,7 +106,8 @@ impl Arguments {
     pub fn run(self) -> Result<Exit> {
         // The folder outlives the check, so that it is removed only when no process can write to it.
         let state_dir = if self.command.is_empty() { None } else { Some(state_dir()?) };
-        let target = self.target(state_dir.as_ref().map(|folder| folder.path()))?;
+        let invocation = Invocation::current(&["--probe"]);
+        let target = self.target(state_dir.as_ref().map(|folder| folder.path()), &invocation.secrets)?;
         let probes = self.probes()?;
         let result = interrupt::block_on(async {
             Ok(run::check(&target, &probes, &TerminalMeter::also_in_logs()).await)
@@ -118,7 +118,6 @@ impl Arguments {
             None if self.command.is_empty() => target.url.to_string(),
             None => target.url.path().to_owned(),
         };
-        let invocation = self.invocation(&target);
         match result {
             Ok(checked) => {
                 let report = ServerReport { url, checked, invocation };
@@ -126,8 +125,9 @@ impl Arguments {
                 Ok(report.checked.conclusion().into())
             }
             Err(NotProbed { error, stderr }) => {
+                let error = invocation.secrets.hide_in_error(error);
                 let mut excerpt = Document::default();
-                invocation.add_stderr(&mut excerpt, &stderr);
+                invocation.secrets.add_stderr(&mut excerpt, &stderr);
                 say(&(diagnostic::render(&error) + &text::render(&excerpt)));
                 // A program that reads the report still gets one.
                 if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
@@ -139,7 +139,7 @@ impl Arguments {
         }
     }
 
-    fn target(&self, state_dir: Option<&Path>) -> Result<ServerUnderTest> {
+    fn target(&self, state_dir: Option<&Path>, secrets: &Secrets) -> Result<ServerUnderTest> {
         let url = self.endpoint()?;
         let (headers, other_user) = (self.counting.headers()?, self.other_user()?);
         let header_texts: Vec<String> =
@@ -199,6 +199,7 @@ impl Arguments {
             rounds: self.rounds.map(|rounds| rounds as u32),
             timeout: self.timeout.unwrap_or(USUAL_TIMEOUT),
             patience: self.patience,
+            secrets: secrets.clone(),
             url,
             body,
             headers,
@@ -280,27 +281,6 @@ impl Arguments {
         };
         Ok(Probe::ALL.iter().copied().filter(is_wanted).collect())
     }
-
-    fn invocation(&self, target: &ServerUnderTest) -> ServerInvocation {
-        let mut flags = repeatable_flags(&["--probe", "--format"], &["--json"]);
-        for flag in &mut flags {
-            if let Some(line) = &self.counting.count_cmd {
-                *flag = flag.replace(line, &target.without_secrets(line));
-            }
-            if let Some(line) = self.sign_cmd.as_ref().filter(|line| may_hold_a_secret(line)) {
-                *flag = flag.replace(line, HIDDEN);
-            }
-        }
-        ServerInvocation::new(&flags, &self.command, secrets_in_environment())
-    }
-}
-
-/// A signing secret can look like anything. So a command is repeated only if it has nothing but a
-/// program, files and variables.
-fn may_hold_a_secret(line: &str) -> bool {
-    let is_harmless = |word: &str| word.trim_start_matches('"').starts_with('$') || Path::new(word).exists();
-    let mut words = line.split_whitespace();
-    words.next().is_some_and(|program| program.contains('=')) || !words.all(is_harmless)
 }
 
 fn method(text: &str) -> Result<Method> {

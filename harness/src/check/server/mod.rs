@@ -2,7 +2,7 @@
 
 mod arguments;
 pub mod judge;
-pub mod report;
+mod report;
 mod run;
 
 pub use self::arguments::Arguments;

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::context::{CleanCallJson, Invocation, add_clean_run, clean_calls};
-use super::scenarios::MistakeJson;
+use super::advice::Advice;
+use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
+use super::wording::{REAL_CLIENT, Wording};
 use crate::check::client::judge::result::{ClientExplored, Trial};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Document, Section, Suite, Tone};
@@ -19,7 +20,7 @@ use crate::core::study::scenario::{COMMAND, Origin, Scenario, rule};
 
 pub struct ClientExploreReport<'a> {
     pub explored: &'a ClientExplored,
-    pub invocation: Invocation,
+    pub wording: &'a Wording,
 }
 
 impl Report for ClientExploreReport<'_> {
@@ -40,7 +41,7 @@ impl Report for ClientExploreReport<'_> {
             document.labelled("Incomplete", Tone::Warning, why);
         }
         if let Some((_, trial)) = untested.first() {
-            self.invocation.add_explanation(&mut document, trial);
+            self.wording.add_explanation(&mut document, trial);
         }
         if let Some(found) = self.explored.failure() {
             document.labelled(
@@ -66,7 +67,7 @@ impl Report for ClientExploreReport<'_> {
             causes: counterexamples
                 .iter()
                 .filter_map(|(found, trial)| {
-                    Some((found.harm.name(), MistakeJson::new(trial.diagnosis.as_ref()?)))
+                    Some((found.harm.name(), Advice::new(trial.diagnosis.as_ref()?)))
                 })
                 .collect(),
         };
@@ -82,7 +83,7 @@ impl Report for ClientExploreReport<'_> {
     }
 
     fn caveat(&self) -> &'static str {
-        super::scenarios::REAL_CLIENT
+        REAL_CLIENT
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -109,20 +110,20 @@ impl ClientExploreReport<'_> {
     }
 
     fn warnings(&self) -> Vec<(&'static str, String)> {
-        self.invocation.warnings(&self.explored.control, &self.explored.remarks)
+        self.wording.warnings(&self.explored.control, &self.explored.remarks)
     }
 
     fn reproduce(&self, found: &Counterexample) -> Block {
         let origin = found.file.clone().map_or(Origin::Rules, Origin::File);
         Block::Command(
             "Reproduce",
-            self.invocation.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }, None),
+            self.wording.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }, None),
         )
     }
 
     fn add_story(&self, document: &mut Document, found: &Counterexample, trial: &Trial) {
         add_counterexample(document, COMMAND, found);
-        self.invocation.add_explanation(document, trial);
+        self.wording.add_explanation(document, trial);
         document.push(self.reproduce(found));
     }
 
@@ -155,5 +156,5 @@ struct CommandSearchJson<'a> {
     clean_run: Vec<CleanCallJson>,
     warnings: Vec<String>,
     /// By the verdict of each counterexample, or `undone`.
-    causes: BTreeMap<&'static str, MistakeJson>,
+    causes: BTreeMap<&'static str, Advice>,
 }

@@ -3,10 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::advice::{cause, fix, some_of};
-use super::context::{CleanCallJson, Invocation, add_clean_run, clean_calls, job_remark_text};
+use super::advice::{Advice, some_of};
+use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
+use super::closing;
+use super::wording::{REAL_CLIENT, Wording, job_remark_text};
 use crate::check::client::judge::count::WriteCount;
-use crate::check::client::judge::diagnose::{Diagnosis, Mistake};
+use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
@@ -21,13 +23,10 @@ const INCONCLUSIVE: &str = "inconclusive";
 
 pub struct ClientReport<'a> {
     pub checked: &'a ClientChecked,
-    pub invocation: Invocation,
+    pub wording: &'a Wording,
     /// Show the steps of the runs that went well too.
     pub with_traces: bool,
 }
-
-pub(super) const REAL_CLIENT: &str =
-    "A real program met faults that retrylab modelled. That is no proof about production.";
 
 impl Report for ClientReport<'_> {
     fn document(&self) -> Document {
@@ -36,22 +35,21 @@ impl Report for ClientReport<'_> {
         let trials = &self.checked.trials;
         // One mistake shows in many runs of a long job, so its story is told once.
         let is_long_job = trials.iter().any(|tried| tried.planned.call.is_some());
-        for (place, tried) in trials.iter().enumerate() {
+        for (index, tried) in trials.iter().enumerate() {
             let is_alike = |other: &&ScenarioTrial| is_long_job && self.has_the_same_story(tried, other);
             if self.with_traces {
                 self.add_story(&mut document, tried);
-            } else if self.went_wrong(tried) && !trials[..place].iter().any(|earlier| is_alike(&earlier)) {
+            } else if self.went_wrong(tried) && !trials[..index].iter().any(|earlier| is_alike(&earlier)) {
                 self.add_story(&mut document, tried);
                 let others: Vec<String> =
-                    trials[place + 1..].iter().filter(is_alike).map(|other| other.planned.name()).collect();
+                    trials[index + 1..].iter().filter(is_alike).map(|other| other.planned.name()).collect();
                 if !others.is_empty() {
                     document.paragraph(format!("The same happened in {}.", some_of(&others)));
                 }
             }
         }
         document.repeat_table_here();
-        self.add_notes(&mut document);
-        self.add_conclusion(&mut document);
+        self.add_closing(&mut document);
         document
     }
 
@@ -61,7 +59,7 @@ impl Report for ClientReport<'_> {
             scenarios: checked.trials.iter().map(|tried| self.scenario_json(tried)).collect(),
             clean_run: clean_calls(&checked.control),
             warnings: checked.control.remarks.iter().map(job_remark_text).collect(),
-            not_tested: self.limits(),
+            not_tested: closing::limits(self.checked, self.wording),
             sampled: checked.sample.is_some(),
         }
     }
@@ -69,8 +67,7 @@ impl Report for ClientReport<'_> {
     fn sections(&self) -> Vec<Section> {
         let mut section = Section { before: self.overview(), ..Section::default() };
         add_clean_run(&mut section.before, &self.checked.control);
-        self.add_notes(&mut section.before);
-        self.add_conclusion(&mut section.before);
+        self.add_closing(&mut section.before);
         for tried in &self.checked.trials {
             let mut card = card(&tried.planned.name(), &tried.planned.scenario.title, &tried.trial.run);
             card.receipt = tried.trial.receipt.clone();
@@ -98,7 +95,7 @@ impl Report for ClientReport<'_> {
             }
             cases.push(Case { name: tried.planned.name(), problem: self.problem(tried), details });
         }
-        for limit in self.limits() {
+        for limit in closing::limits(self.checked, self.wording) {
             let problem = Some((Problem::Skipped, limit));
             cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
         }
@@ -117,7 +114,7 @@ impl ClientReport<'_> {
         }
     }
 
-    pub(super) fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
+    fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
         self.finding(tried).is_some() || self.checked.objection(tried).is_some()
     }
 
@@ -132,9 +129,9 @@ impl ClientReport<'_> {
     fn problem(&self, tried: &ScenarioTrial) -> Option<(Problem, String)> {
         let tally = &tried.trial.run.tally;
         Some(match (self.checked.objection(tried)?, &tried.trial.diagnosis) {
-            (Objection::NotTested(why), _) => (Problem::Error, self.invocation.not_tested_text(why)),
+            (Objection::NotTested(why), _) => (Problem::Error, self.wording.not_tested_text(why)),
             (Objection::Harmful, Some(diagnosis)) => {
-                (Problem::Failure, format!("{}: {}", tally.verdict(), cause(diagnosis)))
+                (Problem::Failure, format!("{}: {}", tally.verdict(), Advice::new(diagnosis).cause))
             }
             (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
             (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
@@ -163,6 +160,17 @@ impl ClientReport<'_> {
         document
     }
 
+    fn add_closing(&self, document: &mut Document) {
+        closing::add_notes(document, self.checked, self.wording);
+        let shows_a_command = self.checked.trials.iter().any(|tried| self.went_wrong(tried));
+        if shows_a_command && !self.checked.stopped && self.wording.invocation.hides_something() {
+            document.note(
+                "secrets are shown as REDACTED. Put them back before you run a command from this report.",
+            );
+        }
+        closing::add_conclusion(document, self.checked, self.wording);
+    }
+
     fn add_story(&self, document: &mut Document, tried: &ScenarioTrial) {
         let ScenarioTrial { planned, trial } = tried;
         let result =
@@ -176,7 +184,7 @@ impl ClientReport<'_> {
         if !self.went_wrong(tried) {
             return;
         }
-        self.invocation.add_explanation(document, &tried.trial);
+        self.wording.add_explanation(document, &tried.trial);
         let misses = tried.misses();
         if !misses.is_empty() && tried.trial.not_tested.is_none() {
             if tried.trial.diagnosis.is_none() {
@@ -192,12 +200,12 @@ impl ClientReport<'_> {
         document.push(Block::Command("Reproduce", self.reproduce(tried)));
     }
 
-    pub(super) fn reproduce(&self, tried: &ScenarioTrial) -> String {
-        self.invocation.reproduce(&tried.planned.scenario, tried.planned.call)
+    fn reproduce(&self, tried: &ScenarioTrial) -> String {
+        self.wording.reproduce(&tried.planned.scenario, tried.planned.call)
     }
 
     fn warnings(&self, tried: &ScenarioTrial) -> Vec<(&'static str, String)> {
-        self.invocation.warnings(&self.checked.control, &tried.trial.remarks)
+        self.wording.warnings(&self.checked.control, &tried.trial.remarks)
     }
 
     fn scenario_json<'t>(&self, tried: &'t ScenarioTrial) -> ScenarioTrialJson<'t> {
@@ -210,8 +218,8 @@ impl ClientReport<'_> {
             run,
             receipt: trial.receipt.as_ref(),
             writes: &trial.writes,
-            cause: self.finding(tried).map(MistakeJson::new),
-            inconclusive: trial.not_tested.as_ref().map(|why| self.invocation.not_tested_text(why)),
+            cause: self.finding(tried).map(Advice::new),
+            inconclusive: trial.not_tested.as_ref().map(|why| self.wording.not_tested_text(why)),
             warnings: self.warnings(tried).into_iter().map(|(_, text)| text).collect(),
             reproduce: self.reproduce(tried),
         };
@@ -242,21 +250,8 @@ struct TrialJson<'a> {
     run: RunJson<'a>,
     receipt: Option<&'a Value>,
     writes: &'a [WriteCount],
-    cause: Option<MistakeJson>,
+    cause: Option<Advice>,
     inconclusive: Option<String>,
     warnings: Vec<String>,
     reproduce: String,
-}
-
-#[derive(Serialize)]
-pub(super) struct MistakeJson {
-    name: Mistake,
-    text: String,
-    fix: String,
-}
-
-impl MistakeJson {
-    pub fn new(diagnosis: &Diagnosis) -> Self {
-        Self { name: diagnosis.mistake, text: cause(diagnosis), fix: fix(diagnosis) }
-    }
 }

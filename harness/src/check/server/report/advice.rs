@@ -1,11 +1,7 @@
 //! The words for what a probe of `check-server` finds.
 
+use crate::check::secrets::Secrets;
 use crate::check::server::judge::{Probe, ProbeFinding};
-
-pub(super) struct ProbeAdvice {
-    pub cause: String,
-    pub fix: Option<&'static str>,
-}
 
 /// What a probe does, in a line.
 pub(super) fn about(probe: Probe) -> &'static str {
@@ -27,14 +23,12 @@ pub(super) fn about(probe: Probe) -> &'static str {
     }
 }
 
-/// `None` for a probe that passed.
-pub(super) fn advice(finding: &ProbeFinding) -> Option<ProbeAdvice> {
+/// The cause and the fix. A probe that passed has neither, and one that showed nothing has no fix.
+pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<String>, Option<&'static str>) {
     let (cause, fix) = match finding {
-        ProbeFinding::Passed => return None,
-        ProbeFinding::NotRun(why) => {
-            return Some(ProbeAdvice { cause: format!("skipped, {why}."), fix: None });
-        }
-        ProbeFinding::Untested(why) => return Some(ProbeAdvice { cause: format!("{why}."), fix: None }),
+        ProbeFinding::Passed => return (None, None),
+        ProbeFinding::NotRun(why) => return (Some(format!("skipped, {why}.")), None),
+        ProbeFinding::Untested(why) => return (Some(format!("{}.", secrets.hide(why))), None),
         ProbeFinding::WroteAgain => (
             "one key made more than one effect.",
             "Record the key before the work starts, and finish the work and store its reply even if the client has gone.",
@@ -167,5 +161,5 @@ pub(super) fn advice(finding: &ProbeFinding) -> Option<ProbeAdvice> {
             "Check that this user may write, and look keys up together with the caller's identity.",
         ),
     };
-    Some(ProbeAdvice { cause: cause.to_owned(), fix: Some(fix) })
+    (Some(cause.to_owned()), Some(fix))
 }

@@ -1,20 +1,26 @@
 //! The report of `check-server`: a row for each probe, and the story of each that did not pass.
+//!
+//! It puts what was judged into words, and decides nothing. Each finding has one cause and one fix,
+//! which every format shares. What the server printed is quoted only through its `Secrets`.
+//!
+//! For example, `KeyLostInRestart` becomes the row `restart  2  fail`, the steps of that probe,
+//! "the key was forgotten in the restart", and a command that ends in `--probe restart`.
 
 mod advice;
 mod story;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use self::advice::{ProbeAdvice, about, advice};
-use self::story::{request_text, tell};
+use self::advice::{about, advice};
+use self::story::{request_text, story_lines};
 use super::judge::{EffectSource, Grade, Likeness, Probe, ProbeFinding, Probed, ServerChecked};
-use crate::check::secrets::Secrets;
-use crate::check::secrets::redact::{redact, redact_log};
+use crate::check::secrets::Invocation;
 use crate::core::input::{Word, word};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Card, Case, Cell, Document, Problem, Section, Suite, Tone, Unit};
 use crate::core::report::views::phrase::{command, count};
-use crate::core::report::views::run::{StepJson, TICKETS, steps_json};
+use crate::core::report::views::run::{TICKETS, steps_json};
 use crate::core::study::Conclusion;
 
 const WEAKER: &str = "effects were judged by the IDs in the replies. That is weaker evidence, since a service can repeat an ID and \
@@ -27,36 +33,7 @@ pub struct ServerReport {
     /// The URL, or with a command its path.
     pub url: String,
     pub checked: ServerChecked,
-    pub invocation: ServerInvocation,
-}
-
-/// The command line of this check, without its secrets, for repeating one probe.
-pub struct ServerInvocation {
-    flags: Vec<String>,
-    command: Vec<String>,
-    secrets: Secrets,
-}
-
-impl ServerInvocation {
-    pub fn new(flags: &[String], command: &[String], mut secrets: Secrets) -> Self {
-        Self { flags: redact(flags, &mut secrets), command: redact(command, &mut secrets), secrets }
-    }
-
-    pub fn add_stderr(&self, document: &mut Document, stderr: &str) {
-        if !stderr.trim().is_empty() {
-            document.push(Block::Excerpt("The end of its stderr", redact_log(stderr, &self.secrets)));
-        }
-    }
-
-    fn for_probe(&self, probe: Probe) -> String {
-        let mut arguments = self.flags.clone();
-        arguments.extend(["--probe".to_owned(), probe.to_string()]);
-        if !self.command.is_empty() {
-            arguments.push("--".to_owned());
-            arguments.extend_from_slice(&self.command);
-        }
-        command("check-server", arguments)
-    }
+    pub invocation: Invocation,
 }
 
 fn tone(grade: Grade) -> Tone {
@@ -83,23 +60,21 @@ impl Report for ServerReport {
 
     fn json(&self) -> impl Serialize {
         let is_guessed = self.checked.source == EffectSource::ReplyIds;
-        ServerJson {
-            evidence: if is_guessed { "reply-ids" } else { "counted" },
-            note: if is_guessed { Some(WEAKER) } else { None },
-            writes: &self.checked.writes,
-            warnings: self
-                .checked
-                .has_false_annotation()
-                .then_some(FALSE_HINT)
-                .into_iter()
-                .chain(self.checked.stray_output.as_deref())
-                .collect(),
-            behaves_like: self
-                .checked
-                .likeness()
-                .map(|likeness| LikenessJson { design: likeness.design, command: weakness(&likeness) }),
-            probes: self.checked.probed.iter().map(ProbeJson::new).collect(),
+        let mut warnings = Vec::new();
+        if self.checked.has_false_annotation() {
+            warnings.push(FALSE_HINT.to_owned());
         }
+        warnings.extend(self.stray_output());
+        let design = |likeness: Likeness| json!({"design": likeness.design, "command": weakness(&likeness)});
+        let probes: Vec<Value> = self.checked.probed.iter().map(|probed| self.probe_json(probed)).collect();
+        json!({
+            "evidence": if is_guessed { "reply-ids" } else { "counted" },
+            "note": is_guessed.then_some(WEAKER),
+            "writes": self.checked.writes,
+            "warnings": warnings,
+            "behaves_like": self.checked.likeness().map(design),
+            "probes": probes,
+        })
     }
 
     fn sections(&self) -> Vec<Section> {
@@ -107,12 +82,11 @@ impl Report for ServerReport {
         self.add_table(&mut overview.before);
         self.add_notes(&mut overview.before);
         self.add_conclusion(&mut overview.before);
-        let passed = self.checked.with(Grade::Pass);
-        let cards = self
-            .findings()
-            .chain(passed)
-            .map(|probed| Section { cards: vec![self.card(probed)], ..Section::default() });
-        std::iter::once(overview).chain(cards).collect()
+        let mut sections = vec![overview];
+        for probed in self.findings().chain(self.checked.with(Grade::Pass)) {
+            sections.push(Section { cards: vec![self.card(probed)], ..Section::default() });
+        }
+        sections
     }
 
     fn caveat(&self) -> &'static str {
@@ -154,6 +128,14 @@ impl ServerReport {
             .filter(|probed| probed.finding != ProbeFinding::Passed && !probed.story.steps.is_empty())
     }
 
+    fn reproduce(&self, probe: Probe) -> String {
+        self.invocation.repeat("check-server", &[], &["--probe".to_owned(), probe.to_string()])
+    }
+
+    fn stray_output(&self) -> Option<String> {
+        Some(self.invocation.secrets.hide(self.checked.stray_output.as_ref()?))
+    }
+
     fn add_table(&self, document: &mut Document) {
         document.title(format!("Idempotency of {}", self.url));
         if !self.checked.writes.is_empty() {
@@ -168,22 +150,23 @@ impl ServerReport {
     fn add_story(&self, document: &mut Document, probed: &Probed) {
         document.heading(probed.probe.name(), probed.finding.grade().name());
         if !probed.story.steps.is_empty() {
-            document.push(Block::Trace(tell(&probed.story)));
+            document.push(Block::Trace(story_lines(&probed.story)));
         }
         self.add_advice(document, probed);
     }
 
     fn add_advice(&self, document: &mut Document, probed: &Probed) {
         let grade = probed.finding.grade();
-        if let Some(ProbeAdvice { cause, fix }) = advice(&probed.finding) {
+        let (cause, fix) = advice(&probed.finding, &self.invocation.secrets);
+        if let Some(cause) = cause {
             document.explanation("Cause", tone(grade), cause);
-            if let Some(fix) = fix {
-                document.explanation("Fix", Tone::Plain, fix);
-            }
         }
-        self.invocation.add_stderr(document, &probed.stderr);
+        if let Some(fix) = fix {
+            document.explanation("Fix", Tone::Plain, fix);
+        }
+        self.invocation.secrets.add_stderr(document, &probed.stderr);
         if grade == Grade::Fail {
-            document.push(Block::Command("Reproduce", self.invocation.for_probe(probed.probe)));
+            document.push(Block::Command("Reproduce", self.reproduce(probed.probe)));
         }
     }
 
@@ -194,7 +177,7 @@ impl ServerReport {
         if self.checked.has_false_annotation() {
             document.labelled("Annotation", Tone::Bad, FALSE_HINT);
         }
-        if let Some(problem) = &self.checked.stray_output {
+        if let Some(problem) = self.stray_output() {
             document.labelled("Warning", Tone::Warning, format!("{problem}."));
         }
         if let [first, _, ..] = &self.checked.writes[..] {
@@ -214,11 +197,11 @@ impl ServerReport {
         if let Some(first) = failed.first() {
             let names = word::list(failed.iter().map(|probed| probed.probe), "and");
             document.labelled("Failed", Tone::Bad, format!("{names}."));
-            document.push(Block::Command("Start with", self.invocation.for_probe(first.probe)));
+            document.push(Block::Command("Start with", self.reproduce(first.probe)));
         } else if let Some(first) = checked.with(Grade::Inconclusive).first()
-            && let Some(advice) = advice(&first.finding)
+            && let (Some(cause), _) = advice(&first.finding, &self.invocation.secrets)
         {
-            document.labelled("Inconclusive", Tone::Warning, advice.cause);
+            document.labelled("Inconclusive", Tone::Warning, cause);
         } else if checked.conclusion() == Conclusion::Inconclusive {
             document.labelled("Inconclusive", Tone::Warning, "every probe was skipped.");
         } else {
@@ -242,7 +225,7 @@ impl ServerReport {
             facts: Vec::new(),
             verdict: grade.name(),
             tone: tone(grade),
-            lines: tell(&probed.story),
+            lines: story_lines(&probed.story),
             receipt: None,
             notes,
         }
@@ -256,7 +239,7 @@ impl ServerReport {
         }
         // A report for a CI system gets passed around, and a log may hold secrets.
         details.blocks.retain(|block| !matches!(block, Block::Excerpt(..)));
-        let cause = advice(&probed.finding).map(|advice| advice.cause).unwrap_or_default();
+        let cause = advice(&probed.finding, &self.invocation.secrets).0.unwrap_or_default();
         let problem = match probed.finding.grade() {
             Grade::Pass | Grade::Warn => None,
             Grade::Fail => Some((Problem::Failure, cause)),
@@ -265,63 +248,24 @@ impl ServerReport {
         };
         Case { name: probed.probe.to_string(), problem, details }
     }
-}
 
-#[derive(Serialize)]
-struct ServerJson<'a> {
-    evidence: &'static str,
-    note: Option<&'static str>,
-    writes: &'a [String],
-    warnings: Vec<&'a str>,
-    behaves_like: Option<LikenessJson>,
-    probes: Vec<ProbeJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct LikenessJson {
-    design: &'static str,
-    command: Option<String>,
-}
-
-#[derive(Serialize)]
-struct ProbeJson<'a> {
-    name: Probe,
-    verdict: Grade,
-    effects: Option<u64>,
-    volleys: Option<u32>,
-    cause: Option<String>,
-    fix: Option<&'static str>,
-    exchanges: Vec<ExchangeJson<'a>>,
-    trace: Vec<StepJson>,
-}
-
-#[derive(Serialize)]
-struct ExchangeJson<'a> {
-    request: &'static str,
-    status: Option<u16>,
-    id: Option<&'a str>,
-}
-
-impl<'a> ProbeJson<'a> {
-    fn new(probed: &'a Probed) -> Self {
-        let (cause, fix) = match advice(&probed.finding) {
-            Some(ProbeAdvice { cause, fix }) => (Some(cause), fix),
-            None => (None, None),
-        };
-        let exchanges = probed.story.exchanges().map(|exchange| ExchangeJson {
-            request: request_text(exchange.sent),
-            status: exchange.status().filter(|_| exchange.tool_reply.is_none()),
-            id: exchange.id.as_deref(),
-        });
-        Self {
-            name: probed.probe,
-            verdict: probed.finding.grade(),
-            effects: probed.effects,
-            volleys: probed.volleys,
-            cause,
-            fix,
-            exchanges: exchanges.collect(),
-            trace: steps_json(tell(&probed.story)),
+    fn probe_json(&self, probed: &Probed) -> Value {
+        let (cause, fix) = advice(&probed.finding, &self.invocation.secrets);
+        let mut exchanges = Vec::new();
+        for exchange in probed.story.exchanges() {
+            let status = exchange.status().filter(|_| exchange.tool_reply.is_none());
+            exchanges
+                .push(json!({"request": request_text(exchange.sent), "status": status, "id": exchange.id}));
         }
+        json!({
+            "name": probed.probe,
+            "verdict": probed.finding.grade(),
+            "effects": probed.effects,
+            "volleys": probed.volleys,
+            "cause": cause,
+            "fix": fix,
+            "exchanges": exchanges,
+            "trace": steps_json(story_lines(&probed.story)),
+        })
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn request_text(sent: Sent) -> &'static str {
     }
 }
 
-pub(super) fn tell(story: &Story) -> Vec<Line> {
+pub(super) fn story_lines(story: &Story) -> Vec<Line> {
     let tenth = 100 * MILLISECOND;
     let mut keys = Vec::new();
     let mut first_is_open = false;

@@ -24,6 +24,7 @@ pub use tool::ToolUnderTest;
 use self::session::Session;
 use super::judge::{EffectSource, Probe, ProbeFinding, ProbeStep, Probed, ServerChecked, why_repeated};
 use crate::check::effects::Effects;
+use crate::check::secrets::Secrets;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::template;
 use crate::core::error::{Error, Result};
@@ -55,6 +56,7 @@ pub struct ServerUnderTest {
     pub timeout: Micros,
     /// How long a busy key is given to come free, and a write to be counted.
     pub patience: Micros,
+    pub secrets: Secrets,
 }
 
 impl ServerUnderTest {
@@ -69,23 +71,6 @@ impl ServerUnderTest {
             (None, Some(_)) => EffectSource::Counter,
             (None, None) => EffectSource::ReplyIds,
         }
-    }
-
-    /// Takes the values of the headers out of `text`, because a service or a counting command may echo them.
-    pub fn without_secrets(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for value in self.headers.values().chain(self.other_user.values()) {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            // A very short word would be found in IDs by chance.
-            for part in value.split([' ', ';', '=', ',', '"']).filter(|part| part.len() >= 4) {
-                let in_json = part.replace('/', "\\/");
-                let in_url: String = form_urlencoded::byte_serialize(part.as_bytes()).collect();
-                for spelling in [part, &in_json, &in_url] {
-                    text = text.replace(spelling, "REDACTED");
-                }
-            }
-        }
-        text
     }
 }
 

@@ -124,8 +124,11 @@ impl Outgoing<'_> {
 
     /// Keeps the ID only if it is that of a new item.
     fn with_own_id(&self, exchange: Exchange) -> Exchange {
-        let id =
-            exchange.id.as_ref().filter(|_| exchange.succeeded()).map(|id| self.target.without_secrets(id));
+        let id = exchange
+            .id
+            .as_ref()
+            .filter(|_| exchange.succeeded())
+            .map(|id| self.target.secrets.hide_in_reply(id));
         Exchange { id: if id == self.constant_id { None } else { id }, ..exchange }
     }
 }

@@ -160,7 +160,7 @@ impl<'a> Session<'a> {
     }
 
     fn refusal(&self, reply: &Exchange) -> Error {
-        let body = clip(&self.target.without_secrets(String::from_utf8_lossy(&reply.body).trim()), 200);
+        let body = clip(&self.target.secrets.hide_in_reply(String::from_utf8_lossy(&reply.body).trim()), 200);
         let with_body = |code: u16| format!("{code}{}{body}", if body.is_empty() { "" } else { ": " });
         let speaks_of = |words: &[&str]| words.iter().any(|word| body.to_lowercase().contains(word));
         let stray_output = self.mcp.as_ref().and_then(|client| client.stray_output());
@@ -252,6 +252,6 @@ impl<'a> Session<'a> {
     pub fn server_stderr(&self) -> String {
         let stderr =
             self.server.as_ref().map(UserServer::stderr).or(self.mcp.as_ref().map(|client| client.stderr()));
-        self.target.without_secrets(&stderr.unwrap_or_default())
+        stderr.unwrap_or_default()
     }
 }

@@ -1,16 +1,18 @@
-//! Takes credentials out of a command line or a log before a report repeats it.
+//! Finds the credentials that are written out in a command line or a log.
 //!
 //! A command has to stay the same command. So only a value that is written out is replaced: never
 //! a variable, a piece of code, or the punctuation around it.
 
 use std::ops::Range;
 
-use super::{HIDDEN, Secrets, is_secret_name};
+use super::names::is_secret_name;
 
+/// What stands in place of a secret.
+pub(super) const HIDDEN: &str = "REDACTED";
 const QUOTES: [char; 2] = ['"', '\''];
 
-/// Hides the secrets in `words`, and adds them to `secrets`, because the command may echo them.
-pub fn redact(words: &[String], secrets: &mut Secrets) -> Vec<String> {
+/// Hides the secrets in the words of a command, and adds them to `found`.
+pub(super) fn hide_in_words(words: &[String], found: &mut Vec<String>) -> Vec<String> {
     let mut shown = Vec::new();
     let mut previous = "";
     for word in words {
@@ -19,18 +21,17 @@ pub fn redact(words: &[String], secrets: &mut Secrets) -> Vec<String> {
             // A word may be a whole command line, as after `sh -c`.
             None => [flag_values_in_line(word), named_values(word, false)].concat(),
         };
-        shown.push(hide(word, spans, secrets));
+        shown.push(hide(word, spans, found));
         previous = word;
     }
-    shown.iter().map(|word| secrets.hide(word)).collect()
+    shown
 }
 
-pub fn redact_log(text: &str, secrets: &Secrets) -> String {
-    let line = |line| hide(line, named_values(line, true), &mut Secrets::default());
-    secrets.hide(text).lines().map(line).collect::<Vec<_>>().join("\n")
+pub(super) fn hide_in_log_line(line: &str) -> String {
+    hide(line, named_values(line, true), &mut Vec::new())
 }
 
-fn hide(text: &str, mut spans: Vec<Range<usize>>, secrets: &mut Secrets) -> String {
+fn hide(text: &str, mut spans: Vec<Range<usize>>, found: &mut Vec<String>) -> String {
     spans.sort_by_key(|span| span.start);
     let (mut shown, mut end) = (String::new(), 0);
     for span in spans {
@@ -38,7 +39,7 @@ fn hide(text: &str, mut spans: Vec<Range<usize>>, secrets: &mut Secrets) -> Stri
         if span.start < end || !is_written_out(value) {
             continue;
         }
-        secrets.learn("secret", value);
+        found.push(value.to_owned());
         // A number in JSON has to stay a number.
         let is_json_number = value.parse::<f64>().is_ok() && text[..span.start].trim_end().ends_with("\":");
         shown = shown + &text[end..span.start] + if is_json_number { "0" } else { HIDDEN };
@@ -168,7 +169,7 @@ mod tests {
     use super::*;
 
     fn redacted(line: &str) -> String {
-        redact(&line.split('|').map(String::from).collect::<Vec<_>>(), &mut Secrets::default()).join("|")
+        hide_in_words(&line.split('|').map(String::from).collect::<Vec<_>>(), &mut Vec::new()).join("|")
     }
 
     #[test]
@@ -178,7 +179,7 @@ mod tests {
             "-H|X-Functions-Key: SECRET|-H|Ocp-Apim-Subscription-Key:SECRET|-Hapi-key: SECRET|--header=Cookie: SECRET",
             "--api-key|SECRET|--token=SECRET|{url}/a?token=SECRET&b=1&key=SECRET",
             "curl -H 'X-Api-Key: SECRET' http://SECRET@localhost:1/a --oauth2-bearer SECRET -d a",
-            r#"env|STRIPE_KEY=SECRET|PGPASSWORD=SECRET|--json|{"password":"SECRET","subject":"hi"}"#,
+            r#"env|STRIPE_KEY=SECRET|VAULT_CLIENT_TOKEN=SECRET|DEDUP_DB_PASSWORD=SECRET|PGPASSWORD=SECRET|--json|{"password":"SECRET","subject":"hi"}"#,
             r#"sh|-c|curl -d "{\"client_secret\": \"SECRET\", \"a\": 1}" -H "Authorization: SECRET" x"#,
             "python3|-c|token = 'SECRET'\npost(headers={'Authorization': 'SECRET'})",
             "-u|LOGIN|-fsSu|LOGIN|-uLOGIN|--user=LOGIN|curl -u 'LOGIN' {url}",
@@ -208,21 +209,5 @@ mod tests {
         ] {
             assert_eq!(redacted(line), line);
         }
-    }
-
-    #[test]
-    fn a_log_loses_named_values_and_those_known_from_elsewhere() {
-        let mut secrets = Secrets::default();
-        secrets.learn("SERVICE_TOKEN", "hush-one");
-        secrets.learn("DATABASE_URL", "postgres://me:hush-two@db/x");
-        secrets.learn("SECRET_KEY_BASE", "hush-four");
-        secrets.learn("PRIMARY_DB_PASSWORD", "hush-five");
-        secrets.learn("HOME", "/home/me");
-        redact(&["--password".to_owned(), "hush-three".to_owned()], &mut secrets);
-        let log =
-            "hush-four hush-five: using hush-one, hush-two and hush-three in /home/me\n> Cookie: a=hush; b=c";
-        let shown =
-            "REDACTED REDACTED: using REDACTED, REDACTED and REDACTED in /home/me\n> Cookie: REDACTED";
-        assert_eq!(redact_log(log, &secrets), shown);
     }
 }
