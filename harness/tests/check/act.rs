@@ -1,4 +1,5 @@
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use retrylab_mock_service::{OPENAPI, PROFILE};
 use serde_json::json;
@@ -28,30 +29,38 @@ fn foreign(document: &str, origin: &str) -> String {
     edits.iter().fold(document.to_owned(), |text, (from, to)| text.replace(from, to))
 }
 
+fn foreign_reply(request: &stub::Incoming, flaw: &str) -> (u16, String) {
+    let request_id = if flaw == "another request" { "request-2" } else { "request-1" };
+    let padding = " ".repeat(if flaw == "oversized" { 64 << 10 } else { 0 });
+    match (&*request.line, flaw) {
+        ("GET /agentic.json", _) => (200, foreign(PROFILE, &format!("http://{}", request.header("host")))),
+        ("GET /openapi.json", _) => (200, foreign(OPENAPI, "")),
+        ("POST /v2/orders", _) => (201, String::new()),
+        ("GET /v2/jobs/request-1", "stalled") => (0, String::new()),
+        ("GET /v2/jobs/request-1", _) => {
+            let status = json!({"request_id": request_id, "status": "succeeded", "resource_id": "a/b é?"});
+            (if flaw == "redirect" { 302 } else { 200 }, status.to_string())
+        }
+        ("GET /v2/a%2Fb%20%C3%A9%3F/view", _) => {
+            (200, padding + &json!({"data": {"a/b": "a/b é?"}, "request_id": "request-1", "state": ["paid"], "subject": "hi"}).to_string())
+        }
+        _ => (404, String::new()),
+    }
+}
+
 /// Returns its URL, and each request as its line and its credentials.
 fn foreign_service(flaw: &'static str) -> (String, Arc<Mutex<Vec<String>>>) {
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&seen);
     let url = stub::start(move |request| {
         log.lock().unwrap().push(format!("{} {}", request.line, request.header("authorization")));
-        let request_id = if flaw == "another request" { "request-2" } else { "request-1" };
-        let padding = " ".repeat(if flaw == "oversized" { 64 << 10 } else { 0 });
-        match (&*request.line, flaw) {
-            ("GET /agentic.json", _) => (200, foreign(PROFILE, &format!("http://{}", request.header("host")))),
-            ("GET /openapi.json", _) => (200, foreign(OPENAPI, "")),
-            ("POST /v2/orders", _) => (201, String::new()),
-            ("GET /v2/jobs/request-1", "stalled") => (0, String::new()),
-            ("GET /v2/jobs/request-1", _) => {
-                let status = json!({"request_id": request_id, "status": "succeeded", "resource_id": "a/b é?"});
-                (if flaw == "redirect" { 302 } else { 200 }, status.to_string())
-            }
-            ("GET /v2/a%2Fb%20%C3%A9%3F/view", _) => {
-                (200, padding + &json!({"data": {"a/b": "a/b é?"}, "request_id": "request-1", "state": ["paid"], "subject": "hi"}).to_string())
-            }
-            _ => (404, String::new()),
-        }
+        foreign_reply(request, flaw)
     });
     (url, seen)
+}
+
+fn submits(seen: &Mutex<Vec<String>>) -> usize {
+    seen.lock().unwrap().iter().filter(|line| line.starts_with("POST")).count()
 }
 
 #[test]
@@ -87,22 +96,53 @@ fn ten_processes_with_one_id_send_one_submit() {
     let ((url, seen), folder) = (foreign_service("none"), Folder::new());
     let children: Vec<_> = (0..10).map(|_| command(&folder.0, &act(&url)).spawn().unwrap()).collect();
     assert!(children.into_iter().all(|child| child.wait_with_output().unwrap().status.success()));
-    assert_eq!(seen.lock().unwrap().iter().filter(|line| line.starts_with("POST")).count(), 1);
+    assert_eq!(submits(&seen), 1);
     folder.run(&act(&url).replace("hi", "bye")).exits(2).says("already used with other input");
     folder.run(&act(&url).replace(r#"{"subject": "hi"}"#, r#"{ "subject":"hi" }"#)).exits(0);
 }
 
+/// Kills `act` while it waits for the reply to its request of this number, and runs it again.
+/// Returns how many submits had arrived at the kill, and how many in the end.
+fn submits_when_killed_during_request(number: usize) -> (usize, usize) {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&seen);
+    let (announce, is_waiting) = mpsc::channel();
+    let url = stub::start(move |request| {
+        let mut log = log.lock().unwrap();
+        log.push(request.line.clone());
+        if log.len() == number {
+            announce.send(()).unwrap();
+            return (0, String::new());
+        }
+        foreign_reply(request, "none")
+    });
+    let folder = Folder::new();
+    let mut child = command(&folder.0, &act(&url)).spawn().unwrap();
+    is_waiting.recv_timeout(Duration::from_secs(60)).expect("act should make this request");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let at_the_kill = submits(&seen);
+    folder.run(&act(&url)).exits(0);
+    (at_the_kill, submits(&seen))
+}
+
 #[test]
 fn killed_at_any_point_it_never_submits_twice() {
+    // It fetches the profile and the OpenAPI document, submits, asks for the status, and reads.
+    let (before_the_submit, after_the_submit) = ((0, 1), (1, 1));
+    assert_eq!([1, 2].map(submits_when_killed_during_request), [before_the_submit; 2]);
+    assert_eq!([3, 4, 5].map(submits_when_killed_during_request), [after_the_submit; 3]);
+
+    // A service cannot hold it between two requests, where it writes its ledger. Kills by the clock reach there.
     for step in 0..40 {
         let ((url, seen), folder) = (foreign_service("none"), Folder::new());
         let mut child = command(&folder.0, &act(&url)).spawn().unwrap();
         // Wherever this lands is a fair test; the pause only spreads the points.
-        std::thread::sleep(std::time::Duration::from_micros(step * 700));
+        std::thread::sleep(Duration::from_micros(step * 700));
         child.kill().unwrap();
         child.wait().unwrap();
         folder.run(&act(&url)).exits(0);
-        assert!(seen.lock().unwrap().iter().filter(|line| line.starts_with("POST")).count() <= 1);
+        assert!(submits(&seen) <= 1);
     }
 }
 
