@@ -3,6 +3,7 @@
 // Some of the shared helpers serve only the tests that need a Unix shell or signals.
 #![cfg_attr(not(unix), allow(dead_code, unused_imports))]
 
+mod answers;
 mod check;
 mod core;
 mod docs;

@@ -2,6 +2,7 @@
 
 pub mod http;
 pub mod stub;
+pub mod waiting;
 
 use std::io::Write;
 use std::path::Path;

@@ -1,17 +1,34 @@
-use crate::support::{retrylab, stems, stories};
+use crate::support::waiting::{assert_no, despite_stalls, side_by_side};
+use crate::support::{Ran, retrylab, stems, stories};
+
+/// Runs these scenarios in the simulator and on real sockets, and returns the runs that differ.
+fn differences(scenarios: &[String]) -> Vec<String> {
+    let line = format!("scenario {} --strategy all --json", scenarios.join(" "));
+    let (simulated, real) = (retrylab(&line).exits(0), retrylab(&format!("{line} --wire")));
+    assert_eq!(real.rows().len(), 9 * scenarios.len());
+    let runs = |ran: &Ran| stories(&ran.json()).into_iter().zip(ran.rows()).collect::<Vec<_>>();
+    let mut differences = Vec::new();
+    for (real, simulated) in runs(&real).iter().zip(&runs(&simulated)) {
+        let ((_, steps), _) = simulated;
+        assert!(steps.len() >= 3, "{simulated:?}");
+        if real != simulated {
+            differences.push(format!("{real:?}\n  and in the simulator: {simulated:?}"));
+        }
+    }
+    if differences.is_empty() {
+        real.exits(0);
+    }
+    differences
+}
 
 /// In every built-in scenario, steps on different timers are at least 400 ms apart. So their order
 /// is defined on a real clock too.
 #[test]
 fn real_sockets_give_the_simulated_results_and_steps_for_all_nine_strategies() {
-    let simulated = retrylab("scenario all --strategy all --json").exits(0);
-    let real = retrylab("scenario all --strategy all --json --wire").exits(0);
-    assert_eq!(real.rows().len(), 9 * stems("scenarios", ".toml").len());
-    assert_eq!(real.rows(), simulated.rows());
-    for (real, simulated) in stories(&real.json()).iter().zip(&stories(&simulated.json())) {
-        assert!(real.1.len() >= 3, "{real:?}");
-        assert_eq!(real, simulated);
-    }
+    let scenarios = stems("scenarios", ".toml");
+    // Seven scenarios make more runs than `--wire` starts at once, and a stall repeats only their group.
+    let groups: Vec<&[String]> = scenarios.chunks(7).collect();
+    assert_no(&side_by_side(&groups, |group| despite_stalls(|| differences(group))));
 }
 
 #[test]

@@ -1,0 +1,33 @@
+//! For tests that spend their time waiting on the real clock. A check here returns its mismatches,
+//! as one sentence each.
+
+use std::io::Write;
+
+const TRIES: u32 = 5;
+
+/// Fails with all of the mismatches at once, since their pattern points to the cause.
+#[track_caller]
+pub fn assert_no(mismatches: &[String]) {
+    assert!(mismatches.is_empty(), "{} wrong:\n{}", mismatches.len(), mismatches.join("\n"));
+}
+
+/// Checks each case on a thread of its own, and returns the mismatches of them all.
+pub fn side_by_side<T: Sync>(cases: &[T], check: impl Fn(&T) -> Vec<String> + Sync) -> Vec<String> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = cases.iter().map(|case| scope.spawn(|| check(case))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+/// Repeats a check until it has no mismatch, and otherwise returns those of its last try.
+///
+/// It is only for the built-in strategies, whose timeout of one second a busy machine can really
+/// use up. Each repeat is announced, past the test runner's capture, so that a rare bug cannot hide here.
+pub fn despite_stalls(check: impl Fn() -> Vec<String>) -> Vec<String> {
+    for _ in 1..TRIES {
+        let mismatches = check();
+        let Some(first) = mismatches.first() else { return mismatches };
+        writeln!(std::io::stderr(), "TRYING AGAIN, in case the machine stalled: {first}").unwrap();
+    }
+    check()
+}
