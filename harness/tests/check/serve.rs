@@ -67,6 +67,33 @@ fn it_takes_what_real_sdks_send() {
 }
 
 #[test]
+fn it_finds_the_keys_and_the_writes_that_the_checks_find() {
+    let server = Server::start("serve");
+    let post = |path: &str, headers, body: &str| send(&server.url, &format!("POST {path}"), headers, body);
+    let call =
+        |id| format!(r#"{{"jsonrpc": "2.0", "id": {id}, "method": "pay", "params": {{"dedupKey": "j"}}}}"#);
+    for attempt in 1..=2 {
+        assert!(post("/orders", "PayPal-Request-Id: p", "{}").contains("T-0001"));
+        assert!(post("/orders", "", r#"{"idempotency_key": "b"}"#).contains("T-0002"));
+        assert!(post("/rpc", "", &call(attempt)).contains("T-0003"));
+        assert!(post("/oauth/token", "", "").contains("access_token"));
+        assert!(post("/graphql", "", r#"{"query": "{ me { id } }"}"#).ends_with(r#"{"data":{"me":{}}}"#));
+    }
+    server.interrupt().says("3 tickets written, 6 calls");
+}
+
+#[test]
+fn a_put_that_is_named_as_a_write_needs_a_key_as_a_post_does() {
+    let server = Server::start("serve --submit 'PUT /orders/*'");
+    for (key, ticket) in
+        [("", "T-0001"), ("", "T-0002"), ("Idempotency-Key: k", "T-0003"), ("Idempotency-Key: k", "T-0003")]
+    {
+        assert!(send(&server.url, "PUT /orders/1", key, "{}").contains(ticket));
+    }
+    assert!(server.submit("", "{}").ends_with("{}"));
+}
+
+#[test]
 fn malformed_oversized_and_stalled_requests_do_not_stop_it() {
     let server = Server::start("serve");
     let mut stalled = connect(&server.url);

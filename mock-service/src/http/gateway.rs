@@ -136,7 +136,8 @@ impl Gateway {
         tokio::spawn(async move {
             let _shares = (body_share, call_share);
             let call = inspected.as_ref().map(|inspected| inspected.call);
-            let (key, tool) = inspected.map_or((None, None), |inspected| (inspected.key, inspected.tool));
+            let (key, tool, content) =
+                inspected.map_or((None, None, None), |read| (read.key, read.tool, read.content));
             Visit {
                 clock: &gateway.clock,
                 options: &gateway.options,
@@ -144,6 +145,7 @@ impl Gateway {
                 call,
                 key,
                 tool,
+                content,
                 order,
                 plan,
                 hang_up,
@@ -187,7 +189,7 @@ impl Gateway {
     fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
         let call = counter.count(self.options.submits.classify(request.method(), request.uri().path())?);
         let key = request::key(request.headers(), &self.options.key_header);
-        Some(Inspected { call, scripted_as: Some(call), plan: None, key, is_routine: false, tool: None })
+        Some(Inspected::new(call, key))
     }
 }
 

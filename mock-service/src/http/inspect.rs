@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use hyper::Request;
 
+pub use super::request::{Content, is_cheap_to_parse};
 use crate::{CallCounter, CallId, Plan};
 
 /// Reads each request before a [`Gateway`](super::Gateway) gives it a fault.
@@ -29,6 +30,15 @@ pub struct Inspected {
     pub is_routine: bool,
     /// The MCP tool that it calls.
     pub tool: Option<String>,
+    /// What it asks for. Without it, the ticket service reads the body itself.
+    pub content: Option<Content>,
+}
+
+impl Inspected {
+    /// A call that gets the fault which the script has for its own number.
+    pub fn new(call: CallId, key: Option<String>) -> Self {
+        Self { call, scripted_as: Some(call), plan: None, key, is_routine: false, tool: None, content: None }
+    }
 }
 
 /// As an extension of a reply: the status that observers are told of, in place of the reply's own.

@@ -1,4 +1,4 @@
-//! Reads the parts of an HTTP request that idempotency depends on.
+//! How the ticket service reads a request when it has no inspector: by its method, its path and one header.
 
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::LazyLock;
@@ -66,9 +66,11 @@ pub(super) fn key(headers: &HeaderMap, name: &HeaderName) -> Option<String> {
 }
 
 /// What a submit asks for.
-pub(super) struct Content {
+#[derive(Clone)]
+pub struct Content {
     /// Ignores JSON layout and multipart boundaries, which differ between honest repeats.
     pub fingerprint: u64,
+    /// The subject of its ticket.
     pub subject: Value,
 }
 
@@ -92,8 +94,8 @@ pub(super) fn content(request: &Request<Bytes>) -> Content {
 
 /// Each value of parsed JSON takes some hundred bytes, however few it had as text. A body with too
 /// many is compared byte for byte.
-fn is_cheap_to_parse(body: &[u8]) -> bool {
-    body.len() <= 1 << 20 && body.iter().filter(|byte| b",[{".contains(byte)).count() <= 50_000
+pub fn is_cheap_to_parse(body: &[u8]) -> bool {
+    body.len() <= 1 << 20 && body.iter().filter(|byte| b",[{&".contains(byte)).count() <= 50_000
 }
 
 fn boundary(headers: &HeaderMap) -> Option<&str> {

@@ -117,12 +117,12 @@ impl TicketApi {
         }
     }
 
-    fn response(&self, reply: &Reply<ScopedKey, Subject>, key: Option<String>) -> Response<Body> {
+    fn response(&self, reply: &Reply<ScopedKey, Subject>, key: Option<&str>) -> Response<Body> {
         let status = reply.status();
         let body = match reply {
             Reply::Created(ticket) | Reply::Replayed(ticket) => self.created(ticket),
             Reply::Found(ticket) => ticket_json(ticket),
-            Reply::Accepted => status_json(key.as_deref(), Progress::Pending),
+            Reply::Accepted => status_json(key, Progress::Pending),
             Reply::Status(key, progress) => status_json(Some(&key.text), *progress),
             Reply::Rejected => return problem(status, "The request is refused for good."),
             Reply::Overloaded => return problem(status, "The queue is full."),
@@ -150,12 +150,15 @@ fn status_json(key: Option<&str>, progress: Progress<TicketId>) -> String {
     json!({"request_id": key, "status": progress.name(), "resource_id": resource}).to_string()
 }
 
-fn typed_call(kind: CallKind, request: &Request<Bytes>, key: Option<&str>) -> Call<ScopedKey, Subject> {
+fn typed_call(kind: CallKind, request: &Request<Bytes>, visit: &Visit<'_>) -> Call<ScopedKey, Subject> {
     let scoped = |text: &str| ScopedKey::new(request.headers(), text);
     let last_segment = request.uri().path().rsplit('/').next().unwrap_or_default();
     let id = percent_decode_str(last_segment).decode_utf8_lossy();
     match kind {
-        CallKind::Submit => Call::Submit(key.map(scoped), request::content(request).into()),
+        CallKind::Submit => {
+            let content = visit.content.clone().unwrap_or_else(|| request::content(request));
+            Call::Submit(visit.key.as_deref().map(scoped), content.into())
+        }
         CallKind::Status => Call::Status(scoped(&id)),
         CallKind::Read => Call::Read(TicketId::parse(&id)),
     }
@@ -176,8 +179,7 @@ impl Backend for TicketApi {
             None => None,
         };
         let Some(kind) = kind else { return self.uncounted(&request) };
-        let key = visit.key.clone();
-        let call = typed_call(kind, &request, key.as_deref());
+        let call = typed_call(kind, &request, visit);
         let reply = self.serve(Handler::new(call), visit).await;
         lock(&self.store_share).resize(lock(&self.service).bytes_held());
         if reply == Reply::Died {
@@ -186,6 +188,6 @@ impl Backend for TicketApi {
                 self.crashed.notify_waiters();
             }
         }
-        self.response(&reply, key)
+        self.response(&reply, visit.key.as_deref())
     }
 }

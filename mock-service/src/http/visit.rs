@@ -48,6 +48,8 @@ pub struct Visit<'a> {
     pub(super) key: Option<String>,
     /// The MCP tool that it calls.
     pub(super) tool: Option<String>,
+    /// What it asks for, if an inspector has read that.
+    pub(super) content: Option<request::Content>,
     /// The call's position among those of all kinds.
     pub(super) order: u64,
     pub(super) plan: Plan,

@@ -1,12 +1,14 @@
-//! What `check-client` makes of a user's program from its requests alone.
+//! What a call is, and what a clean run teaches about a program's calls.
 //!
-//! A *job* is one run of that program, and may make many calls. Its *clean run*, which has no
+//! A *job* is one run of a user's program, and may make many calls. Its *clean run*, which has no
 //! faults, is the specification: every later run has to make the same writes, as often.
 //!
-//! 1. [`Reader`] turns each HTTP request into a [`JobRequest`]: its operation, its key, and whether it writes.
-//! 2. [`CleanRun`] learns from two clean runs which writes there are, and how to know them again.
-//! 3. [`plan`] aims the scenarios at each of those calls in turn.
-//! 4. [`Judge`] holds the [`JobRun`] of each against the clean run, and says what went wrong and why.
+//! - [`Reader`] is the one reader of requests. It finds the operation, the key, and whether the call writes.
+//! - [`CleanRun`] is the one learner. It finds which writes there are, and how to know them again.
+//! - Nothing here does I/O. What only one outside protocol does belongs in that protocol's file.
+//!
+//! For example, `POST /orders/7/refunds` with `Idempotency-Key: k` is a write under the key `k`. If the
+//! second clean run posts to `/orders/8/refunds`, both are the operation `POST /orders/*/refunds`.
 
 mod aim;
 pub mod clean_run;

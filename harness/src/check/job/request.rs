@@ -60,6 +60,8 @@ pub struct JobRequest {
     pub content: Content,
     /// Equal for requests that ask for the same thing, however their JSON is laid out.
     pub fingerprint: u64,
+    /// The subject of the ticket that it makes, or null.
+    pub subject: Value,
 }
 
 impl Reader {
@@ -97,7 +99,11 @@ impl Reader {
         }
         content.members.retain(|name, _| !is_credential_member(name) && !protocol.is_envelope(name));
         let fingerprint = digest((&operation, &content.members));
-        JobRequest { operation, protocol, tool, role, key, content, fingerprint }
+        let subject = match &json {
+            Some(json) => json["subject"].clone(),
+            None => content.text("/subject").into(),
+        };
+        JobRequest { operation, protocol, tool, role, key, content, fingerprint, subject }
     }
 
     fn tool_call(&self, message: &Value) -> Option<ToolCall> {
@@ -181,11 +187,6 @@ impl JobRequest {
     /// Keys are known within this scope, so one key may serve a charge and its email.
     pub fn key_scope(&self) -> u64 {
         digest(self.operation.masked(|_, segment| is_id(segment)))
-    }
-
-    /// The subject of the ticket that it makes.
-    pub fn subject(&self) -> Option<&str> {
-        self.content.text("/subject")
     }
 }
 

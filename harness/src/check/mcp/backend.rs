@@ -73,7 +73,7 @@ impl<B: Backend> McpBackend<B> {
     fn note_cancelled(&self, id: &Value, visit: &Visit<'_>) {
         let mut recent = lock(&self.recent_calls);
         if let Some((_, call)) =
-            recent.iter().position(|(known, _)| known == id).and_then(|place| recent.remove(place))
+            recent.iter().position(|(known, _)| known == id).and_then(|index| recent.remove(index))
         {
             visit.log_for(call, Event::Cancelled);
         }

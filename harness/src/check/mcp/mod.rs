@@ -1,7 +1,12 @@
 //! MCP over real sockets and pipes. It is one more protocol in front of the same service and faults.
 //!
-//! There is one server, [`McpBackend`], which speaks streamable HTTP behind the usual gateway. Stdio is
-//! a [`relay()`] from a pipe to that server. So state and call numbers outlive a stdio server that exits.
+//! - There is one server, [`McpBackend`], which speaks streamable HTTP behind the usual gateway. Stdio is
+//!   a [`relay()`] from a pipe to that server. So state and call numbers outlive a stdio server that exits.
+//! - Only a call to a tool is numbered and meets a fault. The handshake never does.
+//! - There is one client, [`McpClient`], for the user's own server. It never sends a request twice.
+//!
+//! For example, a lost reply closes the connection of a `tools/call`. The relay sees that and exits, so
+//! a stdio client finds its server gone while the ticket stands.
 
 mod backend;
 mod client;
@@ -9,7 +14,6 @@ mod events;
 pub mod flags;
 mod housekeeping;
 mod http;
-mod inspector;
 mod lines;
 mod pipe;
 pub mod relay;
@@ -18,6 +22,5 @@ mod saved_calls;
 pub use backend::{LocalTools, McpBackend};
 pub use client::{McpClient, McpServer};
 pub use flags::RelayArguments;
-pub use inspector::ToolInspector;
 pub use relay::{RelayEnd, relay};
 pub use saved_calls::SavedCalls;

@@ -12,7 +12,6 @@ use super::flags::ServiceFlags;
 use super::report::ServeReport;
 use crate::check::mcp::flags::{McpFlags, complain};
 use crate::check::mcp::{RelayEnd, SavedCalls, relay};
-use crate::check::serve;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::live_trace::{Printer, TraceOutput};
 use crate::core::error::{Error, Result};
@@ -77,7 +76,7 @@ impl Arguments {
         };
         let mut options = self.service.options(&scenarios, self.mcp.mcp)?;
         options.api.design = Some(server.design);
-        options.tools = self.mcp.tools(options.upstream.as_ref(), HeaderMap::new())?;
+        options.reader.tools = self.mcp.tools(options.upstream.as_ref(), HeaderMap::new())?;
 
         let printer = self.printer()?;
         let mut exit = Exit::Success;
@@ -95,18 +94,19 @@ impl Arguments {
             if self.stdio {
                 say(&format!("{what}\n"));
                 let url = Endpoint::parse("the server's address", &service.url)?;
-                serve::until(&service, async {
-                    tokio::select! {
-                        biased;
-                        () = stop => {}
-                        end = over_stdio(&service, &url, rules, printer.as_ref()) => exit = end,
-                    }
-                })
-                .await;
+                service
+                    .serve_until(async {
+                        tokio::select! {
+                            biased;
+                            () = stop => {}
+                            end = over_stdio(&service, &url, rules, printer.as_ref()) => exit = end,
+                        }
+                    })
+                    .await;
             } else {
                 print(&format!("{}\n", service.url))?;
                 say(&format!("{what} Ctrl-C stops it and shows the counts.\n"));
-                serve::until(&service, stop).await;
+                service.serve_until(stop).await;
             }
             Ok(ServeReport {
                 server: if options.upstream.is_some() { None } else { Some(server.name.clone()) },
@@ -144,7 +144,7 @@ impl Arguments {
 }
 
 fn backend_name(options: &FaultyServiceOptions, server: &Server) -> String {
-    let built_in = if options.tools.is_some() { "MCP tools" } else { "the ticket service" };
+    let built_in = if options.reader.tools.is_some() { "MCP tools" } else { "the ticket service" };
     match &options.upstream {
         Some(upstream) => upstream.to_string(),
         None if server.is_default() => built_in.to_owned(),

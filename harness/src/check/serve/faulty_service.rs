@@ -3,29 +3,31 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use hyper::header::HeaderName;
-use retrylab_mock_service::http::{ApiOptions, Gateway, GatewayOptions, Observer, Submits, TicketApi};
+use retrylab_mock_service::http::{ApiOptions, Gateway, GatewayOptions, Observer, TicketApi};
 use retrylab_mock_service::{Rule, Script};
 use tokio::task::JoinSet;
 
-use crate::check::job::{KeyFinder, Reader, Replies};
-use crate::check::mcp::{LocalTools, McpBackend, SavedCalls, ToolInspector};
-use crate::check::protocol::mcp;
+use super::inspector::ServedCalls;
+use super::tickets::ServedTickets;
+use crate::check::job::{Reader, Replies};
+use crate::check::mcp::{LocalTools, McpBackend, SavedCalls};
 use crate::check::protocol::mcp::MCP_PATH;
-use crate::check::tools::ToolSet;
 use crate::check::wire::http::{Endpoint, Upstream};
 use crate::core::error::Result;
+use crate::core::input::duration::LONGEST;
 use crate::system::listen::listen;
+
+/// How long an upstream service gets to finish its calls at the end.
+const LAST_CALLS: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default)]
 pub struct FaultyServiceOptions {
-    pub submits: Submits,
-    pub key_header: Option<HeaderName>,
+    /// If it has tools, the service speaks MCP.
+    pub reader: Reader,
     pub api: ApiOptions,
     pub upstream: Option<Endpoint>,
-    /// With these, it speaks MCP.
-    pub tools: Option<Arc<ToolSet>>,
 }
 
 /// Dropping it stops the server.
@@ -50,21 +52,14 @@ impl FaultyService {
         let mut faults = GatewayOptions::default();
         faults.script = Script::new(rules);
         faults.observer = observer;
-        faults.submits = options.submits.clone();
-        faults.key_header = options.key_header.clone().unwrap_or(faults.key_header);
-        let keys = KeyFinder { header: options.key_header.clone(), field: None };
-        let reader = Reader { tools: options.tools.clone(), keys, ..Reader::default() };
-        if options.tools.is_some() {
-            faults.inspector = Some(Arc::new(ToolInspector(reader.clone())));
-        } else if options.upstream.is_some() {
-            faults.is_uncounted = mcp::is_housekeeping;
-        }
+        let reader = options.reader.clone();
+        faults.inspector = Some(Arc::new(ServedCalls(reader.clone())));
         let gateway = Gateway::new(faults);
 
         let mut server = JoinSet::new();
         let serving = Arc::clone(&gateway);
         let (mut path, mut service, mut mcp_proxy) = (String::new(), None, None);
-        match (&options.upstream, &options.tools) {
+        match (&options.upstream, &options.reader.tools) {
             (Some(endpoint), None) => {
                 server.spawn(serving.serve(listener, Arc::new(Upstream::new(endpoint.clone()))))
             }
@@ -79,7 +74,12 @@ impl FaultyService {
             }
             (None, None) => {
                 let tickets = service.insert(TicketApi::new(&origin, options.api.clone()));
-                server.spawn(serving.serve(listener, Arc::clone(tickets)))
+                let served = ServedTickets {
+                    tickets: Arc::clone(tickets),
+                    reader,
+                    reply: options.api.success_body.clone(),
+                };
+                server.spawn(serving.serve(listener, Arc::new(served)))
             }
             (None, Some(tools)) => {
                 path = MCP_PATH.to_owned();
@@ -93,6 +93,27 @@ impl FaultyService {
             }
         };
         Ok(Self { url: format!("{origin}{path}"), origin, mcp_proxy, gateway, service, _server: server })
+    }
+
+    /// Returns once `stop` is ready and late work has landed, so that the service's counts are final.
+    pub async fn serve_until(&self, stop: impl Future<Output = ()>) {
+        let gateway = &self.gateway;
+        let crashes = async {
+            // The client is not ours to kill, so a crash only closes its connection and moves the clock.
+            loop {
+                gateway.client_left(gateway.crash().await).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = stop => {}
+            () = crashes => {}
+        }
+        let land_late_work = async {
+            gateway.client_left(LONGEST).await;
+            gateway.idle().await;
+        };
+        let _ = tokio::time::timeout(LAST_CALLS, land_late_work).await;
     }
 
     /// Brings the service to where it was after the saved calls. `url` is its own.

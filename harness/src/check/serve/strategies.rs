@@ -4,13 +4,14 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hyper::{HeaderMap, Method};
+use hyper::HeaderMap;
 use retrylab_mock_service::design::Design;
-use retrylab_mock_service::http::{Gateway, Observation, Submits};
+use retrylab_mock_service::http::{Gateway, Observation};
 use retrylab_mock_service::{CallCounter, CallKind, FaultKind, MINUTE, Micros, Rule};
 use serde_json::Value;
 
 use super::faulty_service::{FaultyService, FaultyServiceOptions};
+use crate::check::job::OperationPattern;
 use crate::check::wire::http::{Caller, Endpoint, unix_time};
 use crate::core::error::{Error, Result};
 use crate::core::input::duration;
@@ -92,10 +93,8 @@ async fn run_once(strategy: &Strategy, design: Design, rules: &[Rule]) -> Result
             let _ = unseen.send((at, Step::Unseen(call, event)));
         }
     });
-    let mut options = FaultyServiceOptions {
-        submits: Submits::Only(Method::POST, "/tickets".to_owned()),
-        ..FaultyServiceOptions::default()
-    };
+    let mut options = FaultyServiceOptions::default();
+    options.reader.submits.push(OperationPattern::parse("POST /tickets")?);
     options.api.design = Some(design);
     let service = FaultyService::start(LOOPBACK, rules, &options, Some(observer)).await?;
     let epoch = unix_time();

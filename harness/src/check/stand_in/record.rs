@@ -126,7 +126,7 @@ impl Inspector for Recorder {
         // The service knows a PUT by its path, and not through its store of keys.
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
-        let inspected = Inspected { call: call.id, scripted_as, plan: None, key, is_routine, tool: None };
+        let inspected = Inspected { scripted_as, is_routine, ..Inspected::new(call.id, key) };
         record.places.insert(call.id, record.calls.len());
         record.calls.push(call);
         Some(inspected)

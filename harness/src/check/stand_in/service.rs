@@ -56,7 +56,7 @@ impl StandIn {
 
     /// Hands the ticket service a write, and returns its status and its body.
     async fn write(&self, job: &JobRequest, visit: &Visit<'_>) -> (Response<()>, String) {
-        let body = json!({"subject": job.subject(), "fingerprint": job.fingerprint});
+        let body = json!({"subject": job.subject, "fingerprint": job.fingerprint});
         let request = scoped(Request::new(body.to_string().into()), job.key_scope());
         let (head, body) = self.tickets.handle(request, visit).await.into_parts();
         let bytes = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();

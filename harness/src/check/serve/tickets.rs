@@ -1,0 +1,35 @@
+//! The ticket service as `serve` offers it to any client.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use hyper::{Method, Request, Response};
+use retrylab_mock_service::http::inspect::is_cheap_to_parse;
+use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, respond_with_text};
+
+use crate::check::job::Reader;
+
+pub struct ServedTickets {
+    pub tickets: Arc<TicketApi>,
+    pub reader: Reader,
+    /// The text of `--reply`.
+    pub reply: Option<String>,
+}
+
+impl Backend for ServedTickets {
+    fn max_body_bytes(&self) -> usize {
+        self.tickets.max_body_bytes()
+    }
+
+    /// A POST that writes nothing, such as a request for a token, still needs an answer that its client can read.
+    async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        if visit.call().is_none() && request.method() == Method::POST && is_cheap_to_parse(request.body()) {
+            // With `--submit`, the user's reply is meant for the writes that it names.
+            let given = if self.reader.submits.is_empty() { self.reply.clone() } else { None };
+            if let Some(text) = given.or_else(|| self.reader.read(&request).protocol.harmless_reply(0)) {
+                return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
+            }
+        }
+        self.tickets.handle(request, visit).await
+    }
+}
