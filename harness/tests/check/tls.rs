@@ -113,5 +113,8 @@ fn https_goes_through_the_proxy_of_the_environment() {
     };
     check(format!("http://me:p%40ss@{proxy}/")).exits(0).says("Passed");
     assert_eq!(seen.recv().unwrap(), "CONNECT shop.example:443 Basic bWU6cEBzcw==");
+    check(format!("me:p@s#s@{proxy}")).exits(0);
+    assert_eq!(seen.try_iter().last().unwrap(), "CONNECT shop.example:443 Basic bWU6cEBzI3M=");
+    check("http://[nonsense".to_owned()).exits(3).says("is not an http or https URL");
     check(proxy).exits(3).says("through the proxy in").says("407");
 }

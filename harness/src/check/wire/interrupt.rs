@@ -1,12 +1,12 @@
 //! Stops cleanly on Ctrl-C, SIGTERM, SIGHUP and SIGQUIT.
 
-use super::Orphans;
 use crate::core::error::{Error, ErrorKind, Result};
 use crate::system::runtime::{self, signal};
 
 /// Runs `work`. On a signal it is dropped. Either way, no process that it started is left.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let _orphans = Orphans::adopt();
+    #[cfg(target_os = "linux")]
+    let _orphans = super::process::orphans::Orphans::adopt();
     runtime::block_on(async {
         tokio::select! {
             biased;

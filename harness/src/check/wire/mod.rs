@@ -1,4 +1,10 @@
-//! Checks of the user's own programs, over real HTTP.
+//! Sockets, TLS, processes and signals: what every check needs to reach a user's program.
+//!
+//! It knows nothing of jobs or probes, and judges nothing. What it reads is bounded, and no process
+//! that it starts outlives the check.
+//!
+//! For example, `shell::run_shell` runs a `--count-cmd` inside `interrupt::block_on`, and Ctrl-C then
+//! kills that command and all that it started.
 
 pub mod http;
 pub mod interrupt;
@@ -9,5 +15,4 @@ pub mod shell;
 pub mod template;
 pub mod upstream_flags;
 
-pub use process::orphans::Orphans;
 pub use process::{Running, state_dir, user_command};

@@ -9,8 +9,8 @@ use hyper::{HeaderMap, Request, Response};
 use retrylab_mock_service::{Micros, Progress};
 use serde_json::Value;
 
-use super::Endpoint;
 use super::connection::{Connection, retry_after, within};
+use super::endpoint::Endpoint;
 use crate::core::error::Result;
 use crate::core::model::profile::Route;
 use crate::core::model::trace::{Answer, NoAnswer};

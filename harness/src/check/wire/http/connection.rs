@@ -15,11 +15,14 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
+use super::endpoint::Endpoint;
+use super::tls;
 use super::tunnel::ProxySetting;
-use super::{Endpoint, tls};
 use crate::core::error::{Error, Result};
 use crate::core::model::trace::NoAnswer;
 
+/// Common firewalls block a request that has no `User-Agent`.
+const OWN_NAME: &str = concat!("retrylab/", env!("CARGO_PKG_VERSION"));
 /// It bounds the head of a reply too.
 pub(super) const BUFFER_BYTES: usize = 32 << 10;
 
@@ -34,7 +37,7 @@ impl Connection {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
         let connect = async {
             let stream = match ProxySetting::find(endpoint).filter(|proxy| proxy.is_usable_for(endpoint)) {
-                Some(proxy) => proxy.tunnel_to(endpoint).await?,
+                Some(proxy) => proxy.tunnel_to(endpoint, OWN_NAME).await?,
                 None => TcpStream::connect((endpoint.host(), endpoint.port())).await?,
             };
             stream.set_nodelay(true)?;
@@ -73,7 +76,7 @@ impl Connection {
 
     /// Sends a request, and returns when the head of its reply has come.
     pub async fn begin(&mut self, mut request: Request<Bytes>) -> hyper::Result<Response<Incoming>> {
-        request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(super::USER_AGENT));
+        request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(OWN_NAME));
         self.forward(request).await
     }
 
@@ -104,6 +107,30 @@ impl Connection {
     }
 }
 
+impl Endpoint {
+    /// The body of a 200 reply to a GET. Anything else is an error that says what came.
+    pub async fn fetch(&self, headers: &HeaderMap, timeout: Micros, max_bytes: usize) -> Result<Bytes> {
+        let failed = |what: String| Error::new(format!("GET {self} {what}")).inconclusive();
+        let connection = Connection::open_within(self, timeout).await?;
+        let mut request = Request::get(self.target())
+            .body(Bytes::new())
+            .map_err(|cause| failed(format!("cannot be sent: {cause}")))?;
+        request.headers_mut().clone_from(headers);
+        match within(timeout, connection.send(request, max_bytes)).await.map(Response::into_parts) {
+            Ok((head, body)) if head.status == 200 => Ok(body),
+            Ok((head, _)) if head.status.is_redirection() => {
+                Err(failed(format!("got {}, and redirects are not followed", head.status)))
+            }
+            Ok((head, _)) => Err(failed(format!("got {}", head.status))),
+            Err(NoAnswer::Oversized) => {
+                Err(failed(format!("got a reply over the limit of {} KiB", max_bytes >> 10)))
+            }
+            Err(NoAnswer::TimedOut) => Err(failed("timed out".to_owned())),
+            Err(_) => Err(failed("got no whole reply".to_owned())),
+        }
+    }
+}
+
 fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
     let help = if ["UnknownIssuer", "BadSignature", "no trusted"].iter().any(|sign| cause.contains(sign)) {
         "to trust your own authority, set SSL_CERT_FILE to its certificate"
@@ -128,7 +155,7 @@ fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
 }
 
 /// Gives up on `exchange` after `timeout`.
-pub async fn within<T>(
+pub(super) async fn within<T>(
     timeout: Micros,
     exchange: impl Future<Output = Result<T, NoAnswer>>,
 ) -> Result<T, NoAnswer> {
@@ -136,7 +163,7 @@ pub async fn within<T>(
 }
 
 /// `Retry-After` as seconds or as a date, or the finer `Retry-After-Ms`.
-pub fn retry_after(headers: &HeaderMap) -> Option<Micros> {
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Micros> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let scaled = |name, unit: Micros| Some(text(name)?.parse::<Micros>().ok()?.saturating_mul(unit));
     if let Some(wait) = scaled("retry-after-ms", MILLISECOND).or(scaled(RETRY_AFTER.as_str(), SECOND)) {

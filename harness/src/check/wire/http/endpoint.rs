@@ -3,14 +3,10 @@
 use std::fmt;
 use std::net::IpAddr;
 
-use bytes::Bytes;
 use hyper::header::{HeaderName, HeaderValue};
-use hyper::{HeaderMap, Request, Response, Uri};
-use retrylab_mock_service::Micros;
+use hyper::{HeaderMap, Uri};
 
-use super::connection::{Connection, within};
 use crate::core::error::{Error, Result};
-use crate::core::model::trace::NoAnswer;
 
 /// An http or https URL. It is displayed without its query, which may hold a token.
 #[derive(Clone, Debug)]
@@ -35,6 +31,10 @@ impl Endpoint {
                 .help("write it as in http://127.0.0.1:8080/tickets"));
         }
         Ok(Self(uri))
+    }
+
+    pub(super) fn uri(&self) -> &Uri {
+        &self.0
     }
 
     pub fn is_tls(&self) -> bool {
@@ -101,28 +101,6 @@ impl Endpoint {
         let error =
             Error::new(format!("{} is not this machine, and this command writes real data", self.host()));
         Err(error.help("pass --allow-remote if it is a test system that you may write to"))
-    }
-
-    /// The body of a 200 reply to a GET. Anything else is an error that says what came.
-    pub async fn fetch(&self, headers: &HeaderMap, timeout: Micros, max_bytes: usize) -> Result<Bytes> {
-        let failed = |what: String| Error::new(format!("GET {self} {what}")).inconclusive();
-        let connection = Connection::open_within(self, timeout).await?;
-        let mut request = Request::get(self.target())
-            .body(Bytes::new())
-            .map_err(|cause| failed(format!("cannot be sent: {cause}")))?;
-        request.headers_mut().clone_from(headers);
-        match within(timeout, connection.send(request, max_bytes)).await.map(Response::into_parts) {
-            Ok((head, body)) if head.status == 200 => Ok(body),
-            Ok((head, _)) if head.status.is_redirection() => {
-                Err(failed(format!("got {}, and redirects are not followed", head.status)))
-            }
-            Ok((head, _)) => Err(failed(format!("got {}", head.status))),
-            Err(NoAnswer::Oversized) => {
-                Err(failed(format!("got a reply over the limit of {} KiB", max_bytes >> 10)))
-            }
-            Err(NoAnswer::TimedOut) => Err(failed("timed out".to_owned())),
-            Err(_) => Err(failed("got no whole reply".to_owned())),
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use hyper::header::{CONNECTION, CONTENT_LOCATION, HeaderName, HeaderValue, LOCATION, VIA};
 use hyper::{HeaderMap, Version};
 
-use super::Endpoint;
+use super::endpoint::Endpoint;
 
 /// Removes the headers that are about one connection and not about the message, and signs it.
 /// `version` is the one in which the message came.

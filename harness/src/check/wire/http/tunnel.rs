@@ -4,18 +4,18 @@
 //! because there a proxy could, and a check would blame the wrong party.
 
 use std::io;
-use std::net::IpAddr;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use hyper::Uri;
-use percent_encoding::percent_decode_str;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::Endpoint;
+use super::endpoint::Endpoint;
 use crate::core::input::word::clip;
 
 const MAX_REPLY_BYTES: u64 = 16 << 10;
+/// People leave these unescaped in a password, and the matcher would then misread the URL.
+const ESCAPED_IN_LOGIN: &AsciiSet = &NON_ALPHANUMERIC.remove(b':').remove(b'%');
 
 /// A variable of the environment that names a proxy.
 pub(super) struct ProxySetting {
@@ -23,6 +23,7 @@ pub(super) struct ProxySetting {
     url: String,
 }
 
+/// `Matcher::from_env` does not say which variable it took, and lets an empty one hide the other spelling.
 fn variable(name: &str) -> Option<(String, String)> {
     [name.to_lowercase(), name.to_owned()].into_iter().find_map(|name| {
         let value = std::env::var(&name).ok().filter(|value| !value.trim().is_empty())?;
@@ -33,8 +34,7 @@ fn variable(name: &str) -> Option<(String, String)> {
 impl ProxySetting {
     /// The one that the environment has for this service. This machine is always reached directly.
     pub fn find(service: &Endpoint) -> Option<Self> {
-        let exceptions = variable("NO_PROXY").unwrap_or_default().1;
-        if service.is_loopback() || exceptions.split([',', ' ']).any(|entry| covers(entry, service)) {
+        if service.is_loopback() || is_exception(&variable("NO_PROXY").unwrap_or_default().1, service) {
             return None;
         }
         let (variable, url) = variable(if service.is_tls() { "HTTPS_PROXY" } else { "HTTP_PROXY" })?;
@@ -47,22 +47,28 @@ impl ProxySetting {
             && self.url.split_once("://").is_none_or(|(scheme, _)| scheme.eq_ignore_ascii_case("http"))
     }
 
-    /// Its errors do not repeat the proxy's URL, which may hold a password.
-    pub async fn tunnel_to(&self, service: &Endpoint) -> io::Result<TcpStream> {
+    /// The proxy's address and credentials, or `None` if its URL cannot be read.
+    fn parse(&self, service: &Endpoint) -> Option<Intercept> {
         let address = self.url.split_once("://").map_or(&*self.url, |(_, rest)| rest);
-        let (credentials, address) = address.rsplit_once('@').unwrap_or(("", address));
-        let proxy = Endpoint::parse(&self.variable, &format!("http://{address}"))
-            .map_err(|error| io::Error::other(error.message))?;
-        let authority: Uri = service.authority().parse().map_err(io::Error::other)?;
-        let target = format!("{}:{}", authority.host().unwrap_or_default(), service.port());
+        let url = match address.rsplit_once('@') {
+            Some((login, host)) => format!("http://{}@{host}", utf8_percent_encode(login, ESCAPED_IN_LOGIN)),
+            None => format!("http://{address}"),
+        };
+        Matcher::builder().all(url).build().intercept(service.uri())
+    }
+
+    /// Its errors do not repeat the proxy's URL, which may hold a password.
+    pub async fn tunnel_to(&self, service: &Endpoint, user_agent: &str) -> io::Result<TcpStream> {
+        let unreadable = || io::Error::other(format!("{} is not an http or https URL", self.variable));
+        let proxy = self.parse(service).ok_or_else(unreadable)?;
+        let address = Endpoint::parse("", &proxy.uri().to_string()).map_err(|_| unreadable())?;
+        let target = format!("{}:{}", service.uri().host().unwrap_or_default(), service.port());
         let mut request =
-            format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\nUser-Agent: {}\r\n", super::USER_AGENT);
-        if !credentials.is_empty() {
-            let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-            let decoded: Vec<u8> = percent_decode_str(&format!("{user}:{password}")).collect();
-            request += &format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(decoded));
+            format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\nUser-Agent: {user_agent}\r\n");
+        if let Some(credentials) = proxy.basic_auth() {
+            request += &format!("Proxy-Authorization: {}\r\n", credentials.to_str().unwrap_or_default());
         }
-        let mut stream = TcpStream::connect((proxy.host(), proxy.port())).await?;
+        let mut stream = TcpStream::connect((address.host(), address.port())).await?;
         stream.write_all(format!("{request}\r\n").as_bytes()).await?;
 
         // In TLS the client speaks first, so the reader cannot take anything that follows the reply.
@@ -76,23 +82,19 @@ impl ProxySetting {
     }
 }
 
-/// Whether an entry of `NO_PROXY` stands for the service: `*`, its domain, or a network that has its address.
-fn covers(entry: &str, service: &Endpoint) -> bool {
-    let host = service.host().to_lowercase();
-    if let Some((network, bits)) = entry.split_once('/') {
-        return match (network.parse(), host.parse(), bits.parse::<u32>()) {
-            (Ok(IpAddr::V4(network)), Ok(IpAddr::V4(own)), Ok(bits)) => {
-                (network.to_bits() ^ own.to_bits()).leading_zeros() >= bits
-            }
-            (Ok(IpAddr::V6(network)), Ok(IpAddr::V6(own)), Ok(bits)) => {
-                (network.to_bits() ^ own.to_bits()).leading_zeros() >= bits
-            }
-            _ => false,
-        };
+/// Whether the list in `NO_PROXY` stands for the service: by `*`, its domain, or a network that has its address.
+fn is_exception(list: &str, service: &Endpoint) -> bool {
+    // The matcher knows neither spaces between entries, nor a port, `*.domain` or brackets in one.
+    let own_port = format!(":{}", service.port());
+    let mut entries = Vec::new();
+    for entry in list.split([',', ' ']) {
+        // To the matcher, `*` stands for every domain but for no address.
+        if entry == "*" {
+            return true;
+        }
+        entries.push(entry.strip_suffix(&own_port).unwrap_or(entry).trim_matches(['*', '.', '[', ']']));
     }
-    let domain = entry.strip_suffix(&format!(":{}", service.port())).unwrap_or(entry);
-    let domain = domain.trim_matches(['*', '.', '[', ']']).to_lowercase();
-    entry == "*" || (!domain.is_empty() && (host == domain || host.ends_with(&format!(".{domain}"))))
+    Matcher::builder().all("proxy").no(entries.join(",")).build().intercept(service.uri()).is_none()
 }
 
 #[cfg(test)]
@@ -101,16 +103,16 @@ mod tests {
 
     #[test]
     fn an_exception_covers_its_domain_or_its_network_and_nothing_else() {
-        let is_covered = |entry, url| covers(entry, &Endpoint::parse("", url).unwrap());
+        let is_covered = |entry, url| is_exception(entry, &Endpoint::parse("", url).unwrap());
         for entry in ["*", "shop.example", ".shop.example", "*.Shop.example", "api.shop.example:443"] {
             assert!(is_covered(entry, "https://api.shop.example"), "{entry}");
         }
         for entry in ["", "hop.example", "api.shop.example:8443", "10.0.0.0/8"] {
             assert!(!is_covered(entry, "https://api.shop.example"), "{entry}");
         }
-        assert!(
-            is_covered("192.0.2.0/24", "https://192.0.2.7")
-                && !is_covered("192.0.2.0/30", "https://192.0.2.7")
-        );
+        for list in ["192.0.2.0/24", "*", "a.example 192.0.2.7:443"] {
+            assert!(is_covered(list, "https://192.0.2.7"), "{list}");
+        }
+        assert!(!is_covered("192.0.2.0/30", "https://192.0.2.7"));
     }
 }

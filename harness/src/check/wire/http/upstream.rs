@@ -14,8 +14,8 @@ use retrylab_mock_service::http::interim::InterimSender;
 use retrylab_mock_service::http::{Backend, Body, BodyError, Visit, lock, problem};
 use retrylab_mock_service::{Event, Fault, FaultKind, HOUR};
 
-use super::Endpoint;
 use super::connection::{BUFFER_BYTES, Connection};
+use super::endpoint::Endpoint;
 use super::forwarding::{lead_back, pass_on};
 use crate::core::error::{Error, Result};
 
@@ -62,16 +62,16 @@ impl Upstream {
     fn idle_connection(&self) -> Option<Pooled> {
         let mut pool = self.pool();
         let now = Instant::now();
-        let mut place = 0;
+        let mut index = 0;
         loop {
-            let Pooled { used, connection, .. } = pool.get(place)?;
+            let Pooled { used, connection, .. } = pool.get(index)?;
             // An open connection that is not ready is still sending the body of an earlier reply.
             if !connection.is_closed() && !connection.is_ready() {
-                place += 1;
+                index += 1;
                 continue;
             }
             let is_usable = !connection.is_closed() && now - *used < MAX_IDLE;
-            let pooled = pool.remove(place)?;
+            let pooled = pool.remove(index)?;
             if is_usable {
                 return Some(pooled);
             }

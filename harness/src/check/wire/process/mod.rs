@@ -1,6 +1,13 @@
 //! Runs a user's command so that nothing of it outlives the run, and its output cannot fill memory.
+//!
+//! Each command gets a process group and a tag in its environment, and is killed by both. On Linux, what
+//! escapes both is adopted and killed at the end. Only the last part of each stream is kept.
+//!
+//! For example, `Running::start(user_command(words, values), None)` starts it, `wait` races it against a
+//! timeout, and `kill` ends what is left and returns what it printed.
 
-pub mod orphans;
+#[cfg(target_os = "linux")]
+pub(super) mod orphans;
 mod tree;
 
 use std::process::Stdio;

@@ -23,7 +23,7 @@ impl ProcessTree {
     }
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 pub(super) use unix::all_processes;
 
 #[cfg(unix)]
