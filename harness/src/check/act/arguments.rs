@@ -2,24 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use retrylab_mock_service::{Micros, SECOND};
 use serde_json::value::RawValue;
 
-use super::{Location, MAX_INPUT_BYTES, Mode, Request, Watcher};
-use crate::check::act;
-use crate::check::wire::http::{self, Endpoint, parse_headers};
-use crate::check::wire::live_trace::LiveTrace;
+use super::client;
+use super::request::{Location, MAX_INPUT_BYTES, Mode, Request};
+use super::terminal::Terminal;
+use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::core::error::{Error, Result};
-use crate::core::input::duration;
 use crate::core::model::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
-use crate::core::model::trace::{Answer, Step};
-use crate::core::report::formats::diagnostic;
 use crate::system::exit::Exit;
-use crate::system::output::{Format, Output, offer, print, say};
+use crate::system::output::{Format, Output, offer, print};
 use crate::system::{files, runtime};
-
-/// No profile can ask for more, so a longer wait is the service's wish, and would look like a hang.
-const LONGEST_CHECK_DELAY: Micros = 5 * SECOND;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| offer(&[Format::Json])(format.default_value("json"))))]
@@ -68,14 +61,8 @@ struct AdapterJob {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let request = if self.adapter { self.adapter_request()? } else { self.request()? };
-        let mut terminal = Terminal {
-            trace: LiveTrace::new(),
-            started: http::unix_time(),
-            is_live: self.trace,
-            held_back: String::new(),
-            was_turned_away: false,
-        };
-        let Some(receipt) = runtime::block_on(act::act(request, &mut terminal))? else {
+        let mut terminal = Terminal::new(self.trace);
+        let Some(receipt) = runtime::block_on(client::act(request, &mut terminal))? else {
             return Ok(Exit::TestCrash);
         };
         if receipt["outcome"] == "unknown" {
@@ -126,48 +113,5 @@ impl Arguments {
             headers: parse_headers("--header", &self.headers)?,
             mode: Mode::Adapter { crash_after_submit: job.test_crash_after_submit.unwrap_or(false) },
         })
-    }
-}
-
-struct Terminal {
-    trace: LiveTrace,
-    started: Micros,
-    is_live: bool,
-    /// The steps that were not shown.
-    held_back: String,
-    was_turned_away: bool,
-}
-
-impl Terminal {
-    /// The receipt alone does not say why a request is unknown.
-    fn explain(&self) {
-        say(&self.held_back);
-        if self.was_turned_away {
-            say(
-                "The service refuses the credentials; check --header. Even a refused submit is never sent again under its ID.\n",
-            );
-        }
-    }
-}
-
-impl Watcher for Terminal {
-    fn waiting(&mut self) {
-        say("Waiting for another run that uses this ledger.\n");
-    }
-
-    fn warn(&mut self, warning: &Error) {
-        say(&diagnostic::render_warning(warning));
-    }
-
-    fn step(&mut self, at: Micros, step: &Step) {
-        if let Step::Waited(span, _) = step
-            && *span > LONGEST_CHECK_DELAY
-            && !self.is_live
-        {
-            say(&format!("Waiting {} before the next check, as the service asks.\n", duration::show(*span)));
-        }
-        self.was_turned_away |= matches!(step, Step::Got(Answer::Status { code: 401 | 403, .. }));
-        let line = self.trace.line(at.saturating_sub(self.started), step);
-        if self.is_live { say(&line) } else { self.held_back += &line }
     }
 }

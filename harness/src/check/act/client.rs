@@ -1,46 +1,102 @@
-//! The [`ClientIo`] of `act`: real calls, the wall clock, and a ledger on disk.
+//! Runs the strategy with a [`ClientIo`] of real calls, the wall clock, and a ledger on disk.
 
 use std::time::Duration;
 
 use retrylab_mock_service::{CallCounter, CallKind, Micros};
 use serde_json::{Value, json};
 
+use super::documents;
 use super::ledger::{Ledger, Terms};
-use super::{Mode, SETUP_TIMEOUT, Watcher, unused_id};
-use crate::check::wire::http::{Caller, unix_time};
-use crate::core::error::Error;
+use super::request::{Mode, Request, SETUP_TIMEOUT};
+use super::terminal::Terminal;
+use crate::check::wire::http::{Caller, Endpoint, unix_time};
+use crate::core::error::{Error, Result};
 use crate::core::model::profile::{Action, Receipt, Route};
 use crate::core::model::random::{Dice, Purpose, unpredictable};
 use crate::core::model::trace::{Answer, Step};
-use crate::core::strategy::{ClientIo, Entry, Fetched, KeySource, Status};
+use crate::core::report::formats::diagnostic;
+use crate::core::strategy::{Agentic, Client, ClientIo, Entry, Fetched, Fleet, KeySource, Status};
+use crate::system::output::say;
 
-pub(super) enum ActHalt {
+/// Returns the receipt, or `None` after a crash that was asked for.
+pub async fn act(request: Request, terminal: &mut Terminal) -> Result<Option<Value>> {
+    let input = request.checked_input()?;
+    let ledger = Ledger::open(&request.ledger, &request.request_id)?;
+    let saved = ledger.find()?;
+    let (action, terms) =
+        documents::resolve(&request, &input, saved.as_ref().map(|saved| &saved.terms)).await?;
+    let origin = Endpoint::parse("the profile's origin", &action.origin)?;
+    let mut caller = Caller::new(origin, request.input.text.trim().to_owned().into(), request.headers);
+    if let Some(saved) = &saved {
+        saved.check_same(&request.request_id, &terms)?;
+        if let Some(receipt) = saved.final_receipt().map_err(|cause| ledger.damaged(&cause))? {
+            return Ok(Some(receipt));
+        }
+    } else if request.mode == Mode::Careful {
+        caller.connect(SETUP_TIMEOUT).await.map_err(unused_id)?;
+    }
+
+    let strategy = Agentic::new(action);
+    let entry = saved.map(|saved| Entry {
+        request_id: request.request_id.clone(),
+        saved_at: saved.saved_at,
+        submits: 1,
+        ending: None,
+    });
+    let mut client = ActClient {
+        mode: request.mode,
+        request_id: request.request_id,
+        action: &strategy.action,
+        counter: CallCounter::default(),
+        receipt: None,
+        caller,
+        ledger,
+        terms,
+        entry,
+        terminal,
+    };
+    match strategy.run(&mut Client::new(&mut client, &Fleet::default())).await {
+        Ok(ending) => client.note(|| Step::Ended(ending.reason)),
+        Err(ActHalt::Crash) => {}
+        Err(ActHalt::Unsent(error)) => return Err(error),
+    }
+    Ok(client.receipt)
+}
+
+fn unused_id(error: Error) -> Error {
+    Error {
+        message: format!("{}. Nothing was sent, and the request ID is still unused", error.message),
+        ..error
+    }
+}
+
+enum ActHalt {
     /// Nothing has been sent.
     Unsent(Error),
     Crash,
 }
 
-pub(super) struct ActClient<'a, W> {
-    pub request_id: String,
-    pub action: &'a Action,
-    pub terms: Terms,
-    pub caller: Caller,
-    pub ledger: Ledger,
-    pub entry: Option<Entry<String>>,
-    pub receipt: Option<Value>,
-    pub counter: CallCounter,
-    pub mode: Mode,
-    pub watcher: &'a mut W,
+struct ActClient<'a> {
+    request_id: String,
+    action: &'a Action,
+    terms: Terms,
+    caller: Caller,
+    ledger: Ledger,
+    entry: Option<Entry<String>>,
+    receipt: Option<Value>,
+    counter: CallCounter,
+    mode: Mode,
+    terminal: &'a mut Terminal,
 }
 
-impl<W: Watcher> ActClient<'_, W> {
+impl ActClient<'_> {
     fn announce(&mut self, kind: CallKind, route: &Route, id: Option<&String>) {
         let call = self.counter.count(kind);
         self.note(|| Step::sent(call, route, id));
     }
 }
 
-impl<W: Watcher> ClientIo for ActClient<'_, W> {
+impl ClientIo for ActClient<'_> {
     type Id = String;
     type Resource = Value;
     type Halt = ActHalt;
@@ -121,7 +177,8 @@ impl<W: Watcher> ClientIo for ActClient<'_, W> {
                     "the request was sent, and its receipt was not saved: {}",
                     error.message
                 ));
-                self.watcher.warn(&warning.help("keep the receipt that is printed. With this ledger and ID, another run only checks again; with a new one it would submit again"));
+                let warning = warning.help("keep the receipt that is printed. With this ledger and ID, another run only checks again; with a new one it would submit again");
+                say(&diagnostic::render_warning(&warning));
             }
             self.receipt = Some(receipt);
         } else {
@@ -134,6 +191,6 @@ impl<W: Watcher> ClientIo for ActClient<'_, W> {
     }
 
     fn note(&mut self, step: impl FnOnce() -> Step) {
-        self.watcher.step(unix_time(), &step());
+        self.terminal.step(&step());
     }
 }

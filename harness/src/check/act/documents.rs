@@ -3,17 +3,14 @@
 use hyper::HeaderMap;
 use serde_json::Value;
 
-use super::ledger::Terms;
-use super::{Request, SETUP_TIMEOUT, Watcher, same_document};
+use super::ledger::{Terms, same_document};
+use super::request::{Location, Request, SETUP_TIMEOUT};
 use crate::check::wire::http::Endpoint;
 use crate::core::error::{Error, Result};
 use crate::core::input::Source;
 use crate::core::model::profile::{Action, MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES, Profile, warnings};
-
-pub enum Location {
-    Given(Source),
-    Url(Endpoint),
-}
+use crate::core::report::formats::diagnostic;
+use crate::system::output::say;
 
 /// A known request keeps the OpenAPI document that it began with, and its profile if that cannot be
 /// fetched, so that neither a deploy nor an outage strands it.
@@ -21,7 +18,6 @@ pub(super) async fn resolve(
     request: &Request,
     input: &Value,
     saved: Option<&Terms>,
-    watcher: &mut impl Watcher,
 ) -> Result<(Action, Terms)> {
     let profile = match &request.profile {
         Location::Given(source) => source.clone(),
@@ -44,7 +40,7 @@ pub(super) async fn resolve(
     let root = profile.json()?;
     let declared = Profile::read(&root)?.action(request.action.as_deref())?;
     for warning in warnings(&root)? {
-        watcher.warn(&warning);
+        say(&diagnostic::render_warning(&warning));
     }
     let origin = Endpoint::parse("the profile's origin", declared.origin)?;
     if let Location::Url(url) = &request.profile

@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use retrylab_mock_service::Micros;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
+use serde_json::Value;
 
 use crate::core::error::{Error, Result};
+use crate::core::model::profile::same_json;
+use crate::system::output::say;
 
 /// "RtLb", in the file's header.
 const APPLICATION_ID: i64 = 0x5274_4c62;
@@ -38,11 +41,41 @@ pub struct Terms {
     pub input: String,
 }
 
+pub fn same_document(left: &str, right: &str) -> bool {
+    match (serde_json::from_str(left), serde_json::from_str(right)) {
+        (Ok(left), Ok(right)) => same_json(&left, &right),
+        _ => false,
+    }
+}
+
 #[derive(Debug)]
 pub struct Saved {
     pub terms: Terms,
     pub saved_at: Micros,
     pub receipt: Option<String>,
+}
+
+impl Saved {
+    /// Refuses to resume the request on other terms than it began with.
+    pub fn check_same(&self, request_id: &str, now: &Terms) -> Result<()> {
+        let saved = &self.terms;
+        let parts = [
+            ("another origin", saved.origin == now.origin),
+            ("another action", saved.action_id == now.action_id),
+            ("other input", same_document(&saved.input, &now.input)),
+            ("another profile", same_document(&saved.profile, &now.profile)),
+            ("another OpenAPI document", same_document(&saved.openapi, &now.openapi)),
+        ];
+        let Some((what, _)) = parts.iter().find(|(_, is_same)| !is_same) else { return Ok(()) };
+        let error = Error::new(format!("the request ID {request_id} was already used with {what}"));
+        Err(error.help("to resume that request, give the same as before; the ledger has copies. A new ID submits again, so keep that for a new action"))
+    }
+
+    /// A saved receipt that no further check can change.
+    pub fn final_receipt(&self) -> serde_json::Result<Option<Value>> {
+        let receipt: Option<Value> = self.receipt.as_deref().map(serde_json::from_str).transpose()?;
+        Ok(receipt.filter(|receipt| receipt["outcome"] == "succeeded" || receipt["outcome"] == "failed"))
+    }
 }
 
 /// The ledger's entry for one request ID, which no other process works on meanwhile.
@@ -55,8 +88,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Calls `on_wait` if it has to wait for another process.
-    pub fn open(path: &Path, request_id: &str, on_wait: impl FnOnce()) -> Result<Self> {
+    pub fn open(path: &Path, request_id: &str) -> Result<Self> {
         let refusal = |why: String| refusal(path, &why);
         // SQLite takes a very short file for an empty database, and would write over it.
         if fs::metadata(path).is_ok_and(|file| (1..100).contains(&file.len())) {
@@ -73,8 +105,8 @@ impl Ledger {
         if let Some(why) = prepare(&mut database).map_err(|cause| refusal(cause.to_string()))? {
             return Err(refusal(why));
         }
-        let lock = lock(&absolute, request_id, on_wait)
-            .map_err(|cause| refusal(format!("cannot lock it: {cause}")))?;
+        let lock =
+            lock(&absolute, request_id).map_err(|cause| refusal(format!("cannot lock it: {cause}")))?;
         Ok(Self { path: path.to_owned(), request_id: request_id.to_owned(), database, _lock: lock })
     }
 
@@ -162,7 +194,7 @@ fn prepare(database: &mut Connection) -> rusqlite::Result<Option<String>> {
     })
 }
 
-fn lock(ledger: &Path, request_id: &str, on_wait: impl FnOnce()) -> std::io::Result<File> {
+fn lock(ledger: &Path, request_id: &str) -> std::io::Result<File> {
     let mut folder = ledger.canonicalize()?.into_os_string();
     folder.push("-locks");
     fs::create_dir_all(&folder)?;
@@ -176,7 +208,7 @@ fn lock(ledger: &Path, request_id: &str, on_wait: impl FnOnce()) -> std::io::Res
         .open(Path::new(&folder).join(slot.to_string()))?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => {
-            on_wait();
+            say("Waiting for another run that uses this ledger.\n");
             file.lock()?;
         }
         other => other?,
