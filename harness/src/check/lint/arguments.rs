@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use retrylab_mock_service::Micros;
 
-use super::Linted;
+use super::findings::{Linted, read_classes};
 use super::report::LintReport;
-use crate::check::lint;
 use crate::check::mcp::flags::say_problems;
 use crate::check::mcp::{McpClient, McpServer};
 use crate::check::secrets::Invocation;
-use crate::check::tools::read::{MAX_BYTES, ToolList};
+use crate::check::tools::read::{self, MAX_BYTES, ToolList};
 use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::check::wire::{interrupt, state_dir};
 use crate::core::error::{Error, Result};
-use crate::core::input::Source;
 use crate::core::report::formats::diagnostic;
 use crate::system::exit::Exit;
 use crate::system::files;
@@ -52,7 +50,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let classes = match files::read_if_given(self.classes.as_deref(), MAX_BYTES)? {
-            Some(source) => lint::read_classes(&source)?,
+            Some(source) => read_classes(&source)?,
             None => Vec::new(),
         };
         let (lists, has_broken_file) =
@@ -67,7 +65,7 @@ impl Arguments {
             classes.into_iter().map(|(name, _)| name).filter(|name| !is_known(name)).collect();
         let report = LintReport { files, unused_classes, strict: self.strict };
         self.output.print(&report)?;
-        Ok(if has_broken_file { Exit::BadInput } else { lint::conclusion(&report.files, self.strict).into() })
+        Ok(if has_broken_file { Exit::BadInput } else { report.conclusion().into() })
     }
 
     /// One bad file does not keep the others from being checked. Also returns whether there was one.
@@ -77,7 +75,7 @@ impl Arguments {
         let paths: Vec<&Path> =
             self.files.iter().map(PathBuf::as_path).chain(self.command.iter().map(Path::new)).collect();
         for path in &paths {
-            match read(path).and_then(|source| crate::check::tools::read::read(&source)) {
+            match read_list(path) {
                 Ok(list) => lists.push(list),
                 Err(error) => say(&diagnostic::render(&error)),
             }
@@ -116,10 +114,10 @@ impl Arguments {
     }
 }
 
-fn read(path: &Path) -> Result<Source> {
+fn read_list(path: &Path) -> Result<ToolList> {
     if path == Path::new("-") {
-        files::read_from("stdin", std::io::stdin(), MAX_BYTES)
+        read::read(&files::read_from("stdin", std::io::stdin(), MAX_BYTES)?)
     } else {
-        files::read(path, MAX_BYTES)
+        read::read(&files::read(path, MAX_BYTES)?)
     }
 }

@@ -1,139 +1,15 @@
-//! Checks agent tool definitions for what makes a retry unsafe.
+//! `lint`: checks agent tool definitions for what makes a retry unsafe.
+//!
+//! It only reads definitions, and calls no tool. A missing class is an error, and all else is a warning.
+//! A finding that rests on a guess from the tool's name says so.
+//!
+//! For example, a `create_order` that declares nothing and takes no key gets the error
+//! `undeclared-side-effects`, and `missing-key` as a guess.
 
 mod arguments;
+mod findings;
 mod guess;
 mod prose;
 mod report;
 
 pub use self::arguments::Arguments;
-
-use crate::check::tools::key;
-use crate::check::tools::read::{Definition, ToolList};
-use crate::core::error::{Error, Result};
-use crate::core::input::{Source, Word, words};
-use crate::core::strategy::SideEffects;
-use crate::core::study::Conclusion;
-pub use prose::{Instability, UnstableWording};
-
-words! {
-    Level "level" {
-        Error = "error",
-        Warning = "warning",
-    }
-}
-
-/// The tools of one file, each with its findings.
-pub struct Linted {
-    pub list: ToolList,
-    pub tools: Vec<Tool>,
-}
-
-pub struct Tool {
-    pub name: String,
-    pub side_effects: Option<SideEffects>,
-    /// It declares no class, and its name suggests a write. Its findings about keys rest on that guess.
-    pub is_guessed_write: bool,
-    pub findings: Vec<Finding>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Finding {
-    Undeclared {
-        /// The `side_effects` value that is no class, if there is one.
-        value: Option<String>,
-        is_mcp: bool,
-    },
-    MissingKey,
-    OptionalKey {
-        parameter: String,
-    },
-    UnstableKey(UnstableWording),
-}
-
-impl Finding {
-    pub fn rule(&self) -> &'static str {
-        match self {
-            Self::Undeclared { .. } => "undeclared-side-effects",
-            Self::MissingKey => "missing-key",
-            Self::OptionalKey { .. } => "optional-key",
-            Self::UnstableKey(_) => "unstable-key",
-        }
-    }
-
-    pub fn level(&self) -> Level {
-        if matches!(self, Self::Undeclared { .. }) { Level::Error } else { Level::Warning }
-    }
-
-    pub fn fails(&self, strict: bool) -> bool {
-        strict || self.level() == Level::Error
-    }
-}
-
-impl Tool {
-    pub fn is_guess(&self, finding: &Finding) -> bool {
-        self.is_guessed_write && matches!(finding, Finding::MissingKey | Finding::OptionalKey { .. })
-    }
-}
-
-/// With `strict`, a warning fails too.
-pub fn conclusion(files: &[Linted], strict: bool) -> Conclusion {
-    let mut findings = files.iter().flat_map(|file| &file.tools).flat_map(|tool| &tool.findings);
-    if findings.any(|finding| finding.fails(strict)) { Conclusion::Failed } else { Conclusion::Passed }
-}
-
-/// Reads a file of classes, which has a line such as `get_order = "read-only"` for each tool, or the same in JSON.
-pub fn read_classes(source: &Source) -> Result<Vec<(String, SideEffects)>> {
-    let root = if source.text.trim_start().starts_with('{') { source.json()? } else { source.toml()? };
-    let mut classes = Vec::new();
-    for member in root
-        .open_table()?
-        .members
-        .iter()
-        .filter(|member| member.key != "format" || member.node.as_text().is_some())
-    {
-        classes.push((member.key.clone(), member.node.word()?));
-    }
-    if classes.is_empty() {
-        return Err(Error::new(format!("{} names no tool", source.name))
-            .help("write a line such as get_order = \"read-only\""));
-    }
-    Ok(classes)
-}
-
-impl Linted {
-    /// An entry in `classes` goes before what the tool itself declares.
-    pub fn new(mut list: ToolList, classes: &[(String, SideEffects)]) -> Self {
-        for definition in &mut list.definitions {
-            if let Some((_, class)) = classes.iter().find(|(name, _)| *name == definition.name) {
-                definition.side_effects = Some(class.name().into());
-            }
-        }
-        Self { tools: list.definitions.iter().map(Definition::check).collect(), list }
-    }
-}
-
-impl Definition {
-    fn check(&self) -> Tool {
-        let class = self.class();
-        let key = key::find(&self.name, &self.schema);
-        let is_guessed_write = class.is_err() && guess::looks_like_write(&self.name, &self.description);
-        let mut findings = Vec::new();
-        if let Err(value) = &class {
-            findings.push(Finding::Undeclared { value: value.clone(), is_mcp: self.is_mcp });
-        }
-        if is_guessed_write || class == Ok(SideEffects::NonIdempotentMutating) {
-            match &key {
-                None => findings.push(Finding::MissingKey),
-                Some(key) if !key.required => {
-                    findings.push(Finding::OptionalKey { parameter: key.name.to_owned() })
-                }
-                Some(_) => {}
-            }
-        }
-        // A tool that changes nothing may have a `request_id` too, but it is not an idempotency key.
-        if !matches!(class, Ok(SideEffects::None | SideEffects::ReadOnly)) {
-            findings.extend(prose::unstable_key(&self.description, key.as_ref()).map(Finding::UnstableKey));
-        }
-        Tool { name: self.name.clone(), side_effects: class.ok(), is_guessed_write, findings }
-    }
-}

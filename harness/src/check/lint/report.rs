@@ -1,13 +1,18 @@
 //! The report of `lint`: each finding with its cause, its fix, and a command that shows the harm.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
 
-use super::{Finding, Instability, Level, Linted, Tool, UnstableWording};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::findings::{Finding, Level, Linted, Tool};
+use super::prose::{Instability, UnstableWording};
 use crate::core::input::{Word, word};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
 use crate::core::report::views::phrase::count;
 use crate::core::strategy::SideEffects;
+use crate::core::study::Conclusion;
 
 const GUESS: &str = "No class is declared, and by its name the tool writes. If so:";
 
@@ -18,7 +23,6 @@ pub struct LintReport {
     pub strict: bool,
 }
 
-#[derive(Serialize)]
 struct Advice {
     cause: String,
     fix: String,
@@ -69,7 +73,7 @@ fn advice(finding: &Finding) -> Advice {
 }
 
 fn add_explanation(document: &mut Document, finding: &Finding, tools: &[&Tool]) {
-    let Advice { cause, fix, command } = advice(finding);
+    let Advice { mut cause, fix, command } = advice(finding);
     let tone = if finding.level() == Level::Error { Tone::Bad } else { Tone::Warning };
     let names = |are_writes: bool| {
         let alike = tools.iter().filter(|tool| tool.is_guessed_write == are_writes);
@@ -78,6 +82,7 @@ fn add_explanation(document: &mut Document, finding: &Finding, tools: &[&Tool]) 
     let (writes, others) = (names(true), names(false));
     let heading = format!("{} [{}]", finding.level(), finding.rule());
     if tools.iter().any(|tool| tool.is_guess(finding)) {
+        cause = format!("{GUESS} {cause}");
         document.heading(format!("{heading}, a guess"), writes);
     } else if matches!(finding, Finding::Undeclared { .. }) && !writes.is_empty() && !others.is_empty() {
         document.heading(heading, count(tools.len() as u64, "tool"));
@@ -86,8 +91,6 @@ fn add_explanation(document: &mut Document, finding: &Finding, tools: &[&Tool]) 
     } else {
         document.heading(heading, tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", "));
     }
-    let cause =
-        if tools.iter().any(|tool| tool.is_guess(finding)) { format!("{GUESS} {cause}") } else { cause };
     document.labelled("Cause", tone, cause);
     document.labelled("Fix", Tone::Plain, fix);
     document.push(Block::Command("See the harm", command));
@@ -98,6 +101,10 @@ fn class_name(class: Option<SideEffects>) -> &'static str {
 }
 
 impl LintReport {
+    pub fn conclusion(&self) -> Conclusion {
+        Conclusion::of(self.findings().any(|finding| finding.fails(self.strict)), false)
+    }
+
     fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.tools().flat_map(|tool| &tool.findings)
     }
@@ -139,19 +146,14 @@ impl Report for LintReport {
         for Linted { list, tools } in self.files.iter().filter(|file| !file.tools.is_empty()) {
             document.title(format!("{}: {}", list.source, count(tools.len() as u64, "tool")));
             // Tools with the very same finding share one explanation.
-            let mut findings = Vec::new();
+            let mut alike: BTreeMap<_, Vec<&Tool>> = BTreeMap::new();
             for tool in tools {
-                findings
-                    .extend(tool.findings.iter().map(|finding| ((finding, tool.is_guess(finding)), tool)));
+                for finding in &tool.findings {
+                    alike.entry((finding, tool.is_guess(finding))).or_default().push(tool);
+                }
             }
-            findings.sort_by_key(|(finding, _)| *finding);
-            for alike in findings.chunk_by(|left, right| left.0 == right.0) {
-                let ((finding, _), _) = alike[0];
-                add_explanation(
-                    &mut document,
-                    finding,
-                    &alike.iter().map(|(_, tool)| *tool).collect::<Vec<_>>(),
-                );
+            for ((finding, _), tools) in alike {
+                add_explanation(&mut document, finding, &tools);
             }
         }
         for note in self.notes() {
@@ -173,26 +175,21 @@ impl Report for LintReport {
     }
 
     fn json(&self) -> impl Serialize {
-        let describe = |tool: &Tool, finding: &Finding| FindingJson {
-            guess: tool.is_guess(finding),
-            pattern: if let Finding::UnstableKey(wording) = finding { Some(wording.pattern) } else { None },
-            rule: finding.rule(),
-            level: finding.level(),
-            advice: advice(finding),
-        };
         let mut tools = Vec::new();
         for linted in &self.files {
             for tool in &linted.tools {
-                tools.push(ToolJson {
-                    name: &tool.name,
-                    file: &linted.list.source,
-                    side_effects: class_name(tool.side_effects),
-                    looks_like_write: tool.is_guessed_write,
-                    findings: tool.findings.iter().map(|finding| describe(tool, finding)).collect(),
-                });
+                let findings: Value =
+                    tool.findings.iter().map(|finding| finding_json(tool, finding)).collect();
+                tools.push(json!({
+                    "name": tool.name,
+                    "file": linted.list.source,
+                    "side_effects": class_name(tool.side_effects),
+                    "looks_like_write": tool.is_guessed_write,
+                    "findings": findings,
+                }));
             }
         }
-        LintJson { tools, notes: self.notes() }
+        json!({"tools": tools, "notes": self.notes()})
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -219,27 +216,15 @@ fn case(tool: &Tool, strict: bool) -> Case {
     Case { name: tool.name.clone(), problem, details }
 }
 
-#[derive(Serialize)]
-struct LintJson<'a> {
-    tools: Vec<ToolJson<'a>>,
-    notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct ToolJson<'a> {
-    name: &'a str,
-    file: &'a str,
-    side_effects: &'static str,
-    looks_like_write: bool,
-    findings: Vec<FindingJson>,
-}
-
-#[derive(Serialize)]
-struct FindingJson {
-    rule: &'static str,
-    level: Level,
-    guess: bool,
-    pattern: Option<&'static str>,
-    #[serde(flatten)]
-    advice: Advice,
+fn finding_json(tool: &Tool, finding: &Finding) -> Value {
+    let Advice { cause, fix, command } = advice(finding);
+    json!({
+        "rule": finding.rule(),
+        "level": finding.level(),
+        "guess": tool.is_guess(finding),
+        "pattern": if let Finding::UnstableKey(wording) = finding { Some(wording.pattern) } else { None },
+        "cause": cause,
+        "fix": fix,
+        "command": command,
+    })
 }

@@ -1,4 +1,7 @@
 //! Reads descriptions for advice that gives a retry a different key. The wordings are in [`patterns`].
+//!
+//! Only sentences about the key count, and a negation in the same clause takes a match back. So
+//! "append the attempt number" is found, and "never append the attempt number" is not.
 
 mod patterns;
 #[cfg(test)]
@@ -8,6 +11,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+pub use self::patterns::Instability;
 use self::patterns::{ASKS_FOR_REUSE, NOT_AFTER, NOT_BEFORE, PARTS, PATTERNS};
 use crate::check::tools::key::KeyParameter;
 use crate::core::input::word::clip;
@@ -30,14 +34,6 @@ const OTHER_KEYS: [&str; 12] = [
 /// After a comma or an "and", these begin a new instruction, which an earlier "not" does not reach.
 const VERBS: [&str; 10] =
     ["use", "add", "append", "include", "build", "generate", "derive", "keep", "must", "should"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Instability {
-    AttemptNumber,
-    Time,
-    NewEachRetry,
-    NewEachRequest,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UnstableWording {

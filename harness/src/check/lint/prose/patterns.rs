@@ -4,7 +4,15 @@
 //! only `{`, `+` and `,` are kept. `order_{id}` reads as `order { id`, and `Date.now()` as `date now ,`.
 //! A wording that is not here is missed, which is better than a false alarm.
 
-use super::Instability::{self, AttemptNumber, NewEachRequest, NewEachRetry, Time};
+use Instability::{AttemptNumber, NewEachRequest, NewEachRetry, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Instability {
+    AttemptNumber,
+    Time,
+    NewEachRetry,
+    NewEachRequest,
+}
 
 /// Words in capitals stand for these in the patterns.
 pub(super) const PARTS: [(&str, &str); 4] = [

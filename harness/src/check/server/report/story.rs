@@ -1,4 +1,4 @@
-//! Tells a probe of `check-server` as lines for a trace and a diagram: client, server and downstream.
+//! Shows a probe of `check-server` as lines for a trace and a diagram: client, server and downstream.
 
 use retrylab_mock_service::MILLISECOND;
 
@@ -147,7 +147,7 @@ fn reply_line(exchange: &Exchange) -> Line {
     Line::new(Client, "no-answer", "no answer", format!("No answer: {cause}"))
 }
 
-/// Tells a line, or a few lines, once where they come three times or more in a row.
+/// Shows a line, or a few lines, once where they come three times or more in a row.
 fn without_repeats(lines: Vec<Line>) -> Vec<Line> {
     let mut kept = Vec::new();
     let mut rest = &lines[..];
