@@ -9,14 +9,14 @@ use crate::core::input::word;
 const RETRY_OR_FAIL: &str = "Retry the call that failed under the same key. If it still fails, do not claim success: exit with an error, or with 75 if you do not know.";
 
 #[derive(Serialize)]
-pub(super) struct Advice {
+pub(super) struct MistakeAdvice {
     name: Mistake,
     #[serde(rename = "text")]
     pub cause: String,
     pub fix: String,
 }
 
-impl Advice {
+impl MistakeAdvice {
     pub fn new(diagnosis: &Diagnosis) -> Self {
         let (cause, usual_fix) = cause_and_fix(diagnosis);
         let for_tool = diagnosis.tool_key.as_ref().and_then(|key| tool_fix(diagnosis, key));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::advice::Advice;
+use super::advice::MistakeAdvice;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
 use super::wording::{REAL_CLIENT, Wording};
 use crate::check::client::judge::result::{ClientExplored, Trial};
@@ -67,7 +67,7 @@ impl Report for ClientExploreReport<'_> {
             causes: counterexamples
                 .iter()
                 .filter_map(|(found, trial)| {
-                    Some((found.harm.name(), Advice::new(trial.diagnosis.as_ref()?)))
+                    Some((found.harm.name(), MistakeAdvice::new(trial.diagnosis.as_ref()?)))
                 })
                 .collect(),
         };
@@ -156,5 +156,5 @@ struct CommandSearchJson<'a> {
     clean_run: Vec<CleanCallJson>,
     warnings: Vec<String>,
     /// By the verdict of each counterexample, or `undone`.
-    causes: BTreeMap<&'static str, Advice>,
+    causes: BTreeMap<&'static str, MistakeAdvice>,
 }

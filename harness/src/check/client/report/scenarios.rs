@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::advice::{Advice, some_of};
+use super::advice::{MistakeAdvice, some_of};
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
 use super::closing;
 use super::wording::{REAL_CLIENT, Wording, job_remark_text};
@@ -131,7 +131,7 @@ impl ClientReport<'_> {
         Some(match (self.checked.objection(tried)?, &tried.trial.diagnosis) {
             (Objection::NotTested(why), _) => (Problem::Error, self.wording.not_tested_text(why)),
             (Objection::Harmful, Some(diagnosis)) => {
-                (Problem::Failure, format!("{}: {}", tally.verdict(), Advice::new(diagnosis).cause))
+                (Problem::Failure, format!("{}: {}", tally.verdict(), MistakeAdvice::new(diagnosis).cause))
             }
             (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
             (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
@@ -218,7 +218,7 @@ impl ClientReport<'_> {
             run,
             receipt: trial.receipt.as_ref(),
             writes: &trial.writes,
-            cause: self.finding(tried).map(Advice::new),
+            cause: self.finding(tried).map(MistakeAdvice::new),
             inconclusive: trial.not_tested.as_ref().map(|why| self.wording.not_tested_text(why)),
             warnings: self.warnings(tried).into_iter().map(|(_, text)| text).collect(),
             reproduce: self.reproduce(tried),
@@ -250,7 +250,7 @@ struct TrialJson<'a> {
     run: RunJson<'a>,
     receipt: Option<&'a Value>,
     writes: &'a [WriteCount],
-    cause: Option<Advice>,
+    cause: Option<MistakeAdvice>,
     inconclusive: Option<String>,
     warnings: Vec<String>,
     reproduce: String,

@@ -1,6 +1,6 @@
 //! What both reports of `check-client` say about one run: its notes, and how to repeat it.
 
-use super::advice::{Advice, some_of};
+use super::advice::{MistakeAdvice, some_of};
 use crate::check::client::judge::not_tested::NotTested;
 use crate::check::client::judge::remarks::{JobRemark, Remark};
 use crate::check::client::judge::result::{Control, Trial};
@@ -37,7 +37,7 @@ impl Wording {
     /// Adds why the run went as it did, and what to do.
     pub(super) fn add_explanation(&self, document: &mut Document, trial: &Trial) {
         if let Some(diagnosis) = &trial.diagnosis {
-            let Advice { cause, fix, .. } = Advice::new(diagnosis);
+            let MistakeAdvice { cause, fix, .. } = MistakeAdvice::new(diagnosis);
             document.explanation("Cause", Tone::Bad, cause);
             document.labelled("Fix", Tone::Plain, fix);
         }
