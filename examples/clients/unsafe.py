@@ -16,7 +16,7 @@ BODY = json.dumps({"subject": "Printer on fire"}).encode()
 for attempt in range(3):
     headers = {"Content-Type": "application/json", "Idempotency-Key": str(uuid.uuid4())}
     try:
-        with urlopen(Request(os.environ["BASE_URL"] + "/tickets", BODY, headers), timeout=1) as reply:
+        with urlopen(Request(os.environ["BASE_URL"] + "/tickets", BODY, headers), timeout=5) as reply:
             print(json.load(reply)["id"])
         sys.exit(0)
     except (OSError, HTTPException) as error:

@@ -109,7 +109,9 @@ fn the_pages_show_real_output() {
 #[cfg(unix)]
 #[test]
 fn the_worked_examples_find_their_bugs_and_pass_once_fixed() {
-    assert_all_are_true(Example::runs_a_program);
+    if crate::answers::python::python_or_skip().is_some() {
+        assert_all_are_true(Example::runs_a_program);
+    }
 }
 
 #[test]

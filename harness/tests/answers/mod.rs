@@ -18,7 +18,7 @@
 mod clients;
 mod model;
 #[cfg(unix)]
-mod python;
+pub mod python;
 #[cfg(unix)]
 mod servers;
 mod table;
