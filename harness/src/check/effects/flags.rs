@@ -2,7 +2,7 @@
 
 use hyper::HeaderMap;
 
-use super::{Counter, Effects};
+use super::counter::Counter;
 use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::check::wire::template::has_placeholder;
 use crate::core::error::Result;
@@ -26,7 +26,7 @@ impl Counting {
     }
 
     /// The headers go to the list only if it has the origin of `service`.
-    pub fn effects(&self, service: &Endpoint, allow_remote: bool) -> Result<Option<Effects>> {
+    pub fn effects(&self, service: &Endpoint, allow_remote: bool) -> Result<Option<Counter>> {
         Ok(match (&self.list_url, &self.count_cmd) {
             (Some(url), _) => {
                 let url = Endpoint::parse("--list-url", url)?.guard(allow_remote)?;
@@ -37,11 +37,9 @@ impl Counting {
                         headers.append(name, value.clone());
                     }
                 }
-                Some(Effects { counter: Counter::List(url), headers })
+                Some(Counter::List(url, headers))
             }
-            (None, Some(line)) => {
-                Some(Effects { counter: Counter::Command(line.clone()), headers: HeaderMap::new() })
-            }
+            (None, Some(line)) => Some(Counter::Command(line.clone())),
             (None, None) => None,
         })
     }

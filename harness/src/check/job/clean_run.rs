@@ -3,12 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::id::is_id;
-use super::id::looks_random;
+use super::id::{is_id, looks_random};
 use super::operation::JobOperation;
 use super::request::digest;
 use super::shape::{self, Words};
-use super::{JobCall, JobRequest, JobRun};
+use super::{JobCall, JobRequest};
 
 #[derive(Debug, Default)]
 pub struct CleanRun {
@@ -17,16 +16,24 @@ pub struct CleanRun {
     pub writes: Vec<ExpectedWrite>,
     /// An operation that the two runs did not write to equally often, with the two counts.
     pub disagreement: Option<(String, usize, usize)>,
-    /// By how much the count of the user's own service rose.
+    /// By how much the count of the user's own service rose. Whoever has counted fills it in.
     pub counted: Option<u64>,
     /// The path segments that both runs have.
     steady_segments: HashSet<String>,
-    /// For each operation with `*` for its IDs, the places that tell its writes apart.
-    steady_places: HashMap<JobOperation, BTreeSet<u64>>,
+    /// Each operation that was written to, with `*` for its IDs.
+    operations: HashMap<JobOperation, WrittenOperation>,
     /// Each write by a digest of its template and its words.
     by_words: HashMap<u64, usize>,
     /// How many calls there are of each kind.
     times: HashMap<u64, usize>,
+}
+
+#[derive(Debug)]
+struct WrittenOperation {
+    /// How many writes each run made to it.
+    writes: [usize; 2],
+    /// The slots whose words tell those writes apart.
+    steady_slots: BTreeSet<u64>,
 }
 
 #[derive(Debug)]
@@ -57,34 +64,31 @@ pub struct ExpectedWrite {
 }
 
 impl CleanRun {
-    pub fn learn(first: &JobRun, second: &JobRun) -> Self {
-        let segments = |run: &JobRun| -> HashSet<String> {
-            run.calls
-                .iter()
-                .flat_map(|call| call.request.operation.path.split('/'))
-                .map(str::to_owned)
-                .collect()
+    /// Takes the calls of each of the two runs.
+    pub fn learn(first: &[JobCall], second: &[JobCall]) -> Self {
+        let segments = |run: &[JobCall]| -> HashSet<String> {
+            run.iter().flat_map(|call| call.request.operation.path.split('/')).map(str::to_owned).collect()
         };
         let steady_segments = &segments(first) & &segments(second);
-        let mut clean = Self { steady_segments, counted: second.counted, ..Self::default() };
+        let mut clean = Self { steady_segments, ..Self::default() };
 
         let mut operations: Vec<(JobOperation, [Vec<Arc<JobRequest>>; 2])> = Vec::new();
         for (which, run) in [second, first].into_iter().enumerate() {
             for request in distinct_writes(run) {
                 let template = clean.template(&request.operation);
-                let place =
+                let index =
                     operations.iter().position(|(known, _)| *known == template).unwrap_or(operations.len());
-                if place == operations.len() {
+                if index == operations.len() {
                     operations.push((template, Default::default()));
                 }
-                operations[place].1[which].push(request);
+                operations[index].1[which].push(request);
             }
         }
         for (template, [later, earlier]) in operations {
             clean.learn_operation(template, &earlier, &later);
         }
 
-        let mut calls = second.calls.clone();
+        let mut calls = second.to_vec();
         clean.identify_all(&mut calls);
         for call in calls {
             let kind = clean.kind_of(&call);
@@ -101,6 +105,12 @@ impl CleanRun {
         self.writes.iter().map(|write| write.expected).sum()
     }
 
+    /// The most writes that one run made to this operation. `None` unless both runs wrote to it.
+    pub fn writes_to(&self, operation: &JobOperation) -> Option<usize> {
+        let [first, second] = self.operations.get(&self.template(operation))?.writes;
+        if first == 0 || second == 0 { None } else { Some(first.max(second)) }
+    }
+
     fn learn_operation(
         &mut self,
         template: JobOperation,
@@ -113,22 +123,22 @@ impl CleanRun {
         let all_words =
             |run: &[Arc<JobRequest>]| run.iter().map(|request| shape::words(request)).collect::<Vec<_>>();
         let (first_words, second_words) = (all_words(first), all_words(second));
-        let mut places = shape::steady_places(&first_words, &second_words);
-        let steady = |run: &[Words], places: &BTreeSet<u64>| -> Vec<Words> {
-            run.iter().map(|words| shape::at_places(words.clone(), places)).collect()
+        let mut slots = shape::steady_slots(&first_words, &second_words);
+        let steady = |run: &[Words], slots: &BTreeSet<u64>| -> Vec<Words> {
+            run.iter().map(|words| shape::at_slots(words.clone(), slots)).collect()
         };
         let sorted = |mut run: Vec<Words>| {
             run.sort();
             run
         };
         // The same words in other combinations, such as a counter that threads share, tell nothing apart.
-        if sorted(steady(&first_words, &places)) != sorted(steady(&second_words, &places)) {
-            places.clear();
+        if sorted(steady(&first_words, &slots)) != sorted(steady(&second_words, &slots)) {
+            slots.clear();
         }
 
-        for (request, words) in second.iter().zip(steady(&second_words, &places)) {
-            let place = *self.by_words.entry(digest((&template, &words))).or_insert(self.writes.len());
-            match self.writes.get_mut(place) {
+        for (request, words) in second.iter().zip(steady(&second_words, &slots)) {
+            let index = *self.by_words.entry(digest((&template, &words))).or_insert(self.writes.len());
+            match self.writes.get_mut(index) {
                 Some(write) => write.add(request, true),
                 None => self.writes.push(ExpectedWrite::new(request, &template, words)),
             }
@@ -139,12 +149,13 @@ impl CleanRun {
                 && !write.samples[0].is_keyed_by_path()
                 && ids.len() == write.samples.len();
         }
-        for (request, words) in first.iter().zip(steady(&first_words, &places)) {
-            if let Some(&place) = self.by_words.get(&digest((&template, &words))) {
-                self.writes[place].add(request, false);
+        for (request, words) in first.iter().zip(steady(&first_words, &slots)) {
+            if let Some(&index) = self.by_words.get(&digest((&template, &words))) {
+                self.writes[index].add(request, false);
             }
         }
-        self.steady_places.insert(template, places);
+        let writes = [first.len(), second.len()];
+        self.operations.insert(template, WrittenOperation { writes, steady_slots: slots });
     }
 
     pub fn template(&self, operation: &JobOperation) -> JobOperation {
@@ -171,10 +182,10 @@ impl CleanRun {
             return None;
         }
         let template = self.template(&request.operation);
-        let Some(places) = self.steady_places.get(&template) else {
+        let Some(operation) = self.operations.get(&template) else {
             return self.sent_elsewhere(request, earlier);
         };
-        let words = shape::at_places(shape::words(request), places);
+        let words = shape::at_slots(shape::words(request), &operation.steady_slots);
         if let Some(&exact) = self.by_words.get(&digest((&template, &words))) {
             return Some(exact);
         }
@@ -185,15 +196,15 @@ impl CleanRun {
                 latest[write] = Some((position, call));
             }
         }
-        let candidates = (0..self.writes.len()).filter(|place| self.writes[*place].template == template);
-        let best = candidates.rev().max_by_key(|&place| {
-            let attempt = latest[place].map(|(_, call)| call);
+        let candidates = (0..self.writes.len()).filter(|index| self.writes[*index].template == template);
+        let best = candidates.rev().max_by_key(|&index| {
+            let attempt = latest[index].map(|(_, call)| call);
             let has_its_key =
                 request.key.is_some() && attempt.is_some_and(|call| call.request.key == request.key);
             let has_failed = attempt.is_some_and(JobCall::has_failed);
-            let position = latest[place].map(|(position, _)| position);
+            let position = latest[index].map(|(position, _)| position);
             (
-                shape::likeness(&self.writes[place].words, &words),
+                shape::likeness(&self.writes[index].words, &words),
                 has_its_key,
                 has_failed,
                 attempt.is_none(),
@@ -221,8 +232,8 @@ impl CleanRun {
 
     /// Identifies the calls of a run that was made before the job was known.
     pub fn identify_all(&self, calls: &mut [JobCall]) {
-        for place in 0..calls.len() {
-            calls[place].write = self.identify(&calls[place].request, &calls[..place]);
+        for index in 0..calls.len() {
+            calls[index].write = self.identify(&calls[index].request, &calls[..index]);
         }
     }
 
@@ -231,7 +242,7 @@ impl CleanRun {
         let operation = &self.writes[write].operation;
         let has_namesake = self.writes.iter().filter(|other| other.operation == *operation).count() > 1;
         match self.calls.iter().position(|call| call.write == Some(write)) {
-            Some(place) if has_namesake => format!("{operation} (call {} of the clean run)", place + 1),
+            Some(index) if has_namesake => format!("{operation} (call {} of the clean run)", index + 1),
             _ => operation.to_string(),
         }
     }
@@ -265,16 +276,16 @@ impl ExpectedWrite {
         if is_expected && !(request.is_keyed_by_path() && is_known_path()) {
             self.expected += 1;
         }
-        self.operation = self.operation.masked(|place, segment| path.split('/').nth(place) != Some(segment));
+        self.operation = self.operation.masked(|index, segment| path.split('/').nth(index) != Some(segment));
         self.samples.push(Arc::clone(request));
     }
 }
 
 /// The writes of a clean run. A request that is sent again as it was counts once.
-fn distinct_writes(run: &JobRun) -> Vec<Arc<JobRequest>> {
+fn distinct_writes(run: &[JobCall]) -> Vec<Arc<JobRequest>> {
     let mut seen = HashSet::new();
     let mut writes = Vec::new();
-    for call in &run.calls {
+    for call in run {
         // The user's own service may first ask for credentials.
         let was_turned_away = matches!(call.status, Some(401 | 407 | 429));
         let request = &call.request;

@@ -1,19 +1,19 @@
 //! Tells the writes of one operation apart, by the parts of them that do not vary from run to run.
 //!
-//! A request is cut into words, each at a place such as "the second word of `/subject`". So
+//! A request is cut into words, each in a slot such as "the second word of `/subject`". So
 //! "Reminder 2, sent 10:41:07" is known again by its "2", whatever the time.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::JobRequest;
-use super::request::digest;
+use super::id::{IdKind, looks_random};
+use super::request::{JobRequest, digest};
 
 /// The rest of a longer value counts as one word.
 const MAX_WORDS: usize = 200;
 /// What the path is called among the members.
 pub const PATH: &str = "the path";
 
-/// A digest of each word, by a digest of its place.
+/// A digest of each word, by a digest of its slot.
 pub(super) type Words = BTreeMap<u64, u64>;
 
 pub fn words(request: &JobRequest) -> Words {
@@ -28,42 +28,42 @@ pub fn words(request: &JobRequest) -> Words {
 fn add_words(words: &mut Words, name: &str, value: &[u8]) {
     let name = digest(name);
     let mut previous: &[u8] = b"";
-    for (place, word) in split(value).enumerate() {
+    for (index, word) in split(value).enumerate() {
         // The number in `T-0002` is ours, and shifts when an earlier write is repeated or lost.
         if !is_ticket_number(previous, word) {
-            words.insert(digest((name, place)), digest(word));
+            words.insert(digest((name, index)), digest(word));
         }
         previous = word;
     }
 }
 
-/// The places at which two runs have the same words, over all their writes of one operation. The
+/// The slots in which two runs have the same words, over all their writes of one operation. The
 /// order of the writes does not matter, because a job may make them side by side.
-pub(super) fn steady_places(first: &[Words], second: &[Words]) -> BTreeSet<u64> {
-    let by_place = |run: &[Words]| {
+pub(super) fn steady_slots(first: &[Words], second: &[Words]) -> BTreeSet<u64> {
+    let by_slot = |run: &[Words]| {
         let mut words: BTreeMap<u64, Vec<u64>> = BTreeMap::new();
-        for (place, word) in run.iter().flatten() {
-            words.entry(*place).or_default().push(*word);
+        for (slot, word) in run.iter().flatten() {
+            words.entry(*slot).or_default().push(*word);
         }
         words.values_mut().for_each(|words| words.sort_unstable());
         words
     };
-    let second = by_place(second);
-    by_place(first)
+    let second = by_slot(second);
+    by_slot(first)
         .into_iter()
-        .filter(|(place, words)| second.get(place) == Some(words))
-        .map(|(place, _)| place)
+        .filter(|(slot, words)| second.get(slot) == Some(words))
+        .map(|(slot, _)| slot)
         .collect()
 }
 
-pub fn at_places(mut words: Words, places: &BTreeSet<u64>) -> Words {
-    words.retain(|place, _| places.contains(place));
+pub fn at_slots(mut words: Words, slots: &BTreeSet<u64>) -> Words {
+    words.retain(|slot, _| slots.contains(slot));
     words
 }
 
-/// How many words the two have in common, less the places where they disagree.
+/// How many words the two have in common, less the slots where they disagree.
 pub(super) fn likeness(left: &Words, right: &Words) -> i64 {
-    let agreement = |(place, word)| match right.get(place) {
+    let agreement = |(slot, word)| match right.get(slot) {
         Some(other) if other == word => 1,
         Some(_) => -1,
         None => 0,
@@ -76,8 +76,8 @@ pub(super) fn has_another_body(request: &JobRequest, words: &Words, known: &Word
     let mut path = Words::new();
     add_words(&mut path, PATH, request.operation.path.as_bytes());
     let mut compared =
-        words.iter().filter(|(place, _)| !path.contains_key(place) && known.contains_key(place)).peekable();
-    compared.peek().is_some() && compared.all(|(place, word)| known[place] != *word)
+        words.iter().filter(|(slot, _)| !path.contains_key(slot) && known.contains_key(slot)).peekable();
+    compared.peek().is_some() && compared.all(|(slot, word)| known[slot] != *word)
 }
 
 /// A digest of the IDs in a request: ours, and words that look like a part of a UUID. A time or a
@@ -88,10 +88,7 @@ pub fn ids(request: &JobRequest) -> u64 {
     for value in values.chain([request.operation.path.as_bytes()]) {
         let mut previous: &[u8] = b"";
         for word in split(value) {
-            let is_random = word.len() >= 8
-                && word.iter().any(u8::is_ascii_digit)
-                && word.iter().any(u8::is_ascii_alphabetic);
-            if is_random || is_ticket_number(previous, word) {
+            if is_random(word) || is_ticket_number(previous, word) {
                 ids.push(word);
             }
             previous = word;
@@ -109,6 +106,14 @@ pub fn split(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     value.splitn(MAX_WORDS, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric())
 }
 
+/// A word of digits alone may be a time.
+fn is_random(word: &[u8]) -> bool {
+    word.iter().any(u8::is_ascii_alphabetic) && looks_random(&String::from_utf8_lossy(word))
+}
+
+/// A value is split at the hyphen of `T-0002` too. Our numbers have at least four digits.
 fn is_ticket_number(previous: &[u8], word: &[u8]) -> bool {
-    previous == b"T" && word.len() >= 4 && word.iter().all(u8::is_ascii_digit)
+    previous == b"T"
+        && word.len() >= 4
+        && IdKind::of(&format!("T-{}", word.escape_ascii())) == Some(IdKind::Ticket)
 }

@@ -42,7 +42,7 @@ pub struct Record {
     pub secrets: Secrets,
     /// How many calls there have been of each [kind](CleanRun::kind_of).
     pub times: HashMap<u64, usize>,
-    places: HashMap<CallId, usize>,
+    indices: HashMap<CallId, usize>,
     ticket_reads: u64,
     body_bytes: usize,
     /// Random keys and IDs get names such as key-1 and id-1, so that two runs read the same.
@@ -66,7 +66,7 @@ impl Recorder {
 
     /// Counts `call` among those of its kind. Returns the call of the script that it stands for, and
     /// whether the clean run makes such a call at least as often as this run has by now.
-    fn place(&self, call: &JobCall, record: &mut Record) -> (Option<CallId>, bool) {
+    fn aim_at(&self, call: &JobCall, record: &mut Record) -> (Option<CallId>, bool) {
         let Some(clean) = &self.clean else { return (Some(call.id), false) };
         let kind = clean.kind_of(call);
         let times = record.times.entry(kind).or_default();
@@ -117,7 +117,7 @@ impl Inspector for Recorder {
         }
         let write = self.clean.as_ref().and_then(|clean| clean.identify(&read, &record.calls));
         let mut call = JobCall::new(counter.count(read.kind()), read, write, record.restarts);
-        let (scripted_as, is_routine) = self.place(&call, record);
+        let (scripted_as, is_routine) = self.aim_at(&call, record);
         let rule = scripted_as.and_then(|scripted| self.rules.iter().find(|rule| rule.covers(scripted)));
         call.was_disturbed = rule.is_some();
         call.got_injected_error =
@@ -127,7 +127,7 @@ impl Inspector for Recorder {
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
         let inspected = Inspected { scripted_as, is_routine, ..Inspected::new(call.id, key) };
-        record.places.insert(call.id, record.calls.len());
+        record.indices.insert(call.id, record.calls.len());
         record.calls.push(call);
         Some(inspected)
     }
@@ -143,7 +143,7 @@ impl Inspector for Recorder {
 
 impl Record {
     pub fn call(&mut self, id: CallId) -> Option<&mut JobCall> {
-        self.calls.get_mut(*self.places.get(&id)?)
+        self.calls.get_mut(*self.indices.get(&id)?)
     }
 
     fn add(&mut self, at: Micros, id: CallId, observation: Observation) {
@@ -203,7 +203,7 @@ impl Record {
     }
 }
 
-/// The place of `text` among those seen so far, from 1.
+/// The position of `text` among those seen so far, from 1.
 fn number(seen: &mut HashMap<String, usize>, text: &str) -> usize {
     let next = seen.len() + 1;
     *seen.entry(text.to_owned()).or_insert(next)

@@ -16,7 +16,7 @@ use retrylab_mock_service::{CallId, CallKind, Event, FaultKind};
 use serde_json::json;
 
 use super::record::Recorder;
-use crate::check::job::{CallRole, JobCall, JobRequest, OperationPattern, Replies};
+use crate::check::job::{CallRole, JobCall, JobRequest, Replies};
 use crate::check::protocol::Harmless;
 use crate::core::model::trace::Step;
 
@@ -25,7 +25,6 @@ pub struct StandIn {
     gateway: Arc<Gateway>,
     recorder: Arc<Recorder>,
     replies: Replies,
-    submits: Vec<OperationPattern>,
     /// What PUT and DELETE have done to each path.
     resources: Mutex<HashMap<String, PathState>>,
 }
@@ -41,17 +40,11 @@ enum PathState {
 }
 
 impl StandIn {
-    pub fn new(
-        origin: &str,
-        gateway: Arc<Gateway>,
-        recorder: Arc<Recorder>,
-        replies: Replies,
-        submits: Vec<OperationPattern>,
-    ) -> Self {
+    pub fn new(origin: &str, gateway: Arc<Gateway>, recorder: Arc<Recorder>, replies: Replies) -> Self {
         let mut options = ApiOptions::default();
         options.answer_anything = true;
         let tickets = TicketApi::new(origin, options);
-        Self { tickets, gateway, recorder, replies, submits, resources: Mutex::default() }
+        Self { tickets, gateway, recorder, replies, resources: Mutex::default() }
     }
 
     /// Hands the ticket service a write, and returns its status and its body.
@@ -174,7 +167,7 @@ impl StandIn {
                     return respond(200, "application/json", full(content.clone()));
                 }
                 Some(PathState::Deleted) => return problem(404, "It has been deleted."),
-                None if self.submits.iter().any(|pattern| pattern.puts(path)) => {
+                None if self.recorder.reader.submits.iter().any(|pattern| pattern.puts(path)) => {
                     return problem(404, "It does not exist.");
                 }
                 None if job.reads_a_ticket() => return as_ticket_read,

@@ -69,9 +69,9 @@ fn damage(clean: &CleanRun, call: &JobCall, previous: Option<&JobCall>) -> Optio
     }
 
     // A first attempt with other words in it is some other message, such as a report of the failure.
-    let words = shape::at_places(shape::words(&call.request), &write.words.keys().copied().collect());
+    let words = shape::at_slots(shape::words(&call.request), &write.words.keys().copied().collect());
     let is_retry = previous.is_some_and(|previous| !previous.was_confirmed());
-    if !is_retry && words.iter().any(|(place, word)| write.words[place] != *word) {
+    if !is_retry && words.iter().any(|(slot, word)| write.words[slot] != *word) {
         return None;
     }
     let missing = missing_members(write, &call.request);

@@ -8,10 +8,10 @@ use tempfile::TempDir;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::ClientCheck;
 use super::mcp_access::McpAccess;
+use super::target::ClientCheck;
 use crate::check::job::{CommandEnd, LeftBehind};
-use crate::check::stand_in::record::Recorder;
+use crate::check::stand_in::Recorder;
 use crate::check::wire::process::{Running, Termination, state_dir, user_command};
 use crate::core::error::Result;
 use crate::core::model::outcome::{Outcome, Reason};

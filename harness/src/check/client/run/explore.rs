@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use retrylab_mock_service::Rule;
 
-use super::ClientCheck;
+use super::target::ClientCheck;
 use crate::check::client::judge::remarks::Remark;
 use crate::check::client::judge::result::{ClientExplored, Control, Trial};
 use crate::check::job::Aim;
@@ -125,18 +125,18 @@ struct KeptRun {
 struct KeptRuns {
     /// In the order of the search.
     runs: Vec<KeptRun>,
-    places: HashMap<Vec<Choice>, usize>,
+    indices: HashMap<Vec<Choice>, usize>,
 }
 
 impl KeptRuns {
     fn add(&mut self, schedule: Vec<Choice>, trial: Trial) {
-        self.places.insert(schedule.clone(), self.runs.len());
+        self.indices.insert(schedule.clone(), self.runs.len());
         self.runs.push(KeptRun { schedule, trial });
     }
 
     fn get(&self, schedule: &[Choice]) -> Result<&KeptRun> {
-        match self.places.get(schedule) {
-            Some(&place) => Ok(&self.runs[place]),
+        match self.indices.get(schedule) {
+            Some(&index) => Ok(&self.runs[index]),
             None => Err(Error::new("the search asked for a run that was not made")
                 .help("this is a bug in retrylab")
                 .inconclusive()),

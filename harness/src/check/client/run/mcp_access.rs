@@ -3,7 +3,7 @@
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::ClientCheck;
+use super::target::ClientCheck;
 use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::wire::state_dir;
 use crate::core::error::{Error, Result};

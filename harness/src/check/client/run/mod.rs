@@ -1,141 +1,21 @@
-//! `check-client`: runs the user's own command under faults, against a service on loopback.
+//! Runs the user's own command under faults, against a service on loopback.
 //!
-//! This module makes the runs. What they mean is worked out in [`crate::check::job`].
+//! Each run gets a fresh service, `INTENT_ID` and `STATE_DIR`, and leaves no process behind. This folder
+//! only observes: what a run means is worked out in [`super::judge`].
+//!
+//! ```text
+//! let control = check.control(meter).await?;                   // two runs without faults
+//! let trials = check.scenarios(runs, &control, meter).await?;  // one for each fault
+//! ```
 
 mod command;
 mod explore;
 mod mcp_access;
 mod observe;
 mod settle;
-
-use std::sync::Arc;
+mod target;
+mod trials;
 
 pub use explore::explore;
-use futures_util::{StreamExt, stream};
-use retrylab_mock_service::{Calls, FaultKind, Micros, Rule};
 pub use settle::UpstreamCount;
-
-use super::judge::plan::PlannedRun;
-use super::judge::remarks::JobRemark;
-use super::judge::result::{Control, ScenarioTrial, Trial};
-use super::judge::trial::Judge;
-use crate::check::job::Aim;
-use crate::check::job::{CleanRun, JobRun, OperationPattern, Reader, Replies};
-use crate::check::wire::http::{Connection, Endpoint};
-use crate::core::error::Result;
-use crate::core::model::outcome::Verdict;
-use crate::core::study::meter::Meter;
-
-pub struct ClientCheck {
-    /// The program and its arguments, with their placeholders.
-    pub command: Vec<String>,
-    /// More variables that get the URL.
-    pub url_variables: Vec<String>,
-    pub timeout: Micros,
-    /// The longest wait for anything that the command may or may not still do.
-    pub patience: Micros,
-    pub success_text: Option<String>,
-    pub reader: Reader,
-    pub replies: Replies,
-    /// The user's own service, in place of the built-in one.
-    pub upstream: Option<(Endpoint, UpstreamCount)>,
-    pub jobs: usize,
-}
-
-impl ClientCheck {
-    /// Makes the clean run twice, one after the other, to learn what varies between them.
-    pub async fn control(&self, meter: &dyn Meter) -> Result<Control> {
-        meter.begin("clean runs", 2);
-        let first = self.clean_run(meter).await?;
-        let alone = self.learn(&first, first.clone());
-        if alone.trial.not_tested.is_some() || alone.trial.run.tally.verdict() == Verdict::Duplicate {
-            return Ok(alone);
-        }
-        let second = self.clean_run(meter).await?;
-        let has_same_calls_twice =
-            first.calls.iter().map(|call| call.id).eq(second.calls.iter().map(|call| call.id));
-        let mut control = Control { has_same_calls_twice, ..self.learn(&first, second) };
-        control.remarks.extend(control.clean.constant_key(&first));
-        Ok(control)
-    }
-
-    async fn clean_run(&self, meter: &dyn Meter) -> Result<JobRun> {
-        let (run, _) = self.observe(None, &[], Aim::AsNumbered).await?;
-        meter.advance(1);
-        // The client is not to blame for a service that is down. Connecting again gives the real cause.
-        if let Some((endpoint, _)) = &self.upstream
-            && run.calls.iter().any(|call| call.upstream_statuses.contains(&502))
-        {
-            Connection::open_within(endpoint, self.timeout).await?;
-        }
-        Ok(run)
-    }
-
-    fn learn(&self, first: &JobRun, second: JobRun) -> Control {
-        let clean = Arc::new(CleanRun::learn(first, &second));
-        let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
-        let mut remarks: Vec<JobRemark> = clean.shared_key().into_iter().collect();
-        remarks.extend(clean.key_in_meta());
-        let replies: Vec<OperationPattern> =
-            self.replies.by_operation.iter().map(|(pattern, _)| pattern.clone()).collect();
-        for (flag, patterns) in [("--submit", &self.reader.submits), ("--reply", &replies)] {
-            remarks.extend(clean.unused(flag, patterns));
-        }
-        Control { clean, trial, remarks, has_same_calls_twice: true }
-    }
-
-    /// A trial for each run. Those without faults get the control's, which has been made already.
-    pub async fn scenarios(
-        &self,
-        runs: Vec<PlannedRun>,
-        control: &Control,
-        meter: &dyn Meter,
-    ) -> Result<Vec<ScenarioTrial>> {
-        let with_faults = runs.iter().filter(|run| !run.scenario.rules.is_empty());
-        let scripts: Vec<(Vec<Rule>, Aim)> =
-            with_faults.map(|run| (run.scenario.rules.clone(), run.aim)).collect();
-        let mut trials = self.trials("scenarios", &control.clean, &scripts, meter).await?.into_iter();
-        let mut tried = Vec::new();
-        for planned in runs {
-            let trial =
-                if planned.scenario.rules.is_empty() { Some(control.trial.clone()) } else { trials.next() };
-            tried.extend(trial.map(|trial| ScenarioTrial { planned, trial }));
-        }
-        Ok(tried)
-    }
-
-    /// Runs several scripts at once, and returns their trials in the order of the scripts.
-    async fn trials(
-        &self,
-        label: &str,
-        clean: &Arc<CleanRun>,
-        scripts: &[(Vec<Rule>, Aim)],
-        meter: &dyn Meter,
-    ) -> Result<Vec<Trial>> {
-        meter.begin(label, scripts.len() as u64);
-        // A hold or a series of failures takes longest, so those runs start first.
-        let is_long = |rules: &[Rule]| {
-            rules.iter().any(|rule| {
-                matches!(rule.fault.kind, FaultKind::Slow | FaultKind::LateRequest)
-                    || rule.calls != Calls::Numbered(vec![1])
-            })
-        };
-        let mut in_order: Vec<(usize, &(Vec<Rule>, Aim))> = scripts.iter().enumerate().collect();
-        in_order.sort_by_key(|(_, (rules, _))| !is_long(rules));
-        // An upstream service has one count for all runs, so they must not overlap.
-        let jobs = if self.upstream.is_some() { 1 } else { self.jobs };
-        let mut runs = stream::iter(in_order)
-            .map(async |(place, (rules, aim))| (place, self.observe(Some(clean), rules, *aim).await))
-            .buffer_unordered(jobs);
-
-        let judge = Judge { clean, patience: self.patience };
-        let mut trials = Vec::new();
-        while let Some((place, observed)) = runs.next().await {
-            let (run, missed_its_fault) = observed?;
-            trials.push((place, judge.trial(run, missed_its_fault)));
-            meter.advance(1);
-        }
-        trials.sort_by_key(|(place, _)| *place);
-        Ok(trials.into_iter().map(|(_, trial)| trial).collect())
-    }
-}
+pub use target::ClientCheck;

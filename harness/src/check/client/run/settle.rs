@@ -1,60 +1,46 @@
 //! Counts the effects in the user's own service, whose count may lag behind its writes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use retrylab_mock_service::{Event, Micros, SECOND};
+use tokio::time::Instant;
 
-use crate::check::effects::Effects;
+use crate::check::effects::{Counter, Lag, Wait};
 use crate::check::job::JobCall;
 use crate::core::error::Result;
-
-const POLL: Duration = Duration::from_millis(50);
-/// A count is believed once it has not moved for this long, and for a multiple of the lag that has been seen.
-const SHORTEST_CALM: Duration = Duration::from_millis(300);
-const CALM_PER_LAG: u32 = 2;
+use crate::core::model::trace::{Step, Trace};
 
 pub struct UpstreamCount {
-    effects: Effects,
+    counter: Counter,
     /// The longest wait for an effect that is due.
     patience: Duration,
-    /// The longest that an effect has taken to show.
-    lag: Cell<Duration>,
+    lag: Lag,
     /// The keys that the service has seen in earlier runs.
     used_keys: RefCell<HashSet<String>>,
 }
 
 impl UpstreamCount {
-    pub fn new(effects: Effects, patience: Duration) -> Self {
-        Self { effects, patience, lag: Cell::default(), used_keys: RefCell::default() }
+    pub fn new(counter: Counter, patience: Duration) -> Self {
+        Self { counter, patience, lag: Lag::default(), used_keys: RefCell::default() }
     }
 
     pub(super) async fn now(&self) -> Result<u64> {
-        self.effects.count("").await
+        self.counter.count("").await
     }
 
-    /// The count once it has stopped rising. `due` is what it should reach, and `idle_for` is how long
-    /// ago the service answered its last call.
-    pub(super) async fn settled(&self, due: u64, idle_for: Duration) -> Result<u64> {
-        let started = Instant::now();
-        let mut count = self.now().await?;
-        let mut last_change = started;
-        loop {
-            let calm = SHORTEST_CALM.max(CALM_PER_LAG * self.lag.get()).min(self.patience);
-            let has_waited_for_due = count >= due || last_change.elapsed() >= self.patience;
-            if (has_waited_for_due && last_change.elapsed() >= calm) || started.elapsed() >= 2 * self.patience
-            {
-                return Ok(count);
-            }
-            sleep(POLL).await;
-            let next = self.now().await?;
-            if next != count {
-                count = next;
-                last_change = Instant::now();
-                self.lag.set(self.lag.get().max(idle_for + started.elapsed()));
-            }
-        }
+    /// The count once it has stopped rising. `due` is what it should reach after the run that has
+    /// this trace, on whose clock it is `now`.
+    pub(super) async fn settled(&self, due: u64, trace: &Trace, now: Micros) -> Result<u64> {
+        let last_answer =
+            trace.iter().rfind(|(_, step)| matches!(step, Step::Unseen(_, Event::UpstreamAnswered(_))));
+        // That clock jumps over a downtime, so a long gap on it may never have passed.
+        let idle_for = last_answer.map_or(0, |(at, _)| now - at).min(SECOND);
+        let written_at = Instant::now().checked_sub(Duration::from_micros(idle_for));
+        Wait { written_at, ..Wait::until_settled(due, self.patience) }
+            .run(&self.lag, async || self.now().await)
+            .await
     }
 
     /// Returns whether the service has seen one of these writes' keys in an earlier run.
@@ -66,4 +52,16 @@ impl UpstreamCount {
         used_keys.extend(keys.into_iter().map(str::to_owned));
         any_used
     }
+}
+
+/// The fewest effects that the writes which the service accepted should make.
+pub(super) fn effects_due(calls: &[JobCall], knows_the_writes: bool) -> u64 {
+    let accepted = calls.iter().filter(|call| call.request.is_write() && call.was_accepted());
+    // A retry may change its body or its key, so once the writes are known they are counted by that.
+    let different: HashSet<u64> = if knows_the_writes {
+        accepted.filter_map(|call| Some(call.write? as u64)).collect()
+    } else {
+        accepted.map(|call| call.request.fingerprint).collect()
+    };
+    different.len() as u64
 }

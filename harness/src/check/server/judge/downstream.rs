@@ -1,106 +1,152 @@
 //! Counts effects in the calls that the user's server has made to the stand-in.
 //!
 //! One request may make several writes, such as a charge and an email. So the two plain requests at
-//! the start are the measure: one effect is what each of them did.
+//! the start are the server's [clean run](CleanRun): one effect is what each of them did.
 
 use std::collections::HashMap;
 
-use crate::check::job::JobRequest;
-use crate::check::job::id::looks_random;
+use bytes::Bytes;
+use http::Request;
+use memchr::memmem;
+
+use super::trial::KeyTrial;
+use crate::check::job::id::{IdKind, looks_random};
+use crate::check::job::operation::JobOperation;
+use crate::check::job::{CleanRun, JobCall, Unreadable};
+use crate::core::error::Error;
 
 /// The trial that has what the server does while it has no request.
 pub const IDLE: usize = 0;
 /// The trials of the two plain requests.
-const PLAIN_TRIALS: [usize; 2] = [1, 2];
+pub const PLAIN_TRIALS: [usize; 2] = [1, 2];
 
-#[derive(Clone, Debug)]
 pub struct DownstreamCall {
-    /// A trial is one key and body of a probe, with their repeats.
+    pub seen: JobCall,
     pub trial: usize,
-    /// It holds that trial's marker or key. Otherwise it only came during that trial.
-    pub is_marked: bool,
-    /// How often its body has that trial's marker. A batch may hold the work of several requests.
-    pub markers: usize,
-    pub was_trapped: bool,
+    pub has_effect: bool,
     /// As a report shows it.
     pub name: String,
-    /// The same for calls that differ only in the IDs in their paths. Events and pings may share a
-    /// path, so it also says whether the call is marked.
-    operation: (String, bool),
-    path: String,
-    pub is_write: bool,
-    /// Equal for the same request under the same key.
-    content: (u64, Option<String>),
-    pub has_effect: bool,
-    /// It asked for something that the stand-in does not have, and got a made-up, empty answer.
-    pub got_empty_answer: bool,
+    /// It holds that trial's marker or key. Otherwise it only came during that trial.
+    is_marked: bool,
+    /// How often its body has that trial's marker. A batch may hold the work of several requests.
+    markers: usize,
+    /// With `*` for each segment of its path that may be an ID.
+    operation: JobOperation,
 }
 
 impl DownstreamCall {
-    pub fn new(trial: usize, is_marked: bool, request: &JobRequest) -> Self {
-        let may_be_id =
-            |segment: &str| segment.len() >= 16 || segment.contains(|letter: char| letter.is_ascii_digit());
+    /// It belongs to the trial whose marker or key it holds. The `current` one goes first, and gets the rest.
+    pub fn new(seen: JobCall, request: &Request<Bytes>, trials: &[KeyTrial], current: usize) -> Self {
+        let mut bytes = [request.uri().to_string().as_bytes(), request.body()].concat();
+        request.headers().values().for_each(|value| bytes.extend(value.as_bytes()));
+        let holds = |text: &String| memmem::find(&bytes, text.as_bytes()).is_some();
+        let marked = trials.iter().filter(|trial| trial.markers.iter().chain(&trial.keys).any(holds));
+        let marked = marked.max_by_key(|trial| trial.number == current);
+        let trial = marked.unwrap_or(&trials[current]);
         Self {
-            trial,
-            is_marked,
-            name: request.operation.masked(|_, segment| looks_random(segment)).to_string(),
-            operation: (request.operation.masked(|_, segment| may_be_id(segment)).to_string(), is_marked),
-            markers: 0,
-            was_trapped: false,
-            path: request.operation.path.clone(),
-            is_write: request.is_write(),
-            content: (request.fingerprint, request.key_text().map(str::to_owned)),
+            trial: trial.number,
             has_effect: false,
-            got_empty_answer: false,
+            name: seen.request.operation.masked(|_, segment| looks_random(segment)).to_string(),
+            is_marked: marked.is_some(),
+            markers: trial
+                .markers
+                .iter()
+                .map(|marker| memmem::find_iter(request.body(), marker).count())
+                .sum(),
+            operation: seen.request.operation.masked(|_, segment| IdKind::of(segment).is_some()),
+            seen,
         }
+    }
+
+    /// Events and pings may share a path, so a marked call is never like an unmarked one.
+    fn is_like(&self, other: &Self) -> bool {
+        self.is_marked == other.is_marked && self.operation == other.operation
     }
 }
 
 #[derive(Default)]
-pub struct DownstreamCalls(pub Vec<DownstreamCall>);
+pub struct DownstreamCalls {
+    pub all: Vec<DownstreamCall>,
+    /// The first thing about them that the stand-in could not take in.
+    pub unreadable: Option<Unreadable>,
+    /// The unmarked writes of the plain requests, and the marked ones.
+    clean: [CleanRun; 2],
+    /// For each operation that both plain requests wrote with: the index of its first call, and how often they did.
+    usual: Vec<(usize, usize)>,
+}
 
 impl DownstreamCalls {
-    pub fn of(&self, trial: usize) -> impl Iterator<Item = &DownstreamCall> {
-        self.0.iter().filter(move |call| call.trial == trial)
+    /// Call it after each effect of the idle trial or of a plain one, because those may come late.
+    pub fn learn(&mut self) {
+        self.clean = [false, true].map(|is_marked| {
+            let [first, second]: [Vec<JobCall>; 2] = PLAIN_TRIALS.map(|trial| {
+                let done = self.done(trial).filter(|call| call.is_marked == is_marked);
+                done.map(|call| call.seen.clone()).collect()
+            });
+            CleanRun::learn(&first, &second)
+        });
+        self.usual.clear();
+        for (index, call) in self.all.iter().enumerate() {
+            if call.trial == PLAIN_TRIALS[0]
+                && call.has_effect
+                && !self.is_usual_write(call)
+                && self.done_like(IDLE, call).next().is_none()
+                && let Some(times) = self.clean_run_for(call).writes_to(&call.seen.request.operation)
+            {
+                self.usual.push((index, times));
+            }
+        }
     }
 
-    fn done<'a>(
+    fn of(&self, trial: usize) -> impl Iterator<Item = &DownstreamCall> {
+        self.all.iter().filter(move |call| call.trial == trial)
+    }
+
+    fn done(&self, trial: usize) -> impl Iterator<Item = &DownstreamCall> {
+        self.of(trial).filter(|call| call.has_effect)
+    }
+
+    fn done_like<'a>(
         &'a self,
         trial: usize,
-        like: &'a DownstreamCall,
+        plain: &'a DownstreamCall,
     ) -> impl Iterator<Item = &'a DownstreamCall> {
-        self.of(trial).filter(|call| call.has_effect && call.operation == like.operation)
+        self.done(trial).filter(|call| self.is_same_write(call, plain))
     }
 
-    /// The writes that were done for a trial. A heartbeat, which also comes without a request, is none.
-    pub fn writes_of(&self, trial: usize) -> impl Iterator<Item = &DownstreamCall> {
-        self.of(trial)
-            .filter(|call| call.has_effect && (call.is_marked || self.done(IDLE, call).next().is_none()))
+    /// Whether `call` goes where a write of a plain request went. The two plain requests may have had an
+    /// ID in common by chance, so an operation that they did not use is the one that it looks like.
+    fn is_same_write(&self, call: &DownstreamCall, plain: &DownstreamCall) -> bool {
+        let (clean, operation) = (self.clean_run_for(call), &call.seen.request.operation);
+        let has_its_template = clean.template(operation) == clean.template(&plain.seen.request.operation);
+        (call.is_marked == plain.is_marked && has_its_template)
+            || (call.is_like(plain) && clean.writes_to(operation).is_none())
+    }
+
+    fn clean_run_for(&self, call: &DownstreamCall) -> &CleanRun {
+        &self.clean[usize::from(call.is_marked)]
+    }
+
+    fn usual_writes(&self) -> impl Iterator<Item = (&DownstreamCall, usize)> {
+        self.usual.iter().map(|(index, times)| (&self.all[*index], *times))
+    }
+
+    pub fn usual_names(&self) -> Vec<String> {
+        self.usual_writes().map(|(call, _)| call.name.clone()).collect()
+    }
+
+    pub fn is_usual_write(&self, call: &DownstreamCall) -> bool {
+        call.seen.request.is_write() && self.usual_writes().any(|(usual, _)| self.is_same_write(call, usual))
     }
 
     /// Whether a write is put down to the plain requests only because of when it came.
     pub fn has_unmarked_write(&self) -> bool {
-        self.usual_writes().iter().any(|(call, _)| !call.is_marked)
+        self.usual_writes().any(|(call, _)| !call.is_marked)
     }
 
-    /// One call of each operation that both plain requests wrote with, and how often they did.
-    fn usual_writes(&self) -> Vec<(&DownstreamCall, usize)> {
-        let mut usual: Vec<(&DownstreamCall, usize)> = Vec::new();
-        for call in self.writes_of(PLAIN_TRIALS[0]) {
-            let [first, second] = PLAIN_TRIALS.map(|trial| self.done(trial, call).count());
-            if second > 0 && usual.iter().all(|(known, _)| known.operation != call.operation) {
-                usual.push((call, first.max(second)));
-            }
-        }
-        usual
-    }
-
-    pub fn usual_names(&self) -> Vec<String> {
-        self.usual_writes().iter().map(|(call, _)| call.name.clone()).collect()
-    }
-
-    pub fn is_usual_write(&self, call: &DownstreamCall) -> bool {
-        call.is_write && self.usual_writes().iter().any(|(usual, _)| usual.operation == call.operation)
+    /// The writes that were done for a trial. A heartbeat, which also comes without a request, is none.
+    pub fn writes_of(&self, trial: usize) -> impl Iterator<Item = &DownstreamCall> {
+        self.done(trial).filter(|call| !self.done(IDLE).any(|idle| idle.is_like(call)))
     }
 
     /// How many times the trial has done the work of one request, by the write that it repeated most.
@@ -108,9 +154,10 @@ impl DownstreamCalls {
     pub fn effects(&self, trial: usize) -> u64 {
         let mut counts = Vec::new();
         for (usual, times) in self.usual_writes() {
-            let mut alike: HashMap<&(u64, Option<String>), usize> = HashMap::new();
-            for call in self.done(trial, usual) {
-                *alike.entry(&call.content).or_default() += (call.markers / usual.markers.max(1)).max(1);
+            let mut alike: HashMap<(u64, Option<&str>), usize> = HashMap::new();
+            for call in self.done_like(trial, usual) {
+                let content = (call.seen.request.fingerprint, call.seen.request.key_text());
+                *alike.entry(content).or_default() += (call.markers / usual.markers.max(1)).max(1);
             }
             let most_alike = alike.values().copied().max().unwrap_or(0);
             counts.push(most_alike.max(alike.values().sum::<usize>().div_ceil(times)) as u64);
@@ -124,8 +171,7 @@ impl DownstreamCalls {
     /// Whether a write that is still to come could be taken for one of the next trial.
     pub fn is_unfinished(&self, trial: usize) -> bool {
         self.usual_writes()
-            .iter()
-            .any(|(usual, times)| !usual.is_marked && self.done(trial, usual).count() < *times)
+            .any(|(usual, times)| !usual.is_marked && self.done_like(trial, usual).count() < times)
     }
 
     /// The call with which the server looked for its write before it wrote again. A real service
@@ -134,22 +180,50 @@ impl DownstreamCalls {
         let calls: Vec<&DownstreamCall> = self.of(trial).collect();
         let is_effect = |call: &&DownstreamCall| call.has_effect && self.is_usual_write(call);
         let (first, last) = (calls.iter().position(is_effect)?, calls.iter().rposition(is_effect)?);
+        let written = &calls[first].seen.request.operation.path;
         let is_a_look = |call: &&&DownstreamCall| {
-            // A read that a plain request makes too is a look only if it goes to where the write went.
-            let is_routine = self.of(PLAIN_TRIALS[1]).any(|plain| plain.operation == call.operation);
-            let is_background = self.of(IDLE).any(|idle| idle.operation == call.operation);
-            call.got_empty_answer
-                && (call.path.starts_with(&calls[first].path) || !(is_routine || is_background))
+            // A read that is made without a fault too is a look only if it goes to where the write went.
+            let is_routine = self.of(PLAIN_TRIALS[1]).chain(self.of(IDLE)).any(|other| other.is_like(call));
+            call.seen.got_empty_answer
+                && (call.seen.request.operation.path.starts_with(written) || !is_routine)
         };
         Some(&calls[first..last].iter().find(is_a_look)?.name)
     }
 
     /// A write that only a fault brings about, such as a refund, or one to a second provider.
     pub fn unusual_write(&self, trial: usize) -> Option<&str> {
-        let is_undisturbed = |trial: usize| self.of(trial).all(|call| !call.was_trapped);
+        let is_undisturbed = |trial: usize| self.of(trial).all(|call| !call.seen.was_disturbed);
         let comes_anyway = |call: &DownstreamCall| {
-            self.0.iter().any(|other| other.operation == call.operation && is_undisturbed(other.trial))
+            self.is_usual_write(call)
+                || self.all.iter().any(|other| other.is_like(call) && is_undisturbed(other.trial))
         };
         Some(&self.writes_of(trial).find(|call| !comes_anyway(call))?.name)
+    }
+
+    /// For the trial of a plain request that made no write.
+    pub fn why_no_write(&self, trial: usize) -> Error {
+        let error = match self.of(trial).filter(|call| !call.has_effect).last() {
+            Some(call) if call.seen.request.is_write() => {
+                Error::new(format!("the second plain request repeated the key of the first in {}", call.name))
+                    .help("put {marker} or {key} in the value that your server makes that key from")
+            }
+            Some(call) => Error::new(format!("the server made no write to the stand-in, only {}", call.name))
+                .help("if that call is the write, name it with --submit"),
+            None if trial == PLAIN_TRIALS[0] => Error::new("the server never called the stand-in")
+                .help("it has to send its write to DOWNSTREAM_URL, or {downstream_url}, within --patience"),
+            None => Error::new("the second plain request made no call to the stand-in")
+                .help("if your server takes its key from the body, put {key} there"),
+        };
+        error.inconclusive()
+    }
+
+    pub fn why_unreadable(&self) -> Option<&'static str> {
+        Some(match self.unreadable? {
+            Unreadable::Http2 => "the server calls the stand-in with HTTP/2, and it speaks only HTTP/1.1",
+            Unreadable::Tls => "the server calls the stand-in with TLS, and DOWNSTREAM_URL is plain HTTP",
+            Unreadable::TooLarge(_) => "the server sent the stand-in a body of over 1 MiB",
+            Unreadable::UnknownTool => "the server called a tool that the stand-in does not have",
+            Unreadable::TooMuch => "the server made more calls than the stand-in can keep",
+        })
     }
 }

@@ -16,26 +16,7 @@ words! {
 pub enum ProbeFinding {
     Passed,
 
-    // A second effect, by its cause.
-    WroteAgain,
-    /// A plain repeat of a finished key writes again.
-    KeysIgnored,
-    /// The second effect showed only after the replies.
-    WroteLate,
-    RacedIntoDuplicates,
-    RanOtherBody,
-    RanAgainAfterFailure,
-    /// The server took a key over while its first handler was still at work.
-    LeaseRanOut,
-    KeyLostInRestart,
-    RanAgainAfterKill,
-    /// The downstream call had no answer, and a retry made it again.
-    RanAgainAfterUnknown,
-    /// The server repeated its downstream call, with no request from us in between.
-    ResentDownstream,
-    /// It passed a key on, but another one each time.
-    DownstreamKeyChanged,
-
+    Duplicate(DuplicateCause),
     ReplayedForOtherBody,
     KeyStuck,
     KeyStuckAfterKill,
@@ -70,30 +51,40 @@ pub enum ProbeFinding {
     Untested(String),
 }
 
+/// Why one key made a second effect.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DuplicateCause {
+    WroteAgain,
+    /// A plain repeat of a finished key writes again.
+    KeysIgnored,
+    /// The second effect showed only after the replies.
+    WroteLate,
+    RacedIntoDuplicates,
+    RanOtherBody,
+    RanAgainAfterFailure,
+    /// The server took a key over while its first handler was still at work.
+    LeaseRanOut,
+    KeyLostInRestart,
+    RanAgainAfterKill,
+    /// The downstream call had no answer, and a retry made it again.
+    RanAgainAfterUnknown,
+    /// The server repeated its downstream call, with no request from us in between.
+    ResentDownstream,
+    /// It passed a key on, but another one each time.
+    DownstreamKeyChanged,
+}
+
 impl ProbeFinding {
     pub fn is_duplicate(&self) -> bool {
-        use ProbeFinding::*;
-        matches!(
-            self,
-            WroteAgain
-                | KeysIgnored
-                | WroteLate
-                | RacedIntoDuplicates
-                | RanOtherBody
-                | RanAgainAfterFailure
-                | LeaseRanOut
-                | KeyLostInRestart
-                | RanAgainAfterKill
-                | RanAgainAfterUnknown
-                | ResentDownstream
-                | DownstreamKeyChanged
-        )
+        matches!(self, Self::Duplicate(_))
     }
 
     pub fn grade(&self) -> Grade {
         use ProbeFinding::*;
         match self {
             Passed => Grade::Pass,
+            Duplicate(_) | ReplayedForOtherBody | KeyStuck | KeyStuckAfterKill | SecondKeyIgnored
+            | ReplayedToOtherUser | AnsweredTooEarly | RetrySkipped => Grade::Fail,
             RepeatNotReplayed
             | ConflictWhenDone
             | RefusedWithout422
@@ -109,7 +100,6 @@ impl ProbeFinding {
             | ServerExited => Grade::Warn,
             NotRun(_) => Grade::Skipped,
             Untested(_) => Grade::Inconclusive,
-            _ => Grade::Fail,
         }
     }
 }

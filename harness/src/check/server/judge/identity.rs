@@ -5,7 +5,7 @@ use http::Response;
 use http::header::LOCATION;
 use serde_json::{Map, Value};
 
-use super::Exchange;
+use crate::check::job::id::IdKind;
 
 type Object = Map<String, Value>;
 
@@ -28,46 +28,43 @@ pub fn item_id(reply: &Response<Bytes>, marker: &str) -> Option<String> {
         .or_else(location)
 }
 
-/// The ID in the text of a tool's result: as in a body if it is JSON, and else its first word that has
-/// a digit and is nothing that we sent.
+/// The ID in the text of a tool's result: as in a body if it is JSON, and else its first word that may
+/// be an ID and is nothing that we sent.
 pub fn id_in_text(text: &str, marker: &str, key: &str) -> Option<String> {
     if text.trim_start().starts_with(['{', '[']) {
         return item_id(&Response::new(Bytes::from(text.to_owned())), marker);
     }
-    let is_id = |word: &&str| {
-        word.contains(|letter: char| letter.is_ascii_digit()) && !word.contains(marker) && !word.contains(key)
-    };
-    text.split(|letter| !is_in_word(letter)).find(is_id).map(str::to_owned)
+    let is_id = |word: &&str| may_be_id(word) && !word.contains(marker) && !word.contains(key);
+    words(text).into_iter().find(is_id).map(str::to_owned)
 }
 
-/// Whether the reply names the item that has `id`, in its body or its `Location`.
-pub fn mentions(reply: &Exchange, id: &str) -> bool {
-    let (words, own) = (words(reply), id.rsplit('/').next().unwrap_or(id));
-    words.iter().any(|word| word == own)
-        || (!own.chars().all(is_in_word) && String::from_utf8_lossy(&reply.body).contains(own))
+/// Whether the text of a reply names the item that has `id`.
+pub fn mentions(reply: &str, id: &str) -> bool {
+    let own = id.rsplit('/').next().unwrap_or(id);
+    if own.chars().all(is_in_word) { words(reply).contains(&own) } else { reply.contains(own) }
 }
 
 /// Whether two replies say the same but for their IDs and numbers. `id` is that of the item in `known`.
-pub fn is_worded_like(reply: &Exchange, known: &Exchange, id: Option<&str>) -> bool {
-    let has_digit = |word: &str| word.contains(|letter: char| letter.is_ascii_digit());
-    let is_id =
-        |word: &str| id.is_some_and(|id| id.split(|letter| !is_in_word(letter)).any(|part| part == word));
+pub fn is_worded_like(reply: &str, known: &str, id: Option<&str>) -> bool {
+    let is_id = |word: &str| id.is_some_and(|id| words(id).contains(&word));
     let (ours, theirs) = (words(reply), words(known));
     ours.len() == theirs.len()
         && ours
             .iter()
             .zip(&theirs)
-            .all(|(ours, theirs)| ours == theirs || has_digit(ours) || has_digit(theirs) || is_id(theirs))
+            .all(|(ours, theirs)| ours == theirs || may_be_id(ours) || may_be_id(theirs) || is_id(theirs))
+}
+
+fn may_be_id(word: &str) -> bool {
+    IdKind::of(word).is_some()
 }
 
 fn is_in_word(letter: char) -> bool {
     letter.is_alphanumeric() || "-_".contains(letter)
 }
 
-fn words(reply: &Exchange) -> Vec<String> {
-    let text =
-        format!("{} {}", String::from_utf8_lossy(&reply.body), reply.location.as_deref().unwrap_or_default());
-    text.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+fn words(text: &str) -> Vec<&str> {
+    text.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty()).collect()
 }
 
 /// Every object in `value`, the outermost first.

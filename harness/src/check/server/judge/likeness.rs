@@ -1,6 +1,9 @@
 //! Names the built-in design that a server behaves like.
 
-use super::{Exchange, Grade, Probe, ProbeFinding, ServerChecked};
+use super::finding::{DuplicateCause, Grade, ProbeFinding};
+use super::probe::Probe;
+use super::result::{Probed, ServerChecked};
+use super::story::Exchange;
 
 pub struct Likeness {
     pub design: &'static str,
@@ -29,10 +32,10 @@ const TELLING: [Probe; 6] = [
 
 impl ServerChecked {
     pub fn likeness(&self) -> Option<Likeness> {
+        use DuplicateCause::{KeysIgnored, LeaseRanOut, RacedIntoDuplicates};
         use Mark::*;
-        use ProbeFinding::{KeysIgnored, LeaseRanOut, RacedIntoDuplicates};
         let like = |design, scenario| Some(Likeness { design, weakness: Some(scenario) });
-        let has = |finding: ProbeFinding| self.probed.iter().any(|probed| probed.finding == finding);
+        let has = |cause| self.probed.iter().any(|probed| probed.finding == ProbeFinding::Duplicate(cause));
         if has(KeysIgnored) {
             return like("no-keys", "response-lost");
         }
@@ -52,25 +55,24 @@ impl ServerChecked {
         }
     }
 
+    fn result_of(&self, probe: Probe) -> Option<&Probed> {
+        self.probed.iter().find(|probed| probed.probe == probe)
+    }
+
     fn mark(&self, probe: Probe) -> Mark {
-        let Some(probed) = self.probed.iter().find(|probed| probed.probe == probe) else {
-            return Mark::Other;
-        };
+        let Some(probed) = self.result_of(probe) else { return Mark::Other };
         match &probed.finding {
             ProbeFinding::Passed | ProbeFinding::ConflictWhenDone => Mark::Held,
             ProbeFinding::KeyStuck | ProbeFinding::KeyStuckAfterKill => Mark::Stuck,
             ProbeFinding::ErrorRepeated { .. } => Mark::Repeated,
-            finding if finding.is_duplicate() => Mark::Twice,
+            ProbeFinding::Duplicate(_) => Mark::Twice,
             _ => Mark::Other,
         }
     }
 
     /// A claim outlived its server, and then ran out.
     fn was_busy_after_kill(&self) -> bool {
-        let killed = self
-            .probed
-            .iter()
-            .filter(|it| matches!(it.probe, Probe::KilledBeforeEffect | Probe::KilledAfterEffect));
-        killed.flat_map(|probed| probed.story.exchanges()).any(Exchange::is_busy)
+        let killed = [Probe::KilledBeforeEffect, Probe::KilledAfterEffect].map(|probe| self.result_of(probe));
+        killed.iter().flatten().flat_map(|probed| probed.story.exchanges()).any(Exchange::is_busy)
     }
 }

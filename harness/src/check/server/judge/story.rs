@@ -1,5 +1,6 @@
 //! What happened in one probe, step by step, as data.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -74,7 +75,12 @@ impl Exchange {
     pub fn repeats(&self, earlier: &Self) -> bool {
         self.status().is_some()
             && self.answer == earlier.answer
-            && (self.tool_reply.is_none() || is_worded_like(self, earlier, None))
+            && (self.tool_reply.is_none() || is_worded_like(&self.text(), &earlier.text(), None))
+    }
+
+    /// All in the reply that may name an item.
+    pub fn text(&self) -> String {
+        format!("{} {}", String::from_utf8_lossy(&self.body), self.location.as_deref().unwrap_or_default())
     }
 
     pub fn status(&self) -> Option<u16> {
@@ -90,19 +96,11 @@ impl Exchange {
     pub fn is_busy(&self) -> bool {
         matches!(self.status(), Some(409 | 423 | 425))
     }
-}
 
-/// What the stand-in does to the first write of a probe.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trap {
-    /// It is done, and its reply is held.
-    HoldReply,
-    /// It is held, and never done.
-    HoldRequest,
-    /// It gets 503, and is not done.
-    Refuse,
-    /// It is done, and its reply is lost.
-    LoseReply,
+    /// Whether a client has to go on retrying, and has learnt nothing.
+    pub fn is_undecided(&self) -> bool {
+        self.is_busy() || matches!(self.status(), None | Some(429 | 503))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -123,7 +121,14 @@ pub enum ProbeStep {
     },
     /// The stand-in knew a write's key, and did nothing.
     Replayed,
-    Trapped(Trap),
+    /// The stand-in holds the reply to a write that it has done.
+    ReplyHeld,
+    /// It holds a write, and never does it.
+    CallHeld,
+    /// It answers a write with an error, and does not do it.
+    Refused,
+    /// It has done a write, and closes the connection.
+    ReplyLost,
     /// The stand-in's reply left with this status.
     Answered(u16),
     Killed,
@@ -150,6 +155,11 @@ impl Story {
         self.steps
             .iter()
             .filter_map(|(_, step)| if let ProbeStep::Got(exchange) = step { Some(exchange) } else { None })
+    }
+
+    pub fn different_ids(&self) -> u64 {
+        let ids: HashSet<&String> = self.exchanges().filter_map(|exchange| exchange.id.as_ref()).collect();
+        ids.len() as u64
     }
 
     pub fn has(&self, is_wanted: impl Fn(&ProbeStep) -> bool) -> bool {

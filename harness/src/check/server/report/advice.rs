@@ -1,7 +1,7 @@
 //! The words for what a probe of `check-server` finds.
 
 use crate::check::secrets::Secrets;
-use crate::check::server::judge::{Probe, ProbeFinding};
+use crate::check::server::judge::{DuplicateCause, Probe, ProbeFinding};
 
 /// What a probe does, in a line.
 pub(super) fn about(probe: Probe) -> &'static str {
@@ -29,39 +29,39 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
         ProbeFinding::Passed => return (None, None),
         ProbeFinding::NotRun(why) => return (Some(format!("skipped, {why}.")), None),
         ProbeFinding::Untested(why) => return (Some(format!("{}.", secrets.hide(why))), None),
-        ProbeFinding::WroteAgain => (
+        ProbeFinding::Duplicate(DuplicateCause::WroteAgain) => (
             "one key made more than one effect.",
             "Record the key before the work starts, and finish the work and store its reply even if the client has gone.",
         ),
-        ProbeFinding::KeysIgnored => (
+        ProbeFinding::Duplicate(DuplicateCause::KeysIgnored) => (
             "the server does not recognise a repeat: even a plain one writes again.",
             "Claim the key before the work starts, store the reply under it, and replay that. If your server takes its key from somewhere else, say so with {key} or --key-header.",
         ),
-        ProbeFinding::WroteLate => (
+        ProbeFinding::Duplicate(DuplicateCause::WroteLate) => (
             "the repeat was answered without a second effect, and one came later.",
             "Check the key before the work is queued, or in the worker that does it.",
         ),
-        ProbeFinding::LeaseRanOut => (
+        ProbeFinding::Duplicate(DuplicateCause::LeaseRanOut) => (
             "the key's claim ran out while its first handler was still waiting, and a retry did the work again.",
             "Pass a key made from the client's on to the downstream service. If that takes none, make the lease longer than your timeout for the call, or renew it while the handler runs.",
         ),
-        ProbeFinding::KeyLostInRestart => (
+        ProbeFinding::Duplicate(DuplicateCause::KeyLostInRestart) => (
             "the key was forgotten in the restart.",
             "Keep keys in a store that outlives the process, and commit them before you answer. In this check, that store has to be in STATE_DIR or outside the command.",
         ),
-        ProbeFinding::RanAgainAfterKill => (
+        ProbeFinding::Duplicate(DuplicateCause::RanAgainAfterKill) => (
             "the server died between the effect and its record of it, and the work was run again.",
             "No record of your own can close this gap. Pass a key made from the client's on to the downstream service, or ask that service before you run the work again. If you pass one already, name it with --downstream-key-header or --downstream-key-field.",
         ),
-        ProbeFinding::RanAgainAfterUnknown => (
+        ProbeFinding::Duplicate(DuplicateCause::RanAgainAfterUnknown) => (
             "the downstream call got no answer, the server took that for not done, and a retry made the call again.",
             "No answer means unknown. Pass a key made from the client's on to the downstream service, or keep the key claimed until you have asked that service what happened. If you pass one already, name it with --downstream-key-header or --downstream-key-field.",
         ),
-        ProbeFinding::ResentDownstream => (
+        ProbeFinding::Duplicate(DuplicateCause::ResentDownstream) => (
             "the server repeated its downstream call by itself, with no key that the stand-in knows.",
             "Send the same idempotency key with every attempt at that call. If you do, name it with --downstream-key-header or --downstream-key-field.",
         ),
-        ProbeFinding::DownstreamKeyChanged => (
+        ProbeFinding::Duplicate(DuplicateCause::DownstreamKeyChanged) => (
             "the server passed a key on to the downstream service, but a new one the second time.",
             "Make that key from the client's key, or store it before the first call.",
         ),
@@ -105,11 +105,11 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
             "the effects were right, but the server ended by itself and had to be started again.",
             "Handle the error that its stderr shows.",
         ),
-        ProbeFinding::RacedIntoDuplicates => (
+        ProbeFinding::Duplicate(DuplicateCause::RacedIntoDuplicates) => (
             "a request that came while the first was running found the key unused.",
             "Claim the key in one atomic step, such as an insert under a unique index, and turn a repeat away (with 409, or a tool error) or make it wait while the first runs.",
         ),
-        ProbeFinding::RanOtherBody => (
+        ProbeFinding::Duplicate(DuplicateCause::RanOtherBody) => (
             "the same key with another body was run.",
             "Store a hash of the request with the key, and answer 422 when it differs.",
         ),
@@ -128,7 +128,7 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
         ProbeFinding::ReplayedToOtherUser => {
             ("one user's key got another user's reply.", "Look keys up together with the caller's identity.")
         }
-        ProbeFinding::RanAgainAfterFailure => (
+        ProbeFinding::Duplicate(DuplicateCause::RanAgainAfterFailure) => (
             "the handler failed after its write, and the retry wrote again.",
             "Commit the write and the key in one transaction, or store the failure and replay it.",
         ),

@@ -2,7 +2,7 @@
 
 use retrylab_mock_service::MILLISECOND;
 
-use crate::check::server::judge::{Exchange, ProbeStep, Sent, Story, ToolReply, Trap};
+use crate::check::server::judge::{Exchange, ProbeStep, Sent, Story, ToolReply};
 use crate::core::input::duration::show;
 use crate::core::input::word::clip;
 use crate::core::model::trace::{Answer, NoAnswer};
@@ -79,14 +79,10 @@ fn step_line<'a>(step: &'a ProbeStep, keys: &mut Vec<&'a str>) -> Line {
         ProbeStep::Replayed => {
             Line::new(Downstream, "replay", "knows the key", "Knew the key, and did nothing")
         }
-        ProbeStep::Trapped(Trap::HoldReply) => fault(Downstream, "holds its reply", "Held its reply back"),
-        ProbeStep::Trapped(Trap::HoldRequest) => {
-            fault(Downstream, "holds the call", "Held the call, without doing it")
-        }
-        ProbeStep::Trapped(Trap::Refuse) => {
-            fault(Downstream, "refuses", "Refused the call, without doing it")
-        }
-        ProbeStep::Trapped(Trap::LoseReply) => {
+        ProbeStep::ReplyHeld => fault(Downstream, "holds its reply", "Held its reply back"),
+        ProbeStep::CallHeld => fault(Downstream, "holds the call", "Held the call, without doing it"),
+        ProbeStep::Refused => fault(Downstream, "refuses", "Refused the call, without doing it"),
+        ProbeStep::ReplyLost => {
             fault(Downstream, "reply lost", "Closed the connection without a reply").lost(Downstream, Server)
         }
         ProbeStep::Answered(code) => {

@@ -1,225 +1,171 @@
-//! The service that the user's server calls. It is the stand-in of `check-client`, with a trap in
-//! front that can hold, refuse or lose the first write of a trial.
+//! The service that the user's server calls. It is the stand-in of `check-client`, behind the same gateway.
+//!
+//! A script cannot name the call to disturb, because a server may make others at any time. So a probe
+//! leaves a [`Plan`] here, and the next usual write of its trial gets it. The gateway acts it out.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
-use hyper::{Request, Response};
-use retrylab_mock_service::http::{Backend, Body, Gateway, GatewayOptions, Visit, problem};
+use hyper::Request;
+use retrylab_mock_service::http::inspect::{Inspected, Inspector, Refusal};
+use retrylab_mock_service::http::{GatewayOptions, Observation, lock};
+use retrylab_mock_service::{CallCounter, CallId, Event, Fate, Micros, Plan};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 
-use super::ServerCommand;
 use super::journal::Journal;
-use super::request::Write;
+use super::launch::ServerCommand;
 use crate::check::job::Aim;
-use crate::check::job::{JobRequest, Unreadable};
-use crate::check::server::judge::{DownstreamCall, DownstreamCalls, IDLE, ProbeStep, Trap};
-use crate::check::stand_in::record::Recorder;
-use crate::check::stand_in::service::StandIn;
+use crate::check::server::judge::{DownstreamCall, DownstreamCalls, IDLE, PLAIN_TRIALS, ProbeStep};
+use crate::check::stand_in::{Recorder, Serving};
 use crate::core::error::Result;
-use crate::system::listen::{LOOPBACK, listen};
+
+/// The write is done, and its reply is held until [`Downstream::let_go`].
+pub(super) const HOLD_REPLY: Plan = {
+    let mut plan = Plan::HEALTHY;
+    plan.holds_reply = true;
+    plan
+};
 
 /// Dropping it stops the service.
 pub(super) struct Downstream {
-    pub origin: String,
-    backend: Arc<TrappedStandIn>,
-    _server: JoinSet<()>,
+    pub serving: Serving,
+    watcher: Arc<CallWatcher>,
 }
 
-struct TrappedStandIn {
-    stand_in: StandIn,
+/// Puts each call down to a trial, and notes in the journal what becomes of it.
+struct CallWatcher {
     recorder: Arc<Recorder>,
     journal: Journal,
-    state: watch::Sender<TrapState>,
+    calls: Mutex<DownstreamCalls>,
+    focus: watch::Sender<Focus>,
 }
 
 #[derive(Default)]
-struct TrapState {
-    calls: DownstreamCalls,
-    /// Each request that was sent to the server, with the effects that its trial may have.
-    expected: Vec<(Write, u64)>,
+struct Focus {
     /// A call that holds no marker and no key belongs to this trial.
-    current: usize,
-    /// It is taken out when it springs.
-    trap: Option<Trap>,
-    hold: Hold,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Hold {
-    Holding,
-    LetGo,
-    /// The server is dead, so nobody waits for the reply.
-    #[default]
-    Abandoned,
+    trial: usize,
+    /// It is taken out when a write gets it.
+    plan: Option<Plan>,
+    /// That write has come as far as the plan lets it.
+    is_disturbed: bool,
 }
 
 impl Downstream {
     pub async fn start(command: &ServerCommand, journal: Journal) -> Result<Self> {
-        let (listener, origin) = listen(LOOPBACK).await?;
         let recorder = Recorder::new(command.reader.clone(), None, &[], Aim::AsNumbered);
+        let (calls, focus) = Default::default();
+        let watcher = Arc::new(CallWatcher { recorder, journal, calls, focus });
+        let (record, observing) = (watcher.recorder.observer(), Arc::clone(&watcher));
         let mut options = GatewayOptions::default();
-        options.observer = Some(recorder.observer());
-        options.inspector = Some(Arc::clone(&recorder) as _);
-        let gateway = Gateway::new(options);
-        let (replies, submits) = (command.replies.clone(), command.reader.submits.clone());
-        let stand_in = StandIn::new(&origin, Arc::clone(&gateway), Arc::clone(&recorder), replies, submits);
-        let backend =
-            Arc::new(TrappedStandIn { stand_in, recorder, journal, state: watch::Sender::default() });
-        let mut server = JoinSet::new();
-        server.spawn(gateway.serve(listener, Arc::clone(&backend)));
-        Ok(Self { origin, backend, _server: server })
+        // A hold lasts until the probe ends it.
+        options.patience = Some(Micros::MAX);
+        options.inspector = Some(Arc::clone(&watcher) as _);
+        options.observer = Some(Box::new(move |at, id, observation| {
+            record(at, id, observation.clone());
+            observing.observe(id, &observation);
+        }));
+        let serving = Serving::start(options, &watcher.recorder, &command.replies, None).await?;
+        Ok(Self { serving, watcher })
     }
 
-    /// Call this before `write` is sent to the server.
-    pub fn expect(&self, write: &Write, allowed: u64) {
-        self.backend.state.send_modify(|state| {
-            state.current = write.trial;
-            if !state.expected.iter().any(|(known, _)| known.key == write.key && known.marker == write.marker)
-            {
-                state.expected.push((write.clone(), allowed));
-            }
-        });
+    /// Let go of them before any `await`.
+    pub fn calls(&self) -> MutexGuard<'_, DownstreamCalls> {
+        let mut calls = lock(&self.watcher.calls);
+        calls.unreadable = self.watcher.recorder.lock().unreadable;
+        calls
     }
 
-    /// Puts the calls from here on down to no request.
-    pub fn expect_nothing(&self) {
-        self.backend.state.send_modify(|state| state.current = IDLE);
+    /// Call this before a request of `trial` is sent to the server.
+    pub fn expect(&self, trial: usize) {
+        self.watcher.focus.send_modify(|focus| focus.trial = trial);
     }
 
-    pub fn set_trap(&self, trap: Trap) {
-        self.backend.state.send_modify(|state| (state.trap, state.hold) = (Some(trap), Hold::Holding));
-    }
-
-    /// Waits until a write has met the trap.
-    pub fn sprung(&self) -> impl Future<Output = ()> + use<> {
-        let mut changes = self.backend.state.subscribe();
+    /// Gives the plan to the next usual write of the trial that is expected. Returns the wait for that.
+    pub fn disturb(&self, plan: Plan) -> impl Future<Output = ()> + use<> {
+        self.watcher.focus.send_modify(|focus| (focus.plan, focus.is_disturbed) = (Some(plan), false));
+        let mut changes = self.watcher.focus.subscribe();
         async move {
-            let _ = changes.wait_for(|state| state.trap.is_none()).await;
+            let _ = changes.wait_for(|focus| focus.is_disturbed).await;
         }
     }
 
-    /// Sends the reply that is held, and takes away a trap that has not sprung.
+    /// Ends the holds, and takes back a plan that no write has got.
     pub fn let_go(&self) {
-        self.backend.state.send_modify(|state| (state.trap, state.hold) = (None, Hold::LetGo));
-    }
-
-    pub fn abandon_holds(&self) {
-        self.backend.state.send_modify(|state| (state.trap, state.hold) = (None, Hold::Abandoned));
-    }
-
-    pub fn look<T>(&self, read: impl FnOnce(&DownstreamCalls) -> T) -> T {
-        read(&self.backend.state.borrow().calls)
-    }
-
-    /// The first thing about the server's calls that the stand-in could not take in.
-    pub fn unreadable(&self) -> Option<Unreadable> {
-        self.backend.recorder.lock().unreadable
+        self.watcher.focus.send_modify(|focus| focus.plan = None);
+        self.serving.gateway.end_holds();
     }
 }
 
-impl TrapState {
-    /// The trial whose marker or key is in the request. The current one goes first.
-    fn marked_trial(&self, request: &Request<Bytes>) -> Option<usize> {
-        let mut bytes = [request.uri().to_string().as_bytes(), request.body()].concat();
-        request.headers().values().for_each(|value| bytes.extend(value.as_bytes()));
-        let holds = |text: &str| memchr::memmem::find(&bytes, text.as_bytes()).is_some();
-        let found = self.expected.iter().filter(|(write, _)| holds(&write.marker) || holds(&write.key));
-        found.map(|(write, _)| write.trial).max_by_key(|trial| (*trial == self.current, *trial))
+impl Inspector for CallWatcher {
+    fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
+        let mut inspected = self.recorder.inspect(request, counter)?;
+        // No other call of the server says that it has given up on one that is held.
+        inspected.is_routine = true;
+        let seen = self.recorder.lock().call(inspected.call)?.clone();
+        let mut calls = lock(&self.calls);
+        let current = self.focus.borrow().trial;
+        let mut call = DownstreamCall::new(seen, request, &self.journal.trials(), current);
+        if call.trial == current && calls.is_usual_write(&call) {
+            self.focus.send_modify(|focus| inspected.plan = focus.plan.take());
+            call.seen.was_disturbed = inspected.plan.is_some();
+        }
+        calls.all.push(call);
+        Some(inspected)
     }
 
-    fn allowed(&self, trial: usize) -> u64 {
-        self.expected.iter().find(|(write, _)| write.trial == trial).map_or(u64::MAX, |(_, allowed)| *allowed)
+    fn refused(&self, refusal: Refusal) {
+        self.recorder.refused(refusal);
     }
 }
 
-impl TrappedStandIn {
-    /// Returns the call's place among all calls, its trial, and the trap that it meets.
-    fn take_in(&self, request: &Request<Bytes>, read: &JobRequest) -> (usize, usize, Option<Trap>) {
-        let mut taken_in = (0, 0, None);
-        self.state.send_modify(|state| {
-            let marked = state.marked_trial(request);
-            let mut call = DownstreamCall::new(marked.unwrap_or(state.current), marked.is_some(), read);
-            let is_target = call.trial == state.current && state.calls.is_usual_write(&call);
-            taken_in = (state.calls.0.len(), call.trial, if is_target { state.trap.take() } else { None });
-            call.was_trapped = taken_in.2.is_some();
-            let markers: HashSet<&String> = state
-                .expected
-                .iter()
-                .filter(|(write, _)| write.trial == call.trial)
-                .map(|(write, _)| &write.marker)
-                .collect();
-            call.markers = markers
-                .into_iter()
-                .map(|marker| memchr::memmem::find_iter(request.body(), marker).count())
-                .sum();
-            let key = if call.is_write { read.key_text().map(str::to_owned) } else { None };
-            self.journal.note(
-                call.trial,
-                ProbeStep::Called { operation: call.name.clone(), is_write: call.is_write, key },
-            );
-            state.calls.0.push(call);
-        });
-        taken_in
-    }
-
-    /// Notes what the stand-in has made of the call at `place`.
-    fn note_result(&self, place: usize, visit: &Visit<'_>, response: &Response<Body>) {
-        let Some(seen) = visit.call().and_then(|id| self.recorder.lock().call(id).cloned()) else { return };
-        self.state.send_modify(|state| {
-            let trial = state.calls.0[place].trial;
-            let before = state.calls.effects(trial);
-            let call = &mut state.calls.0[place];
-            (call.has_effect, call.got_empty_answer) = (!seen.tickets.is_empty(), seen.got_empty_answer);
-            if call.has_effect {
-                let is_duplicate = state.calls.effects(trial) > before.max(state.allowed(trial));
-                self.journal.note(trial, ProbeStep::Done { is_duplicate });
-            } else if call.is_write && response.status().is_success() {
-                self.journal.note(trial, ProbeStep::Replayed);
+impl CallWatcher {
+    fn observe(&self, id: CallId, observation: &Observation) {
+        let mut calls = lock(&self.calls);
+        let Some(index) = calls.all.iter().rposition(|call| call.seen.id == id) else { return };
+        let Some(recorded) = self.recorder.lock().call(id).cloned() else { return };
+        let call = &mut calls.all[index];
+        call.seen.got_empty_answer = recorded.got_empty_answer;
+        let trial = call.trial;
+        let step = match *observation {
+            Observation::Arrived(_) => {
+                let is_write = recorded.request.is_write();
+                let key = recorded.request.key_text().filter(|_| is_write).map(str::to_owned);
+                ProbeStep::Called { operation: call.name.clone(), is_write, key }
             }
-        });
-    }
-
-    /// Returns whether the reply is to be sent.
-    async fn hold(&self) -> bool {
-        let mut changes = self.state.subscribe();
-        let ended = changes.wait_for(|state| state.hold != Hold::Holding).await;
-        ended.is_ok_and(|state| state.hold == Hold::LetGo)
+            Observation::Happened(Event::Wrote(_)) => {
+                let before = calls.effects(trial);
+                calls.all[index].has_effect = true;
+                if trial == IDLE || PLAIN_TRIALS.contains(&trial) {
+                    calls.learn();
+                }
+                let allowed = self.journal.trials()[trial].allowed;
+                ProbeStep::Done { is_duplicate: calls.effects(trial) > before.max(allowed) }
+            }
+            Observation::Happened(Event::Replayed(_)) => ProbeStep::Replayed,
+            Observation::Happened(event) => {
+                let Some(step) = fault_step(event) else { return };
+                self.focus.send_modify(|focus| focus.is_disturbed = true);
+                step
+            }
+            Observation::Answered(status, _) => {
+                // A PUT that is repeated never reaches the store of keys.
+                if recorded.overwrote {
+                    self.journal.note(trial, ProbeStep::Replayed);
+                }
+                ProbeStep::Answered(status)
+            }
+            _ => return,
+        };
+        self.journal.note(trial, step);
     }
 }
 
-impl Backend for TrappedStandIn {
-    fn max_body_bytes(&self) -> usize {
-        self.stand_in.max_body_bytes()
-    }
-
-    async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
-        let read = visit.call().and_then(|id| Some(Arc::clone(&self.recorder.lock().call(id)?.request)));
-        let Some(read) = read else { return self.stand_in.handle(request, visit).await };
-        let (place, trial, trap) = self.take_in(&request, &read);
-
-        let response = if matches!(trap, Some(Trap::HoldRequest | Trap::Refuse)) {
-            problem(503, "retrylab injected this error.")
-        } else {
-            let response = self.stand_in.handle(request, visit).await;
-            self.note_result(place, visit, &response);
-            response
-        };
-        if let Some(trap) = trap {
-            self.journal.note(trial, ProbeStep::Trapped(trap));
-        }
-        let is_sent = match trap {
-            None | Some(Trap::Refuse) => true,
-            Some(Trap::LoseReply) => false,
-            Some(Trap::HoldReply | Trap::HoldRequest) => self.hold().await,
-        };
-        if is_sent {
-            self.journal.note(trial, ProbeStep::Answered(response.status().as_u16()));
-        } else {
-            visit.close_without_reply();
-        }
-        response
+fn fault_step(event: Event) -> Option<ProbeStep> {
+    match event {
+        Event::ReplyHeld | Event::ReplyStopped(Fate::Crash { .. }) => Some(ProbeStep::ReplyHeld),
+        Event::ReplyStopped(_) => Some(ProbeStep::ReplyLost),
+        Event::RequestStopped(Fate::Crash { .. }) => Some(ProbeStep::CallHeld),
+        Event::RequestStopped(_) => Some(ProbeStep::Refused),
+        _ => None,
     }
 }

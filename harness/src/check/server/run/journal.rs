@@ -1,29 +1,41 @@
-//! The steps of all trials, in the order in which the probes and the stand-in saw them.
+//! The trials of a check, with their steps in the order in which the probes and the stand-in saw them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use retrylab_mock_service::Micros;
+use retrylab_mock_service::http::lock;
 
-use crate::check::server::judge::{ProbeStep, Story};
+use crate::check::server::judge::{KeyTrial, ProbeStep};
 
-#[derive(Clone, Default)]
-pub(super) struct Journal(Arc<Mutex<Vec<(usize, Instant, ProbeStep)>>>);
+#[derive(Clone)]
+pub(super) struct Journal {
+    started: Instant,
+    trials: Arc<Mutex<Vec<KeyTrial>>>,
+}
 
 impl Journal {
-    pub fn note(&self, trial: usize, step: ProbeStep) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push((trial, Instant::now(), step));
+    /// It has only the idle trial.
+    pub fn new() -> Self {
+        Self { started: Instant::now(), trials: Arc::new(Mutex::new(vec![KeyTrial::default()])) }
     }
 
-    pub fn story(&self, trial: usize) -> Story {
-        let mut story = Story::default();
-        let mut start = None;
-        for (owner, at, step) in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            if *owner == trial {
-                let since_start = *at - *start.get_or_insert(*at);
-                story.steps.push((since_start.as_micros() as Micros, step.clone()));
-            }
-        }
-        story
+    /// Let go of them before any `await`, because the stand-in needs them too.
+    pub fn trials(&self) -> MutexGuard<'_, Vec<KeyTrial>> {
+        lock(&self.trials)
+    }
+
+    /// Returns the number of a new trial.
+    pub fn begin(&self, allowed: u64) -> usize {
+        let mut trials = self.trials();
+        let number = trials.len();
+        trials.push(KeyTrial { number, allowed, ..KeyTrial::default() });
+        number
+    }
+
+    pub fn note(&self, trial: usize, step: ProbeStep) {
+        let now = self.started.elapsed().as_micros() as Micros;
+        let trial = &mut self.trials()[trial];
+        trial.story.steps.push((now - *trial.began_at.get_or_insert(now), step));
     }
 }

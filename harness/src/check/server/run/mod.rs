@@ -1,7 +1,14 @@
-//! `check-server`: probes the user's own server for idempotency faults.
+//! Sends the probes of `check-server` to the user's own server, and gathers what they see.
 //!
 //! A [`Session`] holds all that the probes share. It sends their requests, counts their effects, and
 //! with a command it also runs the server and stands in for the service that the server calls.
+//! Each probe sends a bounded number of requests, and leaves their meaning to [`super::judge`].
+//!
+//! A probe is a function that observes, a rule that judges, and one line in [`probes::run`]:
+//!
+//! ```text
+//! Probe::TwoKeys => rules::two_keys(&two_keys(session).await?),
+//! ```
 
 mod count;
 mod downstream;
@@ -12,67 +19,19 @@ mod probes;
 mod race;
 mod recovery;
 mod request;
+mod retry;
 mod session;
+mod target;
 mod tool;
 
-use hyper::header::HeaderName;
-use hyper::{HeaderMap, Method};
 pub use launch::ServerCommand;
-use retrylab_mock_service::Micros;
+pub use target::ServerUnderTest;
 pub use tool::ToolUnderTest;
 
 use self::session::Session;
-use super::judge::{EffectSource, Probe, ProbeFinding, ProbeStep, Probed, ServerChecked, why_repeated};
-use crate::check::effects::Effects;
-use crate::check::secrets::Secrets;
-use crate::check::wire::http::Endpoint;
-use crate::check::wire::template;
-use crate::core::error::{Error, Result};
+use super::judge::{EffectSource, KeyTrial, Probe, ProbeFinding, Probed, ServerChecked};
+use crate::core::error::Error;
 use crate::core::study::meter::Meter;
-
-pub struct ServerUnderTest {
-    /// With a command, only its path and query count. They are templates, as are the bodies and the headers.
-    pub url: Endpoint,
-    pub method: Method,
-    pub body: String,
-    pub crash_body: Option<String>,
-    pub fail_body: Option<String>,
-    pub headers: HeaderMap,
-    /// These replace the headers of the same name.
-    pub other_user: HeaderMap,
-    /// `None` if a template says where the key goes.
-    pub key_header: Option<HeaderName>,
-    pub quotes_key: bool,
-    pub is_webhook: bool,
-    /// A shell command that prints the headers which sign a body.
-    pub sign_command: Option<String>,
-    /// Without it or a command, effects are judged by the IDs in the replies.
-    pub effects: Option<Effects>,
-    pub command: Option<ServerCommand>,
-    /// With it, the bodies are the arguments of this MCP tool.
-    pub tool: Option<ToolUnderTest>,
-    /// How many volleys `concurrent` sends, if the user has said.
-    pub rounds: Option<u32>,
-    pub timeout: Micros,
-    /// How long a busy key is given to come free, and a write to be counted.
-    pub patience: Micros,
-    pub secrets: Secrets,
-}
-
-impl ServerUnderTest {
-    /// A tool may take no key, and claim that the same arguments twice do no harm.
-    fn has_key(&self) -> bool {
-        self.tool.is_none() || self.body.contains(template::KEY)
-    }
-
-    pub fn source(&self) -> EffectSource {
-        match (&self.command, &self.effects) {
-            (Some(_), _) => EffectSource::StandIn,
-            (None, Some(_)) => EffectSource::Counter,
-            (None, None) => EffectSource::ReplyIds,
-        }
-    }
-}
 
 /// Why no probe was run.
 pub struct NotProbed {
@@ -114,7 +73,7 @@ pub async fn check(
     Ok(ServerChecked {
         probed: results,
         source: target.source(),
-        writes: session.usual_writes(),
+        writes: session.downstream.as_ref().map(|it| it.calls().usual_names()).unwrap_or_default(),
         claims_idempotence: session.claims_idempotence,
         stray_output: session.mcp.as_ref().and_then(|client| client.stray_output()),
     })
@@ -125,11 +84,11 @@ async fn run(probe: Probe, session: &mut Session<'_>) -> (Probed, Vec<usize>) {
     let found = probes::run(probe, session).await;
     let mut probed =
         Probed::without_story(probe, found.unwrap_or_else(|error| ProbeFinding::Untested(error.to_string())));
-    let trials = session.take_trials();
+    let trials = std::mem::take(&mut session.trials_of_probe);
     if probe == Probe::Concurrent {
         probed.volleys = Some(trials.len() as u32);
     }
-    let has_exited = session.take_exited();
+    let has_exited = std::mem::take(&mut session.has_exited);
     if has_exited && probed.finding == ProbeFinding::Passed {
         probed.finding = ProbeFinding::ServerExited;
     }
@@ -139,45 +98,25 @@ async fn run(probe: Probe, session: &mut Session<'_>) -> (Probed, Vec<usize>) {
     (probed, trials)
 }
 
+/// Counts the effects of the probes a last time, and has each judged in full.
 async fn conclude_all(ran: Vec<(Probed, Vec<usize>)>, session: &mut Session<'_>) -> Vec<Probed> {
     if ran.iter().any(|(probed, trials)| !trials.is_empty() && !probed.finding.is_duplicate()) {
         session.wait_for_late_effects().await;
     }
     let mut results = Vec::new();
-    for (probed, trials) in ran {
-        results.push(conclude(probed, &trials, session).await);
+    for (mut probed, numbers) in ran {
+        let mut trials = Vec::new();
+        for number in numbers {
+            session.recount(number).await;
+            trials.push(session.journal.trials()[number].clone());
+        }
+        let has_duplicate = probed.finding.is_duplicate() || trials.iter().any(KeyTrial::has_too_many);
+        let ignores_keys = has_duplicate && session.ignores_keys().await;
+        match &session.downstream {
+            Some(downstream) => probed.conclude(&trials, ignores_keys, Some(&downstream.calls())),
+            None => probed.conclude(&trials, ignores_keys, None),
+        }
+        results.push(probed);
     }
     results
-}
-
-/// Counts the probe's effects a last time, and gives a second effect its cause.
-async fn conclude(mut probed: Probed, trials: &[usize], session: &mut Session<'_>) -> Probed {
-    let Some(mut telling) = trials.last().copied() else { return probed };
-    for &trial in trials {
-        if session.recount(trial).await && !probed.finding.is_duplicate() {
-            (probed.finding, telling) = (ProbeFinding::WroteAgain, trial);
-        }
-    }
-    (probed.effects, probed.story) = (session.trial(telling).effects, session.story(telling));
-
-    if probed.finding.is_duplicate() {
-        if session.ignores_keys().await {
-            probed.finding = ProbeFinding::KeysIgnored;
-        } else if probed.probe.needs_command() {
-            probed.finding = why_repeated(probed.probe, &probed.story);
-        } else if session.trial(telling).rose_late {
-            probed.finding = ProbeFinding::WroteLate;
-        }
-    }
-    if probed.finding == ProbeFinding::Passed && session.trial(telling).fell {
-        probed.finding = ProbeFinding::LeftTheList;
-    }
-    let was_refused_downstream = probed.story.has(|step| matches!(step, ProbeStep::Answered(422)));
-    if was_refused_downstream && matches!(probed.finding, ProbeFinding::ErrorRepeated { .. }) {
-        probed.finding = ProbeFinding::DownstreamBodyChanged;
-    }
-    if let Some(why) = session.doubt(probed.probe, telling, &probed.finding) {
-        probed.finding = ProbeFinding::Untested(why);
-    }
-    probed
 }

@@ -8,12 +8,15 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::probes::{LONG_ENOUGH_TO_OVERLAP, OVERLAP, count, nothing_counted};
+use super::downstream::HOLD_REPLY;
 use super::request::{Outgoing, Write};
 use super::session::Session;
-use crate::check::server::judge::{Exchange, ProbeFinding, ProbeStep, Sent, Trap};
+use crate::check::server::judge::volleys::Volleys;
+use crate::check::server::judge::{Exchange, ProbeFinding, ProbeStep, Sent};
 use crate::core::error::Result;
 
+/// How long the stand-in holds a handler so that other requests meet it. Any useful lease is longer.
+pub(super) const OVERLAP: Duration = Duration::from_millis(200);
 const AT_ONCE: usize = 10;
 /// A race that one volley in five hits gets through this many about once in 7,000 checks.
 const USUAL_VOLLEYS: u32 = 40;
@@ -25,69 +28,45 @@ const HELD_VOLLEYS: u32 = 3;
 const WAIT_FOR_CONNECTIONS: Duration = Duration::from_millis(250);
 
 pub(super) async fn concurrent(session: &mut Session<'_>) -> Result<ProbeFinding> {
-    let target = session.target;
-    let volleys = target.rounds.unwrap_or(if target.url.is_loopback() { USUAL_VOLLEYS } else { 1 });
-    let started = Instant::now();
-    let mut overlapped = session.downstream.is_some();
-    let mut warning = None;
-    let mut last = None;
-    for number in 1..=volleys {
-        let write = session.begin(&target.body, 1);
-        let replies = volley(session, &write, number <= HELD_VOLLEYS).await?;
-        let any_succeeded = replies.iter().any(Exchange::succeeded);
-        match session.count_until(write.trial, any_succeeded.into()).await? {
-            2.. => return Ok(ProbeFinding::RacedIntoDuplicates),
-            // The list has filled its page, or a rate limit has set in. The count of a volley is good
-            // if the next one still showed.
-            0 if number > 2 => {
-                session.tell(write.trial - 1);
-                return Ok(ProbeFinding::TooFewVolleys);
-            }
-            0 => return Err(nothing_counted(session)),
-            1 => {}
-        }
-
-        overlapped |= replies.iter().any(Exchange::is_busy)
-            || replies
-                .iter()
-                .filter(|reply| reply.succeeded())
-                .all(|reply| reply.took >= LONG_ENOUGH_TO_OVERLAP);
-        // The first volley warms the server up, so its errors are forgiven.
-        let has_errors = replies.iter().any(|reply| matches!(reply.status(), None | Some(500..)));
-        if has_errors && (number > 1 || volleys == 1) {
-            warning.get_or_insert((write.trial, ProbeFinding::ErrorsUnderLoad));
-        } else if session.different_ids(write.trial) > 1 && !target.is_webhook {
-            warning.get_or_insert((write.trial, ProbeFinding::RepeatNotReplayed));
-        }
-        last = Some(write);
-        if target.rounds.is_none() && number >= HELD_VOLLEYS && started.elapsed() >= USUAL_TIME {
-            break;
-        }
-    }
-
-    let Some(last) = last else { return Err(nothing_counted(session)) };
-    match count(session, &last, 1).await {
-        Ok(2..) => return Ok(ProbeFinding::RacedIntoDuplicates),
-        Ok(_) => {}
-        Err(_) if volleys > 1 => return Ok(ProbeFinding::TooFewVolleys),
-        Err(error) => return Err(error),
-    }
-    if let Some((trial, finding)) = warning {
-        session.tell(trial);
-        return Ok(finding);
-    }
-    Ok(if overlapped { ProbeFinding::Passed } else { ProbeFinding::NoOverlap })
+    let (finding, shown) = volleys(session).await?.finding()?;
+    session.trials_of_probe[shown..].rotate_left(1);
+    Ok(finding)
 }
 
-async fn volley(session: &mut Session<'_>, write: &Write, is_held: bool) -> Result<Vec<Exchange>> {
+/// Stops at the first volley that does not make one effect.
+async fn volleys(session: &mut Session<'_>) -> Result<Volleys> {
+    let target = session.target;
+    let most = target.rounds.unwrap_or(if target.url.is_loopback() { USUAL_VOLLEYS } else { 1 });
+    let started = Instant::now();
+    let mut stories = Vec::new();
+    let (effects, was_cut_short) = loop {
+        let number = stories.len() as u32 + 1;
+        let write = session.begin(&target.body, 1);
+        let any_succeeded = volley(session, &write, number <= HELD_VOLLEYS).await?;
+        let effects = session.count_until(write.trial, any_succeeded.into()).await?;
+        stories.push(session.journal.trials()[write.trial].story.clone());
+        if effects != 1 {
+            break (Ok(effects), true);
+        }
+        let is_out_of_time =
+            target.rounds.is_none() && number >= HELD_VOLLEYS && started.elapsed() >= USUAL_TIME;
+        if number == most || is_out_of_time {
+            break (session.count(write.trial, 1).await, false);
+        }
+    };
+    Ok(Volleys { stories, effects, was_cut_short, source: target.source(), is_webhook: target.is_webhook })
+}
+
+/// Returns whether any copy succeeded.
+async fn volley(session: &mut Session<'_>, write: &Write, is_held: bool) -> Result<bool> {
     session.revive(write.trial).await?;
     let outgoing = session.prepare(Sent::AtOnce, write).await?;
     session.journal.note(write.trial, ProbeStep::Volley(AT_ONCE));
     let mut replies = match &session.downstream {
         Some(downstream) if is_held => {
-            downstream.set_trap(Trap::HoldReply);
+            let in_handler = downstream.disturb(HOLD_REPLY);
             let hold = async {
-                let _ = timeout(session.patience(), downstream.sprung()).await;
+                let _ = timeout(session.patience(), in_handler).await;
                 sleep(OVERLAP).await;
                 downstream.let_go();
             };
@@ -99,7 +78,7 @@ async fn volley(session: &mut Session<'_>, write: &Write, is_held: bool) -> Resu
     for reply in &replies {
         session.journal.note(write.trial, ProbeStep::Got(reply.clone()));
     }
-    Ok(replies)
+    Ok(replies.iter().any(Exchange::succeeded))
 }
 
 /// The connections are made first, so that the requests leave together.

@@ -4,12 +4,15 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use retrylab_mock_service::{Fault, FaultKind, Plan};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
-use super::count::{CALM, POLL};
+use super::downstream::HOLD_REPLY;
 use super::request::Write;
 use super::session::Session;
-use crate::check::server::judge::{Exchange, KeyRecovery, Probe, ProbeFinding, Sent, Trap};
+use crate::check::effects::{CALM, Wait};
+use crate::check::server::judge::rules::Observed;
+use crate::check::server::judge::{Exchange, Sent};
 use crate::core::error::{Error, Result};
 use crate::core::model::trace::Answer;
 
@@ -17,145 +20,157 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 /// However long the patience, about this many retries fill it.
 const RETRIES: u32 = 25;
 
-pub(super) async fn run(probe: Probe, session: &mut Session<'_>, write: &Write) -> Result<ProbeFinding> {
-    session.revive(write.trial).await?;
-    let first = match probe {
-        Probe::HeldEffect => hold_and_retry(session, write).await?,
-        Probe::KilledBeforeEffect => kill_in_handler(session, write, Trap::HoldRequest).await?,
-        Probe::KilledAfterEffect => kill_in_handler(session, write, Trap::HoldReply).await?,
-        Probe::DownstreamError => send_into(session, write, Trap::Refuse).await?,
-        Probe::DownstreamReplyLost => send_into(session, write, Trap::LoseReply).await?,
-        _ => restart_when_done(session, write).await?,
+#[derive(PartialEq)]
+pub(super) enum KillPoint {
+    BeforeEffect,
+    AfterEffect,
+}
+
+pub(super) async fn held_effect(session: &mut Session<'_>) -> Result<Observed> {
+    let (write, first) = disturb_first(session, HOLD_REPLY, retry_while_held).await?;
+    retry(session, &write, first).await
+}
+
+pub(super) async fn restart(session: &mut Session<'_>) -> Result<Observed> {
+    let write = session.begin(&session.target.body, 1);
+    let first = session.first(&write).await?;
+    if session.count(write.trial, 1).await? == 0 {
+        return Err(Error::new("the first request made no write, so there was nothing to restart after"));
+    }
+    session.restart(write.trial).await?;
+    retry(session, &write, first).await
+}
+
+pub(super) async fn killed(session: &mut Session<'_>, point: KillPoint) -> Result<Observed> {
+    // The server is the stand-in's client.
+    let mut crash = Fault::new(FaultKind::CrashClient);
+    crash.before_send = point == KillPoint::BeforeEffect;
+    let kill = async |session: &mut Session<'_>, write: &Write| {
+        // A server that answers before its work is done gets the time to do so.
+        sleep(CALM).await;
+        session.restart(write.trial).await
     };
-    let deadline = Instant::now() + session.patience();
-
-    // A client that was told of a success never retries, so its effect has to come without one.
-    if first.succeeded() && session.count(write.trial, 1).await? == 0 {
-        return Ok(
-            KeyRecovery { probe, first: &first, last: None, last_says_done: false, effects: 0 }.finding()
-        );
-    }
-    let (mut last, mut last_says_done) = retry(session, write, Instant::now() + session.patience()).await?;
-    // A 503 may be about the server, and not about this key.
-    if last.status() == Some(503) && !last.repeats(&first) {
-        session.wait_until_serving().await?;
-        (last, last_says_done) = retry(session, write, Instant::now() + session.patience()).await?;
-    }
-    let mut effects = session.count(write.trial, (last.succeeded() || last_says_done).into()).await?;
-
-    // A server that has lost track of its write may send it again by itself, well after the retry.
-    if !matches!(probe, Probe::HeldEffect | Probe::Restart) {
-        while effects <= 1 && Instant::now() < deadline {
-            sleep(10 * POLL).await;
-            effects = session.count_now(write.trial).await?;
-        }
-        session.watch_until = Instant::now();
-    }
-    Ok(KeyRecovery { probe, first: &first, last: Some(&last), last_says_done, effects }.finding())
+    let (write, first) = disturb_first(session, crash.plan(), kill).await?;
+    retry_and_watch(session, &write, first).await
 }
 
-fn pause(session: &Session<'_>) -> Duration {
-    SHORTEST_PAUSE.max(session.patience() / RETRIES)
+pub(super) async fn failed_call(session: &mut Session<'_>, fault: FaultKind) -> Result<Observed> {
+    let (write, first) = disturb_first(session, Fault::new(fault).plan(), async |_, _| Ok(())).await?;
+    retry_and_watch(session, &write, first).await
 }
 
-/// Retries until the key succeeds, has two effects, or is out of time. Returns the last reply, and
-/// whether it [says that the key is done](Session::says_done).
-async fn retry(session: &mut Session<'_>, write: &Write, deadline: Instant) -> Result<(Exchange, bool)> {
-    loop {
-        let is_last = Instant::now() >= deadline;
-        let reply = session.send(Sent::Later, write).await?;
-        let says_done = session.says_done(&reply).await;
-        let effects = session.count_now(write.trial).await?;
-        // A retry that has waited out its timeout has had all the time that there is.
-        let is_out_of_time =
-            is_last || (matches!(reply.answer, Answer::Nothing(_)) && Instant::now() >= deadline);
-        if reply.succeeded() || (says_done && effects > 0) || effects > 1 || is_out_of_time {
-            return Ok((reply, says_done));
-        }
-        sleep_until(deadline.min(Instant::now() + pause(session))).await;
-    }
-}
-
-/// Sets the trap, and sends the first request. Returns its reply to come, and the wait for the trap.
-async fn set_off<'a>(
-    session: &mut Session<'a>,
-    write: &Write,
-    trap: Trap,
-) -> Result<(impl Future<Output = Exchange> + use<'a>, impl Future<Output = Result<()>> + use<>)> {
-    let outgoing = session.prepare(Sent::First, write).await?;
+/// Sends a new request, whose first write gets `plan`. As soon as it has, `meanwhile` runs, and after
+/// that any hold ends. Returns the request and its reply.
+async fn disturb_first(
+    session: &mut Session<'_>,
+    plan: Plan,
+    meanwhile: impl AsyncFnOnce(&mut Session<'_>, &Write) -> Result<()>,
+) -> Result<(Write, Exchange)> {
+    let write = session.begin(&session.target.body, 1);
+    session.revive(write.trial).await?;
+    let outgoing = session.prepare(Sent::First, &write).await?;
     let Some(downstream) = &session.downstream else { return Err(Error::new("it needs a command after --")) };
-    downstream.set_trap(trap);
     let longest = Duration::from_micros(session.target.timeout) + session.patience();
-    let sprung = timeout(longest, downstream.sprung());
-    let no_write =
-        |_| Error::new("the server made no write to the stand-in, so the probe had nothing to disturb");
+    let disturbed = timeout(longest, downstream.disturb(plan));
+    let in_handler = async {
+        let result = match disturbed.await {
+            Ok(()) => meanwhile(session, &write).await,
+            Err(_) => Err(Error::new(
+                "the server made no write to the stand-in, so the probe had nothing to disturb",
+            )),
+        };
+        let_go(session);
+        result
+    };
     // The reply may be held for all of the patience, on top of the time that it takes anyway.
-    Ok((outgoing.send_until(sleep(2 * longest)), async move { sprung.await.map_err(no_write) }))
+    let (first, result) = tokio::join!(outgoing.send_until(sleep(2 * longest)), in_handler);
+    result.map(|()| (write, first))
 }
 
-fn take_trap_away(session: &Session<'_>) {
+fn let_go(session: &Session<'_>) {
     if let Some(downstream) = &session.downstream {
         downstream.let_go();
     }
 }
 
-async fn send_into(session: &mut Session<'_>, write: &Write, trap: Trap) -> Result<Exchange> {
-    let (reply, sprung) = set_off(session, write, trap).await?;
-    let (first, sprung) = tokio::join!(reply, sprung);
-    take_trap_away(session);
-    sprung.map(|()| first)
-}
-
-async fn restart_when_done(session: &mut Session<'_>, write: &Write) -> Result<Exchange> {
-    let first = session.first(write).await?;
-    if session.count(write.trial, 1).await? == 0 {
-        return Err(Error::new("the first request made no write, so there was nothing to restart after"));
-    }
-    session.restart(write.trial).await?;
-    Ok(first)
-}
-
-async fn kill_in_handler(session: &mut Session<'_>, write: &Write, trap: Trap) -> Result<Exchange> {
-    let (reply, sprung) = set_off(session, write, trap).await?;
-    let in_handler = async {
-        sprung.await?;
-        // A server that answers before its work is done gets the time to do so.
-        sleep(CALM).await;
-        session.restart(write.trial).await
-    };
-    let (first, killed) = tokio::join!(reply, in_handler);
-    take_trap_away(session);
-    killed.map(|()| first)
-}
-
-async fn hold_and_retry(session: &mut Session<'_>, write: &Write) -> Result<Exchange> {
-    let (reply, sprung) = set_off(session, write, Trap::HoldReply).await?;
-    let meanwhile = async {
-        let retried = retry_while_held(session, write, sprung).await;
-        take_trap_away(session);
-        retried
-    };
-    let (first, retried) = tokio::join!(reply, meanwhile);
-    retried.map(|()| first)
-}
-
-async fn retry_while_held(
-    session: &mut Session<'_>,
-    write: &Write,
-    sprung: impl Future<Output = Result<()>>,
-) -> Result<()> {
-    sprung.await?;
+async fn retry_while_held(session: &mut Session<'_>, write: &Write) -> Result<()> {
     let deadline = Instant::now() + session.patience();
     while Instant::now() < deadline && session.count_now(write.trial).await? <= 1 {
         session.revive(write.trial).await?;
         let longest = deadline + Duration::from_micros(session.target.timeout);
         let mut retry = pin!(session.prepare(Sent::Again, write).await?.send_until(sleep_until(longest)));
         // A server may make the retry wait for the first request, which waits for us.
-        if tokio::time::timeout_at(deadline, retry.as_mut()).await.is_err() {
-            take_trap_away(session);
+        if timeout_at(deadline, retry.as_mut()).await.is_err() {
+            let_go(session);
             retry.await;
         }
-        sleep_until(deadline.min(Instant::now() + pause(session))).await;
+        pause(session, deadline).await;
     }
     Ok(())
+}
+
+/// A server that has lost track of its write may send it again by itself, well after the retry.
+async fn retry_and_watch(session: &mut Session<'_>, write: &Write, first: Exchange) -> Result<Observed> {
+    let started = Instant::now();
+    let mut observed = retry(session, write, first).await?;
+    if observed.effects > 0 || !observed.first.succeeded() {
+        let patience_left = session.patience().saturating_sub(started.elapsed());
+        observed.effects = session.wait_for_count(write.trial, Wait::until_reached(2, patience_left)).await?;
+        session.watch_until = Instant::now();
+    }
+    Ok(observed)
+}
+
+async fn retry(session: &mut Session<'_>, write: &Write, first: Exchange) -> Result<Observed> {
+    // A client that was told of a success never retries, so its effect has to come without one.
+    if first.succeeded() {
+        let observed = session.observe(write, first.clone(), first.clone(), 1).await?;
+        if observed.effects == 0 {
+            return Ok(observed);
+        }
+    }
+    let mut last = retry_patiently(session, write).await?;
+    // A 503 may be about the server, and not about this key.
+    if last.status() == Some(503) && !last.repeats(&first) {
+        wait_until_serving(session).await?;
+        last = retry_patiently(session, write).await?;
+    }
+    session.observe_retried(write, first, last).await
+}
+
+/// Retries until the key succeeds, has two effects, or is out of time. Returns the last reply.
+async fn retry_patiently(session: &mut Session<'_>, write: &Write) -> Result<Exchange> {
+    let deadline = Instant::now() + session.patience();
+    loop {
+        let is_last = Instant::now() >= deadline;
+        let reply = session.send_later(write).await?;
+        let effects = session.count_now(write.trial).await?;
+        // A retry that has waited out its timeout has had all the time that there is.
+        let is_out_of_time =
+            is_last || (matches!(reply.answer, Answer::Nothing(_)) && Instant::now() >= deadline);
+        if reply.succeeded() || (session.says_done(&reply) && effects > 0) || effects > 1 || is_out_of_time {
+            return Ok(reply);
+        }
+        pause(session, deadline).await;
+    }
+}
+
+async fn pause(session: &Session<'_>, deadline: Instant) {
+    sleep_until(deadline.min(Instant::now() + SHORTEST_PAUSE.max(session.patience() / RETRIES))).await;
+}
+
+/// Waits until a new key succeeds. A server may open its port some time before it can work.
+async fn wait_until_serving(session: &mut Session<'_>) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_micros(session.target.timeout);
+    loop {
+        let write = session.begin_aside();
+        if session.send(Sent::First, &write).await?.succeeded() {
+            return session.count_until(write.trial, 1).await.map(drop);
+        }
+        if Instant::now() >= deadline {
+            return Err(Error::new("the server refuses new keys too")
+                .help("if it is slow to warm up, raise --timeout"));
+        }
+        sleep(Duration::from_millis(500)).await;
+    }
 }

@@ -9,7 +9,8 @@ use hyper::{HeaderMap, Request};
 use tokio::time::{Instant, sleep};
 
 use super::journal::Journal;
-use super::{ServerUnderTest, tool};
+use super::target::ServerUnderTest;
+use super::tool;
 use crate::check::mcp::McpClient;
 use crate::check::server::judge::identity::item_id;
 use crate::check::server::judge::{Exchange, ProbeStep, Sent};
@@ -49,7 +50,6 @@ impl Write {
 }
 
 /// A request that is ready to leave. It borrows no session, so the server can be killed while it waits.
-#[derive(Clone)]
 pub(super) struct Outgoing<'a> {
     pub target: &'a ServerUnderTest,
     pub address: Endpoint,
@@ -92,7 +92,8 @@ impl Outgoing<'_> {
             let arguments = serde_json::from_slice(self.request.body()).unwrap_or_default();
             return match client.call(connection, &tool.name, arguments, stop).await {
                 Ok(reply) => {
-                    self.with_own_id(tool::read_reply(&reply, self.sent, &self.write, started.elapsed()))
+                    let Write { marker, key, .. } = &self.write;
+                    self.with_own_id(tool::read_reply(&reply, self.sent, marker, key, started.elapsed()))
                 }
                 Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
             };

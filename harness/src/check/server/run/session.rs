@@ -1,48 +1,29 @@
 //! All that the probes of one check share: the trials, the server's address, and its process.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::ServerUnderTest;
 use super::downstream::Downstream;
 use super::journal::Journal;
 use super::launch::UserServer;
 use super::request::{self, Outgoing, Write};
-use crate::check::mcp::McpClient;
-use crate::check::server::judge::{Exchange, ProbeStep, Sent, Story};
+use super::target::ServerUnderTest;
+use super::tool::ToolUnderTest;
+use crate::check::effects::Lag;
+use crate::check::mcp::{McpClient, McpServer};
+use crate::check::server::judge::rules::PlainRepeat;
+use crate::check::server::judge::{Exchange, ProbeStep, Sent};
 use crate::core::error::{Error, Result};
 use crate::core::input::word::clip;
 use crate::core::model::trace::{Answer, NoAnswer};
-
-/// One key and body of a probe, with their repeats and variants. Its effects are counted together.
-#[derive(Default)]
-pub(super) struct KeyTrial {
-    pub markers: Vec<String>,
-    pub allowed: u64,
-    /// The highest count so far.
-    pub effects: Option<u64>,
-    /// The count was within bounds when the replies had come, and went over them later.
-    pub rose_late: bool,
-    /// Its effects have left a list that shows only the newest items.
-    pub fell: bool,
-}
-
-/// What a plain repeat of a finished key comes to.
-pub(super) struct PlainRepeat {
-    pub first: Exchange,
-    pub second: Exchange,
-    pub trial: usize,
-}
 
 pub(super) struct Session<'a> {
     pub target: &'a ServerUnderTest,
     /// The quickest that a write was seen to be.
     pub write_time: Duration,
-    /// The longest that an effect was seen to take to show after its reply.
-    pub lag: Duration,
+    pub lag: Lag,
     /// The ID in the very first reply. If it comes again, it names something other than the item.
     pub opening_id: Option<String>,
     pub plain_repeat: Option<PlainRepeat>,
@@ -55,9 +36,10 @@ pub(super) struct Session<'a> {
     /// These two are for a tool.
     pub mcp: Option<Rc<McpClient>>,
     pub claims_idempotence: bool,
-    pub trials: Vec<KeyTrial>,
-    trials_of_probe: Vec<usize>,
-    has_exited: bool,
+    /// The trials of the probe in hand, with the one that its report shows last.
+    pub trials_of_probe: Vec<usize>,
+    /// The server has ended by itself during that probe.
+    pub has_exited: bool,
 }
 
 impl<'a> Session<'a> {
@@ -65,17 +47,15 @@ impl<'a> Session<'a> {
         Self {
             target,
             write_time: Duration::MAX,
-            lag: Duration::ZERO,
+            lag: Lag::default(),
             opening_id: None,
             plain_repeat: None,
             watch_until: Instant::now(),
-            journal: Journal::default(),
+            journal: Journal::new(),
             server: None,
             downstream: None,
             mcp: None,
             claims_idempotence: false,
-            // The first trial is the idle one.
-            trials: vec![KeyTrial::default()],
             trials_of_probe: Vec::new(),
             has_exited: false,
         }
@@ -87,49 +67,21 @@ impl<'a> Session<'a> {
 
     /// Begins a trial of the probe in hand.
     pub fn begin(&mut self, template: &str, allowed: u64) -> Write {
-        let write = self.begin_aside(template, allowed);
+        let write = Write::new(self.journal.begin(allowed), template);
         self.trials_of_probe.push(write.trial);
         write
     }
 
-    /// Begins a trial that belongs to no probe.
-    pub fn begin_aside(&mut self, template: &str, allowed: u64) -> Write {
-        self.trials.push(KeyTrial { allowed, ..KeyTrial::default() });
-        Write::new(self.trials.len() - 1, template)
-    }
-
-    /// Makes `trial` the one whose story the probe tells.
-    pub fn tell(&mut self, trial: usize) {
-        self.trials_of_probe.sort_by_key(|own| *own == trial);
-    }
-
-    pub fn take_trials(&mut self) -> Vec<usize> {
-        std::mem::take(&mut self.trials_of_probe)
-    }
-
-    pub fn trial(&self, trial: usize) -> &KeyTrial {
-        &self.trials[trial]
-    }
-
-    pub fn story(&self, trial: usize) -> Story {
-        self.journal.story(trial)
-    }
-
-    pub fn different_ids(&self, trial: usize) -> u64 {
-        self.story(trial)
-            .exchanges()
-            .filter_map(|exchange| exchange.id.as_ref())
-            .collect::<HashSet<_>>()
-            .len() as u64
+    /// Begins a trial of a plain request, which belongs to no probe.
+    pub fn begin_aside(&self) -> Write {
+        Write::new(self.journal.begin(1), &self.target.body)
     }
 
     pub async fn prepare(&mut self, sent: Sent, write: &Write) -> Result<Outgoing<'a>> {
-        let trial = &mut self.trials[write.trial];
-        if !trial.markers.contains(&write.marker) {
-            trial.markers.push(write.marker.clone());
-        }
+        self.journal.trials()[write.trial].markers.insert(write.marker.clone());
+        self.journal.trials()[write.trial].keys.insert(write.key.clone());
         if let Some(downstream) = &self.downstream {
-            downstream.expect(write, trial.allowed);
+            downstream.expect(write.trial);
         }
         self.watch_until = Instant::now() + self.patience();
         Ok(Outgoing {
@@ -142,6 +94,20 @@ impl<'a> Session<'a> {
             constant_id: self.opening_id.clone(),
             mcp: self.mcp_client(sent).await?,
         })
+    }
+
+    /// An MCP session belongs to one user, so the other user gets a client of their own.
+    async fn mcp_client(&self, sent: Sent) -> Result<Option<Rc<McpClient>>> {
+        let Some(ToolUnderTest { server: McpServer::Http(url, headers), .. }) =
+            self.target.tool.as_ref().filter(|_| sent == Sent::OtherUser)
+        else {
+            return Ok(self.mcp.clone());
+        };
+        let mut headers = headers.clone();
+        headers.extend(self.target.other_user.clone());
+        let client = McpClient::new(&McpServer::Http(url.clone(), headers), self.target.timeout)?;
+        client.shake_hands().await.map_err(|error| error.help("check --other-user-header"))?;
+        Ok(Some(Rc::new(client)))
     }
 
     pub async fn send(&mut self, sent: Sent, write: &Write) -> Result<Exchange> {
@@ -203,22 +169,6 @@ impl<'a> Session<'a> {
         Error::new(format!("a plain request got {got}")).help(help).inconclusive()
     }
 
-    /// Waits until a new key succeeds. A server may open its port some time before it can work.
-    pub async fn wait_until_serving(&mut self) -> Result<()> {
-        let deadline = Instant::now() + Duration::from_micros(self.target.timeout);
-        loop {
-            let write = self.begin_aside(&self.target.body, 1);
-            if self.send(Sent::First, &write).await?.succeeded() {
-                return self.count_until(write.trial, 1).await.map(drop);
-            }
-            if Instant::now() >= deadline {
-                return Err(Error::new("the server refuses new keys too")
-                    .help("if it is slow to warm up, raise --timeout"));
-            }
-            tokio::time::sleep(Duration::from_millis(500)).await;
-        }
-    }
-
     /// Kills the server, ends the stand-in's holds, and starts the server again.
     pub async fn restart(&mut self, trial: usize) -> Result<()> {
         self.start_again(trial, ProbeStep::Killed).await
@@ -238,15 +188,10 @@ impl<'a> Session<'a> {
         let (Some(server), Some(downstream)) = (&mut self.server, &self.downstream) else { return Ok(()) };
         self.journal.note(trial, how_it_ended);
         server.kill().await?;
-        downstream.abandon_holds();
+        downstream.let_go();
         server.start().await?;
         self.journal.note(trial, ProbeStep::Started);
         Ok(())
-    }
-
-    /// Whether the server has ended by itself since this was last asked.
-    pub fn take_exited(&mut self) -> bool {
-        std::mem::take(&mut self.has_exited)
     }
 
     pub fn server_stderr(&self) -> String {

@@ -1,13 +1,10 @@
 //! `check-server --mcp`: the same probes, with a call to a tool in place of each request.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use hyper::Response;
 use serde_json::Value;
 
-use super::request::Write;
-use super::session::Session;
 use crate::check::mcp::{McpClient, McpServer};
 use crate::check::server::judge::identity::id_in_text;
 use crate::check::server::judge::{Exchange, Sent, ToolReply};
@@ -22,39 +19,25 @@ pub struct ToolUnderTest {
     pub start_timeout: retrylab_mock_service::Micros,
 }
 
-impl Session<'_> {
-    pub async fn open_tool(&mut self, tool: &ToolUnderTest) -> Result<()> {
-        let client = self.mcp.insert(Rc::new(McpClient::new(&tool.server, tool.start_timeout)?));
+impl ToolUnderTest {
+    /// Returns whether the tool calls itself idempotent. `arguments` is the template of its calls.
+    pub(super) async fn look_up(&self, client: &McpClient, arguments: &str) -> Result<bool> {
         client.shake_hands().await?;
         let list = client.list_tools("the server").await?;
-        let Some(definition) = list.definitions.iter().find(|definition| definition.name == tool.name) else {
+        let Some(definition) = list.definitions.iter().find(|definition| definition.name == self.name) else {
             let names: Vec<&str> = list.definitions.iter().map(|definition| &*definition.name).collect();
-            return Err(word::unknown("tool", &tool.name, &names));
+            return Err(word::unknown("tool", &self.name, &names));
         };
-        self.claims_idempotence = definition.idempotent_hint == Some(true);
+        let claims_idempotence = definition.idempotent_hint == Some(true);
         // A tool would be blamed for a key that it never got. One that calls itself idempotent needs none.
         if let Some(parameter) = definition.key_parameter()
-            && !self.claims_idempotence
-            && !passes_key(&self.target.body, &definition.schema)
+            && !claims_idempotence
+            && !passes_key(arguments, &definition.schema)
         {
-            let message = format!("--args gives {KEY} to no parameter of {}", tool.name);
+            let message = format!("--args gives {KEY} to no parameter of {}", self.name);
             return Err(Error::new(message).help(format!("it takes its key in `{parameter}`")));
         }
-        Ok(())
-    }
-
-    /// A session belongs to one user, so the other user gets a client of their own.
-    pub async fn mcp_client(&self, sent: Sent) -> Result<Option<Rc<McpClient>>> {
-        let Some(ToolUnderTest { server: McpServer::Http(url, headers), .. }) =
-            self.target.tool.as_ref().filter(|_| sent == Sent::OtherUser)
-        else {
-            return Ok(self.mcp.clone());
-        };
-        let mut headers = headers.clone();
-        headers.extend(self.target.other_user.clone());
-        let client = McpClient::new(&McpServer::Http(url.clone(), headers), self.target.timeout)?;
-        client.shake_hands().await.map_err(|error| error.help("check --other-user-header"))?;
-        Ok(Some(Rc::new(client)))
+        Ok(claims_idempotence)
     }
 }
 
@@ -65,7 +48,13 @@ fn passes_key(arguments: &str, schema: &Value) -> bool {
     arguments.iter().any(|(name, value)| is_declared(name) && value.to_string().contains(KEY))
 }
 
-pub(super) fn read_reply(reply: &Response<Value>, sent: Sent, write: &Write, took: Duration) -> Exchange {
+pub(super) fn read_reply(
+    reply: &Response<Value>,
+    sent: Sent,
+    marker: &str,
+    key: &str,
+    took: Duration,
+) -> Exchange {
     let (message, result) = (reply.body(), &reply.body()["result"]);
     let parts = result["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
     let text = parts.collect::<Vec<_>>().join("\n");
@@ -83,7 +72,7 @@ pub(super) fn read_reply(reply: &Response<Value>, sent: Sent, write: &Write, too
         // The HTTP status says more, such as 401 or 429.
         error => (None, error.unwrap_or_default().to_owned()),
     };
-    let id_in = |text: &str| id_in_text(text, &write.marker, &write.key);
+    let id_in = |text: &str| id_in_text(text, marker, key);
     Exchange {
         sent,
         answer: Answer::status(tool_reply.map_or(reply.status().as_u16(), ToolReply::status)),

@@ -1,0 +1,23 @@
+//! The user's command, and how to run it and read its calls.
+
+use retrylab_mock_service::Micros;
+
+use super::settle::UpstreamCount;
+use crate::check::job::{Reader, Replies};
+use crate::check::wire::http::Endpoint;
+
+pub struct ClientCheck {
+    /// The program and its arguments, with their placeholders.
+    pub command: Vec<String>,
+    /// More variables that get the URL.
+    pub url_variables: Vec<String>,
+    pub timeout: Micros,
+    /// The longest wait for anything that the command may or may not still do.
+    pub patience: Micros,
+    pub success_text: Option<String>,
+    pub reader: Reader,
+    pub replies: Replies,
+    /// The user's own service, in place of the built-in one.
+    pub upstream: Option<(Endpoint, UpstreamCount)>,
+    pub jobs: usize,
+}

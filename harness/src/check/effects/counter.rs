@@ -1,0 +1,74 @@
+//! Asks a user's service, once, how many items it has written.
+
+use hyper::HeaderMap;
+use retrylab_mock_service::SECOND;
+use serde_json::Value;
+
+use crate::check::wire::http::Endpoint;
+use crate::check::wire::process::Termination;
+use crate::check::wire::shell::run_shell;
+use crate::core::error::{Error, Result};
+use crate::core::input::word::clip;
+
+const TIMEOUT_SECONDS: u64 = 30;
+const MAX_LIST_BYTES: usize = 64 << 20;
+
+#[derive(Clone)]
+pub enum Counter {
+    /// A URL that lists the items as JSON, and the headers to ask it with.
+    List(Endpoint, HeaderMap),
+    /// A shell command that prints their number.
+    Command(String),
+}
+
+impl Counter {
+    /// The effects that hold `marker`. The empty marker counts them all.
+    pub async fn count(&self, marker: &str) -> Result<u64> {
+        match self {
+            Self::List(url, headers) => {
+                let body = url.fetch(headers, TIMEOUT_SECONDS * SECOND, MAX_LIST_BYTES).await?;
+                if let Ok(list) = serde_json::from_slice(&body)
+                    && let Some(count) = count_items(&list, marker)
+                {
+                    return Ok(count);
+                }
+                Err(Error::new(format!("{url} does not give a JSON list"))
+                    .help("it has to return an array, or an object with an array in it; else use --count-cmd")
+                    .inconclusive())
+            }
+            Self::Command(line) => count_by_command(line, marker).await,
+        }
+    }
+}
+
+/// A list may come wrapped, as in `{"data": […], "links": […]}`; the array with most items counts.
+fn count_items(list: &Value, marker: &str) -> Option<u64> {
+    match list {
+        Value::Array(items) => {
+            Some(items.iter().filter(|item| marker.is_empty() || item.to_string().contains(marker)).count()
+                as u64)
+        }
+        Value::Object(members) => members.values().filter_map(|member| count_items(member, marker)).max(),
+        // Go writes an empty list this way.
+        Value::Null => Some(0),
+        _ => None,
+    }
+}
+
+async fn count_by_command(line: &str, marker: &str) -> Result<u64> {
+    let run = run_shell(line, &[("MARKER", marker)], "").await?;
+    // `grep -c` exits 1 when it counts 0.
+    if matches!(run.termination, Termination::Exited(1)) && run.printed.stdout.trim() == "0" {
+        return Ok(0);
+    }
+    let problem = match run.into_stdout() {
+        Ok(stdout) => match stdout.trim().parse() {
+            Ok(count) => return Ok(count),
+            Err(_) => format!("printed `{}`, not a number", clip(stdout.trim(), 80)),
+        },
+        Err(problem) => problem,
+    };
+    Err(Error::new(format!("--count-cmd {problem}"))
+        .help("it has to print one whole number and nothing else")
+        .inconclusive())
+}

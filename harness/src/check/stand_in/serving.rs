@@ -1,0 +1,56 @@
+//! Opens a port with a gateway on it, in front of the stand-in or of the user's own service.
+
+use std::sync::Arc;
+
+use retrylab_mock_service::http::{Gateway, GatewayOptions};
+use tokio::task::JoinSet;
+
+use super::record::Recorder;
+use super::service::StandIn;
+use crate::check::job::Replies;
+use crate::check::mcp::{LocalTools, McpBackend};
+use crate::check::wire::http::{Endpoint, Upstream};
+use crate::core::error::Result;
+use crate::system::listen::{LOOPBACK, listen};
+
+/// Dropping it closes the port.
+pub struct Serving {
+    pub origin: String,
+    pub gateway: Arc<Gateway>,
+    _task: JoinSet<()>,
+}
+
+impl Serving {
+    /// The inspector and the observer in `options` have to pass all that they see on to `recorder`.
+    pub async fn start(
+        mut options: GatewayOptions,
+        recorder: &Arc<Recorder>,
+        replies: &Replies,
+        upstream: Option<&Endpoint>,
+    ) -> Result<Self> {
+        let (listener, origin) = listen(LOOPBACK).await?;
+        options.error_body.clone_from(&replies.error);
+        let gateway = Gateway::new(options);
+        let (serving, reader) = (Arc::clone(&gateway), recorder.reader.clone());
+        let stand_in =
+            || Arc::new(StandIn::new(&origin, Arc::clone(&gateway), Arc::clone(recorder), replies.clone()));
+
+        let mut task = JoinSet::new();
+        match (upstream, reader.tools.clone()) {
+            (Some(endpoint), tools) => {
+                // The path of an MCP server is in MCP_URL, so it is not put in front again.
+                let upstream =
+                    Upstream::new(if tools.is_some() { endpoint.at("/") } else { endpoint.clone() });
+                task.spawn(serving.serve(listener, McpBackend::new(Arc::new(upstream), reader, None)))
+            }
+            (None, Some(tools)) => {
+                let stand_in = stand_in();
+                let local =
+                    LocalTools { tools, tickets: Arc::clone(&stand_in.tickets), replies: replies.clone() };
+                task.spawn(serving.serve(listener, McpBackend::new(stand_in, reader, Some(local))))
+            }
+            (None, None) => task.spawn(serving.serve(listener, stand_in())),
+        };
+        Ok(Self { origin, gateway, _task: task })
+    }
+}
