@@ -44,14 +44,19 @@ def tools() -> list[bool]:
     return [agrees(row, classes, " ".join(row))]
 
 
+def run_client(client: str) -> dict[str, Any]:
+    runner = sys.executable if client.endswith(".py") else "sh"
+    ran = report("check-client", "--json", "--jobs", "4", "--", runner, REFERENCE / "real-clients" / client)
+    return {it["name"]: it["results"][0] for it in ran["scenarios"]}
+
+
 def clients() -> list[bool]:
     rows = table("real-clients/truth.tsv")
-    results = {}
-    for client in sorted({row["client"] for row in rows}):
-        runner = sys.executable if client.endswith(".py") else "sh"
-        ran = report("check-client", "--json", "--jobs", "4", "--", runner, REFERENCE / "real-clients" / client)
-        results.update({(client, it["name"]): it["results"][0] for it in ran["scenarios"]})
-    return [agrees(row, results[row["client"], row["scenario"]], "tickets calls verdict") for row in rows]
+    names = sorted({row["client"] for row in rows})
+    # The clients mostly wait. But they time out after a second, so only a few may start at once.
+    with ThreadPoolExecutor(2) as pool:
+        results = dict(zip(names, pool.map(run_client, names), strict=True))
+    return [agrees(row, results[row["client"]][row["scenario"]], "tickets calls verdict") for row in rows]
 
 
 @contextmanager
@@ -72,7 +77,7 @@ def probe(app: str) -> dict[str, str]:
 def servers() -> list[bool]:
     rows = table("real-servers/truth.tsv")
     apps = sorted({row["server"] for row in rows})
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(len(apps)) as pool:
         verdicts = dict(zip(apps, pool.map(probe, apps), strict=True))
     return [agrees(row, {"verdict": verdicts[row["server"]][row["probe"]]}, "verdict") for row in rows]
 
