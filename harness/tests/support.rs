@@ -13,6 +13,11 @@ use serde_json::Value;
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const BINARY: &str = env!("CARGO_BIN_EXE_retrylab");
 
+/// Whether this is the crate as `cargo package` made it, which keeps the manifest it was given under this name.
+pub fn is_packaged() -> bool {
+    Path::new(ROOT).join("Cargo.toml.orig").exists()
+}
+
 #[derive(Debug)]
 pub struct Ran {
     pub code: i32,
