@@ -4,6 +4,7 @@
 #![cfg_attr(not(unix), allow(dead_code, unused_imports))]
 
 mod answers;
+mod card;
 mod check;
 mod core;
 mod docs;
