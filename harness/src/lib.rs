@@ -5,7 +5,10 @@
 //! - `cli` is the command line.
 //! - `check` is the checker of real programs.
 //! - `system` opens files, prints, and picks the exit status.
-//! - `core` is the simulator and its reports. If you are new here, start with its `strategy`.
+//! - `core` is the simulator and its reports.
+//!
+//! If you are new here, open `core/mod.rs`. It follows `retrylab scenario response-lost` from the file
+//! to the table, and that way never leads through the checker.
 //!
 //! This library exists so that the core can be built for WebAssembly. It is not a stable API: use the
 //! command line and its JSON output.

@@ -6,6 +6,16 @@
 //!
 //! Only `http` does I/O. It is behind the default feature of that name, and without it the crate
 //! builds for WebAssembly.
+//!
+//! For example, this is the plan of a lost reply:
+//!
+//! ```
+//! use retrylab_mock_service::{Fate, Fault, FaultKind};
+//!
+//! let plan = Fault::new(FaultKind::LoseResponse).plan();
+//! // The service gets the request once, and the client gets a closed connection.
+//! assert_eq!((plan.deliveries, plan.fate), (1, Fate::Closed));
+//! ```
 #![warn(missing_docs)]
 
 mod call;

@@ -1,5 +1,9 @@
-//! The command line. It parses arguments, opens the user's files, prints reports and picks the exit
-//! status. Each subcommand has a file of its name.
+//! The command line: the list of commands, and those of the core, each in a file of its name. The
+//! checker's commands keep their flags in their own folders of `check/`.
+//!
+//! Every command is an `Arguments` with a `run` that returns an exit status or an error. Only [`main`]
+//! prints that error. A command decides nothing about results: `scenario.rs`, for example, has `system`
+//! open the files, has `core` run the scenarios and word the report, and has `system` print it.
 
 mod completions;
 mod explore;

@@ -3,6 +3,9 @@
 //! A submit takes four steps: look its key up, claim the key, write the ticket, and record the
 //! ticket under the key. Every other call is answered by the first step. A [`Design`] decides what
 //! each step does, and so what a crash between two of them leaves behind.
+//!
+//! For example, a design that records after the write can crash with the ticket written and no result under
+//! its key. The transactional design does both at once, so the retry gets the first ticket back.
 
 mod claim;
 mod commit;

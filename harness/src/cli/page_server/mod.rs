@@ -1,4 +1,8 @@
 //! `ui`: serves the page, and answers its questions from the engine.
+//!
+//! The page's files are compiled in, so no request can reach the disk. It takes only GET and HEAD, and
+//! `guard` turns other web sites away. For example, `GET /api/lab` becomes a [`Question`], and waits in
+//! `jobs` until there is room for work of its size.
 
 mod guard;
 mod jobs;

@@ -2,6 +2,10 @@
 //!
 //! It knows no HTTP, so the page's server and a build for the browser can both stand in front of
 //! it. Names in a query pick only what is built in, never a file.
+//!
+//! Ask a [`Question`] for its [`Workload`] first, which refuses what is too large, and then for its
+//! answer. `/api/compare?scenario=response-lost` gives the JSON of `retrylab scenario response-lost`, with
+//! the cards that the page draws and the command that repeats it.
 
 mod compare;
 mod explore;

@@ -1,5 +1,11 @@
 //! Reads what people write: files in any usual encoding, names in any case, durations with units.
-//! It is handed the bytes and opens no file. Every refusal names the place and the likely fix.
+//!
+//! It is handed the bytes and opens no file. It does not guess: a refusal gives the likely fix, and for a
+//! file the line at fault. So [`duration::parse`] takes `5s`, and answers `5` with:
+//!
+//! ```text
+//! the duration `5` has no unit; write `5s` for seconds or `5ms` for milliseconds
+//! ```
 
 pub mod duration;
 mod json;

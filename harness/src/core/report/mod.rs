@@ -3,6 +3,9 @@
 //! A view in [`views`] knows what to say about one command's result. A format in [`formats`] knows
 //! how such things look as text, Markdown, HTML and so on. Neither imports the other: they meet in
 //! the types of [`document`] and in the [`Report`] trait.
+//!
+//! For example, the view of a scenario makes one [`document::Table`] of the strategies. `text` draws it
+//! with `tabled`, `markdown` with pipes, and neither knows what a strategy is.
 
 pub mod document;
 pub mod formats;

@@ -6,6 +6,9 @@
 //!
 //! Time jumps from one event to the next, so no waker and no runtime are needed. Events that are due
 //! at the same instant run in the order in which they were scheduled.
+//!
+//! For example, when `blind` waits 500 ms before its second attempt, the world finds nothing else due,
+//! sets the clock to 0.5 s and resumes it at once. [`run`] is the whole loop for one client.
 
 mod agenda;
 mod call;

@@ -1,4 +1,4 @@
-//! Spreads independent jobs over the cores. It is the only use of threads below `live`.
+//! Spreads independent jobs over the cores. It is the core's only use of threads.
 
 #[cfg(feature = "native")]
 use rayon::prelude::*;

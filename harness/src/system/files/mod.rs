@@ -1,4 +1,8 @@
-//! Opens and writes the user's files. The layers below are handed their text.
+//! Opens and writes the user's files. The core is handed their text.
+//!
+//! [`read`] takes a limit on the size, a built-in name goes before a path, and `--save` never replaces a
+//! file that a person has edited. For example, [`select_strategies`] turns `--strategy blind,mine.toml` into
+//! one built-in strategy and one from a file.
 
 mod find;
 mod folder;

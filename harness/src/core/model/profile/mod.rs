@@ -1,4 +1,13 @@
 //! The Agentic Action Profile: an `agentic.json`, bound to its OpenAPI document and to one input.
+//!
+//! All checking happens while the documents are read, so a strategy can trust an [`Action`]. A reference
+//! to another document is never fetched. The built-in profile binds to these three calls:
+//!
+//! ```text
+//! submit  POST /tickets
+//! status  GET  /requests/{requestId}
+//! verify  GET  /tickets/{ticketId}
+//! ```
 
 mod action;
 mod evidence;

@@ -1,4 +1,7 @@
 //! Server designs by name. What a design does is up to the one service in `retrylab-mock-service`.
+//!
+//! A design is only settings, so a built-in one is a row of `BUILT_IN` and a user's is a TOML file. For
+//! example, `--server memory-keys` is the service that loses its keys when it crashes.
 
 mod file;
 

@@ -1,4 +1,12 @@
 //! A report for people to read, before it has a format. All its strings are plain text.
+//!
+//! A view says what each [`Block`] is, and never wraps, escapes or colours it. That is left to the format.
+//!
+//! ```text
+//! document.title("Response lost after commit");
+//! document.table(["Strategy", "Calls"], [vec![Cell::text("Blind retry"), Cell::number(2)]]);
+//! document.closing("Lesson", "No answer does not mean no ticket.");
+//! ```
 
 mod card;
 mod line;

@@ -1,4 +1,12 @@
 //! The loop of every retrying strategy. A [`Policy`] makes it `blind`, `idempotent` or a user's own.
+//!
+//! It believes any 2xx reply, never goes beyond the policy's attempts, and waits at least as long as a
+//! `Retry-After` asks. `blind` and `idempotent` differ in one setting:
+//!
+//! ```text
+//! Policy::new(KeyScope::PerAttempt)   a new key for each attempt
+//! Policy::new(KeyScope::PerCall)      one key for all attempts
+//! ```
 
 mod backoff;
 mod policy;

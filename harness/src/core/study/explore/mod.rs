@@ -1,4 +1,8 @@
 //! Tries every schedule of faults up to a bound, and keeps the shortest that break a client.
+//!
+//! Of two schedules that do the same harm it keeps the one with fewer faults, and then the one with earlier
+//! faults. A search that was cut short never passes. For `blind` it finds that one fault is enough for a
+//! duplicate: `submit:1:lose-response`.
 
 mod found;
 mod menu;

@@ -1,4 +1,9 @@
 //! The lab: thousands of actions under random faults, on the engine that runs the scenarios.
+//!
+//! Each draw is a hash of the seed, the action, the attempt and its purpose, so changing one setting leaves
+//! the other draws as they were. Runs record no trace, only [`Figures`]. For example,
+//! `retrylab lab --key-scope per-attempt` makes the same draws as `retrylab lab`, so the new key for
+//! each attempt is what gives it duplicates.
 
 mod agent;
 mod figures;

@@ -1,4 +1,18 @@
 //! Scenarios: a fault script with a story, run under each strategy and held against `[expect]`.
+//!
+//! A built-in scenario is a file in `scenarios/`, and is read as a user's is. Every strategy starts from a
+//! fresh service and the same script. The heart of `response-lost.toml` is:
+//!
+//! ```toml
+//! [[fault]]
+//! on = "submit"
+//! call = 1
+//! do = "lose-response"
+//!
+//! [expect.blind]
+//! tickets = 2
+//! verdict = "duplicate"
+//! ```
 
 mod bound;
 mod built_in;

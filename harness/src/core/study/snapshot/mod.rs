@@ -1,4 +1,8 @@
 //! Snapshots: each scenario's traces as a text file, and what has changed since the file was stored.
+//!
+//! Users keep these files, so every later release has to read them. Changes are sorted by how much they
+//! matter, which [`ChangeKind`] lists. For example, a run that goes from `ok` to `duplicate` is a change of
+//! verdict, and one that only waits 400ms where it waited 500ms is a change of waits.
 
 mod changes;
 mod file;
