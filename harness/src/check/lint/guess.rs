@@ -1,6 +1,6 @@
 //! Guesses from its name whether a tool that declares nothing writes.
 
-use crate::core::input::word::words_of;
+use crate::check::protocol::words_of;
 
 const READS: &str = "get list search find read fetch query describe lookup retrieve show view check count download browse inspect";
 const WRITES: &str = "create add insert send submit publish pay buy purchase delete remove update edit modify write upload \

@@ -21,6 +21,8 @@ mod oauth;
 mod path_rpc;
 mod rest;
 mod verbs;
+mod words;
 
 pub use call::{Call, Harmless, Sent};
 pub use known::recognise;
+pub use words::words_of;

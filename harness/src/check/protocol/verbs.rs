@@ -1,7 +1,7 @@
 //! Tells from the name of a remote procedure that it only reads.
 
 use super::call::Harmless;
-use crate::core::input::word::words_of;
+use super::words::words_of;
 
 const READING_VERBS: [&str; 3] = ["get", "list", "describe"];
 /// With one of these in it, a name that starts as a read does more: `GetOrCreateUser`.

@@ -2,8 +2,8 @@
 
 use super::names::is_secret_name;
 use super::scan::{HIDDEN, hide_in_log_line};
+use crate::check::protocol::words_of;
 use crate::core::error::Error;
-use crate::core::input::word::words_of;
 use crate::core::report::document::{Block, Document};
 
 /// A shorter value would also be found inside words that are no secret.

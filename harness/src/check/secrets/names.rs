@@ -1,7 +1,7 @@
 //! Tells by its name whether a value is a credential.
 
 use crate::check::protocol::keys;
-use crate::core::input::word::words_of;
+use crate::check::protocol::words_of;
 
 /// A name that ends in one of these is a secret's, as `PGPASSWORD` and `access_token` are.
 const ENDINGS: [&str; 9] = [

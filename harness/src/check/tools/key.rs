@@ -5,7 +5,8 @@ use std::collections::{HashSet, VecDeque};
 use serde_json::Value;
 
 use crate::check::protocol::keys;
-use crate::core::input::word::{self, words_of};
+use crate::check::protocol::words_of;
+use crate::core::input::word;
 
 /// A name such as `dedupe_window_seconds` is about keys, and is not one.
 const SETTINGS: &[&str] = &["window", "seconds", "expir", "policy", "strategy", "enabled"];

@@ -1,5 +1,7 @@
 //! The last lines of the report of `check-client`: its warnings, what it did not cover, and its conclusion.
 
+use retrylab_mock_service::FaultKind;
+
 use super::advice::some_of;
 use super::clean_run::uncounted_puts;
 use super::wording::{Wording, job_remark_text};
@@ -40,7 +42,8 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
     if *stopped {
         return;
     }
-    if !trials.iter().any(|tried| tried.planned.scenario.has_crash()) {
+    let mut rules = trials.iter().flat_map(|tried| &tried.planned.scenario.rules);
+    if !rules.any(|rule| rule.fault.kind == FaultKind::CrashClient) {
         document.note(
             "crash-resume was not tried. Add --scenario crash-resume: it kills the command after its write and \
              starts it again with the same INTENT_ID and STATE_DIR.",

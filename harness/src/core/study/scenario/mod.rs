@@ -30,7 +30,7 @@ pub use compare::{Comparison, Row, conclusion, simulate};
 pub use expect::{EVERY_STRATEGY, Expect, Miss};
 pub use file::{Lists, is_scenario_file, is_strategy_file, read};
 pub use grade::{BrokenFile, Grade, Grading};
-use retrylab_mock_service::{FaultKind, Rule};
+use retrylab_mock_service::Rule;
 pub use write::to_toml;
 
 use crate::core::model::harm::Harm;
@@ -144,10 +144,6 @@ impl Scenario {
             pairs.extend(self.strategies.iter().map(|strategy| (server.clone(), strategy)));
         }
         pairs
-    }
-
-    pub fn has_crash(&self) -> bool {
-        self.rules.iter().any(|rule| rule.fault.kind == FaultKind::CrashClient)
     }
 
     /// The arguments of `retrylab scenario` that give it again.
