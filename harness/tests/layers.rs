@@ -80,17 +80,11 @@ const IO_FOLDERS: &[&str] = &["system/", "check/wire/http/", "check/wire/process
 const MOST_FILES_IN_A_FOLDER: usize = 20;
 
 /// The folders of the checker that are known to hold a circle.
-const KNOWN_CIRCLES: &[&str] = &[
-    "check/",
-    "check/act/",
-    "check/lint/prose/",
-    "check/server/judge/",
-    "check/server/run/",
-    "check/wire/http/",
-];
+const KNOWN_CIRCLES: &[&str] =
+    &["check/act/", "check/lint/prose/", "check/server/judge/", "check/server/run/", "check/wire/http/"];
 /// The checker's known breaches of the other rules, each by the start of its message.
 const KNOWN_BREACHES: &[&str] = &[
-    "check/mcp/flags.rs imports check/server/",
+    "Advice is a type in check/",
     "Block is a type in check/protocol/",
     "Operation is a type in check/protocol/",
     "Sent is a type in check/protocol/",
