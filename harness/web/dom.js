@@ -25,7 +25,7 @@ export const newId = () => `id-${++lastId}`;
 
 /** Marks the words between asterisks as terms that the text defines. @param {string} text */
 export function terms(text) {
-  return text.split("*").map((part, place) => (place % 2 ? element("dfn", {}, part) : part));
+  return text.split("*").map((part, index) => (index % 2 ? element("dfn", {}, part) : part));
 }
 
 /** Controls that are out of the way until they are wanted. @param {string} summary @param {...Node} children */
@@ -70,9 +70,9 @@ export function choices(legend, kind, options, onChange) {
       else onChange(chosen);
     };
   }
-  const chips = options.map(([, label, about], place) => {
+  const chips = options.map(([, label, about], index) => {
     const words = about ? element("span", {}, element("b", {}, label), " ", element("small", {}, ...terms(about))) : label;
-    return element("label", { className: "chip" }, inputs[place], words);
+    return element("label", { className: "chip" }, inputs[index], words);
   });
   return {
     node: element("fieldset", {}, element("legend", {}, legend), element("div", { className: "row" }, ...chips)),

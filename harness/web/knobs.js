@@ -17,7 +17,7 @@ function magnitude(value) {
 /** @param {string} name @param {OnTurn} onTurn */
 function choiceKnob(name, onTurn) {
   const { label, about, values, meanings = [] } = KNOBS[name];
-  const radios = choices(label, "radio", values.map((value, place) => [value, value, meanings[place]]), ([value]) => onTurn(name, value));
+  const radios = choices(label, "radio", values.map((value, index) => [value, value, meanings[index]]), ([value]) => onTurn(name, value));
   radios.node.firstChild?.after(element("p", { className: "hint" }, about));
   return { node: radios.node, show: (/** @type {string} */ value) => radios.show([value]) };
 }

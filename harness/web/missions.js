@@ -50,10 +50,10 @@ export function missionPanel(missions, onLoad) {
   const status = element("div", { className: "progress", hidden: true }, progress, finish);
 
   function drawTabs() {
-    missions.forEach((mission, place) => {
+    missions.forEach((mission, index) => {
       const state = done().includes(mission.name) ? "✓ Done" : isUnlocked(mission) ? "Open" : "Locked";
-      tabs[place].replaceChildren(element("small", {}, state), element("span", {}, `Mission ${mission.level}`));
-      Object.assign(tabs[place], { disabled: !isUnlocked(mission) && mission !== active(), ariaPressed: String(mission === active()) });
+      tabs[index].replaceChildren(element("small", {}, state), element("span", {}, `Mission ${mission.level}`));
+      Object.assign(tabs[index], { disabled: !isUnlocked(mission) && mission !== active(), ariaPressed: String(mission === active()) });
     });
     freePlay.ariaPressed = String(!active());
   }

@@ -20,7 +20,7 @@ function ticks(most) {
   const rough = Math.max(1, most / 5);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-  return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, place) => place * step);
+  return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, index) => index * step);
 }
 
 /** Labels are HTML, so that they keep their size when the drawing stretches. @param {string} className @param {string} text @param {number} share */
@@ -36,7 +36,7 @@ function lineChart(moments, series, { stall_seconds: stall, burst_second: burst 
   const peaks = series.map(([field]) => Math.max(0, ...moments.map((moment) => moment[field])));
   const levels = ticks(Math.max(...peaks));
   const top = Math.max(...levels);
-  const summary = series.map(([, name], place) => `${name}: at most ${Math.round(peaks[place])}`).join(". ");
+  const summary = series.map(([, name], index) => `${name}: at most ${Math.round(peaks[index])}`).join(". ");
   const drawing = shape("svg", { viewBox: `0 0 ${end} ${top}`, preserveAspectRatio: "none", role: "img", "aria-label": summary });
   const plot = element("div", { className: "plot" }, drawing);
 

@@ -17,11 +17,11 @@ function moves(column) {
 /** A bar chart that is also a table. @param {Tile[]} column @param {string[]} values @param {string} current */
 function chart(column, values, current) {
   const highest = Math.max(...column.map(({ value }) => value));
-  const rows = column.map(({ value, text }, place) => {
+  const rows = column.map(({ value, text }, index) => {
     const bar = element("span", { className: "bar" });
     bar.style.setProperty("--share", String(value / highest));
-    const cells = [element("th", { scope: "row" }, values[place]), element("td", {}, bar), element("td", { className: "numeric" }, text)];
-    return element("tr", { ariaCurrent: values[place] === current ? "true" : null }, ...cells);
+    const cells = [element("th", { scope: "row" }, values[index]), element("td", {}, bar), element("td", { className: "numeric" }, text)];
+    return element("tr", { ariaCurrent: values[index] === current ? "true" : null }, ...cells);
   });
   return element("table", { className: "chart" }, element("caption", {}, column[0].label), element("tbody", {}, ...rows));
 }
@@ -33,7 +33,7 @@ function chart(column, values, current) {
  * @param {((setup: Record<string, string>) => void) | undefined} onSetup It is left out where the world is fixed.
  */
 export function tradeOff(name, points, current, onSetup) {
-  const columns = points[0].tiles.map((_, place) => points.map(({ tiles }) => tiles[place]));
+  const columns = points[0].tiles.map((_, index) => points.map(({ tiles }) => tiles[index]));
   const values = points.map(({ value }) => value);
   const still = columns.filter((column) => !moves(column)).map(([first]) => first);
   const nodes = [element("div", { className: "charts" }, ...columns.filter(moves).map((column) => chart(column, values, current)))];

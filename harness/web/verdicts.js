@@ -54,7 +54,7 @@ function table(className, catalog, columns, cellsOf) {
   const rows = catalog.strategies.flatMap(({ name, label, summary }) => {
     const cells = cellsOf(name);
     if (cells.length === 0) return [];
-    cells.forEach((cell, place) => (cell.dataset.label = columns[place][0]));
+    cells.forEach((cell, index) => (cell.dataset.label = columns[index][0]));
     return element("tr", {}, heading("row", [label, summary]), ...cells);
   });
   const header = element("tr", {}, ...[["Strategy"], ...columns].map((words) => heading("col", words)));

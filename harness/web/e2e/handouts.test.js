@@ -58,9 +58,9 @@ onPage("on paper nothing is covered or cut, even after stepping", report("all"),
   await button(page, "Step").click();
   await page.getByText("Receipt", { exact: true }).first().evaluate((summary) => summary.click());
   const sheets = await print(page);
-  for (const [place, words] of sheets.entries()) {
+  for (const [index, words] of sheets.entries()) {
     const covered = words.find((word) => words.some((other) => covers(other, word)));
-    assert.equal(covered?.text, undefined, `on sheet ${place + 1}`);
+    assert.equal(covered?.text, undefined, `on sheet ${index + 1}`);
   }
   assert.equal(times(sheets, "Wrote"), await expected(".steps", "Wrote"));
   assert.equal(times(sheets, "Lesson:"), await expected(".labelled", "Lesson:"));

@@ -94,8 +94,8 @@ onPage("every mission can be won with the values that the knobs offer", "#lab", 
     ["intent", { Retries: "4", Timeout: "3s", Backoff: "2s" }],
     ["full", {}],
   ];
-  for (const [place, [choice, sliders]] of solutions.entries()) {
-    await act(page, page.locator(".missions button").nth(place).click());
+  for (const [index, [choice, sliders]] of solutions.entries()) {
+    await act(page, page.locator(".missions button").nth(index).click());
     assert.ok(await button(page, "Finish").isDisabled());
     await choose(page, choice);
     for (const [name, value] of Object.entries(sliders)) await slideTo(page, name, value);

@@ -52,9 +52,9 @@ export async function call(route, query, signal) {
     const job = { path: `/api/${route}`, query, resolve, reject };
     if (jobs.push(job) === 1) sendNext(module);
     signal?.addEventListener("abort", () => {
-      const place = jobs.indexOf(job);
-      if (place > 0) jobs.splice(place, 1);
-      if (place === 0) setTimeout(() => jobs[0] === job && dropWorker(module, signal.reason), GRACE_MS);
+      const index = jobs.indexOf(job);
+      if (index > 0) jobs.splice(index, 1);
+      if (index === 0) setTimeout(() => jobs[0] === job && dropWorker(module, signal.reason), GRACE_MS);
       reject(signal.reason);
     });
   });
