@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::findings::{Finding, Level, Linted, Tool};
 use super::prose::{Instability, UnstableWording};
@@ -23,6 +22,7 @@ pub struct LintReport {
     pub strict: bool,
 }
 
+#[derive(Serialize)]
 struct Advice {
     cause: String,
     fix: String,
@@ -175,21 +175,26 @@ impl Report for LintReport {
     }
 
     fn json(&self) -> impl Serialize {
+        let describe = |tool: &Tool, finding: &Finding| FindingJson {
+            guess: tool.is_guess(finding),
+            pattern: if let Finding::UnstableKey(wording) = finding { Some(wording.pattern) } else { None },
+            rule: finding.rule(),
+            level: finding.level(),
+            advice: advice(finding),
+        };
         let mut tools = Vec::new();
         for linted in &self.files {
             for tool in &linted.tools {
-                let findings: Value =
-                    tool.findings.iter().map(|finding| finding_json(tool, finding)).collect();
-                tools.push(json!({
-                    "name": tool.name,
-                    "file": linted.list.source,
-                    "side_effects": class_name(tool.side_effects),
-                    "looks_like_write": tool.is_guessed_write,
-                    "findings": findings,
-                }));
+                tools.push(ToolJson {
+                    name: &tool.name,
+                    file: &linted.list.source,
+                    side_effects: class_name(tool.side_effects),
+                    looks_like_write: tool.is_guessed_write,
+                    findings: tool.findings.iter().map(|finding| describe(tool, finding)).collect(),
+                });
             }
         }
-        json!({"tools": tools, "notes": self.notes()})
+        LintJson { tools, notes: self.notes() }
     }
 
     fn suites(&self) -> Vec<Suite> {
@@ -216,15 +221,27 @@ fn case(tool: &Tool, strict: bool) -> Case {
     Case { name: tool.name.clone(), problem, details }
 }
 
-fn finding_json(tool: &Tool, finding: &Finding) -> Value {
-    let Advice { cause, fix, command } = advice(finding);
-    json!({
-        "rule": finding.rule(),
-        "level": finding.level(),
-        "guess": tool.is_guess(finding),
-        "pattern": if let Finding::UnstableKey(wording) = finding { Some(wording.pattern) } else { None },
-        "cause": cause,
-        "fix": fix,
-        "command": command,
-    })
+#[derive(Serialize)]
+struct LintJson<'a> {
+    tools: Vec<ToolJson<'a>>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ToolJson<'a> {
+    name: &'a str,
+    file: &'a str,
+    side_effects: &'static str,
+    looks_like_write: bool,
+    findings: Vec<FindingJson>,
+}
+
+#[derive(Serialize)]
+struct FindingJson {
+    rule: &'static str,
+    level: Level,
+    guess: bool,
+    pattern: Option<&'static str>,
+    #[serde(flatten)]
+    advice: Advice,
 }
