@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use retrylab_mock_service::http::inspect::Refusal;
 use retrylab_mock_service::{CallId, Micros, Script, TicketId};
 
 use super::JobRequest;
@@ -116,10 +117,8 @@ pub enum LeftBehind {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unreadable {
-    /// A body is over this many bytes.
-    TooLarge(usize),
-    Http2,
-    Tls,
+    /// The gateway turned a request away before it became a call.
+    Refused(Refusal),
     /// The calls are too many, or too large together, to be kept.
     TooMuch,
     /// It called an MCP tool that retrylab does not serve.

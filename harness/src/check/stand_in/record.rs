@@ -133,11 +133,7 @@ impl Inspector for Recorder {
     }
 
     fn refused(&self, refusal: Refusal) {
-        self.lock().unreadable.get_or_insert(match refusal {
-            Refusal::TooLarge(limit) => Unreadable::TooLarge(limit),
-            Refusal::Http2 => Unreadable::Http2,
-            Refusal::Tls => Unreadable::Tls,
-        });
+        self.lock().unreadable.get_or_insert(Unreadable::Refused(refusal));
     }
 }
 

@@ -1,5 +1,7 @@
 //! What both reports of `check-client` say about one run: its notes, and how to repeat it.
 
+use retrylab_mock_service::http::inspect::Refusal;
+
 use super::advice::{MistakeAdvice, some_of};
 use crate::check::client::judge::not_tested::NotTested;
 use crate::check::client::judge::remarks::{JobRemark, Remark};
@@ -109,9 +111,9 @@ impl Wording {
 
 fn unreadable_text(what: Unreadable) -> String {
     match what {
-        Unreadable::TooLarge(limit) => format!("the command sent a body over the limit of {} MiB, and got 413. Use smaller test data.", limit >> 20),
-        Unreadable::Http2 => "the command speaks HTTP/2, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use HTTP/1.1, or its REST transport.".to_owned(),
-        Unreadable::Tls => "the command began a TLS handshake, but BASE_URL is plain HTTP. Have the client use http://.".to_owned(),
+        Unreadable::Refused(Refusal::TooLarge(limit)) => format!("the command sent a body over the limit of {} MiB, and got 413. Use smaller test data.", limit >> 20),
+        Unreadable::Refused(Refusal::Http2) => "the command speaks HTTP/2, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use HTTP/1.1, or its REST transport.".to_owned(),
+        Unreadable::Refused(Refusal::Tls) => "the command began a TLS handshake, but BASE_URL is plain HTTP. Have the client use http://.".to_owned(),
         Unreadable::UnknownTool => "the command called a tool that is not served. Give your own tools with --tools FILE.".to_owned(),
         Unreadable::TooMuch => "the command made over 10,000 calls, or sent over 64 MiB, which is more than retrylab keeps. Use a smaller job, or put a limit on its retries.".to_owned(),
     }

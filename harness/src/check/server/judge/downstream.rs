@@ -9,6 +9,8 @@ use bytes::Bytes;
 use http::Request;
 use memchr::memmem;
 
+use retrylab_mock_service::http::inspect::Refusal;
+
 use super::trial::KeyTrial;
 use crate::check::job::id::{IdKind, looks_random};
 use crate::check::job::operation::JobOperation;
@@ -219,9 +221,13 @@ impl DownstreamCalls {
 
     pub fn why_unreadable(&self) -> Option<&'static str> {
         Some(match self.unreadable? {
-            Unreadable::Http2 => "the server calls the stand-in with HTTP/2, and it speaks only HTTP/1.1",
-            Unreadable::Tls => "the server calls the stand-in with TLS, and DOWNSTREAM_URL is plain HTTP",
-            Unreadable::TooLarge(_) => "the server sent the stand-in a body of over 1 MiB",
+            Unreadable::Refused(Refusal::Http2) => {
+                "the server calls the stand-in with HTTP/2, and it speaks only HTTP/1.1"
+            }
+            Unreadable::Refused(Refusal::Tls) => {
+                "the server calls the stand-in with TLS, and DOWNSTREAM_URL is plain HTTP"
+            }
+            Unreadable::Refused(Refusal::TooLarge(_)) => "the server sent the stand-in a body of over 1 MiB",
             Unreadable::UnknownTool => "the server called a tool that the stand-in does not have",
             Unreadable::TooMuch => "the server made more calls than the stand-in can keep",
         })
