@@ -148,6 +148,20 @@ fn reply_ids_are_weaker_evidence_and_no_report_has_a_header_value() {
 
 #[cfg(unix)]
 #[test]
+fn an_error_that_quotes_a_command_hides_the_secrets_in_it() {
+    let url = service("none");
+    let count = "-H 'Authorization: hush-1' --count-cmd 'echo refused hush-1 >&2; exit 2'";
+    for line in [
+        format!("check-server {url} --body subject={{marker}} {count} --json"),
+        format!("check-client --upstream {url} {count} -- true"),
+    ] {
+        let ran = retrylab(&line).exits(3).says("refused REDACTED");
+        assert!(!ran.stdout.contains("hush") && !ran.stderr.contains("hush"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn nothing_is_probed_until_a_plain_request_is_counted() {
     let url = service("none");
     let ran =

@@ -9,7 +9,7 @@ use retrylab_mock_service::SECOND;
 
 use super::{McpClient, McpServer, RelayEnd, relay};
 use crate::check::protocol::mcp::MCP_PATH;
-use crate::check::secrets::Secrets;
+use crate::check::secrets::{Invocation, Secrets};
 use crate::check::tools::ToolSet;
 use crate::check::tools::read::{MAX_BYTES, ToolList};
 use crate::check::wire::http::Endpoint;
@@ -57,7 +57,7 @@ fn upstream_tools(url: &Endpoint, headers: HeaderMap) -> ToolList {
     listed.unwrap_or_else(|error| {
         say(&format!(
             "Your server's tools will be told apart by their names, because {}.\n",
-            printable(&error.message)
+            printable(&Invocation::current(&[]).secrets.hide(&error.message))
         ));
         ToolList::default()
     })

@@ -1,7 +1,7 @@
 //! The one place where secrets are taken out of what the checker prints.
 //!
-//! - A report gets the command line only from an [`Invocation`], and quotes a user's program only
-//!   through its [`Secrets`].
+//! - A report gets the command line only from an [`Invocation`]. Errors, logs and what is quoted from a
+//!   body pass through its [`Secrets`]. The paths in a trace and a client's receipt are shown as they are.
 //! - A value is known as a secret by its name, by how it begins, or because the user gave it in a
 //!   `--header`. From then on it is hidden wherever it turns up.
 //! - A command has to stay the same command, and a sentence the same sentence. So the more of a text

@@ -1,7 +1,7 @@
 //! The words and the JSON of `check-client`, for its scenarios and for `--explore`.
 //!
 //! It puts what was judged into words, and decides nothing. Each mistake has one cause and one fix,
-//! which every format shares. The command and what it printed are quoted only through [`Wording`].
+//! which every format shares. The command and its stderr are quoted only through [`Wording`].
 //!
 //! For example, a run with the mistake `KeyChanged` gets a row, its steps, "the key changed between
 //! attempts at POST /tickets", "Make the key once, outside the retry loop", and a command to repeat it.
