@@ -79,16 +79,8 @@ const IO_FOLDERS: &[&str] = &["system/", "check/wire/http/", "check/wire/process
 
 const MOST_FILES_IN_A_FOLDER: usize = 20;
 
-/// The folders of the checker that are known to hold a circle.
-const KNOWN_CIRCLES: &[&str] =
-    &["check/act/", "check/lint/prose/", "check/server/judge/", "check/server/run/", "check/wire/http/"];
-/// The checker's known breaches of the other rules, each by the start of its message.
-const KNOWN_BREACHES: &[&str] = &[
-    "Advice is a type in check/",
-    "Block is a type in check/protocol/",
-    "Operation is a type in check/protocol/",
-    "Sent is a type in check/protocol/",
-];
+/// The checker's known breaches, each by the start of its message.
+const KNOWN_BREACHES: &[&str] = &["Block is a type in check/protocol/", "Sent is a type in check/protocol/"];
 
 pub static HARNESS: LazyLock<Tree> = LazyLock::new(|| Tree::read(&format!("{ROOT}/harness/src")));
 static MOCK_SERVICE: LazyLock<Tree> = LazyLock::new(|| Tree::read(&format!("{ROOT}/mock-service/src")));
@@ -200,9 +192,7 @@ fn no_imports_run_in_a_circle() {
     let mut found = BTreeSet::new();
     for tree in crates() {
         for circle in circles(tree) {
-            if !KNOWN_CIRCLES.contains(&circle.folder.as_str()) {
-                found.insert(format!("a circle in src/{}\n  {}", circle.folder, circle.edges.join("\n  ")));
-            }
+            found.insert(format!("a circle in src/{}\n  {}", circle.folder, circle.edges.join("\n  ")));
         }
     }
     assert_none(found);

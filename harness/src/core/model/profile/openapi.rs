@@ -8,7 +8,7 @@ use crate::core::input::{Member, Node, NodeTable, Source, word};
 const METHODS: &[&str] = &["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 const MAX_REFERENCES: usize = 32;
 
-struct Operation<'n> {
+struct OpenApiOperation<'n> {
     id: &'n str,
     path: &'n Member<'n>,
     method: &'n Member<'n>,
@@ -30,7 +30,7 @@ pub(super) fn routes(source: &Source, ids: [&Node<'_>; 3], parameters: [&Node<'_
     Ok([find(ids[0])?.submit()?, find(ids[1])?.read(parameters[0])?, find(ids[2])?.read(parameters[1])?])
 }
 
-fn operations<'n>(document: NodeTable<'n, 'n>) -> Result<Vec<Operation<'n>>> {
+fn operations<'n>(document: NodeTable<'n, 'n>) -> Result<Vec<OpenApiOperation<'n>>> {
     let mut operations = Vec::new();
     for path in
         document.require("paths")?.open_table()?.members.iter().filter(|path| !path.key.starts_with("x-"))
@@ -39,14 +39,18 @@ fn operations<'n>(document: NodeTable<'n, 'n>) -> Result<Vec<Operation<'n>>> {
         {
             let table = method.node.open_table()?;
             if let Some(id) = table.optional("operationId", Node::text)? {
-                operations.push(Operation { id, path, method, table, document });
+                operations.push(OpenApiOperation { id, path, method, table, document });
             }
         }
     }
     Ok(operations)
 }
 
-fn find<'a, 'n>(operations: &'a [Operation<'n>], id: &Node<'_>, file: &str) -> Result<&'a Operation<'n>> {
+fn find<'a, 'n>(
+    operations: &'a [OpenApiOperation<'n>],
+    id: &Node<'_>,
+    file: &str,
+) -> Result<&'a OpenApiOperation<'n>> {
     let wanted = id.text()?;
     let mut found = operations.iter().filter(|operation| operation.id == wanted);
     match (found.next(), found.next()) {
@@ -73,7 +77,7 @@ fn refuse(table: NodeTable<'_, '_>, key: &str) -> Result<()> {
     }
 }
 
-impl<'n> Operation<'n> {
+impl<'n> OpenApiOperation<'n> {
     fn submit(&self) -> Result<Route> {
         self.check_method_and_path("post")?;
         if self.path.key.contains(['{', '}']) || !self.parameters("path")?.is_empty() {

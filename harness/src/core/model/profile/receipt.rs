@@ -25,11 +25,11 @@ pub struct Receipt {
     pub resource_id: Option<String>,
     pub reason: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<Observed>,
+    pub evidence: Option<ReceiptEvidence>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Observed {
+pub struct ReceiptEvidence {
     pub url: String,
     pub resource_id: String,
     pub request_id: String,
@@ -42,7 +42,7 @@ impl Receipt {
     pub fn new<Id: Display>(action: &Action, request_id: &Id, ending: &Ending<Id>, epoch: Micros) -> Self {
         let observed_at =
             UNIX_EPOCH + Duration::from_micros(epoch.saturating_add(ending.at).min(LAST_INSTANT));
-        let evidence = ending.proof.as_ref().map(|proof| Observed {
+        let evidence = ending.proof.as_ref().map(|proof| ReceiptEvidence {
             url: format!("{}{}", action.origin, action.verify.path(&proof.resource_id.to_string())),
             resource_id: proof.resource_id.to_string(),
             request_id: request_id.to_string(),
