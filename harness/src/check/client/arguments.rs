@@ -225,7 +225,7 @@ impl Arguments {
             timeout: self.timeout,
             patience: self.patience,
             success_text: self.job.success_text.clone(),
-            reader: Reader { tools, ..self.job.reader() },
+            reader: Reader { tools, ..self.job.calls.reader() },
             replies: self.job.replies()?,
             jobs: self.jobs as usize,
             upstream,

@@ -182,8 +182,8 @@ impl Arguments {
                 words: self.command.clone(),
                 state_dir: state_dir.to_owned(),
                 start_timeout,
-                reader: self.downstream.reader(),
-                replies: self.downstream.replies()?,
+                reader: self.downstream.calls.reader(),
+                replies: self.downstream.calls.replies()?,
             }),
             None => None,
         };

@@ -10,9 +10,9 @@ use crate::system::files;
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
+/// Those that `check-client` and `check-server` both have. The words are for a client.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Reading your client's calls (usually not needed)")]
-pub struct JobFlags {
+pub struct CallFlags {
     /// A write, as in 'PUT /orders/*' or PutItem; all other calls are then harmless; repeatable
     #[arg(long = "submit", value_name = "OP", value_parser = OperationPattern::parse)]
     submits: Vec<OperationPattern>,
@@ -20,14 +20,22 @@ pub struct JobFlags {
     #[arg(long, value_name = "OP", value_parser = OperationPattern::parse)]
     harmless: Vec<OperationPattern>,
     /// The header that holds the idempotency key
-    #[arg(long, value_name = "NAME")]
-    key_header: Option<HeaderName>,
+    #[arg(long = "key-header", value_name = "NAME")]
+    header: Option<HeaderName>,
     /// The member of the body that holds it, by its name or a JSON Pointer
-    #[arg(long, value_name = "NAME", value_parser = not_empty)]
-    key_field: Option<String>,
+    #[arg(long = "key-field", value_name = "NAME", value_parser = not_empty)]
+    field: Option<String>,
     /// The body of a success, for all writes or for one operation; {id} becomes the ticket's ID; repeatable
-    #[arg(long = "reply", value_name = "[OP=]FILE", conflicts_with = "upstream")]
+    #[arg(long = "reply", value_name = "[OP=]FILE")]
     replies: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading your client's calls (usually not needed)")]
+#[command(mut_arg("replies", |flag| flag.conflicts_with("upstream")))]
+pub struct JobFlags {
+    #[command(flatten)]
+    pub calls: CallFlags,
     /// The body of an error; with it, an error fault may have the status 200
     #[arg(long, value_name = "FILE")]
     pub error_reply: Option<PathBuf>,
@@ -37,72 +45,48 @@ pub struct JobFlags {
 }
 
 impl JobFlags {
-    pub fn reader(&self) -> Reader {
-        let keys = KeyFinder { header: self.key_header.clone(), field: self.key_field.clone() };
-        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys, tools: None }
-    }
-
     pub fn replies(&self) -> Result<Replies> {
-        Ok(Replies {
-            error: self.error_reply.as_deref().map(reply_text).transpose()?,
-            ..replies(&self.replies)?
-        })
+        let error = self.error_reply.as_deref().map(reply_text).transpose()?;
+        Ok(Replies { error, ..self.calls.replies()? })
     }
 }
 
-/// The same for `check-server`, where the program is a server and the calls go to the stand-in.
+/// `check-server` has a `--key-header` of its own, for the requests that it sends.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading your server's calls to the stand-in (usually not needed)")]
+#[command(mut_arg("header", |flag| flag.long("downstream-key-header").help("The header in which your server passes a key on")))]
+#[command(mut_arg("field", |flag| flag.long("downstream-key-field").alias("key-field")))]
+#[command(mut_group("CallFlags", |flags| flags.requires("command")))]
 pub struct DownstreamFlags {
-    /// A write, as in 'PUT /charges/*'; all other calls are then harmless; repeatable
-    #[arg(long = "submit", value_name = "OP", value_parser = OperationPattern::parse, requires = "command")]
-    submits: Vec<OperationPattern>,
-    /// A POST or PATCH that is safe to repeat, as in 'POST /metrics'; repeatable
-    #[arg(long, value_name = "OP", value_parser = OperationPattern::parse, requires = "command")]
-    harmless: Vec<OperationPattern>,
-    /// The header in which your server passes a key on
-    #[arg(long, value_name = "NAME", requires = "command")]
-    downstream_key_header: Option<HeaderName>,
-    /// The member of the body in which it does, by its name or a JSON Pointer
-    #[arg(long, alias = "key-field", value_name = "NAME", value_parser = not_empty, requires = "command")]
-    downstream_key_field: Option<String>,
-    /// The body of the stand-in's success, for all writes or for one operation; {id} becomes an ID; repeatable
-    #[arg(long = "reply", value_name = "[OP=]FILE", requires = "command")]
-    replies: Vec<String>,
+    #[command(flatten)]
+    pub calls: CallFlags,
 }
 
-impl DownstreamFlags {
+impl CallFlags {
     pub fn reader(&self) -> Reader {
-        let keys = KeyFinder {
-            header: self.downstream_key_header.clone(),
-            field: self.downstream_key_field.clone(),
-        };
+        let keys = KeyFinder { header: self.header.clone(), field: self.field.clone() };
         Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys, tools: None }
     }
 
     pub fn replies(&self) -> Result<Replies> {
-        replies(&self.replies)
-    }
-}
-
-fn replies(arguments: &[String]) -> Result<Replies> {
-    let mut replies = Replies::default();
-    for argument in arguments {
-        match argument.split_once('=') {
-            // The name of a file may hold `=` too.
-            Some((operation, file)) if !Path::new(argument).is_file() => {
-                replies
-                    .by_operation
-                    .push((OperationPattern::parse(operation)?, reply_text(Path::new(file))?));
+        let mut replies = Replies::default();
+        for argument in &self.replies {
+            match argument.split_once('=') {
+                // The name of a file may hold `=` too.
+                Some((operation, file)) if !Path::new(argument).is_file() => {
+                    replies
+                        .by_operation
+                        .push((OperationPattern::parse(operation)?, reply_text(Path::new(file))?));
+                }
+                _ if replies.for_writes.is_some() => {
+                    let error = Error::new("--reply is given twice without an operation");
+                    return Err(error.help("write it as in --reply 'POST /charges=charge.json'"));
+                }
+                _ => replies.for_writes = Some(reply_text(Path::new(argument))?),
             }
-            _ if replies.for_writes.is_some() => {
-                let error = Error::new("--reply is given twice without an operation");
-                return Err(error.help("write it as in --reply 'POST /charges=charge.json'"));
-            }
-            _ => replies.for_writes = Some(reply_text(Path::new(argument))?),
         }
+        Ok(replies)
     }
-    Ok(replies)
 }
 
 fn reply_text(path: &Path) -> Result<String> {
