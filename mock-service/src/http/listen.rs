@@ -80,7 +80,7 @@ pub(super) async fn accept_inspected<H, F>(
             continue;
         };
         let _ = stream.set_nodelay(true);
-        // A client that never reads would otherwise hold its reply, and its place, for ever.
+        // A client that never reads would otherwise hold its reply, and its connection, for ever.
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIMEOUT));
         let handler = Arc::clone(&handler);

@@ -2,6 +2,20 @@
 //!
 //! A [`Gateway`] plays the network: it numbers the calls, picks their faults and acts them out.
 //! Behind it stands a [`Backend`], which is a [`TicketApi`] or a proxy to some other service.
+//!
+//! What a fault does is decided by the one interpreter that the simulator uses too. A call's work runs
+//! to its end even if its client has gone, and no client can make the process take memory without bound.
+//!
+//! ```no_run
+//! use retrylab_mock_service::http::{ApiOptions, Gateway, GatewayOptions, TicketApi};
+//!
+//! # async fn serve() -> std::io::Result<()> {
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:8080").await?;
+//! let tickets = TicketApi::new("http://127.0.0.1:8080", ApiOptions::default());
+//! Gateway::new(GatewayOptions::default()).serve(listener, tickets).await;
+//! # Ok(())
+//! # }
+//! ```
 
 mod activity;
 mod body;

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::id::{IdKind, looks_random};
+use super::id::IdKind;
 use super::request::{JobRequest, digest};
 
 /// The rest of a longer value counts as one word.
@@ -106,9 +106,11 @@ pub fn split(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     value.splitn(MAX_WORDS, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric())
 }
 
-/// A word of digits alone may be a time.
+/// A short word may be a name such as `v2`, and one of digits alone a time.
 fn is_random(word: &[u8]) -> bool {
-    word.iter().any(u8::is_ascii_alphabetic) && looks_random(&String::from_utf8_lossy(word))
+    word.len() >= 8
+        && word.iter().any(u8::is_ascii_alphabetic)
+        && IdKind::of(&String::from_utf8_lossy(word)).is_some()
 }
 
 /// A value is split at the hyphen of `T-0002` too. Our numbers have at least four digits.

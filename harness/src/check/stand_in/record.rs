@@ -41,7 +41,7 @@ pub struct Record {
     /// The credentials in its requests, which the command may print too.
     pub secrets: Secrets,
     /// How many calls there have been of each [kind](CleanRun::kind_of).
-    pub times: HashMap<u64, usize>,
+    times: HashMap<u64, usize>,
     indices: HashMap<CallId, usize>,
     ticket_reads: u64,
     body_bytes: usize,
@@ -168,8 +168,8 @@ impl Record {
         let found = if request.is_write() { request.key.as_ref() } else { None };
         let key = found.map(|key| format!("key-{}", number(&mut self.key_numbers, &key.text)));
         let key_location = found.map(|key| match &key.place {
-            place if place.argument().is_some() => {
-                format!("argument {}", place.argument().unwrap_or_default())
+            _ if key.place.argument().is_some() => {
+                format!("argument {}", key.place.argument().unwrap_or_default())
             }
             KeyPlace::Header(name) => format!("header {name}"),
             KeyPlace::Members(names) if names.len() > 1 => format!("members {}, …", names[0]),

@@ -11,7 +11,7 @@ pub struct WriteCount {
     pub operation: String,
     pub expected: u64,
     pub effects: u64,
-    /// Its place among the clean run's writes. `None` for a write that the clean run does not make,
+    /// Its index among the clean run's writes. `None` for a write that the clean run does not make,
     /// and for a count of all writes together.
     #[serde(skip)]
     pub write: Option<usize>,
@@ -48,13 +48,13 @@ pub(super) fn attempts<'r>(clean: &CleanRun, run: &'r JobRun) -> Vec<Vec<&'r Job
 pub(super) fn count_writes(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
     let attempts = attempts(clean, run);
     let mut counts = Vec::new();
-    for (place, (write, attempts)) in clean.writes.iter().zip(&attempts).enumerate() {
+    for (index, (write, attempts)) in clean.writes.iter().zip(&attempts).enumerate() {
         let operation = write.operation.to_string();
         counts.push(WriteCount {
             operation,
             expected: write.expected,
             effects: effects(attempts),
-            write: Some(place),
+            write: Some(index),
             repeated_ids: if write.differs_by_ids { repeated_ids(attempts) } else { Vec::new() },
         });
     }

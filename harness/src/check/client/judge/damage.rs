@@ -25,22 +25,22 @@ pub enum Damage {
 /// The first write that was stored with a damaged body, and what is wrong with it.
 pub(super) fn first_damage<'r>(clean: &CleanRun, run: &'r JobRun) -> Option<(&'r JobCall, Damage)> {
     for attempts in attempts(clean, run) {
-        for (place, call) in attempts.iter().enumerate() {
+        for (index, call) in attempts.iter().enumerate() {
             let same_path = |later: &&JobCall| later.request.operation.path == call.request.operation.path;
             let is_stored = if call.request.is_keyed_by_path() {
                 call.was_accepted()
-                    && !attempts[place + 1..].iter().any(|later| later.was_accepted() && same_path(later))
+                    && !attempts[index + 1..].iter().any(|later| later.was_accepted() && same_path(later))
             } else if run.counted.is_some() {
                 // A success for a key that the user's service has accepted before is a replay.
                 let has_its_key = |earlier: &&JobCall| {
                     call.request.key.is_some() && earlier.request.key == call.request.key
                 };
                 call.was_accepted()
-                    && !attempts[..place].iter().any(|earlier| earlier.was_accepted() && has_its_key(earlier))
+                    && !attempts[..index].iter().any(|earlier| earlier.was_accepted() && has_its_key(earlier))
             } else {
                 call.was_accepted()
             };
-            if is_stored && let Some(damage) = damage(clean, call, attempts[..place].last().copied()) {
+            if is_stored && let Some(damage) = damage(clean, call, attempts[..index].last().copied()) {
                 return Some((call, damage));
             }
         }

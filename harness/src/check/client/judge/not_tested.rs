@@ -1,10 +1,11 @@
 //! Decides when a run can be neither passed nor blamed.
 
-use retrylab_mock_service::Micros;
+use retrylab_mock_service::{Micros, Rule};
 
 use super::claim::claim;
 use super::count::WriteCount;
-use crate::check::job::{CallRole, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};
+use super::plan::hits_its_write;
+use crate::check::job::{Aim, CallRole, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};
 use crate::check::protocol::Harmless;
 use crate::core::model::outcome::Verdict;
 
@@ -87,6 +88,19 @@ pub(super) fn in_doubt(
     }
 }
 
+/// The write that was to get a fault was never sent.
+pub(super) fn fault_not_met(clean: &CleanRun, run: &JobRun, rules: &[Rule], aim: Aim) -> Option<NotTested> {
+    let was_sent = match aim {
+        Aim::AsNumbered => run.calls.iter().any(|call| call.request.is_write()),
+        Aim::At(index) => {
+            let target = &clean.calls[index];
+            target.write.is_none()
+                || run.calls.iter().filter(|call| call.write == target.write).count() > target.repeats
+        }
+    };
+    if hits_its_write(rules) && !was_sent { Some(NotTested::FaultNotMet) } else { None }
+}
+
 /// Why a clean run is no specification for the others.
 pub(super) fn unusable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
     let writes = clean.expected_effects();
@@ -146,8 +160,8 @@ fn looked_first(clean: &CleanRun, run: &JobRun, writes: &[WriteCount]) -> Option
         // A read that the clean run makes too is a look only if it goes to where the write went.
         let is_a_look = |call: &&JobCall| {
             let (asked, wrote) = (&call.request.operation, &written.request.operation);
-            let is_same_place = asked.name.is_none() && asked.path.starts_with(&wrote.path);
-            call.got_empty_answer && (is_same_place || clean.times(clean.kind_of(call)) == 0)
+            let goes_to_the_write = asked.name.is_none() && asked.path.starts_with(&wrote.path);
+            call.got_empty_answer && (goes_to_the_write || clean.times(clean.kind_of(call)) == 0)
         };
         let call = run.calls.get(written.wrote_after?..repeat)?.iter().find(is_a_look)?;
         look = Some(clean.name_of(&call.request, None));

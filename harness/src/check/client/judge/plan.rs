@@ -72,7 +72,7 @@ pub fn own_scenario(name: &str) -> Option<Scenario> {
 }
 
 /// Whether a script has a fault for the write that it is aimed at.
-pub fn hits_its_write(rules: &[Rule]) -> bool {
+pub(super) fn hits_its_write(rules: &[Rule]) -> bool {
     rules.iter().any(|rule| rule.covers(FIRST_SUBMIT))
 }
 
@@ -80,13 +80,13 @@ pub fn hits_its_write(rules: &[Rule]) -> bool {
 pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<JobPlan> {
     let first_write = clean.calls.iter().position(|call| call.write.is_some()).unwrap_or(0);
     let to_try: Vec<usize> =
-        (first_write..clean.calls.len()).filter(|place| is_worth_trying(clean, *place)).collect();
+        (first_write..clean.calls.len()).filter(|index| is_worth_trying(clean, *index)).collect();
     let tried = sample(clean, &to_try, sample_size);
 
     let (mut runs, mut is_sampled) = (Vec::new(), false);
     for Asked { scenario, call } in asked {
         let is_built_in = scenario.origin == Origin::BuiltIn;
-        let places = match call {
+        let indices = match call {
             Some(call) if (1..=clean.calls.len()).contains(&call) => vec![call - 1],
             Some(call) => {
                 let calls = clean.calls.len();
@@ -99,19 +99,19 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
             None if !hits_its_write(&scenario.rules) => vec![first_write],
             None => {
                 is_sampled |= tried.len() < to_try.len();
-                let suits = |place: &usize| match clean.calls[*place].write {
-                    Some(_) if is_built_in && scenario.name == KEEPS_FAILING => *place != first_write,
+                let suits = |index: &usize| match clean.calls[*index].write {
+                    Some(_) if is_built_in && scenario.name == KEEPS_FAILING => *index != first_write,
                     Some(_) => !(is_built_in && scenario.name == UNAVAILABLE),
                     None => is_built_in && FOR_HARMLESS_CALLS.contains(&&*scenario.name),
                 };
                 tried.iter().copied().filter(suits).collect()
             }
         };
-        for place in places {
+        for index in indices {
             // The user's own faults may name any call, as a counterexample does, so they run once as written.
-            let is_as_written = place == first_write && !is_built_in;
-            let aim = if is_as_written { Aim::AsNumbered } else { Aim::At(place) };
-            let call = if place == first_write { None } else { Some(place + 1) };
+            let is_as_written = index == first_write && !is_built_in;
+            let aim = if is_as_written { Aim::AsNumbered } else { Aim::At(index) };
+            let call = if index == first_write { None } else { Some(index + 1) };
             runs.push(PlannedRun { scenario: scenario.clone(), aim, call });
         }
     }
@@ -123,41 +123,41 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
     }
     // All runs of one call stand together.
     runs.sort_by_key(|run| run.call);
-    let numbers = tried.iter().map(|place| place + 1).collect();
+    let numbers = tried.iter().map(|index| index + 1).collect();
     Ok(JobPlan { runs, sample: if is_sampled { Some((numbers, to_try.len())) } else { None } })
 }
 
 /// A write that the clean run itself sends again is tried only once. But where a tool first asks for
 /// more input, it is the second call that writes.
-fn is_worth_trying(clean: &CleanRun, place: usize) -> bool {
-    let call = &clean.calls[place];
+fn is_worth_trying(clean: &CleanRun, index: usize) -> bool {
+    let call = &clean.calls[index];
     let is_continuation = call.request.tool.as_ref().is_some_and(|tool| tool.is_continuation);
     is_continuation || call.write.is_none_or(|write| (call.repeats as u64) < clean.writes[write].expected)
 }
 
 /// The first call of each operation, the last call, and then others that are evenly spread.
-fn sample(clean: &CleanRun, places: &[usize], size: usize) -> Vec<usize> {
-    if places.len() <= size {
-        return places.to_vec();
+fn sample(clean: &CleanRun, indices: &[usize], size: usize) -> Vec<usize> {
+    if indices.len() <= size {
+        return indices.to_vec();
     }
     let mut firsts: Vec<usize> = Vec::new();
-    for &place in places {
-        if firsts.iter().all(|first| clean.calls[*first].template != clean.calls[place].template) {
-            firsts.push(place);
+    for &index in indices {
+        if firsts.iter().all(|first| clean.calls[*first].template != clean.calls[index].template) {
+            firsts.push(index);
         }
     }
     let mut chosen = spread(&firsts, size * MOST_SAMPLES);
     let room = size.saturating_sub(chosen.len()) + 1;
-    chosen.extend(spread(places, room.max(2)));
+    chosen.extend(spread(indices, room.max(2)));
     chosen.sort_unstable();
     chosen.dedup();
     chosen
 }
 
-/// At most `size` of `places`, evenly spread from the first to the last.
-fn spread(places: &[usize], size: usize) -> Vec<usize> {
-    if places.len() <= size {
-        return places.to_vec();
+/// At most `size` of `indices`, evenly spread from the first to the last.
+fn spread(indices: &[usize], size: usize) -> Vec<usize> {
+    if indices.len() <= size {
+        return indices.to_vec();
     }
-    (0..size).map(|step| places[step * (places.len() - 1) / (size - 1)]).collect()
+    (0..size).map(|step| indices[step * (indices.len() - 1) / (size - 1)]).collect()
 }

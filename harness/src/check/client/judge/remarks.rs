@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use retrylab_mock_service::{CallId, Event, MILLISECOND, Micros};
 
 use super::count::attempts;
-use crate::check::job::{CallRole, CleanRun, JobCall, JobRun, LeftBehind, OperationPattern};
+use crate::check::job::{CallRole, CleanCall, CleanRun, JobCall, JobRun, LeftBehind, Reader, Replies};
 use crate::check::protocol::Harmless;
 use crate::check::protocol::content::Difference;
 use crate::core::model::trace::Step;
@@ -137,45 +137,49 @@ fn uncounted_repeat(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
     None
 }
 
-impl CleanRun {
-    /// The first write whose key both clean runs have.
-    pub fn constant_key(&self, first: &JobRun) -> Option<JobRemark> {
-        let earlier: HashSet<&str> = first.calls.iter().filter_map(|call| call.request.key_text()).collect();
-        let (write, _) = self.keyed_writes().find(|(_, key)| earlier.contains(key))?;
-        Some(JobRemark::ConstantKey(self.label(write)))
-    }
-
-    /// The first two different writes that have one key.
-    pub fn shared_key(&self) -> Option<JobRemark> {
-        let mut owners: HashMap<&str, usize> = HashMap::new();
-        for (write, key) in self.keyed_writes() {
-            let owner = *owners.entry(key).or_insert(write);
-            if owner != write {
-                return Some(JobRemark::SharedKey(self.label(owner), self.label(write)));
-            }
+/// `first` is the earlier of the two clean runs, unless there was only one.
+pub fn about_job(
+    clean: &CleanRun,
+    first: Option<&JobRun>,
+    reader: &Reader,
+    replies: &Replies,
+) -> Vec<JobRemark> {
+    let mut remarks = Vec::new();
+    let mut owners: HashMap<&str, usize> = HashMap::new();
+    for (write, key) in keyed_writes(clean) {
+        let owner = *owners.entry(key).or_insert(write);
+        if owner != write {
+            remarks.push(JobRemark::SharedKey(clean.label(owner), clean.label(write)));
+            break;
         }
-        None
     }
 
-    /// The first call to a tool whose key is beside its arguments.
-    pub fn key_in_meta(&self) -> Option<JobRemark> {
-        let mut tool_calls = self.calls.iter().filter(|call| call.request.tool.is_some());
-        let call =
-            tool_calls.find(|call| call.request.key.as_ref().is_some_and(|key| key.place.is_in_meta()))?;
-        Some(JobRemark::KeyInMeta(self.label(call.write?)))
+    let has_key_in_meta = |call: &&CleanCall| {
+        call.request.tool.is_some() && call.request.key.as_ref().is_some_and(|key| key.place.is_in_meta())
+    };
+    if let Some(write) = clean.calls.iter().find(has_key_in_meta).and_then(|call| call.write) {
+        remarks.push(JobRemark::KeyInMeta(clean.label(write)));
     }
 
-    /// A remark for each of a flag's operations that the job does not call.
-    pub fn unused(&self, flag: &'static str, patterns: &[OperationPattern]) -> Vec<JobRemark> {
-        let is_used = |pattern: &OperationPattern| {
-            self.calls.iter().any(|call| pattern.matches(&call.request.operation))
-        };
-        let unused = patterns.iter().filter(|pattern| !self.writes.is_empty() && !is_used(pattern));
-        unused.map(|pattern| JobRemark::UnusedFlag { flag, operation: pattern.written.clone() }).collect()
+    let submits = reader.submits.iter().map(|pattern| ("--submit", pattern));
+    for (flag, pattern) in submits.chain(replies.by_operation.iter().map(|(pattern, _)| ("--reply", pattern)))
+    {
+        if !clean.writes.is_empty()
+            && !clean.calls.iter().any(|call| pattern.matches(&call.request.operation))
+        {
+            remarks.push(JobRemark::UnusedFlag { flag, operation: pattern.written.clone() });
+        }
     }
 
-    fn keyed_writes(&self) -> impl Iterator<Item = (usize, &str)> {
-        let calls = self.calls.iter().filter(|call| !call.request.is_keyed_by_path());
-        calls.filter_map(|call| Some((call.write?, call.request.key_text()?)))
+    let earlier: HashSet<&str> =
+        first.iter().flat_map(|run| &run.calls).filter_map(|call| call.request.key_text()).collect();
+    if let Some((write, _)) = keyed_writes(clean).find(|(_, key)| earlier.contains(key)) {
+        remarks.push(JobRemark::ConstantKey(clean.label(write)));
     }
+    remarks
+}
+
+fn keyed_writes(clean: &CleanRun) -> impl Iterator<Item = (usize, &str)> {
+    let calls = clean.calls.iter().filter(|call| !call.request.is_keyed_by_path());
+    calls.filter_map(|call| Some((call.write?, call.request.key_text()?)))
 }

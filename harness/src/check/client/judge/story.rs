@@ -57,10 +57,10 @@ fn shortened(trace: Trace, run: &JobRun, writes: &[WriteCount]) -> Trace {
         })
     };
     let mut shown: Vec<CallId> = Vec::new();
-    for (place, call) in run.calls.iter().enumerate() {
-        let follows_fault = place > 0 && run.calls[place - 1].was_disturbed;
+    for (index, call) in run.calls.iter().enumerate() {
+        let follows_fault = index > 0 && run.calls[index - 1].was_disturbed;
         if shown.len() < MAX_CALLS_SHOWN
-            && (place == 0 || call.was_disturbed || follows_fault || is_watched(call))
+            && (index == 0 || call.was_disturbed || follows_fault || is_watched(call))
         {
             shown.push(call.id);
         }

@@ -1,16 +1,16 @@
 //! Holds one run of a job against its clean run.
 
-use retrylab_mock_service::Micros;
+use retrylab_mock_service::{Micros, Rule};
 
 use super::claim::claim;
 use super::count::{WriteCount, count_writes};
 use super::damage::first_damage;
 use super::diagnose::diagnose;
-use super::not_tested::{self, NotTested};
+use super::not_tested;
 use super::remarks;
 use super::result::Trial;
 use super::story::story;
-use crate::check::job::{CleanRun, JobRun};
+use crate::check::job::{Aim, CleanRun, JobRun};
 use crate::core::model::outcome::{JobEffects, Tally, Verdict};
 use crate::core::model::trace::Run;
 
@@ -21,8 +21,8 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// `missed_its_fault` says that a write which was to get a fault was never sent.
-    pub fn trial(&self, run: JobRun, missed_its_fault: bool) -> Trial {
+    /// `rules` and `aim` are those that the run was made with.
+    pub fn trial(&self, run: JobRun, rules: &[Rule], aim: Aim) -> Trial {
         let writes = count_writes(self.clean, &run);
         let damaged = first_damage(self.clean, &run);
         let (outcome, receipt) = claim(&run);
@@ -36,7 +36,7 @@ impl Judge<'_> {
 
         let not_tested = not_tested::uncountable(self.clean, &run)
             .or_else(|| not_tested::in_doubt(self.clean, &run, tally.verdict(), &writes))
-            .or(if missed_its_fault { Some(NotTested::FaultNotMet) } else { None });
+            .or_else(|| not_tested::fault_not_met(self.clean, &run, rules, aim));
         let diagnosis =
             if not_tested.is_some() { None } else { diagnose(self.clean, &run, &tally, &writes, damaged) };
         let trace = story(self.clean, &run, &writes, outcome);
@@ -56,7 +56,7 @@ impl Judge<'_> {
     pub fn clean_trial(&self, mut second: JobRun) -> Trial {
         self.clean.identify_all(&mut second.calls);
         let unusable = not_tested::unusable(self.clean, &second);
-        let mut trial = self.trial(second, false);
+        let mut trial = self.trial(second, &[], Aim::AsNumbered);
         if trial.not_tested.is_none() && unusable.is_some() && trial.run.tally.verdict() != Verdict::Duplicate
         {
             (trial.not_tested, trial.diagnosis) = (unusable, None);

@@ -8,7 +8,6 @@ use retrylab_mock_service::{Rule, Script};
 use super::command::UserCommand;
 use super::settle::effects_due;
 use super::target::ClientCheck;
-use crate::check::client::judge::plan::hits_its_write;
 use crate::check::job::{Aim, CleanRun, CommandEnd, JobRun};
 use crate::check::protocol::mcp;
 use crate::check::stand_in::{Recorder, Serving};
@@ -16,13 +15,13 @@ use crate::check::tools::ToolKind;
 use crate::core::error::Result;
 
 impl ClientCheck {
-    /// Also returns whether a write that was to get a fault was never sent.
+    /// `clean` is `None` for the clean runs themselves.
     pub(super) async fn observe(
         &self,
         clean: Option<&Arc<CleanRun>>,
         rules: &[Rule],
         aim: Aim,
-    ) -> Result<(JobRun, bool)> {
+    ) -> Result<JobRun> {
         let recorder = Recorder::new(self.reader.clone(), clean.cloned(), rules, aim);
         let mut options = GatewayOptions::default();
         options.script = Script::new(rules);
@@ -60,15 +59,7 @@ impl ClientCheck {
             counted = Some(total.saturating_sub(count_before));
         }
 
-        let missed_its_fault = match (aim, clean) {
-            (Aim::At(index), Some(clean)) => {
-                let target = &clean.calls[index];
-                target.write.is_some()
-                    && record.times.get(&target.kind).is_none_or(|times| *times <= target.repeats)
-            }
-            _ => !record.calls.iter().any(|call| call.request.is_write()),
-        };
-        let run = JobRun {
+        Ok(JobRun {
             stderr: record.secrets.hide(&command.stderr),
             printed: command.stdout,
             said_success: command.said_success,
@@ -80,7 +71,6 @@ impl ClientCheck {
             end,
             counted,
             reused_a_key,
-        };
-        Ok((run, missed_its_fault && hits_its_write(rules)))
+        })
     }
 }

@@ -7,10 +7,10 @@ use retrylab_mock_service::{Calls, FaultKind, Rule};
 
 use super::target::ClientCheck;
 use crate::check::client::judge::plan::PlannedRun;
-use crate::check::client::judge::remarks::JobRemark;
+use crate::check::client::judge::remarks;
 use crate::check::client::judge::result::{Control, ScenarioTrial, Trial};
 use crate::check::client::judge::trial::Judge;
-use crate::check::job::{Aim, CleanRun, JobRun, OperationPattern};
+use crate::check::job::{Aim, CleanRun, JobRun};
 use crate::check::wire::http::Connection;
 use crate::core::error::Result;
 use crate::core::model::outcome::Verdict;
@@ -21,20 +21,15 @@ impl ClientCheck {
     pub async fn control(&self, meter: &dyn Meter) -> Result<Control> {
         meter.begin("clean runs", 2);
         let first = self.clean_run(meter).await?;
-        let alone = self.learn(&first, first.clone());
+        let alone = self.learn(None, first.clone());
         if alone.trial.not_tested.is_some() || alone.trial.run.tally.verdict() == Verdict::Duplicate {
             return Ok(alone);
         }
-        let second = self.clean_run(meter).await?;
-        let has_same_calls_twice =
-            first.calls.iter().map(|call| call.id).eq(second.calls.iter().map(|call| call.id));
-        let mut control = Control { has_same_calls_twice, ..self.learn(&first, second) };
-        control.remarks.extend(control.clean.constant_key(&first));
-        Ok(control)
+        Ok(self.learn(Some(&first), self.clean_run(meter).await?))
     }
 
     async fn clean_run(&self, meter: &dyn Meter) -> Result<JobRun> {
-        let (run, _) = self.observe(None, &[], Aim::AsNumbered).await?;
+        let run = self.observe(None, &[], Aim::AsNumbered).await?;
         meter.advance(1);
         // The client is not to blame for a service that is down. Connecting again gives the real cause.
         if let Some((endpoint, _)) = &self.upstream
@@ -45,19 +40,16 @@ impl ClientCheck {
         Ok(run)
     }
 
-    fn learn(&self, first: &JobRun, second: JobRun) -> Control {
-        let mut clean = CleanRun::learn(&first.calls, &second.calls);
+    /// Without a first run, the second stands for both.
+    fn learn(&self, first: Option<&JobRun>, second: JobRun) -> Control {
+        let earlier = &first.unwrap_or(&second).calls;
+        let has_same_calls_twice =
+            earlier.iter().map(|call| call.id).eq(second.calls.iter().map(|call| call.id));
+        let mut clean = CleanRun::learn(earlier, &second.calls);
         clean.counted = second.counted;
-        let clean = Arc::new(clean);
+        let remarks = remarks::about_job(&clean, first, &self.reader, &self.replies);
         let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
-        let mut remarks: Vec<JobRemark> = clean.shared_key().into_iter().collect();
-        remarks.extend(clean.key_in_meta());
-        let replies: Vec<OperationPattern> =
-            self.replies.by_operation.iter().map(|(pattern, _)| pattern.clone()).collect();
-        for (flag, patterns) in [("--submit", &self.reader.submits), ("--reply", &replies)] {
-            remarks.extend(clean.unused(flag, patterns));
-        }
-        Control { clean, trial, remarks, has_same_calls_twice: true }
+        Control { clean: Arc::new(clean), trial, remarks, has_same_calls_twice }
     }
 
     /// A trial for each run. Those without faults get the control's, which has been made already.
@@ -107,8 +99,8 @@ impl ClientCheck {
         let judge = Judge { clean, patience: self.patience };
         let mut trials = Vec::new();
         while let Some((index, observed)) = runs.next().await {
-            let (run, missed_its_fault) = observed?;
-            trials.push((index, judge.trial(run, missed_its_fault)));
+            let (rules, aim) = &scripts[index];
+            trials.push((index, judge.trial(observed?, rules, *aim)));
             meter.advance(1);
         }
         trials.sort_by_key(|(index, _)| *index);

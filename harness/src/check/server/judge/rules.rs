@@ -14,7 +14,7 @@ use crate::core::model::trace::{Answer, NoAnswer};
 pub(super) const LONG_ENOUGH_TO_OVERLAP: Duration = Duration::from_millis(20);
 
 /// What a probe saw of one key.
-pub struct Observed {
+pub struct ObservedKey {
     pub first: Exchange,
     /// The reply to the last request, which is the first one if there was no other.
     pub last: Exchange,
@@ -47,7 +47,7 @@ impl PlainRepeat {
     }
 }
 
-impl Observed {
+impl ObservedKey {
     /// The effects of writes that succeeded. If there are none, the count cannot be trusted.
     fn counted(&self) -> Result<u64> {
         if self.effects == 0 { Err(nothing_counted(self.source)) } else { Ok(self.effects) }
@@ -68,7 +68,7 @@ impl Observed {
     }
 }
 
-pub fn repeat(seen: &Observed) -> Result<ProbeFinding> {
+pub fn repeat(seen: &ObservedKey) -> Result<ProbeFinding> {
     if seen.counted()? > 1 {
         return Ok(Duplicate(WroteAgain));
     }
@@ -82,7 +82,7 @@ pub fn repeat(seen: &Observed) -> Result<ProbeFinding> {
     })
 }
 
-pub fn other_body(seen: &Observed) -> Result<ProbeFinding> {
+pub fn other_body(seen: &ObservedKey) -> Result<ProbeFinding> {
     if seen.counted()? > 1 {
         return Ok(Duplicate(RanOtherBody));
     }
@@ -97,8 +97,8 @@ pub fn other_body(seen: &Observed) -> Result<ProbeFinding> {
     })
 }
 
-pub fn disconnect(seen: &Observed) -> Result<ProbeFinding> {
-    let Observed { first, last, .. } = seen;
+pub fn disconnect(seen: &ObservedKey) -> Result<ProbeFinding> {
+    let ObservedKey { first, last, .. } = seen;
     let hung_up = first.answer == Answer::Nothing(NoAnswer::TimedOut);
     Ok(match seen.effects {
         2.. => Duplicate(WroteAgain),
@@ -115,7 +115,7 @@ pub fn disconnect(seen: &Observed) -> Result<ProbeFinding> {
     })
 }
 
-pub fn two_keys(seen: &Observed) -> Result<ProbeFinding> {
+pub fn two_keys(seen: &ObservedKey) -> Result<ProbeFinding> {
     answered(&seen.last)?;
     Ok(match seen.counted()? {
         1 => SecondKeyIgnored,
@@ -125,7 +125,7 @@ pub fn two_keys(seen: &Observed) -> Result<ProbeFinding> {
 }
 
 /// A list may show each user only their own items. `theirs_rose` says that the other user's has grown.
-pub fn other_user(seen: &Observed, theirs_rose: bool) -> Result<ProbeFinding> {
+pub fn other_user(seen: &ObservedKey, theirs_rose: bool) -> Result<ProbeFinding> {
     let (second, effects) = (answered(&seen.last)?, seen.counted()?);
     // A 303 to anywhere else may lead to a sign-in page.
     let is_refused =
@@ -139,7 +139,7 @@ pub fn other_user(seen: &Observed, theirs_rose: bool) -> Result<ProbeFinding> {
     })
 }
 
-pub fn crash_after_write(seen: &Observed) -> Result<ProbeFinding> {
+pub fn crash_after_write(seen: &ObservedKey) -> Result<ProbeFinding> {
     let has_outcome =
         seen.last_says_done || seen.last.repeats(&seen.first) || seen.at_once(Exchange::succeeded);
     if seen.effects > 1 {
@@ -155,7 +155,7 @@ pub fn crash_after_write(seen: &Observed) -> Result<ProbeFinding> {
     }
 }
 
-pub fn fail_before_write(seen: &Observed) -> Result<ProbeFinding> {
+pub fn fail_before_write(seen: &ObservedKey) -> Result<ProbeFinding> {
     if seen.is_told_done() && !seen.is_countable() {
         return Err(needs_a_count("a reply cannot show whether the retry really wrote"));
     }
@@ -163,8 +163,8 @@ pub fn fail_before_write(seen: &Observed) -> Result<ProbeFinding> {
 }
 
 /// For a key that was retried after a fault. `stuck` is the finding if it stays busy.
-pub fn recovery(seen: &Observed, stuck: ProbeFinding) -> Result<ProbeFinding> {
-    let Observed { first, last, .. } = seen;
+pub fn recovery(seen: &ObservedKey, stuck: ProbeFinding) -> Result<ProbeFinding> {
+    let ObservedKey { first, last, .. } = seen;
     let has_effect = seen.effects > 0;
     Ok(match last.answer {
         _ if seen.effects > 1 => Duplicate(WroteAgain),

@@ -7,7 +7,7 @@ use retrylab_mock_service::CallCounter;
 
 use super::DuplicateCause::*;
 use super::ProbeFinding::*;
-use super::rules::{self, Observed};
+use super::rules::{self, ObservedKey};
 use super::volleys::Volleys;
 use super::*;
 use crate::check::job::{JobCall, Reader};
@@ -32,7 +32,7 @@ fn a_retried_key_is_judged_by_its_effects_before_its_replies() {
         (502, 409, 1, KeyStuck),
         (502, 502, 1, ErrorRepeated { has_effect: true }),
     ] {
-        let seen = Observed {
+        let seen = ObservedKey {
             first: reply(Sent::First, first),
             last: reply(Sent::Later, last),
             last_says_done: false,

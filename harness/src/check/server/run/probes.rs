@@ -10,7 +10,7 @@ use super::race::{self, OVERLAP};
 use super::recovery::{self, KillPoint::*};
 use super::session::Session;
 use crate::check::server::judge::ProbeFinding::{KeyStuck, KeyStuckAfterKill, NotRun};
-use crate::check::server::judge::rules::{self, Observed};
+use crate::check::server::judge::rules::{self, ObservedKey};
 use crate::check::server::judge::{EffectSource, Exchange, Probe, ProbeFinding, Sent};
 use crate::check::wire::template::MARKER;
 use crate::core::error::{Error, Result};
@@ -59,20 +59,20 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<Probe
     }
 }
 
-async fn repeat(session: &mut Session<'_>) -> Result<Observed> {
+async fn repeat(session: &mut Session<'_>) -> Result<ObservedKey> {
     let write = session.begin(&session.target.body, 1);
     let (first, second) = session.send_twice(&write).await?;
     session.observe(&write, first, second, 1).await
 }
 
-async fn other_body(session: &mut Session<'_>) -> Result<Observed> {
+async fn other_body(session: &mut Session<'_>) -> Result<ObservedKey> {
     let write = session.begin(&session.target.body, 1);
     let first = session.first(&write).await?;
     let second = session.send(Sent::OtherBody, &write.with_other_marker()).await?;
     session.observe(&write, first, second, 1).await
 }
 
-async fn disconnect(session: &mut Session<'_>) -> Result<Observed> {
+async fn disconnect(session: &mut Session<'_>) -> Result<ObservedKey> {
     let write = session.begin(&session.target.body, 1);
     session.revive(write.trial).await?;
     let hanging_up = session.prepare(Sent::HungUp, &write).await?;
@@ -96,7 +96,7 @@ async fn disconnect(session: &mut Session<'_>) -> Result<Observed> {
     session.observe_retried(&write, first, last).await
 }
 
-async fn two_keys(session: &mut Session<'_>) -> Result<Observed> {
+async fn two_keys(session: &mut Session<'_>) -> Result<ObservedKey> {
     let write = session.begin(&session.target.body, 2);
     let first = session.first(&write).await?;
     let second = session.send(Sent::OtherKey, &write.with_other_key()).await?;
@@ -105,7 +105,7 @@ async fn two_keys(session: &mut Session<'_>) -> Result<Observed> {
 }
 
 /// Also returns whether the other user's own list has grown.
-async fn other_user(session: &mut Session<'_>) -> Result<(Observed, bool)> {
+async fn other_user(session: &mut Session<'_>) -> Result<(ObservedKey, bool)> {
     let write = session.begin(&session.target.body, 2);
     let first = session.first(&write).await?;
     session.count_until(write.trial, 1).await?;
@@ -117,7 +117,7 @@ async fn other_user(session: &mut Session<'_>) -> Result<(Observed, bool)> {
     Ok((observed, theirs.is_some_and(|(before, after)| after > before)))
 }
 
-async fn crash_after_write(session: &mut Session<'_>, body: &str) -> Result<Observed> {
+async fn crash_after_write(session: &mut Session<'_>, body: &str) -> Result<ObservedKey> {
     let write = session.begin(body, 1);
     let first = session.send(Sent::First, &write).await?;
     if !first.has_failed() {
@@ -131,7 +131,7 @@ async fn crash_after_write(session: &mut Session<'_>, body: &str) -> Result<Obse
     session.observe(&write, first, last, 1).await
 }
 
-async fn fail_before_write(session: &mut Session<'_>, body: &str) -> Result<Observed> {
+async fn fail_before_write(session: &mut Session<'_>, body: &str) -> Result<ObservedKey> {
     let write = session.begin(body, 1);
     let first = session.send(Sent::First, &write).await?;
     if !first.succeeded() && !first.has_failed() {

@@ -11,7 +11,7 @@ use super::downstream::HOLD_REPLY;
 use super::request::Write;
 use super::session::Session;
 use crate::check::effects::{CALM, Wait};
-use crate::check::server::judge::rules::Observed;
+use crate::check::server::judge::rules::ObservedKey;
 use crate::check::server::judge::{Exchange, Sent};
 use crate::core::error::{Error, Result};
 use crate::core::model::trace::Answer;
@@ -26,12 +26,12 @@ pub(super) enum KillPoint {
     AfterEffect,
 }
 
-pub(super) async fn held_effect(session: &mut Session<'_>) -> Result<Observed> {
+pub(super) async fn held_effect(session: &mut Session<'_>) -> Result<ObservedKey> {
     let (write, first) = disturb_first(session, HOLD_REPLY, retry_while_held).await?;
     retry(session, &write, first).await
 }
 
-pub(super) async fn restart(session: &mut Session<'_>) -> Result<Observed> {
+pub(super) async fn restart(session: &mut Session<'_>) -> Result<ObservedKey> {
     let write = session.begin(&session.target.body, 1);
     let first = session.first(&write).await?;
     if session.count(write.trial, 1).await? == 0 {
@@ -41,7 +41,7 @@ pub(super) async fn restart(session: &mut Session<'_>) -> Result<Observed> {
     retry(session, &write, first).await
 }
 
-pub(super) async fn killed(session: &mut Session<'_>, point: KillPoint) -> Result<Observed> {
+pub(super) async fn killed(session: &mut Session<'_>, point: KillPoint) -> Result<ObservedKey> {
     // The server is the stand-in's client.
     let mut crash = Fault::new(FaultKind::CrashClient);
     crash.before_send = point == KillPoint::BeforeEffect;
@@ -54,7 +54,7 @@ pub(super) async fn killed(session: &mut Session<'_>, point: KillPoint) -> Resul
     retry_and_watch(session, &write, first).await
 }
 
-pub(super) async fn failed_call(session: &mut Session<'_>, fault: FaultKind) -> Result<Observed> {
+pub(super) async fn failed_call(session: &mut Session<'_>, fault: FaultKind) -> Result<ObservedKey> {
     let (write, first) = disturb_first(session, Fault::new(fault).plan(), async |_, _| Ok(())).await?;
     retry_and_watch(session, &write, first).await
 }
@@ -110,7 +110,7 @@ async fn retry_while_held(session: &mut Session<'_>, write: &Write) -> Result<()
 }
 
 /// A server that has lost track of its write may send it again by itself, well after the retry.
-async fn retry_and_watch(session: &mut Session<'_>, write: &Write, first: Exchange) -> Result<Observed> {
+async fn retry_and_watch(session: &mut Session<'_>, write: &Write, first: Exchange) -> Result<ObservedKey> {
     let started = Instant::now();
     let mut observed = retry(session, write, first).await?;
     if observed.effects > 0 || !observed.first.succeeded() {
@@ -121,7 +121,7 @@ async fn retry_and_watch(session: &mut Session<'_>, write: &Write, first: Exchan
     Ok(observed)
 }
 
-async fn retry(session: &mut Session<'_>, write: &Write, first: Exchange) -> Result<Observed> {
+async fn retry(session: &mut Session<'_>, write: &Write, first: Exchange) -> Result<ObservedKey> {
     // A client that was told of a success never retries, so its effect has to come without one.
     if first.succeeded() {
         let observed = session.observe(write, first.clone(), first.clone(), 1).await?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
-use hyper::{HeaderMap, Request};
+use hyper::{HeaderMap, Request, Response};
 use tokio::time::{Instant, sleep};
 
 use super::journal::Journal;
@@ -88,49 +88,44 @@ impl Outgoing<'_> {
     /// It leaves the journal to its caller.
     pub async fn exchange(&self, connection: Option<Connection>, stop: impl Future<Output = ()>) -> Exchange {
         let started = Instant::now();
-        if let (Some(client), Some(tool)) = (&self.mcp, &self.target.tool) {
-            let arguments = serde_json::from_slice(self.request.body()).unwrap_or_default();
-            return match client.call(connection, &tool.name, arguments, stop).await {
-                Ok(reply) => {
-                    let Write { marker, key, .. } = &self.write;
-                    self.with_own_id(tool::read_reply(&reply, self.sent, marker, key, started.elapsed()))
-                }
-                Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
-            };
-        }
-        let reply = match connection {
-            None => Err(NoAnswer::Unreachable),
-            Some(connection) => tokio::select! {
+        let (Write { marker, key, .. }, sent) = (&self.write, self.sent);
+        let reply = match (&self.mcp, &self.target.tool, connection) {
+            (Some(client), Some(tool), connection) => {
+                let arguments = serde_json::from_slice(self.request.body()).unwrap_or_default();
+                let reply = client.call(connection, &tool.name, arguments, stop).await;
+                reply.map(|reply| tool::read_reply(&reply, sent, marker, key, started.elapsed()))
+            }
+            (.., Some(connection)) => tokio::select! {
                 biased;
-                reply = connection.send(self.request.clone(), MAX_REPLY_BYTES) => reply,
+                reply = connection.send(self.request.clone(), MAX_REPLY_BYTES) => {
+                    reply.map(|reply| read_reply(reply, sent, marker, started.elapsed()))
+                }
                 () = stop => Err(NoAnswer::TimedOut),
             },
+            (.., None) => Err(NoAnswer::Unreachable),
         };
         match reply {
-            Ok(reply) => self.with_own_id(Exchange {
-                sent: self.sent,
-                answer: Answer::status(reply.status().as_u16()),
-                id: item_id(&reply, &self.write.marker),
-                location: reply
-                    .headers()
-                    .get(LOCATION)
-                    .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()),
-                body: reply.into_body(),
-                took: started.elapsed(),
-                tool_reply: None,
-            }),
-            Err(why) => Exchange::without_answer(self.sent, why, started.elapsed()),
+            Ok(exchange) => Exchange { id: self.id_of_new_item(&exchange), ..exchange },
+            Err(why) => Exchange::without_answer(sent, why, started.elapsed()),
         }
     }
 
-    /// Keeps the ID only if it is that of a new item.
-    fn with_own_id(&self, exchange: Exchange) -> Exchange {
-        let id = exchange
-            .id
-            .as_ref()
-            .filter(|_| exchange.succeeded())
-            .map(|id| self.target.secrets.hide_in_reply(id));
-        Exchange { id: if id == self.constant_id { None } else { id }, ..exchange }
+    fn id_of_new_item(&self, exchange: &Exchange) -> Option<String> {
+        let id = self.target.secrets.hide_in_reply(exchange.id.as_ref()?);
+        if exchange.succeeded() && self.constant_id.as_ref() != Some(&id) { Some(id) } else { None }
+    }
+}
+
+fn read_reply(reply: Response<Bytes>, sent: Sent, marker: &str, took: Duration) -> Exchange {
+    let location = reply.headers().get(LOCATION);
+    Exchange {
+        sent,
+        answer: Answer::status(reply.status().as_u16()),
+        id: item_id(&reply, marker),
+        location: location.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()),
+        body: reply.into_body(),
+        took,
+        tool_reply: None,
     }
 }
 

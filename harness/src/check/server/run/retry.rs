@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::request::Write;
 use super::session::Session;
-use crate::check::server::judge::rules::{Observed, PlainRepeat};
+use crate::check::server::judge::rules::{ObservedKey, PlainRepeat};
 use crate::check::server::judge::{Exchange, Sent};
 use crate::core::error::Result;
 
@@ -76,9 +76,9 @@ impl Session<'_> {
         first: Exchange,
         last: Exchange,
         due: u64,
-    ) -> Result<Observed> {
+    ) -> Result<ObservedKey> {
         let effects = self.count(write.trial, due).await?;
-        Ok(Observed {
+        Ok(ObservedKey {
             last_says_done: self.says_done(&last),
             story: self.journal.trials()[write.trial].story.clone(),
             source: self.target.source(),
@@ -96,7 +96,7 @@ impl Session<'_> {
         write: &Write,
         first: Exchange,
         last: Exchange,
-    ) -> Result<Observed> {
+    ) -> Result<ObservedKey> {
         let due = u64::from(last.succeeded() || self.says_done(&last));
         self.observe(write, first, last, due).await
     }
