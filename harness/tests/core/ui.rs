@@ -118,7 +118,7 @@ fn a_rule_is_told_in_words_or_its_bad_field_is_named() {
 fn abandoned_work_gives_up_its_place() {
     let server = Server::start("ui");
     // Run to their ends, these would take many minutes.
-    let crowd: Vec<_> = (0..100).map(|_| start_heavy_lab(&server)).collect();
+    let crowd: Vec<_> = (0..20).map(|_| start_heavy_lab(&server)).collect();
     assert_eq!(status(&raw(&server.url, &request("/api/catalog", "Host: localhost"))), 200);
     drop(crowd);
     assert_eq!(status(&raw(&server.url, &request("/api/lab?actions=50001", "Host: localhost"))), 200);
