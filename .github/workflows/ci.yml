@@ -13,6 +13,12 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
       - run: go install github.com/rhysd/actionlint/cmd/actionlint@latest && echo "$HOME/go/bin" >>"$GITHUB_PATH"
       - run: .ci/run
+      # The job's own log has only the counts of the parts that passed.
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with:
+          name: logs
+          path: target/ci/logs/*.log
 
   # The oldest Rust that Cargo.toml allows, on each system.
   test:
@@ -31,6 +37,7 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
           rustup default "$version"
+      # GitHub sets CI, so a test that finds no Python fails, and is not skipped.
       - run: cargo test --locked
       - name: The action builds retrylab and runs it
         uses: ./
