@@ -79,9 +79,6 @@ const IO_FOLDERS: &[&str] = &["system/", "check/wire/http/", "check/wire/process
 
 const MOST_FILES_IN_A_FOLDER: usize = 20;
 
-/// The checker's known breaches, each by the start of its message.
-const KNOWN_BREACHES: &[&str] = &["Block is a type in check/protocol/", "Sent is a type in check/protocol/"];
-
 pub static HARNESS: LazyLock<Tree> = LazyLock::new(|| Tree::read(&format!("{ROOT}/harness/src")));
 static MOCK_SERVICE: LazyLock<Tree> = LazyLock::new(|| Tree::read(&format!("{ROOT}/mock-service/src")));
 
@@ -171,8 +168,7 @@ fn crowded_folders(tree: &Tree) -> BTreeSet<String> {
 }
 
 #[track_caller]
-fn assert_none(mut breaches: BTreeSet<String>) {
-    breaches.retain(|breach| !KNOWN_BREACHES.iter().any(|known| breach.starts_with(known)));
+fn assert_none(breaches: BTreeSet<String>) {
     assert!(breaches.is_empty(), "against docs/architecture.md:\n{}", Vec::from_iter(breaches).join("\n"));
 }
 

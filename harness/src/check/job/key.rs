@@ -18,11 +18,11 @@ pub struct KeyFinder {
 #[derive(Clone, Debug, PartialEq)]
 pub struct FoundKey {
     pub text: String,
-    pub place: KeyPlace,
+    pub location: KeyLocation,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum KeyPlace {
+pub enum KeyLocation {
     Header(String),
     /// A batch has a key in each entry. Together they are the key of the request.
     Members(Vec<String>),
@@ -30,7 +30,7 @@ pub enum KeyPlace {
     Path,
 }
 
-impl KeyPlace {
+impl KeyLocation {
     pub fn is_in_meta(&self) -> bool {
         matches!(self, Self::Members(names) if names.iter().any(|name| is_in_meta(name)))
     }
@@ -52,7 +52,7 @@ impl KeyFinder {
         let embedded = || {
             let is_key = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
             let (member, text) = keys::embedded(content, &is_key)?;
-            Some(FoundKey { text, place: KeyPlace::Members(vec![member]) })
+            Some(FoundKey { text, location: KeyLocation::Members(vec![member]) })
         };
         named_field
             .or_else(|| self.find_in_headers(headers))
@@ -104,7 +104,11 @@ fn in_header(headers: &HeaderMap, name: &str) -> Option<FoundKey> {
         Some(quoted) => quoted.replace("\\\"", "\"").replace("\\\\", "\\"),
         None => value.into_owned(),
     };
-    if text.is_empty() { None } else { Some(FoundKey { text, place: KeyPlace::Header(name.to_owned()) }) }
+    if text.is_empty() {
+        None
+    } else {
+        Some(FoundKey { text, location: KeyLocation::Header(name.to_owned()) })
+    }
 }
 
 fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
@@ -118,6 +122,6 @@ fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundK
     if names.is_empty() {
         None
     } else {
-        Some(FoundKey { text: values.join(" "), place: KeyPlace::Members(names) })
+        Some(FoundKey { text: values.join(" "), location: KeyLocation::Members(names) })
     }
 }

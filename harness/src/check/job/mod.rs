@@ -24,7 +24,7 @@ mod tests;
 
 pub use aim::Aim;
 pub use clean_run::{CleanCall, CleanRun};
-pub use key::{KeyFinder, KeyPlace};
+pub use key::{KeyFinder, KeyLocation};
 pub use operation::OperationPattern;
 pub use replies::Replies;
 pub use request::{CallRole, JobRequest, Reader};

@@ -10,10 +10,10 @@ use retrylab_mock_service::CallKind;
 use serde_json::Value;
 
 use super::id::{IdKind, is_id};
-use super::key::{FoundKey, KeyFinder, KeyPlace};
+use super::key::{FoundKey, KeyFinder, KeyLocation};
 use super::operation::{JobOperation, OperationPattern};
 use crate::check::protocol::content::Content;
-use crate::check::protocol::{self, Call, Harmless, Sent, mcp};
+use crate::check::protocol::{self, Call, Harmless, Incoming, mcp};
 use crate::check::secrets::is_credential_member;
 use crate::check::tools::{ToolKind, ToolSet};
 
@@ -73,7 +73,7 @@ impl Reader {
             Content::read(uri.query().unwrap_or_default(), media_type, request.body(), json.as_ref());
         let (method, path) = (request.method(), uri.path());
         let protocol =
-            protocol::recognise(&Sent { method, path, headers, content: &content, json: json.as_ref() });
+            protocol::recognise(&Incoming { method, path, headers, content: &content, json: json.as_ref() });
         let operation =
             JobOperation { method: method.to_string(), path: path.to_owned(), name: protocol.name() };
 
@@ -85,14 +85,16 @@ impl Reader {
         };
         let role = self.role(&operation, guessed);
         let key = match (&*operation.method, &tool) {
-            ("PUT" | "DELETE", _) => Some(FoundKey { text: operation.path.clone(), place: KeyPlace::Path }),
+            ("PUT" | "DELETE", _) => {
+                Some(FoundKey { text: operation.path.clone(), location: KeyLocation::Path })
+            }
             (_, Some(tool)) if self.tools.is_some() => {
                 let definition = self.tools.as_ref().and_then(|tools| tools.get(&tool.name));
                 self.keys.find_in_tool_call(headers, &content, definition)
             }
             _ => self.keys.find(headers, &content),
         };
-        if let Some(FoundKey { place: KeyPlace::Members(names), .. }) = &key {
+        if let Some(FoundKey { location: KeyLocation::Members(names), .. }) = &key {
             for name in names {
                 content.members.remove(name);
             }
@@ -181,7 +183,7 @@ impl JobRequest {
     }
 
     pub fn is_keyed_by_path(&self) -> bool {
-        self.key.as_ref().is_some_and(|key| key.place == KeyPlace::Path)
+        self.key.as_ref().is_some_and(|key| key.location == KeyLocation::Path)
     }
 
     /// Keys are known within this scope, so one key may serve a charge and its email.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::Value;
 
-use super::call::{Call, Harmless, Protocol, Sent};
+use super::call::{Call, Harmless, Incoming, Protocol};
 use super::content::Syntax;
 use super::verbs::harmless_by_name;
 
@@ -32,16 +32,17 @@ enum AwsCall {
     Object,
 }
 
-fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
-    let form_action = if sent.content.syntax == Syntax::Form { sent.content.text("/Action") } else { None };
-    if sent.headers.contains_key("x-amz-content-sha256")
-        && matches!(*sent.method, Method::PUT | Method::DELETE)
+fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
+    let form_action =
+        if request.content.syntax == Syntax::Form { request.content.text("/Action") } else { None };
+    if request.headers.contains_key("x-amz-content-sha256")
+        && matches!(*request.method, Method::PUT | Method::DELETE)
     {
         Some(Arc::new(AwsCall::Object))
-    } else if let Some(target) = sent.headers.get("x-amz-target") {
+    } else if let Some(target) = request.headers.get("x-amz-target") {
         Some(Arc::new(AwsCall::Target(String::from_utf8_lossy(target.as_bytes()).into_owned())))
     } else {
-        Some(Arc::new(AwsCall::Action(form_action.or(sent.content.text("?Action"))?.to_owned())))
+        Some(Arc::new(AwsCall::Action(form_action.or(request.content.text("?Action"))?.to_owned())))
     }
 }
 

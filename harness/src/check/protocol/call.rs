@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::content::Content;
 
 /// A request, as a protocol sees it.
-pub struct Sent<'a> {
+pub struct Incoming<'a> {
     pub method: &'a Method,
     pub path: &'a str,
     pub headers: &'a HeaderMap,
@@ -22,7 +22,7 @@ pub struct Sent<'a> {
 type EmbeddedKey = fn(&Content, &dyn Fn(&str) -> bool) -> Option<(String, String)>;
 
 pub(super) struct Protocol {
-    pub recognise: fn(&Sent) -> Option<Arc<dyn Call>>,
+    pub recognise: fn(&Incoming) -> Option<Arc<dyn Call>>,
     /// The headers that hold an idempotency key, the most usual first.
     pub key_headers: &'static [&'static str],
     /// The members of a body or a query that do. Case, `_` and `-` make no difference.

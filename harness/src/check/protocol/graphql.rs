@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::call::{Call, Harmless, Protocol, Sent};
+use super::call::{Call, Harmless, Incoming, Protocol};
 use super::content::Content;
 
 pub(super) const PROTOCOL: Protocol = Protocol { recognise, embedded_key, ..Protocol::DEFAULT };
@@ -36,8 +36,8 @@ impl Call for Operation {
     }
 }
 
-fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
-    let body = sent.json?;
+fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
+    let body = request.json?;
     // Another API may have a member named `query` too, so the whole body has to fit.
     let known = ["query", "variables", "operationName", "extensions"];
     if !body.as_object()?.keys().all(|name| known.contains(&&**name)) {
@@ -53,7 +53,7 @@ fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
         }));
     };
     let mut operations = Vec::new();
-    for Block { head, field } in blocks(document)? {
+    for TopLevel { head, field } in definitions(document)? {
         let is_mutation = match head.first().map(String::as_str) {
             Some("fragment") => continue,
             None | Some("query" | "subscription") => false,
@@ -89,15 +89,15 @@ fn embedded_key(content: &Content, is_key: &dyn Fn(&str) -> bool) -> Option<(Str
 
 /// One `head { field … }` at the top of a GraphQL document.
 #[derive(Default)]
-struct Block {
+struct TopLevel {
     /// The words before the brace, without those in parentheses.
     head: Vec<String>,
     field: String,
 }
 
-/// `None` if the text is not a series of such blocks.
-fn blocks(document: &str) -> Option<Vec<Block>> {
-    let (mut done, mut open) = (Vec::new(), Block::default());
+/// `None` if the text is not a series of such definitions.
+fn definitions(document: &str) -> Option<Vec<TopLevel>> {
+    let (mut done, mut open) = (Vec::new(), TopLevel::default());
     let (mut braces, mut parentheses) = (0_u32, 0_u32);
     let mut letters = document.chars().peekable();
     let is_name = |letter: &char| letter.is_alphanumeric() || *letter == '_';

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::call::{Call, Harmless, Protocol, Sent};
+use super::call::{Call, Harmless, Incoming, Protocol};
 use super::mcp;
 use super::verbs::{READS_BY_NAME, harmless_by_name};
 
@@ -41,8 +41,8 @@ struct Single {
 #[derive(Debug)]
 struct Batch(Vec<Single>);
 
-fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
-    match sent.json? {
+fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
+    match request.json? {
         Value::Array(calls) if !calls.is_empty() => {
             Some(Arc::new(Batch(calls.iter().map(single).collect::<Option<_>>()?)))
         }

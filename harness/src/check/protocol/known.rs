@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::call::{Call, Protocol, Sent};
+use super::call::{Call, Incoming, Protocol};
 
 /// The first one that recognises a request has it.
 pub(super) const PROTOCOLS: &[Protocol] = &[
@@ -15,8 +15,8 @@ pub(super) const PROTOCOLS: &[Protocol] = &[
     super::rest::PROTOCOL,
 ];
 
-pub fn recognise(sent: &Sent) -> Arc<dyn Call> {
-    match PROTOCOLS.iter().find_map(|protocol| (protocol.recognise)(sent)) {
+pub fn recognise(request: &Incoming) -> Arc<dyn Call> {
+    match PROTOCOLS.iter().find_map(|protocol| (protocol.recognise)(request)) {
         Some(call) => call,
         None => Arc::new(super::rest::Plain),
     }

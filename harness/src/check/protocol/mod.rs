@@ -23,6 +23,6 @@ mod rest;
 mod verbs;
 mod words;
 
-pub use call::{Call, Harmless, Sent};
+pub use call::{Call, Harmless, Incoming};
 pub use known::recognise;
 pub use words::words_of;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::json;
 
-use super::call::{Call, Harmless, Protocol, Sent};
+use super::call::{Call, Harmless, Incoming, Protocol};
 
 pub(super) const PROTOCOL: Protocol = Protocol { recognise, ..Protocol::DEFAULT };
 
@@ -22,11 +22,11 @@ enum ModelCall {
     Other,
 }
 
-fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
-    let has = |member: &str| sent.content.members.contains_key(member);
-    let ends_in = |endings: &[&str]| endings.iter().any(|ending| sent.path.ends_with(ending));
-    let is_bedrock = sent.path.starts_with("/model/") && ends_in(&BEDROCK);
-    if sent.method != Method::POST {
+fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
+    let has = |member: &str| request.content.members.contains_key(member);
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| request.path.ends_with(ending));
+    let is_bedrock = request.path.starts_with("/model/") && ends_in(&BEDROCK);
+    if request.method != Method::POST {
         None
     } else if ends_in(&["/chat/completions"]) {
         Some(Arc::new(ModelCall::ChatCompletions))

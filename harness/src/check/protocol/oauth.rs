@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::json;
 
-use super::call::{Call, Harmless, Protocol, Sent};
+use super::call::{Call, Harmless, Incoming, Protocol};
 
 pub(super) const PROTOCOL: Protocol = Protocol { recognise, ..Protocol::DEFAULT };
 
@@ -14,14 +14,14 @@ const GRANT_TYPES: [&str; 4] = ["client_credentials", "refresh_token", "authoriz
 #[derive(Debug)]
 struct TokenRequest;
 
-fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
-    let grant = sent.content.text("/grant_type").or(sent.content.text("?grant_type"));
-    let ends_in_token = sent.path.trim_end_matches('/').ends_with("token");
+fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
+    let grant = request.content.text("/grant_type").or(request.content.text("?grant_type"));
+    let ends_in_token = request.path.trim_end_matches('/').ends_with("token");
     let asks_for_token = match grant {
         Some(grant) => ends_in_token || GRANT_TYPES.contains(&grant) || grant.starts_with("urn:"),
-        None => ends_in_token && sent.path.contains("/oauth"),
+        None => ends_in_token && request.path.contains("/oauth"),
     };
-    if asks_for_token && sent.method == Method::POST { Some(Arc::new(TokenRequest)) } else { None }
+    if asks_for_token && request.method == Method::POST { Some(Arc::new(TokenRequest)) } else { None }
 }
 
 impl Call for TokenRequest {

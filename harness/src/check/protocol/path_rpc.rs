@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::call::{Call, Harmless, Protocol, Sent};
+use super::call::{Call, Harmless, Incoming, Protocol};
 use super::verbs::harmless_by_name;
 
 pub(super) const PROTOCOL: Protocol = Protocol { recognise, ..Protocol::DEFAULT };
@@ -13,8 +13,8 @@ struct Read(Harmless);
 
 /// The name is in `/pkg.Service/GetUser`, `/api/users.list` or `/v1/queue:getIamPolicy`. A plain
 /// `/list` may be a shopping list, so it is none.
-fn recognise(sent: &Sent) -> Option<Arc<dyn Call>> {
-    let last = sent.path.rsplit('/').next()?;
+fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
+    let last = request.path.rsplit('/').next()?;
     let name = match last.rsplit_once(['.', ':']) {
         Some((_, name)) => name,
         None if last.starts_with(|first: char| first.is_ascii_uppercase()) => last,

@@ -12,7 +12,7 @@ use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, 
 
 use crate::check::job::Aim;
 use crate::check::job::id::looks_random;
-use crate::check::job::{CleanRun, JobCall, JobRequest, KeyPlace, Reader, Unreadable};
+use crate::check::job::{CleanRun, JobCall, JobRequest, KeyLocation, Reader, Unreadable};
 use crate::check::protocol::mcp::CALL;
 use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::secrets::Secrets;
@@ -167,14 +167,14 @@ impl Record {
     fn sent(&mut self, call: CallId, request: &JobRequest) -> Step {
         let found = if request.is_write() { request.key.as_ref() } else { None };
         let key = found.map(|key| format!("key-{}", number(&mut self.key_numbers, &key.text)));
-        let key_location = found.map(|key| match &key.place {
-            _ if key.place.argument().is_some() => {
-                format!("argument {}", key.place.argument().unwrap_or_default())
+        let key_location = found.map(|key| match &key.location {
+            _ if key.location.argument().is_some() => {
+                format!("argument {}", key.location.argument().unwrap_or_default())
             }
-            KeyPlace::Header(name) => format!("header {name}"),
-            KeyPlace::Members(names) if names.len() > 1 => format!("members {}, …", names[0]),
-            KeyPlace::Members(names) => format!("member {}", names[0]),
-            KeyPlace::Path => "its path".to_owned(),
+            KeyLocation::Header(name) => format!("header {name}"),
+            KeyLocation::Members(names) if names.len() > 1 => format!("members {}, …", names[0]),
+            KeyLocation::Members(names) => format!("member {}", names[0]),
+            KeyLocation::Path => "its path".to_owned(),
         });
         if let Some(tool) = &request.tool {
             return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_location };

@@ -124,7 +124,7 @@ pub(super) fn diagnose(
             None => clean.name_of(&call.request, None),
         }),
         tool_key: attempts.first().and_then(|call| call.request.tool.as_ref()).map(|tool| {
-            let sent = attempts.iter().find_map(|call| call.request.key.as_ref()?.place.argument());
+            let sent = attempts.iter().find_map(|call| call.request.key.as_ref()?.location.argument());
             sent.or(tool.key_parameter.as_deref())
                 .map_or(ToolKey::Unknown, |name| ToolKey::Argument(name.to_owned()))
         }),

@@ -155,7 +155,7 @@ pub fn about_job(
     }
 
     let has_key_in_meta = |call: &&CleanCall| {
-        call.request.tool.is_some() && call.request.key.as_ref().is_some_and(|key| key.place.is_in_meta())
+        call.request.tool.is_some() && call.request.key.as_ref().is_some_and(|key| key.location.is_in_meta())
     };
     if let Some(write) = clean.calls.iter().find(has_key_in_meta).and_then(|call| call.write) {
         remarks.push(JobRemark::KeyInMeta(clean.label(write)));

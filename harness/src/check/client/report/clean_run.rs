@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::check::client::judge::result::Control;
-use crate::check::job::{CallRole, CleanCall, KeyPlace};
+use crate::check::job::{CallRole, CleanCall, KeyLocation};
 use crate::check::protocol::Harmless;
 use crate::core::report::document::{Cell, Document};
 use crate::core::report::views::phrase::count;
@@ -74,11 +74,11 @@ pub(super) fn clean_calls(control: &Control) -> Vec<CleanCallJson> {
 }
 
 fn taken_for(call: &CleanCall) -> String {
-    let why = match (call.request.role, call.request.key.as_ref().map(|key| &key.place)) {
+    let why = match (call.request.role, call.request.key.as_ref().map(|key| &key.location)) {
         (CallRole::Write, None) => return "a write, with no key".to_owned(),
-        (CallRole::Write, Some(KeyPlace::Path)) => return "a write, whose key is its path".to_owned(),
-        (CallRole::Write, Some(KeyPlace::Header(name))) => return format!("a write, key in {name}"),
-        (CallRole::Write, Some(location @ KeyPlace::Members(names))) => {
+        (CallRole::Write, Some(KeyLocation::Path)) => return "a write, whose key is its path".to_owned(),
+        (CallRole::Write, Some(KeyLocation::Header(name))) => return format!("a write, key in {name}"),
+        (CallRole::Write, Some(location @ KeyLocation::Members(names))) => {
             return format!("a write, key in {}", location.argument().unwrap_or(&names[0]));
         }
         (CallRole::Harmless(Harmless::ReadOnlyTool), _) => "a read-only tool",
