@@ -98,12 +98,16 @@ use_own_target() {
   export CARGO_TARGET_DIR=$folder
 }
 
-# What the tests in harness/web/e2e need, apart from Firefox and the binary.
-need_browser_tests() {
+install_browser_tests() {
   command -v chromium chromium-browser google-chrome >/dev/null || need chromium
   need pdftotext poppler-utils
   need npm
   if [ ! harness/web/node_modules/.package-lock.json -nt harness/web/package-lock.json ]; then
     (cd harness/web && npm ci --no-audit --no-fund)
   fi
+}
+
+# What the tests in harness/web/e2e need, apart from Firefox and the binary.
+need_browser_tests() {
+  in_turn browser-tests install_browser_tests
 }
