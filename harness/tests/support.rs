@@ -61,6 +61,11 @@ impl Ran {
     }
 }
 
+/// Prints a line even if the test passes. The test runner would hide what `eprintln!` prints.
+pub fn announce(line: &str) {
+    std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
 #[track_caller]
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().unwrap()

@@ -1,7 +1,8 @@
 //! Finds the Python that runs the buggy and fixed programs.
 
-use std::io::Write;
 use std::process::Command;
+
+use crate::support::announce;
 
 /// The start of a command line that runs a Python program, or `None` if the test has to be skipped.
 ///
@@ -19,7 +20,6 @@ pub fn python_or_skip() -> Option<String> {
     let problem = "python3, version 3.8 or later, is not on PATH";
     assert!(std::env::var_os("CI").is_none(), "{problem}, and no test may be skipped in CI");
     let thread = std::thread::current();
-    // The test runner hides what `eprintln!` prints in a test that passes.
-    writeln!(std::io::stderr(), "SKIPPED {}: {problem}", thread.name().unwrap_or("a test")).unwrap();
+    announce(&format!("SKIPPED {}: {problem}", thread.name().unwrap_or("a test")));
     None
 }

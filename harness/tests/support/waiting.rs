@@ -1,7 +1,7 @@
 //! For tests that spend their time waiting on the real clock. A check here returns its mismatches,
 //! as one sentence each.
 
-use std::io::Write;
+use crate::support::announce;
 
 const TRIES: u32 = 5;
 
@@ -22,12 +22,12 @@ pub fn side_by_side<T: Sync>(cases: &[T], check: impl Fn(&T) -> Vec<String> + Sy
 /// Repeats a check until it has no mismatch, and otherwise returns those of its last try.
 ///
 /// It is only for the built-in strategies, whose timeout of one second a busy machine can really
-/// use up. Each repeat is announced, past the test runner's capture, so that a rare bug cannot hide here.
+/// use up. Each repeat is announced, so that a rare bug cannot hide here.
 pub fn despite_stalls(check: impl Fn() -> Vec<String>) -> Vec<String> {
     for _ in 1..TRIES {
         let mismatches = check();
         let Some(first) = mismatches.first() else { return mismatches };
-        writeln!(std::io::stderr(), "TRYING AGAIN, in case the machine stalled: {first}").unwrap();
+        announce(&format!("TRYING AGAIN, in case the machine stalled: {first}"));
     }
     check()
 }
