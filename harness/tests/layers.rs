@@ -26,10 +26,11 @@ const ORDER: &[(&str, Tiers)] = &[
     (
         "check/",
         &[
+            &["project"],
             &["client", "server", "serve", "act", "lint"],
             &["effects", "stand_in", "mcp"],
             &["job", "tools"],
-            &["protocol", "secrets", "wire"],
+            &["protocol", "secrets", "wire", "outcome.rs"],
         ],
     ),
 ];

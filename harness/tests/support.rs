@@ -1,5 +1,6 @@
 //! What the tests share: running the binary, folders to run it in, and plain HTTP.
 
+mod git;
 pub mod http;
 pub mod stub;
 pub mod waiting;

@@ -22,6 +22,8 @@ pub struct Fault {
     pub before_write: bool,
     /// The copy of a request is taken in before the first has written.
     pub overlap: bool,
+    /// The delay grows for a client that would outwait it. See [`Fault::for_timeout`].
+    pub outlast_timeout: bool,
 }
 
 impl Fault {
@@ -36,12 +38,27 @@ impl Fault {
             before_send: false,
             before_write: false,
             overlap: false,
+            outlast_timeout: false,
         }
+    }
+
+    /// Whether it holds a call, but for less than a client with this timeout waits.
+    pub fn is_outwaited_by(&self, timeout: Micros) -> bool {
+        matches!(self.kind, FaultKind::Slow | FaultKind::LateRequest) && self.delay < timeout
+    }
+
+    /// The fault as a client with this timeout meets it. With `outlast_timeout`, a delay that the
+    /// client would outwait becomes twice its timeout.
+    pub fn for_timeout(mut self, timeout: Micros) -> Self {
+        if self.outlast_timeout && self.is_outwaited_by(timeout) {
+            self.delay = timeout.saturating_mul(2);
+        }
+        self
     }
 
     /// What a transport must do to a call with this fault.
     pub fn plan(&self) -> Plan {
-        let Self { kind, silent, delay, status, retry_after, before_send, before_write, overlap } = *self;
+        let Self { kind, silent, delay, status, retry_after, before_send, before_write, overlap, .. } = *self;
         let lost = if silent { Fate::Silent } else { Fate::Closed };
         let error = Fate::Error { status, retry_after };
         let healthy = Plan::HEALTHY;

@@ -1,4 +1,12 @@
-//! Everything that needs a socket, a process or SQLite. No layer below this one does any I/O.
+//! The checker: it runs users' real programs against the core's service and faults.
+//!
+//! - Each feature has a folder, with its own flags, running, judging and wording.
+//! - Imports point down: `project`, then the commands, then `stand_in`, `effects` and `mcp`, then `job` and
+//!   `tools`, and last `protocol`, `secrets` and `wire`.
+//! - What was not tested is inconclusive, and never a pass.
+//!
+//! For example, [`client`] starts a command through `wire`, answers it with `stand_in`, reads its calls with
+//! `job`, and holds each run against the one without faults.
 
 pub mod act;
 pub mod client;
@@ -6,6 +14,8 @@ mod effects;
 mod job;
 pub mod lint;
 pub mod mcp;
+mod outcome;
+pub mod project;
 mod protocol;
 mod secrets;
 pub mod serve;

@@ -5,7 +5,7 @@ use clap::Command;
 /// Each heading, and the commands under it. The rest come last.
 const GROUPS: [(&str, &[&str]); 2] = [
     ("Learn", &["scenario", "list", "explore", "lab", "mission", "ui"]),
-    ("Check your own code", &["check-client", "check-server", "lint", "snapshot", "serve", "act"]),
+    ("Check your own code", &["check-client", "check-server", "lint", "check", "snapshot", "serve", "act"]),
 ];
 
 pub fn grouped(program: Command) -> Command {

@@ -54,6 +54,10 @@ enum Command {
     Lab(lab::Arguments),
     /// Fix the settings of a lab, as a graded exercise
     Mission(mission::Arguments),
+    /// Run the checks in retrylab.toml as one gate
+    Check(check::project::Arguments),
+    /// Write a starter retrylab.toml
+    Init(check::project::InitArguments),
     /// Run your own client through the scenarios, over real HTTP
     CheckClient(Box<check::client::Arguments>),
     /// Serve a faulty ticket service, or a faulty proxy to yours
@@ -81,6 +85,8 @@ pub fn main() -> ExitCode {
         Command::Snapshot(arguments) => arguments.run(),
         Command::List(arguments) => arguments.run(),
         Command::Ui(arguments) => arguments.run(),
+        Command::Check(arguments) => arguments.run(),
+        Command::Init(arguments) => arguments.run(),
         Command::CheckServer(arguments) => arguments.run(),
         Command::Act(arguments) => arguments.run(),
         Command::CheckClient(arguments) => arguments.run(),

@@ -12,6 +12,7 @@ mod lint;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod project;
 mod proxy;
 #[cfg(unix)]
 mod serve;

@@ -8,6 +8,7 @@ mod homework;
 mod lab;
 mod load;
 mod profile;
+mod pull_request;
 mod review;
 mod scenario;
 mod servers;

@@ -24,21 +24,22 @@ fn all_text(folder: &Folder) -> String {
 
 #[test]
 fn a_shorter_backoff_changes_only_lines_that_wait() {
-    // Beside `idempotent`, the file starts out as "same steps as".
     for arguments in
         [MINE, "snapshot --strategy idempotent,mine.toml", "snapshot --strategy mine.toml,idempotent"]
     {
         let folder = edited(arguments, "", "backoff = '400ms'");
         let before = all_text(&folder);
         let found = changes(&folder, arguments);
-        assert!(found.len() > 5 && found.iter().all(|it| it["kind"] == "waits" && it["strategy"] == "mine"));
+        let (settings, runs) = found.split_last().unwrap();
+        assert!(runs.len() > 5 && runs.iter().all(|it| it["kind"] == "waits" && it["strategy"] == "mine"));
+        assert_eq!([&settings["kind"], &settings["after"]], ["settings", r#"backoff = "400ms""#]);
         folder.run(arguments).exits(1).says("Only the waits changed");
         assert_eq!(all_text(&folder), before);
 
         folder.run(&format!("{arguments} --update")).exits(0);
         folder.run(arguments).exits(0);
         let after = all_text(&folder);
-        let is_no_wait = |line: &&str| !line.contains("Waiting") && !line.contains("timed out after");
+        let is_no_wait = |line: &&str| !line.contains("Waiting") && !line.contains("backoff");
         assert!(after != before && before.lines().filter(is_no_wait).eq(after.lines().filter(is_no_wait)));
     }
 }
@@ -72,17 +73,16 @@ fn changes_come_in_the_order_that_they_matter() {
     let found = changes(&folder, MINE);
     let mut kinds: Vec<&str> = found.iter().map(|it| it["kind"].as_str().unwrap()).collect();
     kinds.dedup();
-    assert_eq!(kinds, ["verdict", "figures", "steps"]);
+    assert_eq!(kinds, ["verdict", "figures", "steps", "settings"]);
     assert_eq!([&found[0]["after"], &found[1]["after"]], ["duplicate", "false-failure"]);
 }
 
 #[test]
-fn a_snapshot_starts_with_its_faults_and_folds_equal_traces() {
+fn a_snapshot_starts_with_its_faults_and_has_no_times() {
     let folder = Folder::new();
     folder.run("snapshot response-lost -s all --update --dir a/b").exits(0);
     let text = folder.read("a/b/response-lost.snap");
     assert!(text.starts_with("Faults: submit:1:lose-response\n"));
-    assert!(text.contains("\n\nverified-retry: same steps as agentic\n\n"));
     assert!(!text.contains("0.5s") && !text.contains("2026") && !text.contains(" 01 "));
 }
 
@@ -160,7 +160,7 @@ fn a_file_of_format_1_opens_however_it_was_checked_out() {
         assert_eq!(found.len(), 2);
         assert!(found.iter().all(|it| it["before"] == "duplicate" && it["after"] == "ok"));
     }
-    let newer = Folder::new().with("snapshots/normal.snap", stored.replace("format 1", "format 2"));
+    let newer = Folder::new().with("snapshots/normal.snap", stored.replace("format 1", "format 3"));
     newer.run("snapshot normal --update").exits(2).says("upgrade retrylab");
 }
 
@@ -178,7 +178,7 @@ fn an_odd_strategy_name_is_read_back_as_it_was() {
     folder.run("snapshot outage -s blind,mine.toml --update").exits(0);
     let folder = folder.with("mine.toml", format!("{name}\nattempts = 4"));
     let found = changes(&folder, "snapshot outage -s blind,mine.toml");
-    assert_eq!((found.len(), &found[0]["kind"]), (1, &json!("figures")));
+    assert_eq!((found.len(), &found[0]["kind"]), (2, &json!("figures")));
 }
 
 #[test]
@@ -218,4 +218,93 @@ fn the_order_of_the_arguments_is_no_change_and_a_deletion_is_announced() {
     folder.run("snapshot outage normal -s blind,mine.toml,agentic").exits(0);
     folder.run("snapshot normal -s mine.toml,agentic,blind").exits(1).says("would delete 1 file");
     folder.run("snapshot normal -s mine.toml,agentic,blind --update").exits(0).says("and deleted 1");
+}
+
+#[test]
+fn a_setting_that_changes_no_trace_is_still_a_change() {
+    let folder = edited("snapshot normal -s mine.toml", "timeout = '3s'", "timeout = '300s'");
+    folder.run("snapshot normal -s mine.toml").exits(1).says(r#"- timeout = "3s" + timeout = "5m""#);
+    assert_eq!(all_text(&folder).matches("timeout = ").count(), 1);
+
+    let reordered = edited(MINE, "retry_on = [503, 'no-answer', 429]", "retry_on = ['no-answer', 429, 503]");
+    reordered.run(MINE).exits(0);
+}
+
+#[test]
+fn a_change_to_one_strategy_touches_no_line_of_another() {
+    // A file's strategies are sorted by name, so these two stand on either side of `mine`.
+    let arguments = "snapshot -s all,a.toml,mine.toml,z.toml --update";
+    let folder = Folder::new()
+        .with("a.toml", "name = 'a'")
+        .with("z.toml", "name = 'z'")
+        .with("mine.toml", "name = 'mine'");
+    let others = |folder: &Folder| -> Vec<String> {
+        folder.run(arguments).exits(0);
+        let is_mine =
+            |block: &&str| block.starts_with("mine: ") || block.lines().next().unwrap().ends_with(" of mine");
+        all_text(folder).split("\n\n").filter(|block| !is_mine(block)).map(String::from).collect()
+    };
+    let (before, whole) = (others(&folder), all_text(&folder));
+    let folder = folder.with("mine.toml", "name = 'mine'\nkey = 'none'\nattempts = 5");
+    assert_eq!(others(&folder), before);
+    assert_ne!(all_text(&folder), whole);
+}
+
+#[test]
+fn runs_share_a_diffs_context_only_where_it_is_true_of_them_all() {
+    let arguments = "snapshot normal rejected -s mine.toml";
+    let report =
+        edited(arguments, "", "key = 'none'").run(arguments).exits(1).says("likewise mine in rejected");
+    assert!(!report.stdout.contains("Wrote T-0001"), "{}", report.stdout);
+}
+
+/// Commit 7b244a4 wrote these files. They must never be changed to make the test pass.
+#[test]
+fn files_of_format_1_pass_until_a_run_changes_and_an_update_rewrites_them() {
+    let arguments = "snapshot slow-timeout -s idempotent,mine.toml";
+    let folder = Folder::new()
+        .with("snapshots/slow-timeout.snap", include_str!("format-1/slow-timeout.txt"))
+        .with("snapshots/_summary.snap", include_str!("format-1/summary.txt"))
+        .with("mine.toml", "name = 'mine'\nbackoff = '450ms'");
+    assert_eq!(changes(&folder, arguments).len(), 1);
+    let folder = folder.with("mine.toml", "name = 'mine'\nbackoff = '400ms'");
+    folder.run(arguments).exits(0).says("older format");
+    folder.run(&format!("{arguments} --update")).exits(0).says("wrote 2 files");
+    assert_eq!(all_text(&folder).matches("format 2").count(), 2);
+    assert!(!folder.run(arguments).exits(0).stdout.contains("older format"));
+}
+
+/// The limit on a file's size stands in for a full disk.
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_leaves_every_file_as_it_was() {
+    use std::os::unix::fs::PermissionsExt;
+    use std::process::{Command, Stdio};
+
+    let folder = edited(MINE, "", "key = 'none'\nattempts = 30");
+    folder.run("explore -s blind --faults 1 --save found").says("found");
+    let all = || {
+        (
+            folder.list("snapshots"),
+            all_text(&folder),
+            folder.list("found"),
+            folder.read(&format!("found/{}", folder.list("found")[0])),
+        )
+    };
+    let before = all();
+    for (blocks, line) in [(2, &*format!("{MINE} --update")), (0, "explore -s blind --faults 1 --save found")]
+    {
+        let script =
+            format!("trap '' XFSZ; ulimit -f {blocks}; exec '{}' {line}", env!("CARGO_BIN_EXE_retrylab"));
+        let mut shell = Command::new("sh");
+        shell.current_dir(&folder.0).args(["-c", &script]);
+        shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        crate::support::finish(shell, "").exits(2).says("cannot write");
+        assert_eq!(all(), before);
+    }
+
+    let file = folder.0.path().join("snapshots/outage.snap");
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
+    folder.run(&format!("{MINE} --update")).exits(0);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }

@@ -119,3 +119,34 @@ fn a_crash_before_sending_reaches_nobody() {
         .says("crash-client=1m,at=before-send");
     retrylab("scenario --fault crash-client=1m,at=before-send").exits(0);
 }
+
+#[test]
+fn the_slow_scenarios_time_out_however_long_a_client_waits() {
+    let strategy = |timeout: &str| format!("name = 'mine'\nkey = 'per-attempt'\ntimeout = '{timeout}'");
+    for (timeout, note) in
+        [("2s", None), ("2001ms", Some("its delay was 4.002s")), ("45s", Some("its delay was 90s"))]
+    {
+        let folder = Folder::new().with("mine.toml", strategy(timeout));
+        for name in ["slow-timeout", "late-request"] {
+            let ran = folder.run(&format!("scenario {name} -s mine.toml --fail-on duplicate")).exits(1);
+            assert_eq!(ran.stdout.contains("its delay"), note.is_some());
+            ran.says(note.unwrap_or("timed out"));
+        }
+    }
+}
+
+#[test]
+fn a_fixed_delay_that_was_outwaited_is_named() {
+    let fault = "title = 'a'\n[[fault]]\ndo = 'slow'\ndelay = '3s'\n";
+    let folder =
+        Folder::new().with("mine.toml", "name = 'mine'\nkey = 'none'\ntimeout = '45s'").with("a.toml", fault);
+    for line in
+        ["scenario a.toml", "scenario a.toml normal", "scenario a.toml --json", "snapshot a.toml --update"]
+    {
+        folder.run(&format!("{line} -s mine.toml")).exits(0).says("outwaited the delay of 3s");
+    }
+    let folder = folder.with("a.toml", format!("{fault}outlast_timeout = true"));
+    for faults in ["a.toml", "--fault slow=3s,outlast_timeout"] {
+        folder.run(&format!("scenario {faults} -s mine.toml --fail-on duplicate")).exits(1);
+    }
+}

@@ -15,6 +15,8 @@ pub enum Observation {
     Happened(Event),
     /// The client was sent a reply with this status and `Retry-After`.
     Answered(u16, Option<Micros>),
+    /// The client closed the connection while a fault held its call. Only a gateway with patience sees this.
+    HungUp,
 }
 
 /// A request, without its query, its body or any header but the key: those may hold credentials.

@@ -117,7 +117,11 @@ impl Visit<'_> {
         match self.options.patience {
             None => self.clock.sleep(span).await,
             Some(patience) => {
-                let moved_on = self.activity.until_client_moves_on(self.order, self.until_client_hangs_up());
+                let hangs_up = async {
+                    self.until_client_hangs_up().await;
+                    self.report(|| Observation::HungUp);
+                };
+                let moved_on = self.activity.until_client_moves_on(self.order, hangs_up);
                 let _ = tokio::time::timeout(Duration::from_micros(patience), moved_on).await;
             }
         }

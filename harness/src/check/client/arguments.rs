@@ -6,13 +6,15 @@ use std::time::Duration;
 use retrylab_mock_service::Micros;
 
 use super::judge::plan::{self, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
-use super::judge::result::{ClientChecked, ScenarioTrial};
+use super::judge::result::{ClientChecked, ClientExplored, ScenarioTrial};
+use super::report::recorded::{self, EXPLORE};
 use super::report::{ClientExploreReport, ClientReport, Wording};
 use super::run::{self, ClientCheck, UpstreamCount};
 use crate::check::effects::flags::Counting;
 use crate::check::job::Aim;
 use crate::check::job::Reader;
 use crate::check::mcp::flags::McpFlags;
+use crate::check::outcome::{CheckOutcome, RunFinding};
 use crate::check::secrets::Invocation;
 use crate::check::stand_in::flags::JobFlags;
 use crate::check::wire::http::Upstream;
@@ -27,6 +29,7 @@ use crate::core::strategy::{Catalog, Policy};
 use crate::core::study::explore::{Bounds, Kinds};
 use crate::core::study::scenario::rule::{self, ErrorStatuses};
 use crate::core::study::scenario::{self, COMMAND, Scenario};
+use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
 use crate::system::files::{self, Saver};
 use crate::system::flags::{positive_duration, whole};
@@ -112,34 +115,117 @@ pub struct Arguments {
     job: JobFlags,
 }
 
+/// What the check comes to: its scenarios, or with `--explore` its search.
+enum ClientResult {
+    Scenarios(Box<ClientChecked>),
+    Search(Box<ClientExplored>),
+}
+
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
+        let wording = self.wording(Invocation::current(RUN_OPTIONS));
+        match self.result(&wording)? {
+            ClientResult::Scenarios(checked) => self.report(&checked, &wording),
+            ClientResult::Search(explored) => {
+                self.output.print(&ClientExploreReport { explored: &explored, wording: &wording })?;
+                Ok(explored.conclusion().into())
+            }
+        }
+    }
+
+    /// Runs it as a check of `retrylab.toml`. `words` are those that it was parsed from.
+    pub(in crate::check) fn outcome(&self, words: &[String], accepted: &[Accepted]) -> Result<CheckOutcome> {
+        let wording = self.wording(Invocation::of(words, RUN_OPTIONS));
+        let secrets = &wording.invocation.secrets;
+        match self.result(&wording)? {
+            ClientResult::Scenarios(mut checked) => {
+                checked.accepted = accepted.to_vec();
+                let report = ClientReport { checked: &checked, wording: &wording, with_traces: self.trace };
+                Ok(CheckOutcome {
+                    runs: recorded::runs(&checked, secrets),
+                    waits: recorded::waits(&checked, secrets),
+                    findings: recorded::findings(&checked, secrets),
+                    ..CheckOutcome::new(&report, checked.conclusion())
+                })
+            }
+            ClientResult::Search(mut explored) => {
+                let is_accepted =
+                    |harm: Harm| accepted.iter().any(|entry| entry.allows(EXPLORE, COMMAND, harm.name()));
+                let mut findings = Vec::new();
+                for (found, _) in
+                    explored.counterexamples.iter().filter(|(found, _)| self.fail_on.contains(&found.harm))
+                {
+                    let (verdict, accepted) = (found.harm.name(), is_accepted(found.harm));
+                    findings.push(RunFinding { scenario: EXPLORE.to_owned(), verdict, accepted });
+                }
+                explored.fail_on.retain(|harm| !is_accepted(*harm));
+                let report = ClientExploreReport { explored: &explored, wording: &wording };
+                let runs = recorded::search_runs(&explored, secrets);
+                Ok(CheckOutcome { runs, findings, ..CheckOutcome::new(&report, explored.conclusion()) })
+            }
+        }
+    }
+
+    /// The names that `accept` may have: those of its own scenarios, and of all that are built in.
+    pub(in crate::check) fn scenario_names(&self) -> Result<Vec<String>> {
         let catalog = Catalog::standard()?;
-        let statuses =
-            if self.job.error_reply.is_some() { ErrorStatuses::Also2xx } else { ErrorStatuses::Usual };
-        let asked = self.scenarios(&catalog, statuses)?;
+        let own = self.scenarios(&catalog, self.statuses())?.into_iter().map(|asked| asked.scenario);
+        let mut names: Vec<String> =
+            own.chain(scenario::named("all", &catalog)?).map(|scenario| scenario.name).collect();
+        names.extend([UNAVAILABLE, KEEPS_FAILING, EXPLORE].map(String::from));
+        Ok(names)
+    }
+
+    pub(in crate::check) fn fail_on(&self) -> &[Harm] {
+        &self.fail_on
+    }
+
+    fn wording(&self, invocation: Invocation) -> Wording {
+        Wording { invocation, shows_values: self.output.format() != Format::Markdown }
+    }
+
+    fn statuses(&self) -> ErrorStatuses {
+        if self.job.error_reply.is_some() { ErrorStatuses::Also2xx } else { ErrorStatuses::Usual }
+    }
+
+    fn result(&self, wording: &Wording) -> Result<ClientResult> {
+        let catalog = Catalog::standard()?;
+        let asked = self.scenarios(&catalog, self.statuses())?;
+        for Asked { scenario, .. } in &asked {
+            if scenario.servers.iter().any(|server| !server.is_default()) {
+                say(&format!(
+                    "{}: `servers` is left out, so that a design's fault is not blamed on your client. `serve --server` serves one.\n",
+                    printable(&scenario.name)
+                ));
+            }
+        }
         let check = self.check(&asked)?;
         // The command's own timeout is unknown. The gateway stretches each hold up to --patience instead.
-        let menu = Kinds::parse_with(&self.kinds, statuses)?.menu(Policy::USUAL_TIMEOUT);
+        let menu = Kinds::parse_with(&self.kinds, self.statuses())?.menu(Policy::USUAL_TIMEOUT);
         if check.upstream.is_some() {
             menu.faults.iter().try_for_each(|fault| Upstream::check(fault, self.mcp.mcp))?;
         }
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
-        let shows_values = self.output.format() != Format::Markdown;
-        let wording = Wording { invocation: Invocation::current(RUN_OPTIONS), shows_values };
-        let exit = interrupt::block_on(async {
+        let result = interrupt::block_on(async {
             let control = check.control(&TerminalMeter::also_in_logs()).await?;
             let fail_on = self.fail_on.clone();
             if !control.is_usable() {
                 let scenario = scenario::named("normal", &catalog)?.remove(0);
                 let planned = PlannedRun { scenario, aim: Aim::AsNumbered, call: None };
                 let trials = vec![ScenarioTrial { planned, trial: control.trial.clone() }];
-                return self.report(&ClientChecked::new(control, trials, None, fail_on), &wording);
+                return Ok(ClientResult::Scenarios(Box::new(ClientChecked::new(
+                    control, trials, None, fail_on,
+                ))));
             }
             let Some(faults) = self.explore else {
                 let plan = plan::plan(asked, &control.clean, self.sample as usize)?;
                 let trials = check.scenarios(plan.runs, &control, &TerminalMeter::also_in_logs()).await?;
-                return self.report(&ClientChecked::new(control, trials, plan.sample, fail_on), &wording);
+                return Ok(ClientResult::Scenarios(Box::new(ClientChecked::new(
+                    control,
+                    trials,
+                    plan.sample,
+                    fail_on,
+                ))));
             };
             let bounds = Bounds { faults: faults as usize, schedules: self.max_schedules };
             let mut explored =
@@ -149,10 +235,9 @@ impl Arguments {
                     found.file = Some(saver.save(&found.scenario(COMMAND))?);
                 }
             }
-            self.output.print(&ClientExploreReport { explored: &explored, wording: &wording })?;
-            Ok(explored.conclusion().into())
+            Ok(ClientResult::Search(Box::new(explored)))
         });
-        exit.map_err(|error| wording.invocation.secrets.hide_in_error(error))
+        result.map_err(|error| wording.invocation.secrets.hide_in_error(error))
     }
 
     fn scenarios(&self, catalog: &Catalog, statuses: ErrorStatuses) -> Result<Vec<Asked>> {
@@ -189,12 +274,6 @@ impl Arguments {
                 continue;
             }
             for scenario in files::find_scenarios(name, catalog, &[], statuses)? {
-                if scenario.servers.iter().any(|server| !server.is_default()) {
-                    say(&format!(
-                        "{}: `servers` is left out, so that a design's fault is not blamed on your client. `serve --server` serves one.\n",
-                        printable(&scenario.name)
-                    ));
-                }
                 asked.push(Asked {
                     scenario: if rules.is_empty() { scenario } else { scenario.with_rules(&rules) },
                     call,

@@ -41,6 +41,8 @@ pub struct JobCall {
     pub got_injected_error: bool,
     /// The status of the reply that left for the command.
     pub status: Option<u16>,
+    /// When the command gave up waiting, if a fault held the call until then.
+    pub hung_up_at: Option<Micros>,
     /// The status of each answer that the user's own service gave it.
     pub upstream_statuses: Vec<u16>,
     /// The tickets that it wrote. A network that repeats it can make that two.
@@ -63,6 +65,7 @@ impl JobCall {
             was_disturbed: false,
             got_injected_error: false,
             status: None,
+            hung_up_at: None,
             upstream_statuses: Vec::new(),
             tickets: Vec::new(),
             overwrote: false,

@@ -23,12 +23,17 @@ pub struct Invocation {
 impl Invocation {
     /// That of this process. `dropped` are the options that choose the runs, and so are not repeated.
     pub fn current(dropped: &[&str]) -> Self {
+        let arguments = std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned());
+        Self::of(&arguments.collect::<Vec<_>>(), dropped)
+    }
+
+    /// That of a check with these arguments, in the environment of this process.
+    pub fn of(arguments: &[String], dropped: &[&str]) -> Self {
         let mut secrets = Secrets::default();
         for (name, value) in std::env::vars_os() {
             secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
         }
-        let arguments = std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned());
-        Self::new(&arguments.collect::<Vec<_>>(), dropped, secrets)
+        Self::new(arguments, dropped, secrets)
     }
 
     fn new(arguments: &[String], dropped: &[&str], mut secrets: Secrets) -> Self {

@@ -56,7 +56,7 @@ fn refuse_long_waits(scenario: &Scenario, strategy: &Strategy) -> Result<()> {
     };
     // The downtime after a crash is skipped by moving the clock.
     for rule in scenario.rules.iter().filter(|rule| rule.fault.kind != FaultKind::CrashClient) {
-        let wait = rule.fault.delay.max(rule.fault.retry_after.unwrap_or(0));
+        let wait = rule.fault.for_timeout(strategy.timeout()).delay.max(rule.fault.retry_after.unwrap_or(0));
         refuse_long(wait, format!("`{}` in {}", rule::show(rule), scenario.name))?;
     }
     refuse_long(strategy.longest_wait(), format!("the strategy {}", strategy.name))
@@ -96,7 +96,8 @@ async fn run_once(strategy: &Strategy, design: Design, rules: &[Rule]) -> Result
     let mut options = FaultyServiceOptions::default();
     options.reader.submits.push(OperationPattern::parse("POST /tickets")?);
     options.api.design = Some(design);
-    let service = FaultyService::start(LOOPBACK, rules, &options, Some(observer)).await?;
+    let rules = rule::for_timeout(rules, strategy.timeout());
+    let service = FaultyService::start(LOOPBACK, &rules, &options, Some(observer)).await?;
     let epoch = unix_time();
     let (gateway, origin) = (&*service.gateway, service.origin.clone());
 

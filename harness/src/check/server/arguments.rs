@@ -6,11 +6,12 @@ use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
 use retrylab_mock_service::{Micros, SECOND};
 
-use super::judge::{Probe, ServerChecked};
-use super::report::ServerReport;
+use super::judge::{Grade, Probe, ServerChecked};
+use super::report::{ServerReport, recorded};
 use super::run::{self, NotProbed, ServerCommand, ServerUnderTest, ToolUnderTest};
 use crate::check::effects::flags::Counting;
 use crate::check::mcp::McpServer;
+use crate::check::outcome::{CheckOutcome, RunFinding};
 use crate::check::secrets::{Invocation, Secrets};
 use crate::check::stand_in::flags::DownstreamFlags;
 use crate::check::wire::http::{Endpoint, parse_headers};
@@ -20,12 +21,15 @@ use crate::core::error::{Error, ErrorKind, Result};
 use crate::core::input::{Word, word};
 use crate::core::report::document::Document;
 use crate::core::report::formats::{diagnostic, text};
+use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
 use crate::system::files;
 use crate::system::flags::{positive_duration, whole};
 use crate::system::output::{Format, Output, offer, say};
 use crate::system::progress::TerminalMeter;
 
+/// It says which probes run, so the command that repeats one leaves it out.
+const RUN_OPTIONS: &[&str] = &["--probe"];
 const USUAL_TIMEOUT: Micros = 10 * SECOND;
 const USUAL_START_TIMEOUT: Micros = 30 * SECOND;
 const EXAMPLES: &str = "\
@@ -104,9 +108,48 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
+        let (report, failure) = self.report(Invocation::current(RUN_OPTIONS))?;
+        let Some(NotProbed { error, stderr }) = failure else {
+            self.output.print(&report)?;
+            return Ok(report.checked.conclusion().into());
+        };
+        let mut excerpt = Document::default();
+        report.invocation.secrets.add_stderr(&mut excerpt, &stderr);
+        say(&(diagnostic::render(&error) + &text::render(&excerpt)));
+        // A program that reads the report still gets one.
+        if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
+            self.output.print(&report)?;
+        }
+        Ok(error.kind.into())
+    }
+
+    /// Runs it as a check of `retrylab.toml`. `words` are those that it was parsed from.
+    pub(in crate::check) fn outcome(&self, words: &[String], accepted: &[Accepted]) -> Result<CheckOutcome> {
+        let (mut report, failure) = self.report(Invocation::of(words, RUN_OPTIONS))?;
+        let (mut findings, mut probes) = (Vec::new(), Vec::new());
+        for probed in report.checked.with(Grade::Fail) {
+            let (scenario, verdict) = (probed.probe.to_string(), recorded::verdict(probed));
+            let accepted = accepted.iter().any(|entry| entry.allows(&scenario, "", verdict));
+            probes.extend(if accepted { Some(probed.probe) } else { None });
+            findings.push(RunFinding { scenario, verdict, accepted });
+        }
+        report.checked.accepted = probes;
+        let mut outcome =
+            CheckOutcome { findings, ..CheckOutcome::new(&report, report.checked.conclusion()) };
+        match failure {
+            None => outcome.runs = report.checked.probed.iter().map(recorded::record).collect(),
+            Some(NotProbed { error, .. }) if error.kind != ErrorKind::Inconclusive => return Err(error),
+            Some(NotProbed { stderr, .. }) => {
+                report.invocation.secrets.add_stderr(&mut outcome.document, &stderr)
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// If the server could not be probed, every probe in the report is untested, and the cause comes with it.
+    fn report(&self, invocation: Invocation) -> Result<(ServerReport, Option<NotProbed>)> {
         // The folder outlives the check, so that it is removed only when no process can write to it.
         let state_dir = if self.command.is_empty() { None } else { Some(state_dir()?) };
-        let invocation = Invocation::current(&["--probe"]);
         let target = self.target(state_dir.as_ref().map(|folder| folder.path()), &invocation.secrets)?;
         let probes = self.probes()?;
         let result = interrupt::block_on(async {
@@ -119,22 +162,11 @@ impl Arguments {
             None => target.url.path().to_owned(),
         };
         match result {
-            Ok(checked) => {
-                let report = ServerReport { url, checked, invocation };
-                self.output.print(&report)?;
-                Ok(report.checked.conclusion().into())
-            }
+            Ok(checked) => Ok((ServerReport { url, checked, invocation }, None)),
             Err(NotProbed { error, stderr }) => {
                 let error = invocation.secrets.hide_in_error(error);
-                let mut excerpt = Document::default();
-                invocation.secrets.add_stderr(&mut excerpt, &stderr);
-                say(&(diagnostic::render(&error) + &text::render(&excerpt)));
-                // A program that reads the report still gets one.
-                if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
-                    let checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
-                    self.output.print(&ServerReport { url, checked, invocation })?;
-                }
-                Ok(error.kind.into())
+                let checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
+                Ok((ServerReport { url, checked, invocation }, Some(NotProbed { error, stderr })))
             }
         }
     }

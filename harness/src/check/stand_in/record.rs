@@ -152,6 +152,7 @@ impl Record {
                 return self.trace.push((at, sent));
             }
             Observation::Answered(status, _) => call.status = Some(status),
+            Observation::HungUp => call.hung_up_at = call.hung_up_at.or(Some(at)),
             Observation::Happened(Event::Wrote(ticket)) => {
                 call.tickets.push(ticket);
                 call.wrote_after.get_or_insert(calls_so_far);

@@ -21,6 +21,13 @@ impl Harm {
         Self::Undone,
     ];
 
+    /// What fails a check of a real client, or a pull request, unless `--fail-on` says otherwise.
+    pub const USUAL: [Self; 3] = [
+        Self::Verdict(Verdict::Duplicate),
+        Self::Verdict(Verdict::FalseSuccess),
+        Self::Verdict(Verdict::WrongWrite),
+    ];
+
     pub fn parse(text: &str) -> Result<Self> {
         let harms =
             Verdict::ALL.iter().filter(|verdict| **verdict != Verdict::Ok).copied().map(Self::Verdict);

@@ -25,6 +25,7 @@ mod key;
 mod others;
 pub mod restart;
 mod retry;
+mod settings;
 
 use std::path::PathBuf;
 
@@ -37,6 +38,7 @@ pub use io::{ClientIo, Entry, Fetched, Status};
 pub use key::{DemoKey, KeyScope, KeySource};
 pub use retry::{Jitter, Policy, SideEffects};
 use retrylab_mock_service::Micros;
+pub use settings::settings;
 
 use crate::core::model::outcome::Ending;
 use crate::core::model::profile::Action;

@@ -6,6 +6,8 @@
 
 mod find;
 mod folder;
+mod replace;
+mod revision;
 mod save;
 mod servers;
 mod snapshots;
@@ -16,6 +18,8 @@ use std::io::Read;
 use std::path::Path;
 
 pub use find::{find_mission, find_scenarios, is_same_scenario, select_scenarios};
+pub use replace::Staged;
+pub use revision::snapshots_at;
 pub use save::Saver;
 pub use servers::{select_one_server, select_servers};
 pub use snapshots::SnapshotFolder;
@@ -68,7 +72,7 @@ fn split_list<'a>(argument: &'a str, base: &Path) -> Vec<&'a str> {
 }
 
 /// Whether an argument that is no known name was meant as a file.
-fn looks_like_path(argument: &str) -> bool {
+pub fn looks_like_path(argument: &str) -> bool {
     argument.contains(['/', '\\']) || argument.to_lowercase().ends_with(".toml")
 }
 

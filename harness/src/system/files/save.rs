@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::replace::Staged;
 use crate::core::error::{Error, Result};
 use crate::core::study::scenario::{self, Scenario};
 
@@ -33,8 +34,7 @@ impl Saver {
             path = self.folder.join(format!("{stem}-{number}.toml"));
         }
         let text = scenario::to_toml(scenario, |file| self.reference(file));
-        fs::write(&path, format!("{HEADER}\n{text}"))
-            .map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())))?;
+        Staged::new(&path, &format!("{HEADER}\n{text}"))?.replace()?;
         self.written.push(path.clone());
         Ok(path)
     }

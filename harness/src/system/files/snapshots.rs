@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::folder::entries;
+use super::replace::Staged;
 use super::{read, stem};
 use crate::core::error::{Error, Result};
 use crate::core::study::snapshot::{SnapshotFile, StoredFile};
 
-const EXTENSION: &str = "snap";
-const MAX_SNAPSHOT_BYTES: usize = 256 << 20;
+pub(super) const EXTENSION: &str = "snap";
+pub(super) const MAX_SNAPSHOT_BYTES: usize = 256 << 20;
 
 pub struct SnapshotFolder<'a> {
     folder: &'a Path,
@@ -18,15 +19,15 @@ pub struct SnapshotFolder<'a> {
 }
 
 impl<'a> SnapshotFolder<'a> {
-    /// A folder that does not exist yet holds nothing.
-    pub fn read(folder: &'a Path, wanted: &[SnapshotFile]) -> Result<Self> {
+    /// `wanted` has the names of the files that should be there. A folder that does not exist yet holds nothing.
+    pub fn read(folder: &'a Path, wanted: &[String]) -> Result<Self> {
         let mut opened = Self { folder, stored: Vec::new() };
         if !folder.exists() {
             return Ok(opened);
         }
         for path in entries(folder)? {
             let name = stem(&path);
-            let is_wanted = wanted.iter().any(|file| file.name == name);
+            let is_wanted = wanted.contains(&name);
             if !is_wanted
                 && path.extension().is_some_and(|extension| extension == EXTENSION)
                 && let Ok(source) = read(&path, MAX_SNAPSHOT_BYTES)
@@ -38,10 +39,10 @@ impl<'a> SnapshotFolder<'a> {
             }
         }
         // These are opened by name, because a file system may ignore letter case.
-        for file in wanted {
-            let path = opened.path(&file.name);
+        for name in wanted {
+            let path = opened.path(name);
             if path.exists() {
-                opened.stored.push(StoredFile::read(file.name.clone(), &read(&path, MAX_SNAPSHOT_BYTES)?)?);
+                opened.stored.push(StoredFile::read(name.clone(), &read(&path, MAX_SNAPSHOT_BYTES)?)?);
             }
         }
         Ok(opened)
@@ -61,6 +62,17 @@ impl<'a> SnapshotFolder<'a> {
         let failed =
             |verb: &str, path: &Path, cause| Error::new(format!("cannot {verb} {}: {cause}", path.display()));
         fs::create_dir_all(self.folder).map_err(|cause| failed("create", self.folder, cause))?;
+        // All are written out before any is replaced, so a full disk changes nothing.
+        let mut staged = Vec::new();
+        for file in wanted {
+            let header = match find(&file.name) {
+                Some(stored) if stored.text == file.text => continue,
+                Some(stored) => &stored.header,
+                None => "",
+            };
+            let new = Staged::new(&self.path(&file.name), &format!("{header}{}", file.text));
+            staged.push(new.map_err(|error| error.help("no snapshot was changed"))?);
+        }
         // Deleting goes first: where letter case is ignored, an old name and a new one may be one file.
         for stored in &self.stored {
             if !stored.is_copy() && wanted.iter().all(|file| file.name != stored.name) {
@@ -68,18 +80,8 @@ impl<'a> SnapshotFolder<'a> {
                 fs::remove_file(&path).map_err(|cause| failed("delete", &path, cause))?;
             }
         }
-        let mut written = 0;
-        for file in wanted {
-            let header = match find(&file.name) {
-                Some(stored) if stored.text == file.text => continue,
-                Some(stored) => &stored.header,
-                None => "",
-            };
-            let path = self.path(&file.name);
-            fs::write(&path, format!("{header}{}", file.text))
-                .map_err(|cause| failed("write", &path, cause))?;
-            written += 1;
-        }
+        let written = staged.len();
+        staged.into_iter().try_for_each(Staged::replace)?;
         Ok(written)
     }
 

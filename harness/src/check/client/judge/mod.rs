@@ -15,6 +15,7 @@ pub mod count;
 pub mod damage;
 pub mod diagnose;
 pub mod not_tested;
+pub mod outline;
 pub mod plan;
 pub mod remarks;
 pub mod result;

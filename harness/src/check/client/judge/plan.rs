@@ -50,6 +50,20 @@ impl PlannedRun {
             None => self.scenario.name.clone(),
         }
     }
+
+    /// Its name in a snapshot. A call is named by its operation, because its number changes when the
+    /// job gains a call, and when its calls overlap.
+    pub fn lasting_name(&self, clean: &CleanRun) -> String {
+        let name = &self.scenario.name;
+        let from_first_write = clean.calls.iter().skip_while(|call| call.write.is_none()).count();
+        let Aim::At(index) = self.aim else { return name.clone() };
+        let template = &clean.calls[index].template;
+        match clean.calls[..index].iter().filter(|call| call.template == *template).count() {
+            0 if from_first_write == 1 && self.call.is_none() => name.clone(),
+            0 => format!("{name}@{template}"),
+            earlier => format!("{name}@{template} #{}", earlier + 1),
+        }
+    }
 }
 
 /// The scenario with this name, if it is one that only `check-client` has.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::count::WriteCount;
 use super::diagnose::Diagnosis;
 use super::not_tested::NotTested;
+use super::outline::Outline;
 use super::plan::PlannedRun;
 use super::remarks::{JobRemark, Remark};
 use crate::check::job::CleanRun;
@@ -17,12 +18,14 @@ use crate::core::model::trace::Run;
 use crate::core::study::Conclusion;
 use crate::core::study::explore::{Bounds, Counterexample, Menu, Searched};
 use crate::core::study::scenario::{COMMAND, Miss};
+use crate::core::study::snapshot::Accepted;
 
 /// One run of the command against a fresh service, as it was judged.
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub run: Run,
     pub calls: Vec<CallId>,
+    pub outline: Outline,
     pub writes: Vec<WriteCount>,
     pub not_tested: Option<NotTested>,
     /// Why its verdict is not `ok`.
@@ -66,6 +69,8 @@ pub enum Objection<'a> {
     NotTested(&'a NotTested),
     /// It did one of the harms in `--fail-on`.
     Harmful,
+    /// It did, and `accept` lets that through.
+    Accepted,
     MissedExpectation,
 }
 
@@ -78,6 +83,8 @@ pub struct ClientChecked {
     /// The runs that only looked for a duplicate, and found none. They get no row.
     pub further_trials: Vec<ScenarioTrial>,
     pub fail_on: Vec<Harm>,
+    /// The entries of `accept`, for a check from `retrylab.toml`.
+    pub accepted: Vec<Accepted>,
     /// The run without faults did not work, so nothing else was tried.
     pub stopped: bool,
 }
@@ -95,19 +102,41 @@ impl ClientChecked {
             let is_duplicate = trial.not_tested.is_none() && trial.run.tally.verdict() == Verdict::Duplicate;
             has_others && planned.looks_only_for_duplicates() && !is_duplicate
         });
-        Self { stopped: !control.is_usable(), control, trials, further_trials, sample, fail_on }
+        Self {
+            stopped: !control.is_usable(),
+            control,
+            trials,
+            further_trials,
+            sample,
+            fail_on,
+            accepted: Vec::new(),
+        }
     }
 
     pub fn objection<'t>(&self, tried: &'t ScenarioTrial) -> Option<Objection<'t>> {
+        let harms = self.harms(tried);
         if let Some(why) = &tried.trial.not_tested {
             Some(Objection::NotTested(why))
-        } else if self.fail_on.iter().any(|harm| harm.is_done_by(&tried.trial.run.tally)) {
+        } else if harms.iter().any(|harm| !self.is_accepted(tried, *harm)) {
             Some(Objection::Harmful)
         } else if !tried.misses().is_empty() {
             Some(Objection::MissedExpectation)
+        } else if !harms.is_empty() {
+            Some(Objection::Accepted)
         } else {
             None
         }
+    }
+
+    /// What it did of all that `--fail-on` rules out.
+    pub fn harms(&self, tried: &ScenarioTrial) -> Vec<Harm> {
+        self.fail_on.iter().copied().filter(|harm| harm.is_done_by(&tried.trial.run.tally)).collect()
+    }
+
+    pub fn is_accepted(&self, tried: &ScenarioTrial, harm: Harm) -> bool {
+        self.accepted
+            .iter()
+            .any(|entry| entry.allows(&tried.planned.lasting_name(&self.control.clean), COMMAND, harm.name()))
     }
 
     pub fn failed(&self) -> Vec<&ScenarioTrial> {

@@ -7,6 +7,7 @@ use super::count::{WriteCount, count_writes};
 use super::damage::first_damage;
 use super::diagnose::diagnose;
 use super::not_tested;
+use super::outline::outline;
 use super::remarks;
 use super::result::Trial;
 use super::story::story;
@@ -42,6 +43,7 @@ impl Judge<'_> {
         let trace = story(self.clean, &run, &writes, outcome);
         Trial {
             remarks: remarks::about_run(self.clean, &run, self.patience),
+            outline: outline(self.clean, &run),
             calls: run.calls.iter().map(|call| call.id).collect(),
             run: Run { tally, trace, receipt: None, script: run.script },
             stderr: run.stderr,

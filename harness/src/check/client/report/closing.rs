@@ -7,7 +7,7 @@ use super::clean_run::uncounted_puts;
 use super::wording::{Wording, job_remark_text};
 use crate::check::client::judge::plan::FAILURES_IN_A_ROW;
 use crate::check::client::judge::remarks::Remark;
-use crate::check::client::judge::result::{ClientChecked, ScenarioTrial};
+use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
 use crate::check::job::Aim;
 use crate::core::input::duration::show;
 use crate::core::input::word;
@@ -103,6 +103,17 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
     if failed.is_empty() && untested.is_empty() {
         let harms = word::list(checked.fail_on.iter().map(|harm| harm.name()), "or");
         let mut text = format!("no {harms} in {}.", count(checked.trials.len() as u64, "scenario"));
+        let is_accepted =
+            |tried: &&ScenarioTrial| matches!(checked.objection(tried), Some(Objection::Accepted));
+        let accepted: Vec<String> =
+            checked.trials.iter().filter(is_accepted).map(|tried| tried.planned.name()).collect();
+        if !accepted.is_empty() {
+            text = format!(
+                "{}, apart from what is accepted in {}.",
+                text.trim_end_matches('.'),
+                some_of(&accepted)
+            );
+        }
         if !limits.is_empty() {
             text += &format!(" But {}", limits.join(" Also, "));
         }

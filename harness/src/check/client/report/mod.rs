@@ -10,6 +10,7 @@ mod advice;
 mod clean_run;
 mod closing;
 mod explore;
+pub mod recorded;
 mod scenarios;
 mod wording;
 

@@ -133,6 +133,7 @@ impl ClientReport<'_> {
             (Objection::Harmful, Some(diagnosis)) => {
                 (Problem::Failure, format!("{}: {}", tally.verdict(), MistakeAdvice::new(diagnosis).cause))
             }
+            (Objection::Accepted, _) => (Problem::Skipped, format!("accepted: {}", summary(tally))),
             (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
             (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
         })

@@ -33,6 +33,8 @@ pub struct ServerChecked {
     pub claims_idempotence: bool,
     /// What is wrong with the stdout of a stdio server.
     pub stray_output: Option<String>,
+    /// The probes whose failure `accept` lets through.
+    pub accepted: Vec<Probe>,
 }
 
 impl ServerChecked {
@@ -45,6 +47,7 @@ impl ServerChecked {
             writes: Vec::new(),
             claims_idempotence: false,
             stray_output: None,
+            accepted: Vec::new(),
         }
     }
 
@@ -56,11 +59,12 @@ impl ServerChecked {
         self.probed.iter().filter(|probed| probed.finding.grade() == grade).collect()
     }
 
+    pub fn failed(&self) -> Vec<&Probed> {
+        self.with(Grade::Fail).into_iter().filter(|probed| !self.accepted.contains(&probed.probe)).collect()
+    }
+
     pub fn conclusion(&self) -> Conclusion {
         let all_skipped = self.with(Grade::Skipped).len() == self.probed.len();
-        Conclusion::of(
-            !self.with(Grade::Fail).is_empty(),
-            all_skipped || !self.with(Grade::Inconclusive).is_empty(),
-        )
+        Conclusion::of(!self.failed().is_empty(), all_skipped || !self.with(Grade::Inconclusive).is_empty())
     }
 }

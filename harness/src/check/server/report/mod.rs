@@ -7,6 +7,7 @@
 //! "the key was forgotten in the restart", and a command that ends in `--probe restart`.
 
 mod advice;
+pub mod recorded;
 mod story;
 
 use serde::Serialize;
@@ -193,7 +194,7 @@ impl ServerReport {
 
     fn add_conclusion(&self, document: &mut Document) {
         let checked = &self.checked;
-        let failed = checked.with(Grade::Fail);
+        let failed = checked.failed();
         if let Some(first) = failed.first() {
             let names = word::list(failed.iter().map(|probed| probed.probe), "and");
             document.labelled("Failed", Tone::Bad, format!("{names}."));
@@ -207,7 +208,11 @@ impl ServerReport {
         } else {
             let ran = count((checked.probed.len() - checked.with(Grade::Skipped).len()) as u64, "probe");
             let warnings = count(checked.with(Grade::Warn).len() as u64, "warning");
-            document.labelled("Passed", Tone::Good, format!("{ran}, with {warnings}."));
+            let accepted = match word::list(&checked.accepted, "and") {
+                probes if probes.is_empty() => probes,
+                probes => format!(", apart from what is accepted in {probes}"),
+            };
+            document.labelled("Passed", Tone::Good, format!("{ran}, with {warnings}{accepted}."));
         }
     }
 
@@ -242,6 +247,9 @@ impl ServerReport {
         let cause = advice(&probed.finding, &self.invocation.secrets).0.unwrap_or_default();
         let problem = match probed.finding.grade() {
             Grade::Pass | Grade::Warn => None,
+            Grade::Fail if self.checked.accepted.contains(&probed.probe) => {
+                Some((Problem::Skipped, format!("accepted: {cause}")))
+            }
             Grade::Fail => Some((Problem::Failure, cause)),
             Grade::Inconclusive => Some((Problem::Error, cause)),
             Grade::Skipped => Some((Problem::Skipped, cause)),

@@ -75,6 +75,7 @@ pub async fn check(
         source: target.source(),
         writes: session.downstream.as_ref().map(|it| it.calls().usual_names()).unwrap_or_default(),
         claims_idempotence: session.claims_idempotence,
+        accepted: Vec::new(),
         stray_output: session.mcp.as_ref().and_then(|client| client.stray_output()),
     })
 }

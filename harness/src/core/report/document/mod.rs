@@ -21,7 +21,7 @@ pub use tone::Tone;
 pub use crate::core::model::diff::DiffLine;
 use crate::core::model::profile::Receipt;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Block {
     Title(String),
     /// A name, and a few words about it.
@@ -39,7 +39,7 @@ pub enum Block {
     Receipt(Box<Receipt>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Labelled {
     pub label: String,
     pub tone: Tone,
@@ -58,7 +58,7 @@ pub enum Role {
     Closing,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
     /// Its times are from a real clock and differ from run to run, so Markdown leaves them out.

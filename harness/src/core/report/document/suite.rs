@@ -7,6 +7,7 @@ pub struct Suite {
     pub cases: Vec<Case>,
 }
 
+#[derive(Clone)]
 pub struct Case {
     pub name: String,
     /// With one line that says why. `None` if the case passed.

@@ -62,6 +62,9 @@ pub fn fault_clause(fault: &Fault) -> String {
     if fault.silent {
         clause += ", while the client waits out its timeout";
     }
+    if fault.outlast_timeout {
+        clause += ", or twice the client's timeout if it would wait longer";
+    }
     if let Some(wait) = fault.retry_after {
         clause += &format!("; the client is asked to wait {}", show(wait));
     }

@@ -1,5 +1,6 @@
 //! What several reports say about one run: its table row, its trace, its card and its JSON.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use retrylab_mock_service::{MILLISECOND, Rule};
@@ -8,12 +9,15 @@ use serde_json::{Value, json};
 
 use super::narrate::narrate;
 use super::phrase::{count, outcome_label, verdict_tone};
-use crate::core::input::{Word, word};
+use crate::core::input::{Word, duration, word};
 use crate::core::model::outcome::{Outcome, Tally, Verdict};
 use crate::core::model::server::Server;
 use crate::core::model::trace::{Run, Step};
 use crate::core::report::document::{Actor, Block, Card, Cell, Document, Fact, Line, Unit};
-use crate::core::study::scenario::{Miss, Origin, Row, Scenario, rule};
+use crate::core::strategy::Strategy;
+use crate::core::study::scenario::{Comparison, Miss, Origin, Row, Scenario, rule};
+
+const MAX_DELAY_NOTES: usize = 5;
 
 pub const TICKETS: Unit = Unit {
     one: "ticket written",
@@ -81,6 +85,51 @@ pub fn overruled(rules: &[Rule], index: usize, run: &Run) -> Option<String> {
         }
     }
     None
+}
+
+/// The delays that this run met, and whose length its strategy would have outwaited.
+fn short_delays<'a>(scenario: &'a Scenario, row: &Row) -> Vec<&'a Rule> {
+    let is_short = |(index, rule): &(usize, &Rule)| {
+        row.run.script.has_fired(*index) && rule.fault.is_outwaited_by(row.strategy.timeout())
+    };
+    scenario.rules.iter().enumerate().filter(is_short).map(|(_, rule)| rule).collect()
+}
+
+fn delay_note(rule: &Rule, strategy: &Strategy) -> String {
+    let (name, timeout) = (&strategy.name, duration::show(strategy.timeout()));
+    let delay = duration::show(rule.fault.for_timeout(strategy.timeout()).delay);
+    if rule.fault.outlast_timeout {
+        format!("{name} waits {timeout} for a reply, so its delay was {delay}.")
+    } else {
+        format!(
+            "{name} waits {timeout} for a reply, so it outwaited the delay of {delay}, and no timeout was tested. Give that fault outlast_timeout = true."
+        )
+    }
+}
+
+/// What became of each delay that is shorter than the strategy's timeout.
+pub(super) fn delay_notes(scenario: &Scenario, row: &Row) -> Vec<String> {
+    short_delays(scenario, row).into_iter().map(|rule| delay_note(rule, &row.strategy)).collect()
+}
+
+/// The same for only the fixed delays, which tested no timeout.
+pub(super) fn outwaited_notes(scenario: &Scenario, row: &Row) -> Vec<String> {
+    let fixed = short_delays(scenario, row).into_iter().filter(|rule| !rule.fault.outlast_timeout);
+    fixed.map(|rule| delay_note(rule, &row.strategy)).collect()
+}
+
+pub(super) fn add_outwaited(document: &mut Document, comparisons: &[Comparison]) {
+    let mut notes = BTreeSet::new();
+    for Comparison { scenario, rows } in comparisons {
+        let own = rows.iter().flat_map(|row| outwaited_notes(scenario, row));
+        notes.extend(own.map(|note| format!("in {}, {note}", scenario.name)));
+    }
+    for note in notes.iter().take(MAX_DELAY_NOTES) {
+        document.note(note);
+    }
+    if notes.len() > MAX_DELAY_NOTES {
+        document.note(format!("{} more delays were outwaited.", notes.len() - MAX_DELAY_NOTES));
+    }
 }
 
 pub fn miss_text(misses: &[Miss]) -> String {

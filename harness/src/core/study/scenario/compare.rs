@@ -3,6 +3,7 @@
 use retrylab_mock_service::{Limits, Rule, Script};
 
 use super::expect::Miss;
+use super::rule;
 use super::{Expect, Scenario};
 use crate::core::error::Result;
 use crate::core::model::harm::Harm;
@@ -105,8 +106,8 @@ pub fn conclusion(comparisons: &[Comparison]) -> Conclusion {
 /// Runs one strategy under these faults, and keeps its trace.
 pub fn simulate(strategy: &Strategy, server: &Server, rules: &[Rule]) -> Result<Run> {
     let mailbox = Mailbox::with_trace();
-    let finished =
-        sim::run(&mut World::new(Limits::default(), server.design, &mailbox), strategy, Script::new(rules))?;
+    let script = Script::new(&rule::for_timeout(rules, strategy.timeout()));
+    let finished = sim::run(&mut World::new(Limits::default(), server.design, &mailbox), strategy, script)?;
     let receipt = match (strategy.action(), &finished.request_id) {
         (Some(action), Some(id)) => Some(Receipt::new(action, id, &finished.ending, sim::EPOCH)),
         _ => None,

@@ -5,7 +5,9 @@ use retrylab_mock_service::{CallKind, Calls, Fault, FaultKind, Micros, Rule, SEC
 use crate::core::error::{Error, Result};
 use crate::core::input::{Node, Word, duration, word};
 
-const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after", "at", "overlap"];
+const OPTIONS: &[&str] = &["silent", "delay", "status", "retry_after", "at", "overlap", "outlast_timeout"];
+/// The options that are true or false. In the shorthand, the name alone turns one on.
+const SWITCHES: [&str; 3] = ["silent", "overlap", "outlast_timeout"];
 /// The values of `at` for a client, and whether each comes before the call is sent.
 const CLIENT_POINTS: [(&str, bool); 2] = [("before-send", true), ("before-reply", false)];
 /// The same for a server, and whether each comes before the write.
@@ -117,7 +119,7 @@ pub fn parse_fault(text: &str, statuses: ErrorStatuses) -> Result<Fault> {
     for setting in settings.split(',').filter(|setting| !setting.is_empty()) {
         let (option, value) = match (setting.split_once('='), fault.kind.options().first()) {
             (Some(pair), _) => pair,
-            _ if word::same(setting, "silent") || word::same(setting, "overlap") => (setting, "true"),
+            _ if SWITCHES.iter().any(|switch| word::same(setting, switch)) => (setting, "true"),
             _ if CLIENT_POINTS.iter().chain(&SERVER_POINTS).any(|(point, _)| word::same(setting, point)) => {
                 ("at", setting)
             }
@@ -144,11 +146,16 @@ pub(super) fn to_toml(rule: &Rule) -> String {
     );
     for (option, value) in settings(&rule.fault) {
         table += &match option {
-            "silent" | "overlap" | "status" => format!("{option} = {value}\n"),
+            "silent" | "overlap" | "outlast_timeout" | "status" => format!("{option} = {value}\n"),
             _ => format!("{option} = \"{value}\"\n"),
         };
     }
     table
+}
+
+/// The rules as a client with this timeout meets them.
+pub fn for_timeout(rules: &[Rule], timeout: Micros) -> Vec<Rule> {
+    rules.iter().map(|rule| Rule::new(rule.on, rule.calls.clone(), rule.fault.for_timeout(timeout))).collect()
 }
 
 /// The shorthand that [`parse`] reads.
@@ -169,6 +176,7 @@ pub fn show_fault(fault: &Fault) -> String {
     for (option, value) in settings(fault) {
         shown += &match option {
             "silent" | "overlap" => format!("={option}"),
+            "outlast_timeout" => format!(",{option}"),
             "at" if fault.kind != FaultKind::CrashClient => format!("={value}"),
             "retry_after" | "at" => format!(",{option}={value}"),
             _ => format!("={value}"),
@@ -184,6 +192,7 @@ fn settings(fault: &Fault) -> Vec<(&'static str, String)> {
         let value = match (option, fault.retry_after) {
             ("silent", _) if fault.silent => "true".to_owned(),
             ("overlap", _) if fault.overlap => "true".to_owned(),
+            ("outlast_timeout", _) if fault.outlast_timeout => "true".to_owned(),
             ("delay", _) => duration::show(fault.delay),
             ("at", _) if fault.before_send => "before-send".to_owned(),
             ("at", _) if fault.before_write => "before-write".to_owned(),
@@ -211,6 +220,7 @@ fn set(fault: &mut Fault, option: &str, text: &str, statuses: ErrorStatuses) -> 
                 error.help("write overlap = true in a file, or duplicate-request=overlap as a flag")
             })?
         }
+        "outlast_timeout" => fault.outlast_timeout = word::pick("value for `outlast_timeout`", text, FLAG)?,
         "delay" => fault.delay = duration::parse(text)?,
         "at" if fault.kind == FaultKind::CrashClient => {
             fault.before_send = word::pick("value for `at`", text, CLIENT_POINTS)?

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::record::without_length;
-use super::{RecordedRun, SUMMARY, Snapshot, SnapshotFile, StoredFile};
+use super::file::{SUMMARY, SnapshotFile, StoredFile};
+use super::record::{Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, SETTINGS_OF, Snapshot, without_length};
 use crate::core::input::words;
 use crate::core::model::diff::{DiffLine, diff};
 use crate::core::model::outcome::Verdict;
@@ -17,6 +17,7 @@ words! {
         Figures = "figures",
         Steps = "steps",
         Waits = "waits",
+        Settings = "settings",
         New = "new",
         Removed = "removed",
     }
@@ -24,29 +25,38 @@ words! {
 
 #[derive(Debug, Serialize)]
 pub struct Change {
+    /// For a change that belongs to no one run, the name of its file.
     pub scenario: String,
-    /// `None` for a change to the file that belongs to no one run.
+    /// The strategy, or the check of a real program. `None` for a change that belongs to neither.
     pub strategy: Option<String>,
-    /// `None` where `strategy` is.
+    /// `None` unless it is about a simulated run.
     pub server: Option<String>,
+    /// The name of the check, if it is about a real program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     pub kind: ChangeKind,
     /// The verdict, the figures, or the first line that differs.
     pub before: Option<String>,
     pub after: Option<String>,
     #[serde(skip)]
-    pub diff: Vec<DiffLine>,
-    /// The verdict that the run has now.
+    pub file: String,
     #[serde(skip)]
-    pub verdict: Option<Verdict>,
+    pub diff: Vec<DiffLine>,
+    #[serde(skip)]
+    pub old_run: Option<RecordedRun>,
+    #[serde(skip)]
+    pub new_run: Option<RecordedRun>,
 }
 
-/// The result of `snapshot`.
+/// How new snapshots differ from stored ones.
 pub struct Review {
     pub changes: Vec<Change>,
     /// The names of left-over files that an update does not delete, because it did not write them.
     pub copies: Vec<String>,
     /// How many left-over files an update deletes.
     pub to_delete: usize,
+    /// Some stored files have a format that holds no settings.
+    pub has_old_format: bool,
     /// How many files `--update` wrote, if it was given.
     pub written: Option<usize>,
 }
@@ -58,48 +68,57 @@ impl Review {
         let mut to_delete = 0;
         for file in wanted {
             let before = stored.iter().find(|stored| stored.name == file.name);
-            changes.extend(file_changes(&file.name, before.map(|stored| &*stored.text), Some(&file.text)));
+            changes.extend(file_changes(&file.name, before, Some(&file.text)));
         }
         for left_over in stored.iter().filter(|stored| wanted.iter().all(|file| file.name != stored.name)) {
-            changes.extend(file_changes(&left_over.name, Some(&left_over.text), None));
+            changes.extend(file_changes(&left_over.name, Some(left_over), None));
             if left_over.is_copy() {
                 copies.push(left_over.name.clone());
             } else {
                 to_delete += 1;
             }
         }
-        // The summary repeats the results, so a change to it is news only if no result has changed.
+        // The summary repeats the results, so a change to those is news only if no run's result has changed.
         let changes_result = |change: &Change| {
-            change.scenario != SUMMARY && !matches!(change.kind, ChangeKind::Steps | ChangeKind::Waits)
+            let is_simulated = change.file != SUMMARY && change.check.is_none();
+            is_simulated && !matches!(change.kind, ChangeKind::Steps | ChangeKind::Waits)
         };
         if changes.iter().any(changes_result) {
-            changes.retain(|change| change.scenario != SUMMARY);
+            changes.retain(|change| change.file != SUMMARY || change.kind == ChangeKind::Settings);
         }
         changes.sort_by_key(|change| (change.kind, change.rank_by_harm()));
-        Self { changes, copies, to_delete, written: None }
+        let has_old_format = stored.iter().any(|stored| stored.has_old_format);
+        Self { changes, copies, to_delete, has_old_format, written: None }
+    }
+
+    /// Whether the stored files still differ from the new ones, after any update.
+    pub fn is_stale(&self) -> bool {
+        if self.written.is_some() { !self.copies.is_empty() } else { !self.changes.is_empty() }
     }
 
     pub fn conclusion(&self) -> Conclusion {
-        let differs = if self.written.is_some() { !self.copies.is_empty() } else { !self.changes.is_empty() };
-        if differs { Conclusion::Failed } else { Conclusion::Passed }
+        Conclusion::of(self.is_stale(), false)
     }
 }
 
 impl Change {
     /// The run that has changed, as in "agentic" or "agentic on lease".
     pub fn run_name(&self) -> Option<String> {
-        Some(server::qualify(self.strategy.as_ref()?, self.server.as_ref()?))
+        match (self.strategy.as_ref()?, &self.server) {
+            (strategy, Some(server)) => Some(server::qualify(strategy, server)),
+            (strategy, None) => Some(strategy.clone()),
+        }
     }
 
     /// Among changed verdicts, the worst new one goes first.
     fn rank_by_harm(&self) -> u8 {
-        if self.kind != ChangeKind::Verdict {
-            return 0;
-        }
-        match self.verdict {
+        let Some(run) = self.new_run.as_ref().filter(|_| self.kind == ChangeKind::Verdict) else { return 0 };
+        match run.plain_verdict() {
             Some(Verdict::Duplicate) => 0,
             Some(Verdict::FalseSuccess | Verdict::WrongWrite) => 1,
+            None if run.verdict == PROBE_FAILED => 1,
             Some(Verdict::FalseFailure) => 2,
+            None if run.verdict == NOT_TESTED => 2,
             Some(Verdict::Unresolved | Verdict::CleanFailure) => 3,
             Some(Verdict::Ok) | None => 4,
         }
@@ -107,25 +126,35 @@ impl Change {
 }
 
 /// `None` stands for a file that is not there.
-fn file_changes(scenario: &str, before: Option<&str>, after: Option<&str>) -> Vec<Change> {
+fn file_changes(file: &str, stored: Option<&StoredFile>, after: Option<&str>) -> Vec<Change> {
+    let before = stored.map(|stored| &*stored.text);
     if before == after {
         return Vec::new();
     }
-    let (old, new) =
-        (Snapshot::parse(before.unwrap_or_default()), Snapshot::parse(after.unwrap_or_default()));
+    let parse = if file == SUMMARY { Snapshot::parse_summary } else { Snapshot::parse };
+    let (mut old, new) = (parse(before.unwrap_or_default()), parse(after.unwrap_or_default()));
+    if after.is_some() && stored.is_some_and(|stored| stored.has_old_format) {
+        // Format 1 has no way to say this, and its runs show whether it makes a difference.
+        if old.faults == new.faults.replace(",outlast_timeout", "") {
+            old.faults.clone_from(&new.faults);
+        }
+        if (&old.faults, &old.runs) == (&new.faults, &new.runs) {
+            return Vec::new();
+        }
+    }
+
     let mut changes = Vec::new();
     if before.is_some() && after.is_some() && old.faults != new.faults {
         let line = |faults: &str| [format!("Faults: {faults}")];
-        changes.push(line_change(scenario, ChangeKind::Steps, &line(&old.faults), &line(&new.faults)));
+        changes.push(line_change(file, ChangeKind::Steps, &line(&old.faults), &line(&new.faults)));
     }
+    changes.extend(listing_changes(file, &old.listings, &new.listings));
     for run in &new.runs {
         let earlier = old.runs.iter().find(|earlier| earlier.is_same_pair(run));
-        changes.extend(run_change(scenario, earlier, Some(run)));
+        changes.extend(run_change(file, new.check.as_ref(), earlier, Some(run)));
     }
-    for run in &old.runs {
-        if new.runs.iter().all(|later| !later.is_same_pair(run)) {
-            changes.extend(run_change(scenario, Some(run), None));
-        }
+    for run in old.runs.iter().filter(|run| new.runs.iter().all(|later| !later.is_same_pair(run))) {
+        changes.extend(run_change(file, old.check.as_ref(), Some(run), None));
     }
     // What is left is the summary, or a file that was edited by hand.
     if changes.is_empty() {
@@ -136,12 +165,36 @@ fn file_changes(scenario: &str, before: Option<&str>, after: Option<&str>) -> Ve
         };
         let lines =
             |text: Option<&str>| text.unwrap_or_default().lines().map(str::to_owned).collect::<Vec<_>>();
-        changes.push(line_change(scenario, kind, &lines(before), &lines(after)));
+        changes.push(line_change(file, kind, &lines(before), &lines(after)));
+    }
+    for change in &mut changes {
+        change.check = new.check.clone().or(old.check.clone());
     }
     changes
 }
 
-fn run_change(scenario: &str, before: Option<&RecordedRun>, after: Option<&RecordedRun>) -> Option<Change> {
+/// A listing that comes or goes is no news, because its runs do too.
+fn listing_changes(file: &str, old: &[Listing], new: &[Listing]) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for listing in new.iter().filter(|listing| !old.contains(listing)) {
+        let is_earlier = |earlier: &&Listing| earlier.owner == listing.owner && !new.contains(earlier);
+        let Some(earlier) = old.iter().find(is_earlier) else { continue };
+        let kind = if listing.kind == SETTINGS_OF { ChangeKind::Settings } else { ChangeKind::Waits };
+        let mut change = line_change(file, kind, &earlier.lines, &listing.lines);
+        change.strategy = Some(listing.owner.clone());
+        change.diff =
+            diff(&earlier.lines, &listing.lines, |line| (line.split('=').next().unwrap_or(line), ""));
+        changes.push(change);
+    }
+    changes
+}
+
+fn run_change(
+    file: &str,
+    check: Option<&String>,
+    before: Option<&RecordedRun>,
+    after: Option<&RecordedRun>,
+) -> Option<Change> {
     let kind = match (before, after) {
         (None, _) => ChangeKind::New,
         (_, None) => ChangeKind::Removed,
@@ -152,34 +205,40 @@ fn run_change(scenario: &str, before: Option<&RecordedRun>, after: Option<&Recor
         _ => ChangeKind::Steps,
     };
     let steps = |run: Option<&RecordedRun>| run.map(|run| run.steps.clone()).unwrap_or_default();
-    let mut change = line_change(scenario, kind, &steps(before), &steps(after));
-    change.strategy = Some(after.or(before)?.strategy.clone());
-    change.server = Some(after.or(before)?.server.clone());
-    change.verdict = after.map(|run| run.verdict);
+    let mut change = line_change(file, kind, &steps(before), &steps(after));
+    let run = after.or(before)?;
+    match check {
+        Some(check) => (change.scenario, change.strategy) = (run.name.clone(), Some(check.clone())),
+        None => (change.strategy, change.server) = (Some(run.name.clone()), Some(run.server.clone())),
+    }
+    (change.old_run, change.new_run) = (before.cloned(), after.cloned());
     match kind {
         ChangeKind::Verdict | ChangeKind::New | ChangeKind::Removed => {
-            change.before = before.map(|run| run.verdict.to_string());
-            change.after = after.map(|run| run.verdict.to_string());
+            change.before = before.map(|run| run.verdict.clone());
+            change.after = after.map(|run| run.verdict.clone());
         }
         ChangeKind::Figures => {
             change.before = before.map(|run| run.figures.clone());
             change.after = after.map(|run| run.figures.clone());
         }
-        ChangeKind::Steps | ChangeKind::Waits => {}
+        ChangeKind::Steps | ChangeKind::Waits | ChangeKind::Settings => {}
     }
     Some(change)
 }
 
-fn line_change(scenario: &str, kind: ChangeKind, before: &[String], after: &[String]) -> Change {
+fn line_change(file: &str, kind: ChangeKind, before: &[String], after: &[String]) -> Change {
     let first_difference = before.iter().zip(after).take_while(|(old, new)| old == new).count();
     Change {
-        scenario: scenario.to_owned(),
+        scenario: file.to_owned(),
         strategy: None,
         server: None,
+        check: None,
         kind,
         before: before.get(first_difference).cloned(),
         after: after.get(first_difference).cloned(),
+        file: file.to_owned(),
         diff: diff(before, after, without_length),
-        verdict: None,
+        old_run: None,
+        new_run: None,
     }
 }

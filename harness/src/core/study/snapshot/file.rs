@@ -4,15 +4,20 @@
 use crate::core::error::{Error, Result};
 use crate::core::input::{Source, printable};
 
-/// The name of the file with the matrix of all scenarios.
+/// The name of the file with each strategy's settings and results.
 pub const SUMMARY: &str = "_summary";
+/// How the name of a real program's file begins. The name of its check follows.
+pub const CHECK_FILE: &str = "check-";
 /// How the content of a scenario's snapshot begins.
 pub(super) const FAULTS: &str = "Faults: ";
-const FORMAT: u64 = 1;
-/// The mark goes on with the format and the file's name: `# retrylab snapshot, format 1: normal`.
+/// The same for the snapshot of a real program.
+pub(super) const CHECK: &str = "Check: ";
+const FORMAT: u64 = 2;
+/// The mark goes on with the format and the file's name: `# retrylab snapshot, format 2: normal`.
 const MARK: &str = "# retrylab snapshot, format ";
 
 /// A file as it should be.
+#[derive(Clone)]
 pub struct SnapshotFile {
     /// Without the extension.
     pub name: String,
@@ -34,6 +39,8 @@ pub struct StoredFile {
     pub text: String,
     /// The name in its mark, if it has one.
     pub written_as: Option<String>,
+    /// Its text differs from what is written today, even where its runs do not.
+    pub has_old_format: bool,
 }
 
 impl StoredFile {
@@ -43,20 +50,26 @@ impl StoredFile {
             _ => (String::new(), &*source.text),
         };
         let mark = text.lines().rev().find_map(|line| line.strip_prefix(MARK)?.split_once(':'));
-        if let Some((format, _)) = mark
-            && format.parse().is_ok_and(|format: u64| format > FORMAT)
-        {
+        let format = mark.and_then(|(format, _)| format.parse().ok()).unwrap_or(FORMAT);
+        if format > FORMAT {
             let file = &source.name;
             let message = format!("{file} has format {format}, and this retrylab reads format {FORMAT}");
             return Err(Error::new(message).help("upgrade retrylab"));
         }
         let written_as = mark.map(|(_, name)| name.trim().to_owned());
-        Ok(Self { name, header, text: tidy(text), written_as })
+        Ok(Self { name, header, text: tidy(text), written_as, has_old_format: format < FORMAT })
     }
 
     /// It is a snapshot, though perhaps one that was edited or cut short.
     pub fn may_be_replaced(&self) -> bool {
-        self.written_as.is_some() || self.text.starts_with(FAULTS) || self.text.trim().is_empty()
+        self.written_as.is_some()
+            || self.text.starts_with(FAULTS)
+            || self.is_of_a_check()
+            || self.text.trim().is_empty()
+    }
+
+    pub fn is_of_a_check(&self) -> bool {
+        self.text.lines().any(|line| line.starts_with(CHECK)) && self.name.starts_with(CHECK_FILE)
     }
 
     /// Somebody has copied or renamed a snapshot, so this file is theirs to delete.

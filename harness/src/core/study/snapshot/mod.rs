@@ -6,8 +6,10 @@
 
 mod changes;
 mod file;
+mod gate;
 mod record;
 
 pub use changes::{Change, ChangeKind, Review};
-pub use file::{SUMMARY, SnapshotFile, StoredFile};
-pub use record::{RecordedRun, Snapshot};
+pub use file::{CHECK_FILE, SUMMARY, SnapshotFile, StoredFile};
+pub use gate::{Accepted, BaseReview, Gate, Regression, without_call};
+pub use record::{INDENT, Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, SETTINGS_OF, Snapshot, WAITS_OF};

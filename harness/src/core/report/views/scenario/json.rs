@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::core::model::profile::Receipt;
-use crate::core::report::views::run::RunJson;
+use crate::core::report::views::run::{RunJson, outwaited_notes};
 use crate::core::study::scenario::{Comparison, Miss};
 
 pub(super) fn results(comparisons: &[Comparison]) -> impl Serialize {
@@ -34,6 +34,9 @@ struct RowJson<'a> {
     /// Only with `--fail-on`.
     #[serde(skip_serializing_if = "Option::is_none")]
     failed_on: Option<Vec<&'static str>>,
+    /// Only if the strategy has outwaited a fixed delay.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -46,6 +49,7 @@ impl<'a> ComparisonJson<'a> {
     fn new(Comparison { scenario, rows }: &'a Comparison) -> Self {
         let results = rows.iter().map(|row| RowJson {
             run: RunJson::new(&row.strategy.name, &row.run),
+            warnings: outwaited_notes(scenario, row),
             server: &row.server.name,
             receipt: row.run.receipt.as_ref(),
             expect: row.misses.as_deref().map(|misses| ExpectJson { held: misses.is_empty(), misses }),

@@ -20,7 +20,6 @@ pub use client_side::ClientSideReport;
 pub use grades::GradesReport;
 pub use report::ScenarioReport;
 use serde::Serialize;
-pub use server_grid::LEGEND;
 
 use crate::core::report::Report;
 use crate::core::report::document::{Document, Section, Suite};

@@ -8,7 +8,8 @@ use crate::core::model::harm::Harm;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Tone};
 use crate::core::report::views::phrase::{command, count};
 use crate::core::report::views::run::{
-    add_server, add_steps, miss_text, overruled, scenario_anchor, summary, tally_cells, tally_header,
+    add_outwaited, add_server, add_steps, delay_notes, miss_text, overruled, scenario_anchor, summary,
+    tally_cells, tally_header,
 };
 use crate::core::study::scenario::{COMMAND, Comparison, EVERY_STRATEGY, Origin, Row, Scenario, rule};
 
@@ -81,6 +82,10 @@ impl ScenarioReport<'_> {
         for comparison in grids {
             document.heading(&comparison.scenario.name, &comparison.scenario.title);
             server_grid::add_grid(document, comparison);
+        }
+        // A story that follows says so itself.
+        if !self.with_traces {
+            add_outwaited(document, self.comparisons);
         }
     }
 
@@ -204,7 +209,7 @@ fn add_scenario_table(document: &mut Document, comparisons: &[&Comparison]) {
     document.table(["Scenario"].iter().chain(&labels), lines);
 }
 
-/// Adds a note for each fault that played no part in some run.
+/// Adds a note for each fault that played no part in some run, or another part than its story says.
 pub(super) fn add_idle_faults(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
     for (index, rule) in scenario.rules.iter().enumerate() {
         if let Some(note) = rows.iter().find_map(|row| overruled(&scenario.rules, index, &row.run))
@@ -221,6 +226,9 @@ pub(super) fn add_idle_faults(document: &mut Document, Comparison { scenario, ro
             _ => word::list(spared.iter().map(|strategy| &strategy.name), "and") + " never",
         };
         document.note(format!("{who} met the fault {}.", rule::show(rule)));
+    }
+    for note in rows.iter().flat_map(|row| delay_notes(scenario, row)).collect::<BTreeSet<_>>() {
+        document.note(note);
     }
 }
 

@@ -5,19 +5,18 @@ use textwrap::core::display_width;
 use crate::core::input::{printable, word};
 use crate::core::model::outcome::{Outcome, Tally, Verdict};
 use crate::core::model::profile::Receipt;
-use crate::core::model::server::Server;
 use crate::core::report::views::narrate::narrate;
 use crate::core::report::views::run::{brief, figures};
-use crate::core::report::views::scenario::LEGEND;
+use crate::core::strategy::settings;
 use crate::core::study::scenario::{Comparison, Row, rule};
-use crate::core::study::snapshot::{RecordedRun, SUMMARY, Snapshot, SnapshotFile};
+use crate::core::study::snapshot::{
+    INDENT, Listing, RecordedRun, SETTINGS_OF, SUMMARY, Snapshot, SnapshotFile,
+};
 
 /// The width is fixed, so that one longer cell does not move the cells of all other lines.
-const COLUMN_WIDTH: usize = 20;
-const STRATEGIES_PER_TABLE: usize = 3;
+const COLUMN_WIDTH: usize = 22;
+const LEGEND: &str = "Each result is tickets written/calls, then the verdict.";
 
-/// The name of a scenario, and its runs on one server.
-type ScenarioRows<'a> = (&'a str, &'a [Row]);
 /// What a run adds to a total.
 type Share = fn(&Tally) -> u64;
 
@@ -37,7 +36,10 @@ pub fn snapshot_files(comparisons: &[Comparison]) -> Vec<SnapshotFile> {
     for Comparison { scenario, rows } in comparisons {
         let faults =
             if scenario.rules.is_empty() { "none".to_owned() } else { rule::show_all(&scenario.rules) };
-        files.push(Snapshot { faults, runs: rows.iter().map(record).collect() }.to_file(&scenario.name));
+        files.push(
+            Snapshot { faults, runs: rows.iter().map(record).collect(), ..Snapshot::default() }
+                .to_file(&scenario.name),
+        );
     }
     files.push(summary(comparisons));
     files
@@ -51,10 +53,10 @@ fn record(Row { strategy, server, run, .. }: &Row) -> RecordedRun {
         steps.push(step(&"receipt", &receipt_line(receipt)));
     }
     RecordedRun {
-        strategy: printable(&strategy.name),
+        name: printable(&strategy.name),
         server: printable(&server.name),
         figures: figures(&run.tally),
-        verdict: run.tally.verdict(),
+        verdict: run.tally.verdict().to_string(),
         steps,
     }
 }
@@ -72,63 +74,44 @@ fn receipt_line(receipt: &Receipt) -> String {
     line
 }
 
+/// Each strategy has lines of its own, so that a change to one touches no line of another.
 fn summary(comparisons: &[Comparison]) -> SnapshotFile {
-    let mut by_server: Vec<(&Server, Vec<ScenarioRows<'_>>)> = Vec::new();
-    for comparison in comparisons {
-        for rows in comparison.rows_by_server() {
-            let scenario = (&*comparison.scenario.name, rows);
-            match by_server.iter_mut().find(|(server, _)| server.name == rows[0].server.name) {
-                Some((_, scenarios)) => scenarios.push(scenario),
-                None => by_server.push((&rows[0].server, vec![scenario])),
+    let mut by_strategy: Vec<Vec<(&str, &Row)>> = Vec::new();
+    for Comparison { scenario, rows } in comparisons {
+        for row in rows {
+            match by_strategy.iter_mut().find(|runs| runs[0].1.strategy.is(&row.strategy)) {
+                Some(runs) => runs.push((&scenario.name, row)),
+                None => by_strategy.push(vec![(&scenario.name, row)]),
             }
         }
     }
     let mut text = format!("{LEGEND}\n");
-    for (server, scenarios) in &by_server {
-        if by_server.len() > 1 || !server.is_default() {
-            text += &format!("\nOn the server {}:\n", printable(&server.name));
+    for runs in &by_strategy {
+        let strategy = &runs[0].1.strategy;
+        text += &Listing { kind: SETTINGS_OF, owner: printable(&strategy.name), lines: settings(strategy) }
+            .text();
+        let mut rest = runs.clone();
+        while let Some((_, first)) = rest.first().copied() {
+            let on_one_server: Vec<_> =
+                rest.extract_if(.., |(_, row)| row.server.name == first.server.name).collect();
+            text += &format!("\nResults of {}\n{}", printable(&first.name()), results(&on_one_server));
         }
-        text += &tables(scenarios);
     }
     SnapshotFile::new(SUMMARY, &text)
 }
 
-fn tables(scenarios: &[ScenarioRows<'_>]) -> String {
-    let mut names: Vec<&str> = Vec::new();
-    for row in scenarios.iter().flat_map(|(_, rows)| *rows) {
-        if !names.contains(&&*row.strategy.name) {
-            names.push(&row.strategy.name);
-        }
-    }
-    let tally =
-        |rows: &[Row], name: &str| rows.iter().find(|row| row.strategy.name == name).map(|row| row.run.tally);
-
-    let mut text = String::new();
-    for names in names.chunks(STRATEGIES_PER_TABLE) {
-        text += "\n";
-        text += &table_line("Scenario", names, str::to_owned);
-        for (scenario, rows) in scenarios {
-            text += &table_line(scenario, names, |name| match tally(rows, name) {
-                Some(tally) => brief(&tally),
-                None => "not run".to_owned(),
-            });
-        }
-        for (label, share) in TOTALS {
-            text += &table_line(label, names, |name| {
-                let tallies = scenarios.iter().filter_map(|(_, rows)| tally(rows, name));
-                tallies.map(|tally| share(&tally)).sum::<u64>().to_string()
-            });
-        }
+fn results(runs: &[(&str, &Row)]) -> String {
+    let mut text: String =
+        runs.iter().map(|(scenario, row)| result_line(scenario, &brief(&row.run.tally))).collect();
+    for (label, share) in TOTALS {
+        let total: u64 = runs.iter().map(|(_, row)| share(&row.run.tally)).sum();
+        text += &result_line(label, &total.to_string());
     }
     text
 }
 
-fn table_line(label: &str, strategies: &[&str], cell: impl Fn(&str) -> String) -> String {
-    let mut line = String::new();
-    for text in std::iter::once(label.to_owned()).chain(strategies.iter().map(|name| cell(name))) {
-        let text = printable(&text);
-        line += &text;
-        line += &" ".repeat(COLUMN_WIDTH.saturating_sub(display_width(&text)).max(2));
-    }
-    line + "\n"
+fn result_line(label: &str, result: &str) -> String {
+    let label = printable(label);
+    let gap = " ".repeat(COLUMN_WIDTH.saturating_sub(display_width(&label)).max(2));
+    format!("{INDENT}{label}{gap}{result}\n")
 }

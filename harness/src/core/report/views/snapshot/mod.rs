@@ -3,6 +3,8 @@
 //! Users keep these files, so a change of wording in a trace shows up in their diffs. The report puts
 //! what matters first: a verdict that goes from `ok` to `duplicate` comes before any changed figure or step.
 
+mod base;
+mod changes;
 mod files;
 mod report;
 

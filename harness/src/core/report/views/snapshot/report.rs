@@ -1,26 +1,34 @@
-//! The report of `snapshot`: changed verdicts first, then figures, then steps. Waits are only counted.
+//! The report of `snapshot`: what has changed, whether that passes, and what to do next.
 
 use serde::Serialize;
 
+use super::base;
+use super::changes::{Changes, some_of};
 use crate::core::input::{printable, word};
-use crate::core::model::diff::DiffLine;
+use crate::core::model::server;
 use crate::core::report::Report;
-use crate::core::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
-use crate::core::report::views::phrase::{command, count, verdict_tone};
+use crate::core::report::document::{Block, Case, Document, Problem, Suite, Tone};
+use crate::core::report::views::phrase::{command, count};
+use crate::core::report::views::run::add_outwaited;
+use crate::core::study::Conclusion;
 use crate::core::study::scenario::Comparison;
-use crate::core::study::snapshot::{Change, ChangeKind, Review, SUMMARY};
-
-/// A sentence names this many runs, and counts the rest.
-const NAMES_IN_A_SENTENCE: usize = 4;
-/// A diff takes about as much room as this many rows of a table.
-const ROWS_PER_DIFF: usize = 8;
+use crate::core::study::snapshot::{
+    BaseReview, Change, NOT_TESTED, Regression, Review, SUMMARY, Snapshot, SnapshotFile, without_call,
+};
 
 pub struct SnapshotReport<'a> {
+    /// The changes to show: those against the revision if there is one, and else against the working files.
     pub review: &'a Review,
+    pub base: Option<&'a BaseReview<'a>>,
+    pub files: &'a [SnapshotFile],
     pub comparisons: &'a [Comparison],
+    /// The names of the real programs' checks that ran.
+    pub checks: Vec<String>,
     pub folder: String,
-    /// The arguments of `retrylab snapshot` that chose the scenarios, the strategies and the folder.
+    /// The arguments of `retrylab snapshot` that chose what runs, and the folder.
     pub arguments: Vec<String>,
+    /// `--config FILE`, if that was given.
+    pub config_arguments: Vec<String>,
     /// The most rows in a table and lines in a diff. A report that has to be short sets it low.
     pub room: usize,
 }
@@ -28,185 +36,145 @@ pub struct SnapshotReport<'a> {
 impl Report for SnapshotReport<'_> {
     fn document(&self) -> Document {
         let mut document = Document::default();
-        self.add_table(&mut document, ChangeKind::Verdict, |runs| format!("The verdict changed in {runs}"));
-        self.add_replaced(&mut document);
-        self.add_table(&mut document, ChangeKind::Figures, |runs| format!("The figures changed in {runs}"));
-        self.add_diffs(&mut document);
-        self.add_waits(&mut document);
-        self.add_runs(&mut document, ChangeKind::New, "New, with no stored snapshot");
-        self.add_runs(&mut document, ChangeKind::Removed, "Left over, and no longer run");
-        self.add_ending(&mut document);
+        if let Some(base) = self.base {
+            base::add_opening(&mut document, base);
+        }
+        self.changes().add_to(&mut document);
+        add_outwaited(&mut document, self.comparisons);
+        self.add_untested(&mut document);
+        self.add_working_files(&mut document);
+        if let Some(base) = self.base {
+            base::add_closing(&mut document, base, !self.review.changes.is_empty());
+        }
         document
     }
 
     fn json(&self) -> impl Serialize {
-        ReviewJson { changes: &self.review.changes, updated: self.review.written.is_some() }
+        let change_json = |change| ChangeJson {
+            change,
+            fails: self.base.map(|_| {
+                self.regression(change).is_some_and(|found| !found.is_accepted && found.harm != NOT_TESTED)
+            }),
+            accepted: self.base.map(|_| self.regression(change).is_some_and(|found| found.is_accepted)),
+        };
+        ReviewJson {
+            changes: self.review.changes.iter().map(change_json).collect(),
+            updated: self.working().written.is_some(),
+            base: self.base.map(|base| base.name),
+            stale: self.base.map(|_| self.stale_files()),
+        }
     }
 
     fn suites(&self) -> Vec<Suite> {
         let mut suites: Vec<Suite> = Vec::new();
-        for Comparison { scenario, rows } in self.comparisons {
-            let passing =
-                |name: &str| Case { name: printable(name), problem: None, details: Document::default() };
-            let cases = rows.iter().map(|row| passing(&row.name())).collect();
-            suites.push(Suite { name: scenario.name.clone(), cases });
+        for file in self.files.iter().filter(|file| file.name != SUMMARY) {
+            let names = Snapshot::parse(&file.text)
+                .runs
+                .into_iter()
+                .map(|run| server::qualify(&run.name, &run.server));
+            let cases =
+                names.map(|name| Case { name, problem: None, details: Document::default() }).collect();
+            suites.push(Suite { name: file.name.clone(), cases });
         }
+        let mut add = |file: &str, case: Case| match suites.iter_mut().find(|suite| suite.name == file) {
+            Some(suite) => match suite.cases.iter_mut().find(|passing| passing.name == case.name) {
+                Some(passing) => *passing = case,
+                None => suite.cases.push(case),
+            },
+            None => suites.push(Suite { name: file.to_owned(), cases: vec![case] }),
+        };
         for change in &self.review.changes {
-            let case = self.case(change);
-            match suites.iter_mut().find(|suite| suite.name == change.scenario) {
-                Some(suite) => match suite.cases.iter_mut().find(|passing| passing.name == case.name) {
-                    Some(passing) => *passing = case,
-                    None => suite.cases.push(case),
-                },
-                None => suites.push(Suite { name: change.scenario.clone(), cases: vec![case] }),
-            }
+            add(&change.file, self.case(change));
+        }
+        for file in self.stale_files().into_iter().filter(|_| self.base.is_some()) {
+            let problem = Some((Problem::Failure, "the working file is out of date".to_owned()));
+            add(file, Case { name: "working file".to_owned(), problem, details: Document::default() });
         }
         suites
     }
 }
 
 impl SnapshotReport<'_> {
-    fn of_kind(&self, kind: ChangeKind) -> Vec<&Change> {
-        self.review.changes.iter().filter(|change| change.kind == kind).collect()
+    pub fn conclusion(&self) -> Conclusion {
+        self.base.map_or(self.review.conclusion(), BaseReview::conclusion)
     }
 
-    fn add_table(&self, document: &mut Document, kind: ChangeKind, title: fn(String) -> String) {
-        let changes = self.of_kind(kind);
-        if changes.is_empty() {
-            return;
-        }
-        document.title(title(count(changes.len() as u64, "run")));
-        let mut rows = Vec::new();
-        for change in changes.iter().take(self.room) {
-            let cell = |text: &Option<String>| Cell::text(text.as_deref().unwrap_or_default());
-            let tone = match change.verdict {
-                Some(verdict) if kind == ChangeKind::Verdict => verdict_tone(verdict),
-                _ => Tone::Plain,
-            };
-            let scenario = Cell::text(&change.scenario);
-            rows.push(vec![
-                scenario,
-                cell(&change.run_name()),
-                cell(&change.before),
-                cell(&change.after).tone(tone),
-            ]);
-        }
-        document.table(["Scenario", "Strategy", "Before", "After"], rows);
-        add_left_out(document, changes.len().saturating_sub(self.room), "row");
+    fn changes(&self) -> Changes<'_> {
+        Changes { all: &self.review.changes, room: self.room }
     }
 
-    /// A strategy that gets a new name has only new and removed runs, and a worse verdict could hide among them.
-    fn add_replaced(&self, document: &mut Document) {
-        let (new, removed) = (self.of_kind(ChangeKind::New), self.of_kind(ChangeKind::Removed));
-        let mut rows = Vec::new();
-        for runs in new.chunk_by(|left, right| left.scenario == right.scenario) {
-            let gone: Vec<&&Change> =
-                removed.iter().filter(|gone| gone.scenario == runs[0].scenario).collect();
-            if let ([run], [gone]) = (runs, &gone[..])
-                && let (Some(verdict), Some(before)) = (run.verdict, &gone.before)
-                && run.after != gone.before
-            {
-                let after = Cell::text(verdict).tone(verdict_tone(verdict));
-                let strategy = Cell::text(run.run_name().unwrap_or_default());
-                rows.push(vec![Cell::text(&run.scenario), strategy, Cell::text(before), after]);
+    fn working(&self) -> &Review {
+        self.base.map_or(self.review, |base| base.working)
+    }
+
+    fn regression(&self, change: &Change) -> Option<&Regression<'_>> {
+        self.base?.regressions.iter().find(|found| std::ptr::eq(found.change, change))
+    }
+
+    fn stale_files(&self) -> Vec<&str> {
+        let Review { changes, copies, written, .. } = self.working();
+        let mut files: Vec<&str> = match written {
+            Some(_) => copies.iter().map(String::as_str).collect(),
+            None => changes.iter().map(|change| &*change.file).collect(),
+        };
+        files.sort_unstable();
+        files.dedup();
+        files
+    }
+
+    /// A file that matches says nothing about a run that tested nothing.
+    fn add_untested(&self, document: &mut Document) {
+        for Snapshot { check, runs, .. } in self.files.iter().map(|file| Snapshot::parse(&file.text)) {
+            let untested: Vec<String> =
+                runs.into_iter().filter(|run| run.verdict == NOT_TESTED).map(|run| run.name).collect();
+            if let Some(check) = check.filter(|_| !untested.is_empty()) {
+                document.note(format!(
+                    "{check} was not tested in {}. `retrylab check {check}` says why.",
+                    some_of(&untested)
+                ));
             }
         }
-        if !rows.is_empty() {
-            let left_out = rows.len().saturating_sub(self.room);
-            document.title("A strategy or a server took the place of another, and has other verdicts");
-            document.table(["Scenario", "Strategy", "Before", "After"], rows.into_iter().take(self.room));
-            add_left_out(document, left_out, "row");
-        }
     }
 
-    /// One edit often changes many runs in the same way, and that diff is shown once.
-    fn add_diffs(&self, document: &mut Document) {
-        let kinds = [ChangeKind::Verdict, ChangeKind::Figures, ChangeKind::Steps];
-        let mut changes: Vec<&Change> = kinds.into_iter().flat_map(|kind| self.of_kind(kind)).collect();
-        // A change to a scenario's faults is the cause of those to its runs, so it goes first.
-        changes.sort_by_key(|change| change.strategy.is_some());
-        let groups = grouped_by_diff(changes.into_iter());
-        if groups.is_empty() {
-            return;
-        }
-        document.title("The steps that changed");
-        let shown = self.room / ROWS_PER_DIFF;
-        for group in groups.iter().take(shown) {
-            let others: Vec<String> = group[1..].iter().map(|change| change_label(change)).collect();
-            let also =
-                if others.is_empty() { String::new() } else { format!("likewise {}", some_of(&others)) };
-            document.heading(change_label(group[0]), also);
-            self.add_diff(document, group[0]);
-        }
-        add_left_out(document, groups.len().saturating_sub(shown), "diff");
-    }
-
-    fn add_diff(&self, document: &mut Document, change: &Change) {
-        document.push(Block::Diff(change.diff.iter().take(self.room).cloned().collect()));
-        add_left_out(document, change.diff.len().saturating_sub(self.room), "line");
-    }
-
-    fn add_waits(&self, document: &mut Document) {
-        let changes = self.of_kind(ChangeKind::Waits);
-        let Some(first) = changes.first() else { return };
-        document.title(format!("Only the waits changed in {}", count(changes.len() as u64, "run")));
-        document.heading(format!("For example, {}", change_label(first)), "");
-        document.push(Block::Diff(changed_lines(first).take(self.room).cloned().collect()));
-    }
-
-    /// Lists new or removed runs, with a row for each scenario.
-    fn add_runs(&self, document: &mut Document, kind: ChangeKind, title: &str) {
-        let changes = self.of_kind(kind);
-        if changes.is_empty() {
-            return;
-        }
-        let mut rows = Vec::new();
-        for runs in changes.chunk_by(|left, right| left.scenario == right.scenario) {
-            let describe = |change: &&Change| match (
-                change.run_name(),
-                change.after.as_ref().or(change.before.as_ref()),
-            ) {
-                (Some(strategy), Some(verdict)) => format!("{strategy}: {verdict}"),
-                _ => "the whole file".to_owned(),
-            };
-            let described: Vec<String> = runs.iter().map(describe).collect();
-            rows.push(vec![Cell::text(&runs[0].scenario), Cell::text(some_of(&described))]);
-        }
-        let left_out = rows.len().saturating_sub(self.room);
-        document.title(title);
-        document.table(["Scenario", "Runs"], rows.into_iter().take(self.room));
-        add_left_out(document, left_out, "row");
-    }
-
-    fn add_ending(&self, document: &mut Document) {
-        let Review { changes, copies, to_delete, written } = self.review;
+    fn add_working_files(&self, document: &mut Document) {
+        let Review { changes, copies, to_delete, written, has_old_format } = self.working();
         let folder = &self.folder;
         match written {
-            _ if changes.is_empty() => {
-                let scenarios = count(self.comparisons.len() as u64, "scenario");
-                document.labelled(
-                    "Passed",
-                    Tone::Good,
-                    format!("the snapshots of {scenarios} in {folder} match."),
-                );
-            }
-            Some(files) => {
+            Some(files) if *files > 0 || !changes.is_empty() => {
                 let deleted =
                     if *to_delete > 0 { format!(", and deleted {to_delete}") } else { String::new() };
                 let text = format!("wrote {} in {folder}{deleted}.", count(*files as u64, "file"));
                 document.labelled("Updated", Tone::Good, text);
             }
-            None => {
+            _ if changes.is_empty() => {
+                if *has_old_format {
+                    document.note(
+                        "these files have an older format, which holds no settings. --update rewrites them.",
+                    );
+                }
+                if self.base.is_none() {
+                    document.labelled(
+                        "Passed",
+                        Tone::Good,
+                        format!("the snapshots of {} in {folder} match.", self.subjects()),
+                    );
+                }
+            }
+            _ => {
                 let text = format!("the snapshots in {folder} do not match. Nothing was written.");
                 document.labelled("Failed", Tone::Bad, text);
                 if *to_delete > 0 {
                     let files = count(*to_delete as u64, "file");
-                    document.note(format!(
-                        "--update would delete {files}, of scenarios that this command leaves out."
-                    ));
+                    document.note(format!("--update would delete {files}, of what this command leaves out."));
                 }
-                self.add_commands(document, &changes[0]);
+                self.add_run_command(document, &changes[0]);
+                self.add_update_command(document);
             }
+        }
+        if let Some(first) = self.base.and_then(|base| base.failures().first().copied())
+            && !self.working().is_stale()
+        {
+            self.add_run_command(document, first.change);
         }
         if !copies.is_empty() {
             let files: Vec<String> = copies.iter().map(|name| format!("{name}.snap")).collect();
@@ -218,8 +186,23 @@ impl SnapshotReport<'_> {
         }
     }
 
-    fn add_commands(&self, document: &mut Document, change: &Change) {
-        if let Some(comparison) = self.comparisons.iter().find(|it| it.scenario.name == change.scenario)
+    /// As in "25 scenarios and 1 check".
+    fn subjects(&self) -> String {
+        let counts = [(self.comparisons.len(), "scenario"), (self.checks.len(), "check")];
+        let present = counts.into_iter().filter(|(number, _)| *number > 0);
+        word::list(present.map(|(number, noun)| count(number as u64, noun)), "and")
+    }
+
+    fn add_run_command(&self, document: &mut Document, change: &Change) {
+        if let Some(check) = change.check.as_ref().filter(|check| self.checks.contains(check)) {
+            let mut arguments = [&[check.clone()], &self.config_arguments[..]].concat();
+            // A snapshot may have this scenario although the check does not.
+            if without_call(&change.scenario) == "outage" {
+                arguments.extend(["--scenario", "outage"].map(String::from));
+            }
+            document.push(Block::Command("See the run", command("check", arguments)));
+        } else if let Some(comparison) =
+            self.comparisons.iter().find(|it| it.scenario.name == change.scenario)
             && let Some(row) =
                 comparison.rows.iter().find(|row| Some(printable(&row.name())) == change.run_name())
         {
@@ -230,10 +213,14 @@ impl SnapshotReport<'_> {
             }
             document.push(Block::Command("See the run", command("scenario", arguments)));
         }
-        let accept = command("snapshot", self.arguments.iter().map(String::as_str).chain(["--update"]));
+    }
+
+    fn add_update_command(&self, document: &mut Document) {
+        let arguments = self.arguments.iter().chain(&self.config_arguments).map(String::as_str);
+        let update = command("snapshot", arguments.chain(["--update"]));
         // Thousands of file names from a shell pattern would fill a short report by themselves.
-        if accept.len() / 100 <= self.room {
-            document.push(Block::Command("Accept", accept));
+        if update.len() / 100 <= self.room {
+            document.push(Block::Command(if self.base.is_some() { "Update" } else { "Accept" }, update));
         } else {
             document.note("To accept the changes, run the same command with --update.");
         }
@@ -243,59 +230,45 @@ impl SnapshotReport<'_> {
         let show = |text: &Option<String>| text.clone().unwrap_or_else(|| "nothing".to_owned());
         let message = format!("{}: {} became {}", change.kind, show(&change.before), show(&change.after));
         let mut details = Document::default();
-        self.add_diff(&mut details, change);
-        let is_accepted = self.review.written.is_some() && !self.review.copies.contains(&change.scenario);
-        let mut problem = None;
-        if !is_accepted {
-            self.add_commands(&mut details, change);
-            problem = Some((Problem::Failure, message));
+        self.changes().add_diff(&mut details, &change.diff);
+        let problem = match self.regression(change) {
+            Some(found) if found.harm == NOT_TESTED => Some(Problem::Error),
+            Some(found) if !found.is_accepted => Some(Problem::Failure),
+            _ if self.base.is_none() && self.stale_files().contains(&&*change.file) => Some(Problem::Failure),
+            _ => None,
+        };
+        if problem.is_some() {
+            self.add_run_command(&mut details, change);
         }
-        Case { name: change.run_name().unwrap_or_else(|| "file".to_owned()), problem, details }
-    }
-}
-
-/// Groups the changes that remove and add the same lines, in the order of their first members.
-fn grouped_by_diff<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Vec<&'a Change>> {
-    let mut groups: Vec<Vec<&Change>> = Vec::new();
-    for change in changes.filter(|change| !change.diff.is_empty()) {
-        match groups.iter_mut().find(|group| changed_lines(group[0]).eq(changed_lines(change))) {
-            Some(group) => group.push(change),
-            None => groups.push(vec![change]),
+        if problem.is_some() && self.base.is_none() {
+            self.add_update_command(&mut details);
         }
-    }
-    groups
-}
-
-fn changed_lines(change: &Change) -> impl Iterator<Item = &DiffLine> {
-    change.diff.iter().filter(|line| !matches!(line, DiffLine::Kept(_)))
-}
-
-fn change_label(change: &Change) -> String {
-    match change.run_name() {
-        Some(strategy) => format!("{strategy} in {}", change.scenario),
-        None if change.scenario == SUMMARY => "the summary".to_owned(),
-        None => change.scenario.clone(),
-    }
-}
-
-/// "a, b, c, d and 7 more".
-fn some_of(items: &[String]) -> String {
-    if items.len() <= NAMES_IN_A_SENTENCE {
-        return items.join(", ");
-    }
-    let more = format!("{} more", items.len() - NAMES_IN_A_SENTENCE);
-    word::list(items[..NAMES_IN_A_SENTENCE].iter().chain([&more]), "and")
-}
-
-fn add_left_out(document: &mut Document, number: usize, noun: &str) {
-    if number > 0 {
-        let more = count(number as u64, &format!("more {noun}"));
-        document.note(format!("{more} did not fit. The text format shows everything."));
+        let is_checks_run = change.check.is_some() && change.scenario != change.file;
+        let name = if is_checks_run { Some(change.scenario.clone()) } else { change.run_name() };
+        Case {
+            name: name.unwrap_or_else(|| "file".to_owned()),
+            problem: problem.map(|problem| (problem, message)),
+            details,
+        }
     }
 }
 
 #[derive(Serialize)]
 struct ReviewJson<'a> {
-    changes: &'a [Change],
+    changes: Vec<ChangeJson<'a>>,
     updated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stale: Option<Vec<&'a str>>,
+}
+
+#[derive(Serialize)]
+struct ChangeJson<'a> {
+    #[serde(flatten)]
+    change: &'a Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fails: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accepted: Option<bool>,
 }

@@ -1,0 +1,87 @@
+//! What `snapshot --base` says before and after the changes: which of them fail the pull request.
+
+use super::changes::{change_label, some_of};
+use crate::core::input::word;
+use crate::core::report::document::{Document, Tone};
+use crate::core::report::views::phrase::count;
+use crate::core::study::Conclusion;
+use crate::core::study::snapshot::{BaseReview, Regression, without_call};
+
+/// A reader who sees only the first lines has to learn the worst.
+pub(super) fn add_opening(document: &mut Document, base: &BaseReview) {
+    let failures = base.failures();
+    for (harm, runs) in by_harm(&failures) {
+        let text = format!(
+            "{harm} is new since {} in {}: {}.",
+            base.name,
+            count(runs.len() as u64, "run"),
+            some_of(&runs)
+        );
+        document.labelled("Failed", Tone::Bad, text);
+    }
+    for (_, runs) in by_harm(&base.untested()) {
+        let text =
+            format!("{} tested these runs, and this checkout does not: {}.", base.name, some_of(&runs));
+        document.labelled("Inconclusive", Tone::Warning, text);
+    }
+    let accepted: Vec<_> = base.regressions.iter().filter(|found| found.is_accepted).collect();
+    for (harm, runs) in by_harm(&accepted) {
+        document.labelled(
+            "Accepted",
+            Tone::Warning,
+            format!("{harm} is new since {}: {}.", base.name, some_of(&runs)),
+        );
+    }
+}
+
+pub(super) fn add_closing(document: &mut Document, base: &BaseReview, has_changes: bool) {
+    if base.is_empty {
+        document
+            .note(format!("{} has no snapshots in this folder, so no run was compared with it.", base.name));
+    }
+    for (check, entry) in &base.unused {
+        let (table, scenario, verdict) = (table(*check), &entry.scenario, entry.verdict);
+        document.note(format!(
+            "{table} accepts {verdict} in {scenario}, which no longer occurs. Remove that entry."
+        ));
+    }
+    add_how_to_accept(document, &base.failures());
+    if base.conclusion() == Conclusion::Passed {
+        let text = match has_changes {
+            false => format!("every run behaves as in {}.", base.name),
+            true if base.regressions.is_empty() => {
+                format!("no run of {} has gained a verdict that fails.", base.name)
+            }
+            true => format!("each verdict that fails and is new since {} is accepted.", base.name),
+        };
+        document.labelled("Passed", Tone::Good, text);
+    }
+}
+
+fn by_harm(regressions: &[&Regression]) -> Vec<(&'static str, Vec<String>)> {
+    let mut groups: Vec<(&str, Vec<String>)> = Vec::new();
+    for found in regressions {
+        match groups.iter_mut().find(|(harm, _)| *harm == found.harm) {
+            Some((_, runs)) => runs.push(change_label(found.change)),
+            None => groups.push((found.harm, vec![change_label(found.change)])),
+        }
+    }
+    groups
+}
+
+fn add_how_to_accept(document: &mut Document, failures: &[&Regression]) {
+    let Some(first) = failures.first() else { return };
+    let scenario = word::clip(without_call(&first.change.scenario), 80);
+    let entry = format!("accept = {{ {scenario:?} = \"{}\" }}", first.harm);
+    let table = table(first.change.check.as_deref());
+    document.note(format!(
+        "if that is intended, list each such scenario under {table} in retrylab.toml, as in {entry}."
+    ));
+}
+
+fn table(check: Option<&str>) -> String {
+    match check {
+        Some(check) => format!("[check.{check}]"),
+        None => "[snapshot]".to_owned(),
+    }
+}
