@@ -50,7 +50,11 @@ fn server() {
                 _ => {}
             }
         }
-        let store = |code: u16| std::fs::write(&file, code.to_string()).unwrap();
+        let store = |code: u16| {
+            // The file is empty for a moment, and a retry must not read it then.
+            let _no_reader = running.lock().unwrap();
+            std::fs::write(&file, code.to_string()).unwrap();
+        };
         if has("durable-claim") {
             store(409);
         } else if has("marks-first") {
@@ -128,7 +132,7 @@ fn each_design_is_named_and_its_weakness_can_be_shown() {
                 let ran = check(habits, &format!("{SIX} --json")).exits(1);
                 assert_eq!(with_verdict(&ran, "fail"), failing, "{habits}");
                 let likeness = &ran.json()["behaves_like"];
-                assert_eq!(likeness["design"], design);
+                assert_eq!(likeness["design"], design, "{}", ran.stdout);
                 let weakness = likeness["command"].as_str().unwrap().strip_prefix("retrylab ").unwrap();
                 retrylab(&format!("{weakness} -s intent-key --fail-on duplicate,false-failure")).exits(1);
             });
