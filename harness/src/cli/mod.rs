@@ -27,7 +27,7 @@ use crate::core::report::formats::diagnostic;
 use crate::system::exit::Exit;
 use crate::system::output;
 
-/// Run one failure through several retry strategies, and see which of them write twice.
+/// Run one failure through several retry strategies, and see which write twice.
 #[derive(Parser)]
 #[command(
     version,

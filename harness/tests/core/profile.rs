@@ -22,7 +22,7 @@ fn the_profile_drives_the_run() {
         ),
         (r#"["open", "closed"]"#, r#"["closed"]"#, "normal", "1/7 unknown unresolved"),
         (r#""maxChecks": 3"#, r#""maxChecks": 5"#, "pending", "0/6 pending unresolved"),
-        (r#""timeoutMs": 1000"#, r#""timeoutMs": 3000"#, "slow-timeout", "1/3 verified ok"),
+        (r#""timeoutMs": 1000"#, r#""timeoutMs": 3000"#, "--fault slow=2s", "1/3 verified ok"),
         ("86400", "60", "crash-resume", "1/1 unknown unresolved"),
         ("/requests/{", "/jobs/{", "normal", "1/4 unknown unresolved"),
     ] {

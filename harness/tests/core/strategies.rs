@@ -31,7 +31,7 @@ fn each_setting_of_a_file_counts() {
     for (settings, scenario, row) in [
         ("key = 'intent'", "crash-resume", "1/2 reported ok"),
         ("attempts = 5", "outage", "0/5 failed clean-failure"),
-        ("timeout = '3s'", "slow-timeout", "1/1 reported ok"),
+        ("timeout = '3s'", "--fault slow=2s", "1/1 reported ok"),
         ("backoff = '2s'", "slow-timeout", "1/2 reported ok"),
         ("max_backoff = '100ms'", "slow-timeout", "1/3 failed false-failure"),
         ("retry_on = ['no-answer', '5xx']", "slow-timeout", "1/2 failed false-failure"),
@@ -54,7 +54,7 @@ fn each_setting_of_a_file_counts() {
         ("checks = 1\nkey = 'per-attempt'", "late-request", "2/4 reported duplicate"),
         ("checks = 2\nread_back = true", "write-lost", "0/5 unknown unresolved"),
         ("checks = 2\ncheck_delay = '100ms'", "slow-timeout", "1/3 pending unresolved"),
-        ("checks = 2\ntimeout = '3s'", "slow-timeout", "1/2 reported ok"),
+        ("checks = 2\ntimeout = '3s'", "--fault slow=2s", "1/2 reported ok"),
         ("checks = 2\nattempts = 1", "request-lost", "0/3 unknown unresolved"),
     ] {
         assert_eq!(with_file(settings, &format!("{scenario} --json")).rows(), [row], "{settings}");

@@ -195,7 +195,7 @@ impl SnapshotReport<'_> {
 
     fn add_run_command(&self, document: &mut Document, change: &Change) {
         if let Some(check) = change.check.as_ref().filter(|check| self.checks.contains(check)) {
-            let mut arguments = [&[check.clone()], &self.config_arguments[..]].concat();
+            let mut arguments = [std::slice::from_ref(check), &self.config_arguments].concat();
             // A snapshot may have this scenario although the check does not.
             if without_call(&change.scenario) == "outage" {
                 arguments.extend(["--scenario", "outage"].map(String::from));
