@@ -17,6 +17,8 @@ mod proxy;
 #[cfg(unix)]
 mod serve;
 #[cfg(unix)]
+mod stand_in;
+#[cfg(unix)]
 mod started_server;
 mod tls;
 mod wire;

@@ -199,7 +199,7 @@ impl Arguments {
                 ));
             }
         }
-        let check = self.check(&asked)?;
+        let mut check = self.check(&asked)?;
         // The command's own timeout is unknown. The gateway stretches each hold up to --patience instead.
         let menu = Kinds::parse_with(&self.kinds, self.statuses())?.menu(Policy::USUAL_TIMEOUT);
         if check.upstream.is_some() {
@@ -207,7 +207,7 @@ impl Arguments {
         }
         let saver = self.save.as_deref().map(Saver::new).transpose()?;
         let result = interrupt::block_on(async {
-            let control = check.control(&TerminalMeter::also_in_logs()).await?;
+            let control = check.control_with_either_status(&TerminalMeter::also_in_logs()).await?;
             let fail_on = self.fail_on.clone();
             if !control.is_usable() {
                 let scenario = scenario::named("normal", &catalog)?.remove(0);

@@ -26,6 +26,6 @@ pub use aim::Aim;
 pub use clean_run::{CleanCall, CleanRun};
 pub use key::{KeyFinder, KeyLocation};
 pub use operation::OperationPattern;
-pub use replies::Replies;
+pub use replies::{Replies, WRITTEN};
 pub use request::{CallRole, JobRequest, Reader};
 pub use run::{CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};

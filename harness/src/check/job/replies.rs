@@ -1,12 +1,20 @@
 //! The bodies with which the built-in service answers a job: the user's own, or one that its client can read.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::operation::OperationPattern;
 use super::request::{CallRole, JobRequest};
 use crate::check::protocol::Harmless;
 
-#[derive(Clone, Debug, Default)]
+/// In a reply file, it stands for a JSON array of the bodies that are stored for the request's path.
+pub const WRITTEN: &str = "{written}";
+
+/// Makes that array for a request.
+type ListWritten = Arc<dyn Fn(&JobRequest) -> String + Send + Sync>;
+
+#[derive(Clone, Default)]
 pub struct Replies {
     /// `--reply OP=FILE`.
     pub by_operation: Vec<(OperationPattern, String)>,
@@ -14,24 +22,57 @@ pub struct Replies {
     pub for_writes: Option<String>,
     /// `--error-reply FILE`.
     pub error: Option<String>,
+    /// `--keys ignored`: a write under a known key is stored again.
+    pub ignores_keys: bool,
+    /// The client takes 201 for an error, so a write gets 200.
+    pub avoids_201: bool,
+    /// Set by the service of one run.
+    pub list_written: Option<ListWritten>,
 }
 
 impl Replies {
     /// The body of a success. `ticket` is the JSON of the ticket that the write made.
     pub fn to_write(&self, request: &JobRequest, ticket: &str) -> String {
-        let ticket: Value = serde_json::from_str(ticket).unwrap_or_default();
-        match self.given(request).or(self.for_writes.as_ref()) {
-            Some(template) => request
-                .protocol
-                .fit_reply(template.replace("{id}", ticket["id"].as_str().unwrap_or_default())),
-            None => request.protocol.success(ticket),
+        let mut ticket: Value = serde_json::from_str(ticket).unwrap_or_default();
+        if let Some(template) = self.given(request).or(self.for_writes.as_ref()) {
+            let text = template.replace("{id}", ticket["id"].as_str().unwrap_or_default());
+            return request.protocol.fit_reply(self.with_written(text, request));
         }
+        // Slack's SDK, which is such a client, wants this member too.
+        if self.avoids_201 && ticket.is_object() {
+            ticket["ok"] = true.into();
+        }
+        request.protocol.success(ticket)
+    }
+
+    /// The status of the reply to a write that has made something new.
+    pub fn created_status(&self) -> u16 {
+        if self.avoids_201 { 200 } else { 201 }
+    }
+
+    /// Fills in [`WRITTEN`].
+    pub fn with_written(&self, text: String, request: &JobRequest) -> String {
+        match &self.list_written {
+            Some(list) if text.contains(WRITTEN) => text.replace(WRITTEN, &list(request)),
+            _ => text,
+        }
+    }
+
+    /// Whether the reply to `request` has [`WRITTEN`] in it, and nothing to put there.
+    pub fn lists_nothing(&self, request: &JobRequest) -> bool {
+        self.given(request).is_some_and(|text| text.contains(WRITTEN))
+            && self.list_written.as_ref().is_some_and(|list| list(request) == "[]")
+    }
+
+    pub fn any_has_written(&self) -> bool {
+        let given = self.by_operation.iter().map(|(_, text)| text);
+        given.chain(&self.for_writes).any(|text| text.contains(WRITTEN))
     }
 
     /// The body for a harmless call, if it needs more than `{}`. `serial` makes each token a new one.
     pub fn to_harmless(&self, request: &JobRequest, serial: u64) -> Option<String> {
         if let Some(text) = self.given(request) {
-            return Some(request.protocol.fit_reply(text.clone()));
+            return Some(request.protocol.fit_reply(self.with_written(text.clone(), request)));
         }
         match request.protocol.harmless_reply(serial) {
             // Whoever wrote `--submit` may still read an ID from the other calls' replies.

@@ -26,6 +26,8 @@ pub struct JobRun {
     pub counted: Option<u64>,
     /// The user's own service had seen one of its keys in an earlier run.
     pub reused_a_key: bool,
+    /// It ran against the built-in service under `--keys ignored`.
+    pub keys_were_ignored: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -154,7 +154,9 @@ impl LocalTools {
         let is_own_read = !call.is_write() && matches!(kind, ToolKind::Write | ToolKind::OtherRead);
         let given = self.replies.given(call).or(self.replies.for_writes.as_ref().filter(|_| call.is_write()));
         match (head.status.as_u16(), given) {
-            (_, given) if is_own_read => (200, given.cloned().unwrap_or_else(|| "{}".to_owned())),
+            (_, given) if is_own_read => {
+                (200, self.replies.with_written(given.map_or("{}", String::as_str).to_owned(), call))
+            }
             (status @ 400.., _) => (
                 status,
                 self.replies
@@ -163,7 +165,8 @@ impl LocalTools {
                     .unwrap_or_else(|| reply["detail"].as_str().unwrap_or_default().to_owned()),
             ),
             (status, Some(template)) => {
-                (status, template.replace("{id}", reply["id"].as_str().unwrap_or_default()))
+                let text = template.replace("{id}", reply["id"].as_str().unwrap_or_default());
+                (status, self.replies.with_written(text, call))
             }
             (status, None) => (status, reply.to_string()),
         }

@@ -4,11 +4,21 @@ use std::path::{Path, PathBuf};
 
 use hyper::header::HeaderName;
 
-use crate::check::job::{KeyFinder, OperationPattern, Reader, Replies};
+use crate::check::job::{KeyFinder, OperationPattern, Reader, Replies, WRITTEN};
 use crate::core::error::{Error, Result};
+use crate::core::input::{Word, words};
 use crate::system::files;
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
+/// Each `{written}` may become as large as all the bodies of a run.
+const MAX_LISTS_IN_A_REPLY: usize = 4;
+
+words! {
+    KeyHandling "way to treat keys" {
+        Honoured = "honoured",
+        Ignored = "ignored",
+    }
+}
 
 /// Those that `check-client` and `check-server` both have. The words are for a client.
 #[derive(clap::Args)]
@@ -25,7 +35,7 @@ pub struct CallFlags {
     /// The member of the body that holds it, by its name or a JSON Pointer
     #[arg(long = "key-field", value_name = "NAME", value_parser = not_empty)]
     field: Option<String>,
-    /// The body of a success, for all writes or for one operation; {id} becomes the ticket's ID; repeatable
+    /// The body of a success, for all writes or for one operation; {id} becomes the ticket's ID, and {written} a list of the bodies stored for that path; repeatable
     #[arg(long = "reply", value_name = "[OP=]FILE")]
     replies: Vec<String>,
 }
@@ -36,6 +46,9 @@ pub struct CallFlags {
 pub struct JobFlags {
     #[command(flatten)]
     pub calls: CallFlags,
+    /// Whether the service knows a repeat by its key: honoured or ignored
+    #[arg(long, value_name = "HOW", default_value = "honoured", value_parser = key_handling, conflicts_with = "upstream")]
+    keys: KeyHandling,
     /// The body of an error; with it, an error fault may have the status 200
     #[arg(long, value_name = "FILE")]
     pub error_reply: Option<PathBuf>,
@@ -47,7 +60,7 @@ pub struct JobFlags {
 impl JobFlags {
     pub fn replies(&self) -> Result<Replies> {
         let error = self.error_reply.as_deref().map(reply_text).transpose()?;
-        Ok(Replies { error, ..self.calls.replies()? })
+        Ok(Replies { error, ignores_keys: self.keys == KeyHandling::Ignored, ..self.calls.replies()? })
     }
 }
 
@@ -90,7 +103,17 @@ impl CallFlags {
 }
 
 fn reply_text(path: &Path) -> Result<String> {
-    Ok(files::read(path, MAX_REPLY_BYTES)?.text)
+    let text = files::read(path, MAX_REPLY_BYTES)?.text;
+    if text.matches(WRITTEN).count() > MAX_LISTS_IN_A_REPLY {
+        let file = path.display();
+        return Err(Error::new(format!("{file} has {WRITTEN} more than {MAX_LISTS_IN_A_REPLY} times")));
+    }
+    Ok(text)
+}
+
+/// It takes the American spelling too.
+fn key_handling(text: &str) -> Result<KeyHandling> {
+    if text == "honored" { Ok(KeyHandling::Honoured) } else { KeyHandling::parse(text) }
 }
 
 fn not_empty(text: &str) -> Result<String> {

@@ -1,8 +1,8 @@
 //! The service that a user's program calls in place of the real one.
 //!
-//! It takes any API: each write becomes a ticket, and a key is honoured wherever it is found. It acts
-//! out no fault of the network, which is the gateway's work, and it concludes nothing. All that it
-//! sees goes to a [`Recorder`], for `check-client` or `check-server` to judge.
+//! It takes any API: each write becomes a ticket, and a key is honoured wherever it is found, unless
+//! `--keys ignored` is given. It acts out no fault of the network, which is the gateway's work, and it concludes
+//! nothing. All that it sees goes to a [`Recorder`], for `check-client` or `check-server` to judge.
 //!
 //! ```text
 //! POST /charges, Idempotency-Key: k   ->  201, ticket T-0001
@@ -14,6 +14,7 @@ pub mod flags;
 mod record;
 mod service;
 mod serving;
+mod written;
 
 pub use record::Recorder;
 pub use serving::Serving;

@@ -40,6 +40,8 @@ pub struct Record {
     pub unreadable: Option<Unreadable>,
     /// The credentials in its requests, which the command may print too.
     pub secrets: Secrets,
+    /// The body of each write. They are kept only if a reply file asks for them.
+    pub bodies: Option<HashMap<CallId, Bytes>>,
     /// How many calls there have been of each [kind](CleanRun::kind_of).
     times: HashMap<u64, usize>,
     indices: HashMap<CallId, usize>,
@@ -127,6 +129,9 @@ impl Inspector for Recorder {
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
         let inspected = Inspected { scripted_as, is_routine, ..Inspected::new(call.id, key) };
+        if let Some(bodies) = record.bodies.as_mut().filter(|_| call.request.is_write()) {
+            bodies.insert(call.id, request.body().clone());
+        }
         record.indices.insert(call.id, record.calls.len());
         record.calls.push(call);
         Some(inspected)

@@ -9,6 +9,7 @@ use http_body_util::BodyExt;
 use hyper::header::{AUTHORIZATION, IF_NONE_MATCH};
 use hyper::{Method, Request, Response};
 use percent_encoding::percent_decode_str;
+use retrylab_mock_service::design::{Design, KeyStorage};
 use retrylab_mock_service::http::{
     ApiOptions, Backend, Body, Gateway, TicketApi, Visit, full, lock, problem, respond, respond_with_text,
 };
@@ -43,6 +44,9 @@ impl StandIn {
     pub fn new(origin: &str, gateway: Arc<Gateway>, recorder: Arc<Recorder>, replies: Replies) -> Self {
         let mut options = ApiOptions::default();
         options.answer_anything = true;
+        if replies.ignores_keys {
+            options.design = Some(Design { keys: KeyStorage::None, ..Design::TRANSACTIONAL });
+        }
         let tickets = TicketApi::new(origin, options);
         Self { tickets, gateway, recorder, replies, resources: Mutex::default() }
     }
@@ -63,7 +67,7 @@ impl StandIn {
         }
         // Clients of an RPC service expect no other success.
         let mut response = respond_with_text(
-            if job.operation.name.is_some() { 200 } else { 201 },
+            if job.operation.name.is_some() { 200 } else { self.replies.created_status() },
             self.replies.to_write(job, &body),
         );
         if let Some(replayed) = head.headers().get("idempotent-replayed") {
@@ -121,7 +125,10 @@ impl StandIn {
             (Entry::Vacant(_), _) => {}
         }
         match head.status().as_u16() {
-            201 => respond_with_text(if is_put { 201 } else { 200 }, self.replies.to_write(job, &body)),
+            201 => respond_with_text(
+                if is_put { self.replies.created_status() } else { 200 },
+                self.replies.to_write(job, &body),
+            ),
             _ => head.map(|()| full(body)),
         }
     }
@@ -157,7 +164,8 @@ impl StandIn {
         }
         if let Some(text) = self.replies.to_harmless(job, call.number) {
             let is_query = matches!(job.role, CallRole::Harmless(Harmless::Query(_)));
-            self.note_empty_answer(call, is_query && self.replies.given(job).is_none());
+            let is_made_up = is_query && self.replies.given(job).is_none();
+            self.note_empty_answer(call, is_made_up || self.replies.lists_nothing(job));
             return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
         }
         let path = &job.operation.path;

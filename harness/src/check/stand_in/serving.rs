@@ -7,6 +7,7 @@ use tokio::task::JoinSet;
 
 use super::record::Recorder;
 use super::service::StandIn;
+use super::written;
 use crate::check::job::Replies;
 use crate::check::mcp::{LocalTools, McpBackend};
 use crate::check::wire::http::{Endpoint, Upstream};
@@ -31,6 +32,12 @@ impl Serving {
         let (listener, origin) = listen(LOOPBACK).await?;
         options.error_body.clone_from(&replies.error);
         let gateway = Gateway::new(options);
+        let mut replies = replies.clone();
+        if replies.any_has_written() {
+            recorder.lock().bodies.get_or_insert_default();
+            let recorder = Arc::clone(recorder);
+            replies.list_written = Some(Arc::new(move |asking| written::list(&recorder.lock(), asking)));
+        }
         let (serving, reader) = (Arc::clone(&gateway), recorder.reader.clone());
         let stand_in =
             || Arc::new(StandIn::new(&origin, Arc::clone(&gateway), Arc::clone(recorder), replies.clone()));

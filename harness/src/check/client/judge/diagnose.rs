@@ -56,6 +56,8 @@ pub struct Diagnosis {
     /// The call whose failure set it off.
     pub failed_call: Option<String>,
     pub damage: Option<Damage>,
+    /// The service ignores keys, so no fix can rest on one.
+    pub keys_were_ignored: bool,
     /// If the write is a call to an MCP tool: where that tool takes its key.
     pub tool_key: Option<ToolKey>,
 }
@@ -129,6 +131,7 @@ pub(super) fn diagnose(
                 .map_or(ToolKey::Unknown, |name| ToolKey::Argument(name.to_owned()))
         }),
         damage: damaged.map(|(_, damage)| damage),
+        keys_were_ignored: run.keys_were_ignored,
     })
 }
 
@@ -172,10 +175,15 @@ impl<'r> Inquiry<'r> {
         let changes_key =
             |before: &JobCall, retry: &JobCall| before.request.key_text() != retry.request.key_text();
         let lacks_key = self.attempts.iter().any(|call| call.request.key.is_none());
+        // The path of a PUT names what it writes, whatever the service does with keys.
+        let is_ignored =
+            self.run.keys_were_ignored && !self.attempts.iter().any(|call| call.request.is_keyed_by_path());
         if !self.run.calls.iter().any(|call| call.was_disturbed) {
             Mistake::SentTwice
-        } else if has_restarted && (lacks_key || self.any_retry(changes_key)) {
+        } else if has_restarted && (lacks_key || is_ignored || self.any_retry(changes_key)) {
             Mistake::JobRestarted
+        } else if is_ignored {
+            Mistake::KeyIgnored
         } else if lacks_key {
             Mistake::NoKey
         } else if self.any_retry(|before, retry| {
@@ -217,7 +225,7 @@ impl<'r> Inquiry<'r> {
     fn why_stopped(&self, verdict: Verdict, is_unwritten: bool) -> Mistake {
         let last = self.attempts.last();
         let status = last.filter(|last| !last.got_injected_error).and_then(|last| last.status);
-        if self.any_retry(changes_body) {
+        if self.any_retry(changes_body) && !self.run.keys_were_ignored {
             Mistake::BodyChanged
         } else if self.shares_its_key() {
             Mistake::KeyShared

@@ -47,6 +47,8 @@ pub enum JobRemark {
     SharedKey(String, String),
     /// A tool gets its key under `_meta`, where most servers do not look.
     KeyInMeta(String),
+    /// The job works only if its writes get 200 in place of 201.
+    Needs200,
     /// A flag names an operation that the clean run does not have.
     UnusedFlag {
         flag: &'static str,
@@ -175,6 +177,14 @@ pub fn about_job(
         first.iter().flat_map(|run| &run.calls).filter_map(|call| call.request.key_text()).collect();
     if let Some((write, _)) = keyed_writes(clean).find(|(_, key)| earlier.contains(key)) {
         remarks.push(JobRemark::ConstantKey(clean.label(write)));
+    }
+    if replies.ignores_keys {
+        remarks.retain(|remark| {
+            !matches!(remark, JobRemark::ConstantKey(_) | JobRemark::SharedKey(..) | JobRemark::KeyInMeta(_))
+        });
+    }
+    if replies.avoids_201 {
+        remarks.push(JobRemark::Needs200);
     }
     remarks
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::without_keys;
 use crate::check::client::judge::damage::Damage;
 use crate::check::client::judge::diagnose::{Diagnosis, Mistake, ToolKey};
 use crate::core::input::word;
@@ -18,9 +19,13 @@ pub(super) struct MistakeAdvice {
 
 impl MistakeAdvice {
     pub fn new(diagnosis: &Diagnosis) -> Self {
-        let (cause, usual_fix) = cause_and_fix(diagnosis);
+        let (mut cause, usual_fix) = cause_and_fix(diagnosis);
         let for_tool = diagnosis.tool_key.as_ref().and_then(|key| tool_fix(diagnosis, key));
         let mut fix = for_tool.unwrap_or(usual_fix.to_owned());
+        if diagnosis.keys_were_ignored {
+            cause = without_keys::cause(diagnosis).unwrap_or(cause);
+            fix = without_keys::fix(diagnosis).map_or(fix, str::to_owned);
+        }
         let might_not_matter =
             matches!(diagnosis.mistake, Mistake::SentTwice | Mistake::NoKey | Mistake::IgnoredFailure);
         if might_not_matter && diagnosis.is_one_of_several {

@@ -12,6 +12,7 @@ mod closing;
 mod explore;
 pub mod recorded;
 mod scenarios;
+mod without_keys;
 mod wording;
 
 pub use explore::ClientExploreReport;

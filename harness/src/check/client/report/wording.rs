@@ -64,7 +64,7 @@ impl Wording {
             NotTested::FaultNotMet => "the command never sent the write that this fault is for, although it did in the clean run. Keep all its state in STATE_DIR.".to_owned(),
             NotTested::KeyUsedBefore => "an earlier run used the same key, so your service may have replayed that one. Put INTENT_ID in the key.".to_owned(),
             NotTested::UnexpectedWrite(write) => format!("the command wrote {write}, which it does not in the clean run. That may be a proper answer to the fault, or the same work done twice. If it is proper, add --harmless '{write}'."),
-            NotTested::LookedFirst(call) => format!("before it wrote again, the command asked {call}, which the built-in service cannot answer. Your own service might have shown it the first write. Put that behind the faults with --upstream."),
+            NotTested::LookedFirst(call) => format!("before it wrote again, the command asked {call}, which the built-in service cannot answer. Your own service might have shown it the first write. Put that behind the faults with --upstream, or answer the call with a --reply that holds {{written}}, which lists the writes to the same path."),
             NotTested::CountedTooMany => "the count rose by more than this run's calls can explain. Check that nothing else writes to your service, and that it counts only these writes.".to_owned(),
             NotTested::CleanRunFailed => "the command does not succeed even without faults. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
             NotTested::CleanRunLacksSuccessText => "even without faults, the command's stdout does not hold the --success-text.".to_owned(),
@@ -130,6 +130,7 @@ pub(super) fn job_remark_text(remark: &JobRemark) -> String {
         JobRemark::KeyInMeta(write) => format!(
             "{write} has its key under `_meta`. The built-in service honours it there, but MCP does not ask that of a server, and most do not. Check yours with --upstream."
         ),
+        JobRemark::Needs200 => "the clean run failed when writes got 201, so every run answered them with 200. If your real service answers 201, the client takes that success for an error.".to_owned(),
         JobRemark::UnusedFlag { flag, operation } => {
             format!("{flag} '{operation}' names no call of the clean run.")
         }

@@ -13,6 +13,7 @@ mod explore;
 mod mcp_access;
 mod observe;
 mod settle;
+mod success_status;
 mod target;
 mod trials;
 

@@ -71,6 +71,7 @@ impl ClientCheck {
             end,
             counted,
             reused_a_key,
+            keys_were_ignored: self.replies.ignores_keys,
         })
     }
 }
