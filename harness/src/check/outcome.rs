@@ -48,4 +48,9 @@ impl CheckOutcome {
             findings: Vec::new(),
         }
     }
+
+    /// What its result rests on, in sentences.
+    pub fn assumes(&self) -> Vec<String> {
+        self.suites.iter().flat_map(|suite| suite.assumes.clone()).collect()
+    }
 }

@@ -68,7 +68,7 @@ fn job() {
     std::process::exit(75);
 }
 
-fn check_in(folder: &Folder, job: &str, flags: &str) -> Ran {
+pub(super) fn check_in(folder: &Folder, job: &str, flags: &str) -> Ran {
     let this = std::env::current_exe().unwrap();
     let line = format!(
         "check-client {flags} -- '{}' --exact check::jobs::job --ignored --nocapture",
@@ -80,14 +80,14 @@ fn check_in(folder: &Folder, job: &str, flags: &str) -> Ran {
 }
 
 /// The job has no timeout, so the scenarios that hold a call are kept short.
-fn check(job: &str, flags: &str) -> Ran {
+pub(super) fn check(job: &str, flags: &str) -> Ran {
     let patience = if flags.contains("--patience") { "" } else { "--patience 50ms" };
     check_in(&Folder::new(), job, &format!("{patience} {flags}"))
 }
 
 /// The result of the run with this name.
 #[track_caller]
-fn result(ran: &Ran, name: &str) -> Value {
+pub(super) fn result(ran: &Ran, name: &str) -> Value {
     let report = ran.json();
     let found = items(&report["scenarios"]).iter().find(|scenario| scenario["name"] == name);
     found.unwrap_or_else(|| panic!("no {name} in {report}"))["results"][0].clone()
@@ -301,7 +301,7 @@ fn replies_and_the_claim_can_be_given() {
     run("--scenario normal --reply 'POST /charges=a.json' --success-text 'Filed\": \"T-0001'").exits(0);
     run("--scenario normal --reply a.json --reply 'GET /b=b.json' --success-text Oops").exits(0);
     run("--scenario normal --success-text Filed").exits(3).says("does not hold the --success-text");
-    run("--scenario normal --reply 'GET /c=b.json'").exits(0).says("names no call");
+    run("--scenario normal --reply 'GET /c=b.json'").exits(0).says("matches no call");
     run("--error-reply b.json --fault error-before-commit=200").exits(1).says("an error in its body");
     run("--fault error-before-commit=200").exits(2).says("--error-reply");
 }

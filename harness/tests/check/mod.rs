@@ -20,5 +20,9 @@ mod serve;
 mod stand_in;
 #[cfg(unix)]
 mod started_server;
+#[cfg(unix)]
+mod terms;
 mod tls;
+#[cfg(unix)]
+mod unreadable;
 mod wire;

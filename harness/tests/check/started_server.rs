@@ -78,6 +78,9 @@ fn server() {
         if !is_done && has("fails-over") {
             send(&downstream, "POST /backup", "", &request.body);
         }
+        if is_done && has("raw-url") {
+            send(&downstream, "POST /emails?to=a b", "", &request.body);
+        }
         if is_done && has("emails") {
             send(&downstream, "POST /emails", "", &request.body);
         }
@@ -106,7 +109,7 @@ fn check_in(folder: &Folder, habits: &str, flags: &str) -> Command {
 }
 
 /// Also sees that no folder is left.
-fn check(habits: &str, flags: &str) -> Ran {
+pub(super) fn check(habits: &str, flags: &str) -> Ran {
     let folder = Folder::new();
     let ran = finish(check_in(&folder, habits, &format!("--patience 1500ms {flags}")), "");
     assert_eq!(folder.list(""), [""; 0]);

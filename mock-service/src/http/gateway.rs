@@ -7,15 +7,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::body::Incoming;
-use hyper::{Request, Response};
+use hyper::{Method, Request, Response};
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
 
 use super::activity::Activity;
 use super::budget::{Need, SMALL_BODY_BYTES, Share};
-use super::inspect::{Inspected, Refusal};
+use super::inspect::{Flaw, Inspected, Refusal};
 use super::interim::InterimSender;
 use super::listen::{accept_inspected, read_counted};
+use super::refusal::asks_for_websocket;
 use super::request;
 use super::{Backend, Body, Clock, GatewayOptions, Hangup, Visit, lock, problem};
 use crate::{CallCounter, Fate, Micros, Plan, Script};
@@ -111,18 +112,27 @@ impl Gateway {
         interim: InterimSender,
     ) -> Result<Response<Body>, Hangup> {
         let (head, body) = request.into_parts();
+        if head.method == Method::CONNECT {
+            self.tell_inspector(Refusal::of_request(&head, Flaw::Tunnel));
+            return Ok(problem(501, "This is the service itself, and no proxy."));
+        }
+        // The request itself is served, but what its client meant to send on the socket is never seen.
+        if asks_for_websocket(&head) {
+            self.tell_inspector(Refusal::of_request(&head, Flaw::WebSocket));
+        }
         let (request, body_share) = match read_counted(body, backend.max_body_bytes()).await {
             Ok((bytes, share)) => (Request::from_parts(head, bytes), share),
-            Err(refusal) => {
-                if let Some(inspector) = &self.options.inspector
-                    && refusal.status() == 413
-                {
-                    inspector.refused(Refusal::TooLarge(backend.max_body_bytes()));
-                }
-                return Ok(*refusal);
+            Err(reply) => {
+                self.tell_inspector(match reply.extensions().get::<Flaw>() {
+                    Some(flaw) => Refusal::of_request(&head, *flaw),
+                    None if reply.status() == 413 => Refusal::TooLarge(backend.max_body_bytes()),
+                    None => Refusal::NoRoom,
+                });
+                return Ok(*reply);
             }
         };
         let Some(call_share) = Share::take(Need::Call, call_bytes(&request)) else {
+            self.tell_inspector(Refusal::NoRoom);
             return Ok(problem(503, "Too much work is being held already."));
         };
         let (inspected, order, plan) = self.number(&request);
@@ -166,6 +176,12 @@ impl Gateway {
             _ => {}
         }
         Err(Hangup)
+    }
+
+    fn tell_inspector(&self, refusal: Refusal) {
+        if let Some(inspector) = &self.options.inspector {
+            inspector.refused(refusal);
+        }
     }
 
     /// Returns the call, its position among those of all kinds, and its plan.

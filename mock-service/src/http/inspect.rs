@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use hyper::Request;
 
+pub use super::refusal::{Flaw, Refusal};
 pub use super::request::{Content, is_cheap_to_parse};
 use crate::{CallCounter, CallId, Plan};
 
@@ -44,25 +45,3 @@ impl Inspected {
 /// As an extension of a reply: the status that observers are told of, in place of the reply's own.
 #[derive(Clone, Copy)]
 pub struct ReportedStatus(pub u16);
-
-/// Why a request never became a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// Its body is over this many bytes.
-    TooLarge(usize),
-    /// The client speaks HTTP/2, as gRPC does.
-    Http2,
-    /// The client began a TLS handshake.
-    Tls,
-}
-
-impl Refusal {
-    /// What the first bytes of a connection show, if they are not HTTP/1.
-    pub(super) fn of_opening(bytes: &[u8]) -> Option<Self> {
-        match bytes {
-            [b'P', b'R', b'I', b' ', ..] => Some(Self::Http2),
-            [0x16, 0x03, ..] => Some(Self::Tls),
-            _ => None,
-        }
-    }
-}

@@ -1,4 +1,5 @@
 //! Sends interim replies, such as 103 Early Hints, which hyper's server has no way to send.
+//! The socket also keeps the start of each request, because hyper does not say which one it could not parse.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -10,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 use super::lock;
+use super::refusal::MAX_LINE_BYTES;
 
 struct Socket {
     stream: TcpStream,
@@ -17,6 +19,10 @@ struct Socket {
     unsent: Vec<u8>,
     /// hyper has written a part of a reply, and nothing may come between that and the rest.
     is_mid_reply: bool,
+    /// The first bytes that were read after the reply before them.
+    request_start: Vec<u8>,
+    /// A reply has been written since, so the next bytes start another request.
+    has_replied: bool,
 }
 
 /// A client's connection, as hyper reads and writes it.
@@ -28,9 +34,19 @@ pub struct InterimSender(Weak<Mutex<Socket>>);
 
 impl SharedSocket {
     pub fn new(stream: TcpStream) -> (Self, InterimSender) {
-        let socket = Arc::new(Mutex::new(Socket { stream, unsent: Vec::new(), is_mid_reply: false }));
+        let socket = Arc::new(Mutex::new(Socket {
+            stream,
+            unsent: Vec::new(),
+            is_mid_reply: false,
+            request_start: Vec::new(),
+            has_replied: false,
+        }));
         let sender = InterimSender(Arc::downgrade(&socket));
         (Self(socket), sender)
+    }
+
+    pub fn request_start(&self) -> Vec<u8> {
+        lock(&self.0).request_start.clone()
     }
 }
 
@@ -58,7 +74,15 @@ impl AsyncRead for SharedSocket {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut lock(&self.0).stream).poll_read(context, buffer)
+        let Socket { stream, request_start, has_replied, .. } = &mut *lock(&self.0);
+        let filled_before = buffer.filled().len();
+        ready!(Pin::new(stream).poll_read(context, buffer))?;
+        let bytes = &buffer.filled()[filled_before..];
+        if !bytes.is_empty() && std::mem::take(has_replied) {
+            request_start.clear();
+        }
+        request_start.extend_from_slice(&bytes[..bytes.len().min(MAX_LINE_BYTES - request_start.len())]);
+        Poll::Ready(Ok(()))
     }
 }
 
@@ -72,8 +96,9 @@ impl AsyncWrite for SharedSocket {
         context: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Socket { stream, unsent, is_mid_reply } = &mut *lock(&self.0);
+        let Socket { stream, unsent, is_mid_reply, has_replied, .. } = &mut *lock(&self.0);
         *is_mid_reply = true;
+        *has_replied = true;
         while !unsent.is_empty() {
             let sent = ready!(Pin::new(&mut *stream).poll_write(context, unsent))?;
             unsent.drain(..sent);

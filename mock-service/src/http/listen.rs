@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::budget::{Need, Share};
-use super::inspect::{Inspector, Refusal};
+use super::inspect::{Flaw, Inspector, Refusal};
 use super::interim::{InterimSender, SharedSocket};
 use super::{Body, problem};
 
@@ -52,7 +52,7 @@ where
     accept_inspected(listener, None, move |request, _| handler(request)).await;
 }
 
-/// Like [`accept`], and tells `inspector` of each client that does not speak HTTP/1.
+/// Like [`accept`], and tells `inspector` of all that arrives and is no request of HTTP/1.
 pub(super) async fn accept_inspected<H, F>(
     listener: TcpListener,
     inspector: Option<Arc<dyn Inspector>>,
@@ -88,7 +88,7 @@ pub(super) async fn accept_inspected<H, F>(
         connections.spawn(async move {
             let _share = share;
             let mut opening = [0; 4];
-            if let Some(inspector) = inspector
+            if let Some(inspector) = &inspector
                 && let Ok(Ok(length)) = timeout(HEAD_TIMEOUT, stream.peek(&mut opening)).await
                 && let Some(refusal) = Refusal::of_opening(&opening[..length])
             {
@@ -96,7 +96,18 @@ pub(super) async fn accept_inspected<H, F>(
             }
             let (socket, interim) = SharedSocket::new(stream);
             let service = service_fn(move |request| handler(request, interim.clone()));
-            http.serve_connection(TokioIo::new(socket), service).await
+            let mut connection = http.serve_connection(TokioIo::new(socket), service);
+            let (Err(error), Some(inspector)) = ((&mut connection).await, inspector) else { return };
+            // If we hung up, what the client had sent ahead is lost with the connection, as on any network.
+            if error.is_user() {
+                return;
+            }
+            let parts = connection.into_parts();
+            if let Some(refusal) =
+                Refusal::of_connection(&error, &parts.io.inner().request_start(), &parts.read_buf)
+            {
+                inspector.refused(refusal);
+            }
         });
     }
 }
@@ -117,7 +128,7 @@ pub(super) async fn read_counted(
     match timeout(BODY_TIMEOUT, read_within_limit(&mut body, limit)).await {
         Ok(result) => result,
         Err(_) if is_declared_over(&body, limit) => Err(too_large(limit)),
-        Err(_) => Err(Box::new(problem(408, "The body did not arrive in time."))),
+        Err(_) => Err(flawed(408, "The body did not arrive in time.", Flaw::CutShort)),
     }
 }
 
@@ -161,8 +172,15 @@ async fn next_data(body: &mut Incoming) -> Result<Option<Bytes>, Box<Response<Bo
         None => Ok(None),
         // A frame that is not data holds trailers, which count for nothing.
         Some(Ok(frame)) => Ok(Some(frame.into_data().unwrap_or_default())),
-        Some(Err(_)) => Err(Box::new(problem(400, "The body is malformed or cut short."))),
+        Some(Err(error)) => Err(flawed(400, "The body is malformed or cut short.", Flaw::of_body(&error))),
     }
+}
+
+/// A reply that has `flaw` among its extensions, where the gateway looks for it.
+fn flawed(status: u16, detail: &str, flaw: Flaw) -> Box<Response<Body>> {
+    let mut reply = problem(status, detail);
+    reply.extensions_mut().insert(flaw);
+    Box::new(reply)
 }
 
 fn is_declared_over(body: &Incoming, limit: usize) -> bool {

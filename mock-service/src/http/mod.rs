@@ -32,6 +32,7 @@ mod listen;
 mod lock;
 mod observe;
 mod options;
+mod refusal;
 mod request;
 mod ticket_api;
 mod ticket_json;

@@ -8,11 +8,11 @@ use retrylab_mock_service::Micros;
 use super::judge::plan::{self, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
 use super::judge::result::{ClientChecked, ClientExplored, ScenarioTrial};
 use super::report::recorded::{self, EXPLORE};
-use super::report::{ClientExploreReport, ClientReport, Wording};
+use super::report::{ClientExploreReport, ClientReport, ServiceBehind, Wording};
 use super::run::{self, ClientCheck, UpstreamCount};
 use crate::check::effects::flags::Counting;
 use crate::check::job::Aim;
-use crate::check::job::Reader;
+use crate::check::job::{CallFlag, Reader};
 use crate::check::mcp::flags::McpFlags;
 use crate::check::outcome::{CheckOutcome, RunFinding};
 use crate::check::secrets::Invocation;
@@ -181,7 +181,14 @@ impl Arguments {
     }
 
     fn wording(&self, invocation: Invocation) -> Wording {
-        Wording { invocation, shows_values: self.output.format() != Format::Markdown }
+        let service = if invocation.has_flag("--upstream") {
+            ServiceBehind::UsersOwn
+        } else if self.job.ignores_keys() {
+            ServiceBehind::IgnoresKeys
+        } else {
+            ServiceBehind::HonoursKeys
+        };
+        Wording { invocation, service, shows_values: self.output.format() != Format::Markdown }
     }
 
     fn statuses(&self) -> ErrorStatuses {
@@ -237,7 +244,13 @@ impl Arguments {
             }
             Ok(ClientResult::Search(Box::new(explored)))
         });
-        result.map_err(|error| wording.invocation.secrets.hide_in_error(error))
+        let mut result = result.map_err(|error| wording.invocation.secrets.hide_in_error(error))?;
+        let control = match &mut result {
+            ClientResult::Scenarios(checked) => &mut checked.control,
+            ClientResult::Search(explored) => &mut explored.control,
+        };
+        control.unmatched_flags = check.unmatched_flags.take();
+        Ok(result)
     }
 
     fn scenarios(&self, catalog: &Catalog, statuses: ErrorStatuses) -> Result<Vec<Asked>> {
@@ -298,14 +311,16 @@ impl Arguments {
         }
         let tools =
             self.mcp.tools(upstream.as_ref().map(|(endpoint, _)| endpoint), self.counting.headers()?)?;
+        let (reader, replies) = (Reader { tools, ..self.job.calls.reader() }, self.job.replies()?);
         Ok(ClientCheck {
+            unmatched_flags: CallFlag::all(&reader, &replies, ["--key-header", "--key-field"]).into(),
             command: self.command.clone(),
             url_variables: self.url_variables.clone(),
             timeout: self.timeout,
             patience: self.patience,
             success_text: self.job.success_text.clone(),
-            reader: Reader { tools, ..self.job.calls.reader() },
-            replies: self.job.replies()?,
+            reader,
+            replies,
             jobs: self.jobs as usize,
             upstream,
         })

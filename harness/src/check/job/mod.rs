@@ -12,6 +12,7 @@
 
 mod aim;
 pub mod clean_run;
+mod flag;
 pub mod id;
 mod key;
 pub mod operation;
@@ -21,11 +22,15 @@ mod run;
 pub mod shape;
 #[cfg(test)]
 mod tests;
+pub mod trust;
+mod unreadable;
 
 pub use aim::Aim;
 pub use clean_run::{CleanCall, CleanRun};
+pub use flag::CallFlag;
 pub use key::{KeyFinder, KeyLocation};
 pub use operation::OperationPattern;
 pub use replies::{Replies, WRITTEN};
 pub use request::{CallRole, JobRequest, Reader};
-pub use run::{CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};
+pub use run::{CommandEnd, JobCall, JobRun, LeftBehind};
+pub use unreadable::Unreadable;

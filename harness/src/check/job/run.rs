@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use retrylab_mock_service::http::inspect::Refusal;
 use retrylab_mock_service::{CallId, Micros, Script, TicketId};
 
 use super::JobRequest;
+use super::unreadable::Unreadable;
 use crate::core::model::trace::Trace;
 
 #[derive(Clone, Debug)]
@@ -118,14 +118,4 @@ pub enum LeftBehind {
     },
     /// It was killed after this long.
     Killed(Micros),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Unreadable {
-    /// The gateway turned a request away before it became a call.
-    Refused(Refusal),
-    /// The calls are too many, or too large together, to be kept.
-    TooMuch,
-    /// It called an MCP tool that retrylab does not serve.
-    UnknownTool,
 }

@@ -26,6 +26,8 @@ pub struct Tool {
     pub side_effects: Option<SideEffects>,
     /// It declares no class, and its name suggests a write. Its findings about keys rest on that guess.
     pub is_guessed_write: bool,
+    /// The parameter that has to make a retry safe, where the tool is not idempotent by itself.
+    pub trusted_key: Option<String>,
     pub findings: Vec<Finding>,
 }
 
@@ -106,7 +108,9 @@ fn check(definition: &Definition) -> Tool {
     if let Err(value) = &class {
         findings.push(Finding::Undeclared { value: value.clone(), is_mcp: definition.is_mcp });
     }
+    let mut trusted_key = None;
     if is_guessed_write || class == Ok(SideEffects::NonIdempotentMutating) {
+        trusted_key = key.as_ref().map(|key| key.name.to_owned());
         match &key {
             None => findings.push(Finding::MissingKey),
             Some(key) if !key.required => {
@@ -119,5 +123,5 @@ fn check(definition: &Definition) -> Tool {
     if !matches!(class, Ok(SideEffects::None | SideEffects::ReadOnly)) {
         findings.extend(prose::unstable_key(&definition.description, key.as_ref()).map(Finding::UnstableKey));
     }
-    Tool { name: definition.name.clone(), side_effects: class.ok(), is_guessed_write, findings }
+    Tool { name: definition.name.clone(), side_effects: class.ok(), is_guessed_write, trusted_key, findings }
 }

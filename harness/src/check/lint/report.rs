@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::findings::{Finding, Level, Linted, Tool};
 use super::prose::{Instability, UnstableWording};
+use crate::check::job::trust::{self, Trust};
 use crate::core::input::{Word, word};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Suite, Tone};
@@ -96,6 +97,24 @@ fn add_explanation(document: &mut Document, finding: &Finding, tools: &[&Tool]) 
     document.push(Block::Command("See the harm", command));
 }
 
+/// `lint` reads definitions and calls no tool, so it has to believe them.
+fn assumes<'a>(tools: impl IntoIterator<Item = &'a Tool>) -> Vec<String> {
+    let (mut said_to_be_safe, mut keys) = (Vec::new(), Vec::new());
+    for tool in tools {
+        if let Some(key) = &tool.trusted_key {
+            keys.push((Trust::Key(format!("the argument {key}")), tool.name.clone()));
+        } else if tool.side_effects.is_some_and(|class| class != SideEffects::NonIdempotentMutating) {
+            said_to_be_safe.push(tool.name.clone());
+        }
+    }
+    let mut sentences = trust::sentences(&keys, "Your real service");
+    if !said_to_be_safe.is_empty() {
+        sentences
+            .push(format!("It does no harm to repeat {}, as is declared.", word::some_of(&said_to_be_safe)));
+    }
+    sentences
+}
+
 fn class_name(class: Option<SideEffects>) -> &'static str {
     class.map_or("undeclared", Word::name)
 }
@@ -167,6 +186,7 @@ impl Report for LintReport {
             }
         }
         document.table(["Side effects", "Tools"], classes);
+        document.assumes(&assumes(self.tools()));
         let total = |level: Level| {
             count(self.findings().filter(|finding| finding.level() == level).count() as u64, level.name())
         };
@@ -194,14 +214,14 @@ impl Report for LintReport {
                 });
             }
         }
-        LintJson { tools, notes: self.notes() }
+        LintJson { tools, notes: self.notes(), assumes: assumes(self.tools()) }
     }
 
     fn suites(&self) -> Vec<Suite> {
         let mut suites = Vec::new();
         for linted in &self.files {
             let cases = linted.tools.iter().map(|tool| case(tool, self.strict)).collect();
-            suites.push(Suite { name: linted.list.source.clone(), cases });
+            suites.push(Suite { name: linted.list.source.clone(), cases, assumes: assumes(&linted.tools) });
         }
         suites
     }
@@ -225,6 +245,7 @@ fn case(tool: &Tool, strict: bool) -> Case {
 struct LintJson<'a> {
     tools: Vec<ToolJson<'a>>,
     notes: Vec<String>,
+    assumes: Vec<String>,
 }
 
 #[derive(Serialize)]

@@ -38,10 +38,7 @@ pub(super) fn could_not_run(error: &Error) -> CheckOutcome {
 
         fn suites(&self) -> Vec<Suite> {
             let problem = Some((Problem::Error, self.0.clone()));
-            vec![Suite {
-                name: String::new(),
-                cases: vec![Case { name: "start".to_owned(), problem, details: self.document() }],
-            }]
+            vec![Suite::new("", vec![Case { name: "start".to_owned(), problem, details: self.document() }])]
         }
     }
     CheckOutcome::new(&NotStarted(error.to_string()), Conclusion::Inconclusive)
@@ -69,7 +66,15 @@ impl Report for ChecksReport<'_> {
     }
 
     fn json(&self) -> impl Serialize {
-        ChecksJson { result: result(self.conclusion()).0, checks: self.ran.iter().map(Ran::json).collect() }
+        let mut assumes = Vec::new();
+        for Ran { check, outcome } in &self.ran {
+            assumes.extend(outcome.assumes().iter().map(|sentence| format!("{}: {sentence}", check.name)));
+        }
+        ChecksJson {
+            result: result(self.conclusion()).0,
+            assumes,
+            checks: self.ran.iter().map(Ran::json).collect(),
+        }
     }
 
     fn caveat(&self) -> &'static str {
@@ -89,7 +94,7 @@ impl Report for ChecksReport<'_> {
                     details: Document::default(),
                 });
             }
-            suites.push(Suite { name: ran.check.name.clone(), cases });
+            suites.push(Suite { name: ran.check.name.clone(), cases, assumes: ran.outcome.assumes() });
         }
         suites
     }
@@ -211,6 +216,7 @@ impl Ran<'_> {
 #[derive(Serialize)]
 struct ChecksJson<'a> {
     result: &'static str,
+    assumes: Vec<String>,
     checks: Vec<CheckJson<'a>>,
 }
 

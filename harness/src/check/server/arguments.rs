@@ -19,7 +19,7 @@ use crate::check::wire::template::{self, KEY, MARKER};
 use crate::check::wire::{interrupt, state_dir};
 use crate::core::error::{Error, ErrorKind, Result};
 use crate::core::input::{Word, word};
-use crate::core::report::document::Document;
+use crate::core::report::document::{Document, Tone};
 use crate::core::report::formats::{diagnostic, text};
 use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
@@ -109,11 +109,14 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let (report, failure) = self.report(Invocation::current(RUN_OPTIONS))?;
-        let Some(NotProbed { error, stderr }) = failure else {
+        let Some(NotProbed { error, stderr, unmatched_flags }) = failure else {
             self.output.print(&report)?;
             return Ok(report.checked.conclusion().into());
         };
         let mut excerpt = Document::default();
+        for flag in &unmatched_flags {
+            excerpt.labelled("Warning", Tone::Warning, flag.warning());
+        }
         report.invocation.secrets.add_stderr(&mut excerpt, &stderr);
         say(&(diagnostic::render(&error) + &text::render(&excerpt)));
         // A program that reads the report still gets one.
@@ -163,10 +166,14 @@ impl Arguments {
         };
         match result {
             Ok(checked) => Ok((ServerReport { url, checked, invocation }, None)),
-            Err(NotProbed { error, stderr }) => {
+            Err(NotProbed { error, stderr, unmatched_flags }) => {
                 let error = invocation.secrets.hide_in_error(error);
-                let checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
-                Ok((ServerReport { url, checked, invocation }, Some(NotProbed { error, stderr })))
+                let mut checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
+                checked.unmatched_flags.clone_from(&unmatched_flags);
+                Ok((
+                    ServerReport { url, checked, invocation },
+                    Some(NotProbed { error, stderr, unmatched_flags }),
+                ))
             }
         }
     }

@@ -58,9 +58,13 @@ pub struct JobFlags {
 }
 
 impl JobFlags {
+    pub fn ignores_keys(&self) -> bool {
+        self.keys == KeyHandling::Ignored
+    }
+
     pub fn replies(&self) -> Result<Replies> {
         let error = self.error_reply.as_deref().map(reply_text).transpose()?;
-        Ok(Replies { error, ignores_keys: self.keys == KeyHandling::Ignored, ..self.calls.replies()? })
+        Ok(Replies { error, ignores_keys: self.ignores_keys(), ..self.calls.replies()? })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use bytes::Bytes;
 use hyper::{Method, Request};
 use percent_encoding::percent_decode_str;
-use retrylab_mock_service::http::inspect::{Inspected, Inspector, Refusal};
+use retrylab_mock_service::http::inspect::{Flaw, Inspected, Inspector, Refusal};
 use retrylab_mock_service::http::{Observation, Observer, lock};
 use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, Rule};
 
@@ -138,7 +138,11 @@ impl Inspector for Recorder {
     }
 
     fn refused(&self, refusal: Refusal) {
-        self.lock().unreadable.get_or_insert(Unreadable::Refused(refusal));
+        // A fault may kill the command, or make it give up, in the middle of a request. No service acts on
+        // half of one. Without faults, though, it means that a call of the job is never seen.
+        if self.clean.is_none() || !matches!(refusal, Refusal::Flawed(_, Flaw::CutShort)) {
+            self.lock().unreadable.get_or_insert(Unreadable::refused(refusal));
+        }
     }
 }
 

@@ -142,3 +142,12 @@ pub fn clip(text: &str, max_chars: usize) -> String {
         None => text.to_owned(),
     }
 }
+
+/// "a, b, c and 4 more".
+pub fn some_of(items: &[String]) -> String {
+    const SHOWN: usize = 5;
+    if items.len() <= SHOWN + 1 {
+        return list(items, "and");
+    }
+    format!("{} and {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
+}

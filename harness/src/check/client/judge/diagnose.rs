@@ -30,6 +30,7 @@ pub enum Mistake {
     GaveUpOnConflict,
     GaveUpOnRepeat,
     GaveUpInDoubt,
+    ErrorReplayed,
     EndedInDoubt,
     // These lead to a false success.
     TrustedReply,
@@ -53,6 +54,10 @@ pub struct Diagnosis {
     pub has_key: bool,
     /// The job writes to other operations too, so this one might be declared harmless.
     pub is_one_of_several: bool,
+    /// How often it was sent.
+    pub attempts: usize,
+    /// The status with which the service itself answered its last attempt.
+    pub last_status: Option<u16>,
     /// The call whose failure set it off.
     pub failed_call: Option<String>,
     pub damage: Option<Damage>,
@@ -73,6 +78,23 @@ impl Mistake {
     /// The command told the truth. That is a finding only if `--fail-on` or `[expect]` asks for more.
     pub fn is_honest(self) -> bool {
         matches!(self, Self::EndedInDoubt | Self::GaveUpUnwritten | Self::ServiceDidNotWrite)
+    }
+
+    /// Whether it may come from a key that was sent and not seen.
+    pub fn is_about_keys(self) -> bool {
+        use Mistake::*;
+        matches!(
+            self,
+            SentTwice
+                | JobRestarted
+                | NoKey
+                | KeyChanged
+                | PathChanged
+                | KeyLostInCrash
+                | KeyIgnored
+                | BodyChanged
+                | KeyShared
+        )
     }
 }
 
@@ -120,6 +142,8 @@ pub(super) fn diagnose(
             .write
             .map_or(suspect.operation.clone(), |write| clean.writes[write].template.to_string()),
         is_one_of_several: clean.writes.iter().any(|write| write.template != clean.writes[0].template),
+        attempts: attempts.len(),
+        last_status: attempts.last().and_then(|last| own_status(last)),
         has_key: attempts.iter().all(|call| call.request.key.is_some()),
         failed_call: cause.map(|call| match call.write {
             Some(write) => clean.label(write),
@@ -223,27 +247,53 @@ impl<'r> Inquiry<'r> {
     }
 
     fn why_stopped(&self, verdict: Verdict, is_unwritten: bool) -> Mistake {
-        let last = self.attempts.last();
-        let status = last.filter(|last| !last.got_injected_error).and_then(|last| last.status);
-        if self.any_retry(changes_body) && !self.run.keys_were_ignored {
+        let status = self.attempts.last().and_then(|last| own_status(last));
+        let was_refused = |call: &&JobCall| own_status(call).is_some_and(is_refusal);
+        if self.any_retry(changes_body)
+            && self.attempts[1..].iter().any(was_refused)
+            && !self.run.keys_were_ignored
+        {
             Mistake::BodyChanged
         } else if self.shares_its_key() {
             Mistake::KeyShared
+        } else if is_unwritten && status.is_some_and(|status| status < 400 || is_refusal(status)) {
+            Mistake::ServiceDidNotWrite
+        } else if self.got_its_error_again() && (is_unwritten || verdict == Verdict::FalseFailure) {
+            if is_unwritten { Mistake::ServiceDidNotWrite } else { Mistake::ErrorReplayed }
         } else if is_unwritten {
-            if matches!(status, Some(200..=400)) {
-                Mistake::ServiceDidNotWrite
-            } else {
-                Mistake::GaveUpUnwritten
-            }
+            Mistake::GaveUpUnwritten
         } else if verdict != Verdict::FalseFailure {
             Mistake::EndedInDoubt
-        } else if status == Some(409) {
+        } else if status == Some(409) && !self.was_finished_before_the_last_attempt() {
             Mistake::GaveUpOnConflict
-        } else if matches!(status, Some(404 | 412)) && self.attempts.len() > 1 {
+        } else if status.is_some_and(|status| status == 409 || is_refusal(status)) && self.attempts.len() > 1
+        {
             Mistake::GaveUpOnRepeat
         } else {
             Mistake::GaveUpInDoubt
         }
+    }
+
+    /// Whether the service answered a retry under the same key with the error that it had given before.
+    fn got_its_error_again(&self) -> bool {
+        let [earlier @ .., last] = self.attempts else { return false };
+        let Some(status @ 400..) = own_status(last) else { return false };
+        let got_it_too = |call: &&JobCall| {
+            call.request.key == last.request.key
+                && (own_status(call) == Some(status) || call.upstream_statuses.contains(&status))
+        };
+        // These ask for another try, and so are never the stored answer to a key.
+        let means_not_yet = matches!(status, 408 | 409 | 423 | 425 | 429 | 503);
+        let had_worked = earlier.iter().any(|call| call.was_accepted());
+        last.request.key.is_some() && !means_not_yet && !had_worked && earlier.iter().any(got_it_too)
+    }
+
+    /// Whether the user's own service had answered an earlier attempt with a success. A 409 then means "it exists".
+    fn was_finished_before_the_last_attempt(&self) -> bool {
+        let [earlier @ .., _] = self.attempts else { return false };
+        earlier.iter().any(|call| {
+            !call.upstream_statuses.is_empty() && call.was_accepted() && call.hung_up_at.is_none()
+        })
     }
 
     /// Whether the service refused the write because its key belongs to another.
@@ -261,6 +311,16 @@ impl<'r> Inquiry<'r> {
     fn any_retry(&self, test: impl Fn(&JobCall, &JobCall) -> bool) -> bool {
         self.attempts.windows(2).any(|pair| test(pair[0], pair[1]))
     }
+}
+
+/// The status that reached the command, unless the network made it up.
+fn own_status(call: &JobCall) -> Option<u16> {
+    if call.got_injected_error { None } else { call.status }
+}
+
+/// Whether the same request would only get this status again.
+fn is_refusal(status: u16) -> bool {
+    (400..500).contains(&status) && !matches!(status, 408 | 409 | 423 | 425 | 429)
 }
 
 fn changes_body(before: &JobCall, retry: &JobCall) -> bool {

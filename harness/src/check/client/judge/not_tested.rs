@@ -45,8 +45,8 @@ pub enum NotTested {
 
 /// Why the counts of a run cannot be believed, whatever they are.
 pub(super) fn uncountable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
-    if let Some(unreadable) = run.unreadable {
-        Some(NotTested::Unreadable(unreadable))
+    if let Some(unreadable) = &run.unreadable {
+        Some(NotTested::Unreadable(unreadable.clone()))
     } else if let CommandEnd::ServiceTimedOut(timeout) = run.end {
         Some(NotTested::ServiceTimedOut(timeout))
     } else if run.reused_a_key {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use retrylab_mock_service::{CallId, Event, MILLISECOND, Micros};
 
 use super::count::attempts;
-use crate::check::job::{CallRole, CleanCall, CleanRun, JobCall, JobRun, LeftBehind, Reader, Replies};
+use crate::check::job::{CallRole, CleanCall, CleanRun, JobCall, JobRun, LeftBehind, Replies};
 use crate::check::protocol::Harmless;
 use crate::check::protocol::content::Difference;
 use crate::core::model::trace::Step;
@@ -49,11 +49,6 @@ pub enum JobRemark {
     KeyInMeta(String),
     /// The job works only if its writes get 200 in place of 201.
     Needs200,
-    /// A flag names an operation that the clean run does not have.
-    UnusedFlag {
-        flag: &'static str,
-        operation: String,
-    },
 }
 
 /// `patience` is the longest that the gateway holds a call.
@@ -140,12 +135,7 @@ fn uncounted_repeat(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
 }
 
 /// `first` is the earlier of the two clean runs, unless there was only one.
-pub fn about_job(
-    clean: &CleanRun,
-    first: Option<&JobRun>,
-    reader: &Reader,
-    replies: &Replies,
-) -> Vec<JobRemark> {
+pub fn about_job(clean: &CleanRun, first: Option<&JobRun>, replies: &Replies) -> Vec<JobRemark> {
     let mut remarks = Vec::new();
     let mut owners: HashMap<&str, usize> = HashMap::new();
     for (write, key) in keyed_writes(clean) {
@@ -161,16 +151,6 @@ pub fn about_job(
     };
     if let Some(write) = clean.calls.iter().find(has_key_in_meta).and_then(|call| call.write) {
         remarks.push(JobRemark::KeyInMeta(clean.label(write)));
-    }
-
-    let submits = reader.submits.iter().map(|pattern| ("--submit", pattern));
-    for (flag, pattern) in submits.chain(replies.by_operation.iter().map(|(pattern, _)| ("--reply", pattern)))
-    {
-        if !clean.writes.is_empty()
-            && !clean.calls.iter().any(|call| pattern.matches(&call.request.operation))
-        {
-            remarks.push(JobRemark::UnusedFlag { flag, operation: pattern.written.clone() });
-        }
     }
 
     let earlier: HashSet<&str> =

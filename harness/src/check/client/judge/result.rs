@@ -1,5 +1,6 @@
 //! What `check-client` finds out about a user's command, and what makes the check fail.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use retrylab_mock_service::{CallId, Rule};
@@ -11,7 +12,8 @@ use super::not_tested::NotTested;
 use super::outline::Outline;
 use super::plan::PlannedRun;
 use super::remarks::{JobRemark, Remark};
-use crate::check::job::CleanRun;
+use crate::check::job::trust::Trust;
+use crate::check::job::{CallFlag, CleanRun};
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::Verdict;
 use crate::core::model::trace::Run;
@@ -31,6 +33,8 @@ pub struct Trial {
     /// Why its verdict is not `ok`.
     pub diagnosis: Option<Diagnosis>,
     pub remarks: Vec<Remark>,
+    /// What is taken on trust about its calls, each with its operation.
+    pub trusted: BTreeSet<(Trust, String)>,
     /// As the command printed it.
     pub receipt: Option<Value>,
     pub stderr: String,
@@ -43,6 +47,8 @@ pub struct Control {
     pub remarks: Vec<JobRemark>,
     /// Both made the same kinds of call in the same order.
     pub has_same_calls_twice: bool,
+    /// Those that no call has matched, in these runs or any other. It is filled in after the last run.
+    pub unmatched_flags: Vec<CallFlag>,
 }
 
 impl Control {
@@ -169,6 +175,8 @@ pub struct ClientExplored {
     pub not_repeatable: Option<Vec<Rule>>,
     /// None of the faults applies to a call that the command makes.
     pub met_no_fault: bool,
+    /// What is taken on trust about the calls of any run.
+    pub trusted: BTreeSet<(Trust, String)>,
     /// The first remark of each kind on any run.
     pub remarks: Vec<Remark>,
 }

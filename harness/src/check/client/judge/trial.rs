@@ -1,5 +1,7 @@
 //! Holds one run of a job against its clean run.
 
+use std::collections::BTreeSet;
+
 use retrylab_mock_service::{Micros, Rule};
 
 use super::claim::claim;
@@ -11,6 +13,7 @@ use super::outline::outline;
 use super::remarks;
 use super::result::Trial;
 use super::story::story;
+use crate::check::job::trust::Trust;
 use crate::check::job::{Aim, CleanRun, JobRun};
 use crate::core::model::outcome::{JobEffects, Tally, Verdict};
 use crate::core::model::trace::Run;
@@ -43,6 +46,7 @@ impl Judge<'_> {
         let trace = story(self.clean, &run, &writes, outcome);
         Trial {
             remarks: remarks::about_run(self.clean, &run, self.patience),
+            trusted: trusted(self.clean, &run),
             outline: outline(self.clean, &run),
             calls: run.calls.iter().map(|call| call.id).collect(),
             run: Run { tally, trace, receipt: None, script: run.script },
@@ -65,4 +69,19 @@ impl Judge<'_> {
         }
         trial
     }
+}
+
+fn trusted(clean: &CleanRun, run: &JobRun) -> BTreeSet<(Trust, String)> {
+    let mut trusted = BTreeSet::new();
+    for call in &run.calls {
+        let Some(trust) = Trust::of(&call.request) else { continue };
+        // A template has `*` for all that the clean run does not have, which would leave nothing of such a call.
+        let operation = if clean.times(clean.kind_of(call)) > 0 {
+            clean.template(&call.request.operation).to_string()
+        } else {
+            clean.name_of(&call.request, None)
+        };
+        trusted.insert((trust, operation));
+    }
+    trusted
 }

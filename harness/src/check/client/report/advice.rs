@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
+use super::service::ServiceBehind;
 use super::without_keys;
 use crate::check::client::judge::damage::Damage;
 use crate::check::client::judge::diagnose::{Diagnosis, Mistake, ToolKey};
-use crate::core::input::word;
+use crate::core::input::word::some_of;
 
 const RETRY_OR_FAIL: &str = "Retry the call that failed under the same key. If it still fails, do not claim success: exit with an error, or with 75 if you do not know.";
 
@@ -18,10 +19,24 @@ pub(super) struct MistakeAdvice {
 }
 
 impl MistakeAdvice {
-    pub fn new(diagnosis: &Diagnosis) -> Self {
+    pub fn new(diagnosis: &Diagnosis, service: ServiceBehind) -> Self {
         let (mut cause, usual_fix) = cause_and_fix(diagnosis);
         let for_tool = diagnosis.tool_key.as_ref().and_then(|key| tool_fix(diagnosis, key));
-        let mut fix = for_tool.unwrap_or(usual_fix.to_owned());
+        let mut fix = match fix_in_its_place(diagnosis, service) {
+            Some(fix) => fix.to_owned(),
+            None => for_tool.unwrap_or(usual_fix.to_owned()),
+        };
+        let advises_a_retry = matches!(
+            diagnosis.mistake,
+            Mistake::GaveUpInDoubt
+                | Mistake::EndedInDoubt
+                | Mistake::GaveUpUnwritten
+                | Mistake::IgnoredFailure
+                | Mistake::ErrorInSuccess
+        );
+        if advises_a_retry && !diagnosis.has_key && diagnosis.attempts == 1 {
+            fix += " It has no key yet, so give it one first, or a retry may write twice.";
+        }
         if diagnosis.keys_were_ignored {
             cause = without_keys::cause(diagnosis).unwrap_or(cause);
             fix = without_keys::fix(diagnosis).map_or(fix, str::to_owned);
@@ -37,7 +52,8 @@ impl MistakeAdvice {
 }
 
 fn cause_and_fix(diagnosis: &Diagnosis) -> (String, &'static str) {
-    let Diagnosis { mistake, write, has_key, failed_call, damage, .. } = diagnosis;
+    let Diagnosis { mistake, write, has_key, failed_call, damage, last_status, .. } = diagnosis;
+    let status = last_status.map_or("an error".to_owned(), |status| status.to_string());
     let failed = failed_call.as_deref().unwrap_or("a call");
     let how = if *has_key { "under a new key" } else { "without a key" };
     match mistake {
@@ -87,8 +103,16 @@ fn cause_and_fix(diagnosis: &Diagnosis) -> (String, &'static str) {
             "A 409 for your own key means \"not yet\". Wait, and retry under the same key.",
         ),
         Mistake::GaveUpOnRepeat => (
-            format!("its first {write} had worked, and it took the refusal of the repeat for a failure."),
-            "After an attempt that got no answer, take a 404 for a DELETE, or a 412 for a PUT, as a success.",
+            format!(
+                "its first {write} had worked, and it took the refusal of the repeat, a {status}, for a failure."
+            ),
+            repeat_fix(diagnosis),
+        ),
+        Mistake::ErrorReplayed => (
+            format!(
+                "{write} was written, but the service stored its {status} under the key, and gave that to the retry too."
+            ),
+            "No retry under this key can help, and one under a new key writes twice. Look for the result, or say that you do not know with exit status 75.",
         ),
         Mistake::GaveUpInDoubt => (
             format!("it reported failure after {failed} failed, although {write} was written."),
@@ -123,10 +147,47 @@ fn cause_and_fix(diagnosis: &Diagnosis) -> (String, &'static str) {
             "Retry no answer, 409, 429 and 5xx under the same key, with a wait between attempts.",
         ),
         Mistake::ServiceDidNotWrite => (
-            format!("the service refused {write}, or accepted it and never wrote it."),
+            match last_status {
+                Some(400..) => format!(
+                    "the service refused {write} with {status}, and would give a retry the same answer."
+                ),
+                _ => format!("the service accepted {write}, and never wrote it."),
+            },
             "No retry can help here. Tell a person, or leave this scenario out of a check that fails on it.",
         ),
     }
+}
+
+fn repeat_fix(diagnosis: &Diagnosis) -> &'static str {
+    match diagnosis.last_status {
+        Some(404 | 410) if diagnosis.operation.starts_with("DELETE ") => {
+            "After an attempt that got no answer, take \"it is not there\" for the success of a DELETE."
+        }
+        Some(412) => {
+            "After an attempt that got no answer, a 412 may come from your own write, or from somebody else's. Read the resource back, and report a success if it holds what you sent."
+        }
+        _ => {
+            "After an attempt that got no answer, a refusal may come from your own write. Look for the result before you report a failure, or say that you do not know with exit status 75."
+        }
+    }
+}
+
+/// The fix where the usual one cannot work: the user's service has its own rules, or the command does as it says already.
+fn fix_in_its_place(diagnosis: &Diagnosis, service: ServiceBehind) -> Option<&'static str> {
+    use Mistake::*;
+    let has_retried = diagnosis.attempts > 1;
+    Some(match diagnosis.mistake {
+        NoKey if service == ServiceBehind::UsersOwn && diagnosis.tool_key.is_none() => {
+            "Send a key that your service honours, and the same one on every attempt. If it takes none, look for the result before you send the write again."
+        }
+        IgnoredFailure if has_retried => {
+            "When the retries run out, do not claim success: exit with an error, or with 75 if you do not know."
+        }
+        GaveUpUnwritten if has_retried => {
+            "It did retry, and gave up while the call was still failing. If it should outlast that, give it more attempts or longer waits."
+        }
+        _ => return None,
+    })
 }
 
 fn damage_advice(write: &str, damage: Option<&Damage>) -> (String, &'static str) {
@@ -172,13 +233,4 @@ fn tool_fix(Diagnosis { mistake, operation, .. }: &Diagnosis, key: &ToolKey) -> 
         ),
         _ => return None,
     })
-}
-
-/// "a, b, c and 4 more".
-pub(super) fn some_of(items: &[String]) -> String {
-    const SHOWN: usize = 5;
-    if items.len() <= SHOWN + 1 {
-        return word::list(items, "and");
-    }
-    format!("{} and {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
 }

@@ -2,15 +2,15 @@
 
 use retrylab_mock_service::FaultKind;
 
-use super::advice::some_of;
+use super::assumes;
 use super::clean_run::uncounted_puts;
-use super::wording::{Wording, job_remark_text};
+use super::wording::{Wording, job_warnings};
 use crate::check::client::judge::plan::FAILURES_IN_A_ROW;
 use crate::check::client::judge::remarks::Remark;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
 use crate::check::job::Aim;
 use crate::core::input::duration::show;
-use crate::core::input::word;
+use crate::core::input::word::{self, some_of};
 use crate::core::report::document::{Block, Document, Tone};
 use crate::core::report::views::phrase::count;
 use crate::core::report::views::run::overruled;
@@ -18,8 +18,8 @@ use crate::core::study::scenario::rule;
 
 pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wording: &Wording) {
     let ClientChecked { trials, control, stopped, .. } = checked;
-    for remark in &control.remarks {
-        document.labelled("Warning", Tone::Warning, job_remark_text(remark));
+    for warning in job_warnings(control) {
+        document.labelled("Warning", Tone::Warning, warning);
     }
     // Runs with the same kind of remark share one, in the words of the first.
     let mut remarks: Vec<(&Remark, Vec<String>)> = Vec::new();
@@ -62,13 +62,12 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
 /// What a pass does not cover, although it was asked for.
 pub(super) fn limits(checked: &ClientChecked, wording: &Wording) -> Vec<String> {
     let mut limits = Vec::new();
-    let mut remarks = checked.trials.iter().flat_map(|tried| &tried.trial.remarks);
-    if let Some(Remark::OutwaitedHold(patience)) =
-        remarks.find(|remark| matches!(remark, Remark::OutwaitedHold(_)))
+    if let Some(patience) =
+        assumes::outwaited_hold(checked.trials.iter().flat_map(|tried| &tried.trial.remarks))
     {
         limits.push(format!(
             "its timeout was not tested, because it was still waiting when a call had been held for {}. Give it a shorter timeout for this check, or pass a --patience that is longer than its timeout, and a --timeout that is longer still.",
-            show(*patience)
+            show(patience)
         ));
     }
     let unjudged = checked.further_trials.iter().filter(|tried| tried.trial.not_tested.is_some());
@@ -99,6 +98,7 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
         document.labelled("Stopped", Tone::Warning, "the run without faults has to work first.");
         return;
     }
+    document.assumes(&assumes::of_scenarios(checked, wording));
     let limits = limits(checked, wording);
     if failed.is_empty() && untested.is_empty() {
         let harms = word::list(checked.fail_on.iter().map(|harm| harm.name()), "or");

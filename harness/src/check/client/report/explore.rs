@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::advice::MistakeAdvice;
+use super::assumes;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
 use super::wording::{REAL_CLIENT, Wording};
 use crate::check::client::judge::result::{ClientExplored, Trial};
@@ -41,8 +42,9 @@ impl Report for ClientExploreReport<'_> {
             document.labelled("Incomplete", Tone::Warning, why);
         }
         if let Some((_, trial)) = untested.first() {
-            self.wording.add_explanation(&mut document, trial);
+            self.wording.add_explanation(&mut document, trial, &self.explored.control);
         }
+        document.assumes(&self.assumes());
         if let Some(found) = self.explored.failure() {
             document.labelled(
                 "Failed",
@@ -64,14 +66,22 @@ impl Report for ClientExploreReport<'_> {
             inconclusive_runs: untested.len(),
             clean_run: clean_calls(&self.explored.control),
             warnings: self.warnings().into_iter().map(|(_, text)| text).collect(),
+            assumes: self.assumes(),
             causes: counterexamples
                 .iter()
                 .filter_map(|(found, trial)| {
-                    Some((found.harm.name(), MistakeAdvice::new(trial.diagnosis.as_ref()?)))
+                    Some((
+                        found.harm.name(),
+                        self.wording.advice(trial.diagnosis.as_ref()?, &self.explored.control),
+                    ))
                 })
                 .collect(),
         };
-        SearchesJson::new(*bounds, &[self.named_search()], vec![result])
+        ExploreJson {
+            searches: SearchesJson::new(*bounds, &[self.named_search()], vec![result]),
+            warnings: self.warnings().into_iter().map(|(_, text)| text).collect(),
+            assumes: self.assumes(),
+        }
     }
 
     fn sections(&self) -> Vec<Section> {
@@ -95,7 +105,7 @@ impl Report for ClientExploreReport<'_> {
         }
         let cases =
             harm_cases(self.explored.bounds, &self.explored.fail_on, self.why_incomplete(), descriptions);
-        vec![Suite { name: "check-client".to_owned(), cases }]
+        vec![Suite { name: "check-client".to_owned(), cases, assumes: self.assumes() }]
     }
 }
 
@@ -113,6 +123,10 @@ impl ClientExploreReport<'_> {
         self.wording.warnings(&self.explored.control, &self.explored.remarks)
     }
 
+    fn assumes(&self) -> Vec<String> {
+        assumes::of_search(self.explored, self.wording)
+    }
+
     fn reproduce(&self, found: &Counterexample) -> Block {
         let origin = found.file.clone().map_or(Origin::Rules, Origin::File);
         Block::Command(
@@ -123,7 +137,7 @@ impl ClientExploreReport<'_> {
 
     fn add_story(&self, document: &mut Document, found: &Counterexample, trial: &Trial) {
         add_counterexample(document, COMMAND, found);
-        self.wording.add_explanation(document, trial);
+        self.wording.add_explanation(document, trial, &self.explored.control);
         document.push(self.reproduce(found));
     }
 
@@ -147,6 +161,15 @@ impl ClientExploreReport<'_> {
     }
 }
 
+/// A program finds `warnings` and `assumes` where it does in the report of any other check.
+#[derive(Serialize)]
+struct ExploreJson<S> {
+    #[serde(flatten)]
+    searches: S,
+    warnings: Vec<String>,
+    assumes: Vec<String>,
+}
+
 #[derive(Serialize)]
 struct CommandSearchJson<'a> {
     #[serde(flatten)]
@@ -155,6 +178,7 @@ struct CommandSearchJson<'a> {
     inconclusive_runs: usize,
     clean_run: Vec<CleanCallJson>,
     warnings: Vec<String>,
+    assumes: Vec<String>,
     /// By the verdict of each counterexample, or `undone`.
     causes: BTreeMap<&'static str, MistakeAdvice>,
 }

@@ -7,14 +7,17 @@
 //! attempts at POST /tickets", "Make the key once, outside the retry loop", and a command to repeat it.
 
 mod advice;
+mod assumes;
 mod clean_run;
 mod closing;
 mod explore;
 pub mod recorded;
 mod scenarios;
+mod service;
 mod without_keys;
 mod wording;
 
 pub use explore::ClientExploreReport;
 pub use scenarios::ClientReport;
+pub use service::ServiceBehind;
 pub use wording::Wording;

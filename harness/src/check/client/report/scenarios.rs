@@ -3,13 +3,15 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::advice::{MistakeAdvice, some_of};
+use super::advice::MistakeAdvice;
+use super::assumes;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
 use super::closing;
-use super::wording::{REAL_CLIENT, Wording, job_remark_text};
+use super::wording::{REAL_CLIENT, Wording, job_warnings};
 use crate::check::client::judge::count::WriteCount;
 use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
+use crate::core::input::word::some_of;
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
 use crate::core::report::views::phrase::count;
@@ -58,7 +60,8 @@ impl Report for ClientReport<'_> {
         ClientJson {
             scenarios: checked.trials.iter().map(|tried| self.scenario_json(tried)).collect(),
             clean_run: clean_calls(&checked.control),
-            warnings: checked.control.remarks.iter().map(job_remark_text).collect(),
+            warnings: job_warnings(&checked.control),
+            assumes: assumes::of_scenarios(checked, self.wording),
             not_tested: closing::limits(self.checked, self.wording),
             sampled: checked.sample.is_some(),
         }
@@ -99,7 +102,11 @@ impl Report for ClientReport<'_> {
             let problem = Some((Problem::Skipped, limit));
             cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
         }
-        vec![Suite { name: "check-client".to_owned(), cases }]
+        vec![Suite {
+            name: "check-client".to_owned(),
+            cases,
+            assumes: assumes::of_scenarios(self.checked, self.wording),
+        }]
     }
 }
 
@@ -129,10 +136,17 @@ impl ClientReport<'_> {
     fn problem(&self, tried: &ScenarioTrial) -> Option<(Problem, String)> {
         let tally = &tried.trial.run.tally;
         Some(match (self.checked.objection(tried)?, &tried.trial.diagnosis) {
-            (Objection::NotTested(why), _) => (Problem::Error, self.wording.not_tested_text(why)),
-            (Objection::Harmful, Some(diagnosis)) => {
-                (Problem::Failure, format!("{}: {}", tally.verdict(), MistakeAdvice::new(diagnosis).cause))
+            (Objection::NotTested(why), _) => {
+                (Problem::Error, self.wording.inconclusive_text(why, &self.checked.control))
             }
+            (Objection::Harmful, Some(diagnosis)) => (
+                Problem::Failure,
+                format!(
+                    "{}: {}",
+                    tally.verdict(),
+                    self.wording.advice(diagnosis, &self.checked.control).cause
+                ),
+            ),
             (Objection::Accepted, _) => (Problem::Skipped, format!("accepted: {}", summary(tally))),
             (Objection::Harmful, None) => (Problem::Failure, summary(tally)),
             (Objection::MissedExpectation, _) => (Problem::Failure, miss_text(&tried.misses())),
@@ -185,7 +199,7 @@ impl ClientReport<'_> {
         if !self.went_wrong(tried) {
             return;
         }
-        self.wording.add_explanation(document, &tried.trial);
+        self.wording.add_explanation(document, &tried.trial, &self.checked.control);
         let misses = tried.misses();
         if !misses.is_empty() && tried.trial.not_tested.is_none() {
             if tried.trial.diagnosis.is_none() {
@@ -219,8 +233,11 @@ impl ClientReport<'_> {
             run,
             receipt: trial.receipt.as_ref(),
             writes: &trial.writes,
-            cause: self.finding(tried).map(MistakeAdvice::new),
-            inconclusive: trial.not_tested.as_ref().map(|why| self.wording.not_tested_text(why)),
+            cause: self.finding(tried).map(|diagnosis| self.wording.advice(diagnosis, &self.checked.control)),
+            inconclusive: trial
+                .not_tested
+                .as_ref()
+                .map(|why| self.wording.inconclusive_text(why, &self.checked.control)),
             warnings: self.warnings(tried).into_iter().map(|(_, text)| text).collect(),
             reproduce: self.reproduce(tried),
         };
@@ -233,6 +250,7 @@ struct ClientJson<'a> {
     scenarios: Vec<ScenarioTrialJson<'a>>,
     clean_run: Vec<CleanCallJson>,
     warnings: Vec<String>,
+    assumes: Vec<String>,
     not_tested: Vec<String>,
     sampled: bool,
 }

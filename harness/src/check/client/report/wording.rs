@@ -1,16 +1,16 @@
 //! What both reports of `check-client` say about one run: its notes, and how to repeat it.
 
-use retrylab_mock_service::http::inspect::Refusal;
-
-use super::advice::{MistakeAdvice, some_of};
+use super::advice::MistakeAdvice;
+use super::service::ServiceBehind;
+use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::not_tested::NotTested;
 use crate::check::client::judge::remarks::{JobRemark, Remark};
 use crate::check::client::judge::result::{Control, Trial};
-use crate::check::job::Unreadable;
+use crate::check::job::CallFlag;
 use crate::check::protocol::content::Difference;
 use crate::check::secrets::{Invocation, is_secret_name};
 use crate::core::input::duration::show;
-use crate::core::input::word::clip;
+use crate::core::input::word::{clip, some_of};
 use crate::core::report::document::{Document, Tone};
 use crate::core::report::views::phrase::count;
 use crate::core::study::scenario::{Origin, Scenario};
@@ -21,6 +21,7 @@ pub(super) const REAL_CLIENT: &str =
 /// The sentences that depend on how the check was called.
 pub struct Wording {
     pub invocation: Invocation,
+    pub service: ServiceBehind,
     /// Markdown is the same on every run, so that it can be committed. Values from a body are not.
     pub shows_values: bool,
 }
@@ -37,35 +38,58 @@ impl Wording {
     }
 
     /// Adds why the run went as it did, and what to do.
-    pub(super) fn add_explanation(&self, document: &mut Document, trial: &Trial) {
+    pub(super) fn add_explanation(&self, document: &mut Document, trial: &Trial, control: &Control) {
         if let Some(diagnosis) = &trial.diagnosis {
-            let MistakeAdvice { cause, fix, .. } = MistakeAdvice::new(diagnosis);
+            let MistakeAdvice { cause, fix, .. } = self.advice(diagnosis, control);
             document.explanation("Cause", Tone::Bad, cause);
             document.labelled("Fix", Tone::Plain, fix);
         }
         if let Some(why) = &trial.not_tested {
-            document.explanation("Inconclusive", Tone::Warning, self.not_tested_text(why));
+            document.explanation("Inconclusive", Tone::Warning, self.inconclusive_text(why, control));
             self.invocation.secrets.add_stderr(document, &trial.stderr);
         }
     }
 
-    pub(super) fn not_tested_text(&self, why: &NotTested) -> String {
+    pub(super) fn advice(&self, diagnosis: &Diagnosis, control: &Control) -> MistakeAdvice {
+        let mut advice = MistakeAdvice::new(diagnosis, self.service);
+        advice.cause += &CallFlag::suspicion(&control.unmatched_flags, diagnosis.mistake.is_about_keys());
+        advice
+    }
+
+    pub(super) fn inconclusive_text(&self, why: &NotTested, control: &Control) -> String {
+        let suspicion = match why {
+            // No flag about calls matters where no call could be read.
+            NotTested::NoCall | NotTested::Unreadable(_) => String::new(),
+            NotTested::KeyUsedBefore | NotTested::LookedFirst(_) => {
+                CallFlag::suspicion(&control.unmatched_flags, true)
+            }
+            _ => CallFlag::suspicion(&control.unmatched_flags, false),
+        };
+        self.not_tested_text(why) + &suspicion
+    }
+
+    fn not_tested_text(&self, why: &NotTested) -> String {
+        let is_upstream = self.service == ServiceBehind::UsersOwn;
         match why {
             NotTested::NoCall if self.invocation.has_flag("--mcp") => "the command called no tool. Have it connect to MCP_URL, start MCP_COMMAND, or read MCP_CONFIG.".to_owned(),
             NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env. If it speaks MCP, add --mcp.".to_owned(),
-            NotTested::Unreadable(what) => unreadable_text(*what),
+            NotTested::Unreadable(what) => format!("the command {}.", self.invocation.secrets.hide(&what.text("BASE_URL"))),
             NotTested::TimedOut(timeout) => format!("the command was still running after {}. It may wait for ever for a reply, so set a timeout on its calls. If it has one, raise --timeout.", show(*timeout)),
             NotTested::ServiceTimedOut(timeout) => format!("your service had not answered a call after {}, so its effects cannot be counted. Raise --timeout.", show(*timeout)),
             NotTested::LeftAProcess(waited) => format!("the command left a background process, which was still running after {} and was killed. It might have retried later. Have the command wait for it, or raise --patience.", show(*waited)),
             NotTested::NoWrite { .. } if self.invocation.has_flag("--submit") => "none of the command's calls is one that you named as a write. Compare your operations with the calls of the clean run.".to_owned(),
             NotTested::NoWrite { could_write: Some(call) } => format!("the command made no call that counts as a write. If {call} is one, add --submit '{call}'."),
+            NotTested::NoWrite { could_write: None } if is_upstream => "the command only read, and made no write. If it writes only when it finds some data, put that into your service first.".to_owned(),
             NotTested::NoWrite { could_write: None } => "the command only read, and made no write. If it needs a particular reply before it writes, give one with --reply OP=FILE.".to_owned(),
+            NotTested::AllDeclaredHarmless if self.service != ServiceBehind::HonoursKeys => "every write of the command is declared harmless, so there is nothing to check. Leave out --harmless.".to_owned(),
             NotTested::AllDeclaredHarmless => "every write of the command is declared harmless, so there is nothing to check. If the service knows a repeat by a member such as a primary key, name that with --key-field instead.".to_owned(),
+            NotTested::FaultNotMet if is_upstream => "the command never sent the write that this fault is for, although it did in the clean run. It may have found what an earlier run left in your service, so put INTENT_ID in what it writes, and keep its own state in STATE_DIR.".to_owned(),
             NotTested::FaultNotMet => "the command never sent the write that this fault is for, although it did in the clean run. Keep all its state in STATE_DIR.".to_owned(),
             NotTested::KeyUsedBefore => "an earlier run used the same key, so your service may have replayed that one. Put INTENT_ID in the key.".to_owned(),
             NotTested::UnexpectedWrite(write) => format!("the command wrote {write}, which it does not in the clean run. That may be a proper answer to the fault, or the same work done twice. If it is proper, add --harmless '{write}'."),
             NotTested::LookedFirst(call) => format!("before it wrote again, the command asked {call}, which the built-in service cannot answer. Your own service might have shown it the first write. Put that behind the faults with --upstream, or answer the call with a --reply that holds {{written}}, which lists the writes to the same path."),
             NotTested::CountedTooMany => "the count rose by more than this run's calls can explain. Check that nothing else writes to your service, and that it counts only these writes.".to_owned(),
+            NotTested::CleanRunFailed if is_upstream => "the command does not succeed even without faults. Look at what your service answered in the steps, and at its log.".to_owned(),
             NotTested::CleanRunFailed => "the command does not succeed even without faults. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
             NotTested::CleanRunLacksSuccessText => "even without faults, the command's stdout does not hold the --success-text.".to_owned(),
             NotTested::CleanRunRedirected => "the service redirects the submit, so the write could go around the faults. Have the command use the final path.".to_owned(),
@@ -77,7 +101,7 @@ impl Wording {
 
     /// The remarks on the whole job and then those in `remarks`, each with its label.
     pub(super) fn warnings(&self, control: &Control, remarks: &[Remark]) -> Vec<(&'static str, String)> {
-        let on_job = control.remarks.iter().map(|remark| ("Warning", job_remark_text(remark)));
+        let on_job = job_warnings(control).into_iter().map(|text| ("Warning", text));
         on_job.chain(remarks.iter().map(|remark| self.remark_text(remark))).collect()
     }
 
@@ -109,17 +133,12 @@ impl Wording {
     }
 }
 
-fn unreadable_text(what: Unreadable) -> String {
-    match what {
-        Unreadable::Refused(Refusal::TooLarge(limit)) => format!("the command sent a body over the limit of {} MiB, and got 413. Use smaller test data.", limit >> 20),
-        Unreadable::Refused(Refusal::Http2) => "the command speaks HTTP/2, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use HTTP/1.1, or its REST transport.".to_owned(),
-        Unreadable::Refused(Refusal::Tls) => "the command began a TLS handshake, but BASE_URL is plain HTTP. Have the client use http://.".to_owned(),
-        Unreadable::UnknownTool => "the command called a tool that is not served. Give your own tools with --tools FILE.".to_owned(),
-        Unreadable::TooMuch => "the command made over 10,000 calls, or sent over 64 MiB, which is more than retrylab keeps. Use a smaller job, or put a limit on its retries.".to_owned(),
-    }
+pub(super) fn job_warnings(control: &Control) -> Vec<String> {
+    let on_flags = control.unmatched_flags.iter().map(CallFlag::warning);
+    on_flags.chain(control.remarks.iter().map(job_remark_text)).collect()
 }
 
-pub(super) fn job_remark_text(remark: &JobRemark) -> String {
+fn job_remark_text(remark: &JobRemark) -> String {
     match remark {
         JobRemark::ConstantKey(write) => format!(
             "{write} has the same key under two INTENT_IDs. If the key never changes, every later action is replayed or refused, and never written. Make it from the action's own ID."
@@ -131,8 +150,5 @@ pub(super) fn job_remark_text(remark: &JobRemark) -> String {
             "{write} has its key under `_meta`. The built-in service honours it there, but MCP does not ask that of a server, and most do not. Check yours with --upstream."
         ),
         JobRemark::Needs200 => "the clean run failed when writes got 201, so every run answered them with 200. If your real service answers 201, the client takes that success for an error.".to_owned(),
-        JobRemark::UnusedFlag { flag, operation } => {
-            format!("{flag} '{operation}' names no call of the clean run.")
-        }
     }
 }

@@ -82,10 +82,12 @@ pub async fn explore(
             remarks.push(remark.clone());
         }
     }
+    let trusted = kept.runs.iter().flat_map(|run| run.trial.trusted.clone()).collect();
     let untested = kept.runs.into_iter().filter(|run| run.trial.not_tested.is_some());
     let untested = untested.map(|run| (menu.rules(&run.schedule), run.trial)).collect();
     Ok(ClientExplored {
         control,
+        trusted,
         remarks,
         menu,
         bounds,

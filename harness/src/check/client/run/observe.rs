@@ -50,6 +50,10 @@ impl ClientCheck {
             call.got_empty_answer = self.upstream.is_none() && self.replies.given(&call.request).is_none();
         }
 
+        self.unmatched_flags
+            .borrow_mut()
+            .retain(|flag| !record.calls.iter().any(|call| flag.matches(&call.request)));
+
         let (mut counted, mut reused_a_key) = (None, false);
         if let Some((_, count)) = &self.upstream {
             reused_a_key = count.remember_keys(&record.calls);

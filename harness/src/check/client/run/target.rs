@@ -1,9 +1,11 @@
 //! The user's command, and how to run it and read its calls.
 
+use std::cell::RefCell;
+
 use retrylab_mock_service::Micros;
 
 use super::settle::UpstreamCount;
-use crate::check::job::{Reader, Replies};
+use crate::check::job::{CallFlag, Reader, Replies};
 use crate::check::wire::http::Endpoint;
 
 pub struct ClientCheck {
@@ -17,6 +19,8 @@ pub struct ClientCheck {
     pub success_text: Option<String>,
     pub reader: Reader,
     pub replies: Replies,
+    /// Each run strikes out those that one of its calls matches.
+    pub unmatched_flags: RefCell<Vec<CallFlag>>,
     /// The user's own service, in place of the built-in one.
     pub upstream: Option<(Endpoint, UpstreamCount)>,
     pub jobs: usize,

@@ -47,9 +47,9 @@ impl ClientCheck {
             earlier.iter().map(|call| call.id).eq(second.calls.iter().map(|call| call.id));
         let mut clean = CleanRun::learn(earlier, &second.calls);
         clean.counted = second.counted;
-        let remarks = remarks::about_job(&clean, first, &self.reader, &self.replies);
+        let remarks = remarks::about_job(&clean, first, &self.replies);
         let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
-        Control { clean: Arc::new(clean), trial, remarks, has_same_calls_twice }
+        Control { clean: Arc::new(clean), trial, remarks, has_same_calls_twice, unmatched_flags: Vec::new() }
     }
 
     /// A trial for each run. Those without faults get the control's, which has been made already.

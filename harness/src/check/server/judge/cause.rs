@@ -62,7 +62,7 @@ impl Probed {
                 "after the fault the server wrote {write}, which no plain request does, and which may repeat or undo the work; if it does neither, add --harmless '{write}'"
             ));
         }
-        calls.why_unreadable().map(str::to_owned)
+        calls.why_unreadable()
     }
 }
 

@@ -9,11 +9,10 @@ use bytes::Bytes;
 use http::Request;
 use memchr::memmem;
 
-use retrylab_mock_service::http::inspect::Refusal;
-
 use super::trial::KeyTrial;
 use crate::check::job::id::{IdKind, looks_random};
 use crate::check::job::operation::JobOperation;
+use crate::check::job::trust::Trust;
 use crate::check::job::{CleanRun, JobCall, Unreadable};
 use crate::core::error::Error;
 
@@ -137,6 +136,11 @@ impl DownstreamCalls {
         self.usual_writes().map(|(call, _)| call.name.clone()).collect()
     }
 
+    /// What is taken on trust about the calls, each with its operation.
+    pub fn trusted(&self) -> Vec<(Trust, String)> {
+        self.all.iter().filter_map(|call| Some((Trust::of(&call.seen.request)?, call.name.clone()))).collect()
+    }
+
     pub fn is_usual_write(&self, call: &DownstreamCall) -> bool {
         call.seen.request.is_write() && self.usual_writes().any(|(usual, _)| self.is_same_write(call, usual))
     }
@@ -219,17 +223,7 @@ impl DownstreamCalls {
         error.inconclusive()
     }
 
-    pub fn why_unreadable(&self) -> Option<&'static str> {
-        Some(match self.unreadable? {
-            Unreadable::Refused(Refusal::Http2) => {
-                "the server calls the stand-in with HTTP/2, and it speaks only HTTP/1.1"
-            }
-            Unreadable::Refused(Refusal::Tls) => {
-                "the server calls the stand-in with TLS, and DOWNSTREAM_URL is plain HTTP"
-            }
-            Unreadable::Refused(Refusal::TooLarge(_)) => "the server sent the stand-in a body of over 1 MiB",
-            Unreadable::UnknownTool => "the server called a tool that the stand-in does not have",
-            Unreadable::TooMuch => "the server made more calls than the stand-in can keep",
-        })
+    pub fn why_unreadable(&self) -> Option<String> {
+        Some(format!("the server {}", self.unreadable.as_ref()?.text("DOWNSTREAM_URL")))
     }
 }

@@ -3,6 +3,8 @@
 use super::finding::{Grade, ProbeFinding};
 use super::probe::{EffectSource, Probe};
 use super::story::Story;
+use crate::check::job::CallFlag;
+use crate::check::job::trust::Trust;
 use crate::core::study::Conclusion;
 
 /// The result of one probe.
@@ -29,6 +31,10 @@ pub struct ServerChecked {
     pub source: EffectSource,
     /// The writes to the stand-in that one plain request makes, in their order.
     pub writes: Vec<String>,
+    /// What is taken on trust about its calls to the stand-in, each with its operation.
+    pub trusted: Vec<(Trust, String)>,
+    /// The flags about those calls that none of them has matched.
+    pub unmatched_flags: Vec<CallFlag>,
     /// It is an MCP tool with `idempotentHint`.
     pub claims_idempotence: bool,
     /// What is wrong with the stdout of a stdio server.
@@ -45,6 +51,8 @@ impl ServerChecked {
             probed: probed.collect(),
             source,
             writes: Vec::new(),
+            trusted: Vec::new(),
+            unmatched_flags: Vec::new(),
             claims_idempotence: false,
             stray_output: None,
             accepted: Vec::new(),

@@ -163,3 +163,16 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
     };
     (Some(cause.to_owned()), Some(fix))
 }
+
+/// The fix for an MCP tool, where the usual one speaks of a header, a status or a flag that it cannot have.
+pub(super) fn tool_fix(finding: &ProbeFinding) -> Option<&'static str> {
+    Some(match finding {
+        ProbeFinding::Duplicate(DuplicateCause::KeysIgnored) => {
+            "Claim the key before the work starts, store the result under it, and replay that. If the tool takes its key in another argument, put {key} there in --args."
+        }
+        ProbeFinding::Duplicate(DuplicateCause::RanOtherBody) | ProbeFinding::ReplayedForOtherBody => {
+            "Store a hash of the arguments with the key, and answer with a tool error when it differs."
+        }
+        _ => return None,
+    })
+}

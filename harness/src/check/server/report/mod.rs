@@ -7,15 +7,17 @@
 //! "the key was forgotten in the restart", and a command that ends in `--probe restart`.
 
 mod advice;
+mod assumes;
 pub mod recorded;
 mod story;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::advice::{about, advice};
+use self::advice::{about, advice, tool_fix};
 use self::story::{request_text, story_lines};
 use super::judge::{EffectSource, Grade, Likeness, Probe, ProbeFinding, Probed, ServerChecked};
+use crate::check::job::CallFlag;
 use crate::check::secrets::Invocation;
 use crate::core::input::{Word, word};
 use crate::core::report::Report;
@@ -61,7 +63,7 @@ impl Report for ServerReport {
 
     fn json(&self) -> impl Serialize {
         let is_guessed = self.checked.source == EffectSource::ReplyIds;
-        let mut warnings = Vec::new();
+        let mut warnings: Vec<String> = self.checked.unmatched_flags.iter().map(CallFlag::warning).collect();
         if self.checked.has_false_annotation() {
             warnings.push(FALSE_HINT.to_owned());
         }
@@ -73,6 +75,7 @@ impl Report for ServerReport {
             "note": is_guessed.then_some(WEAKER),
             "writes": self.checked.writes,
             "warnings": warnings,
+            "assumes": self.assumes(),
             "behaves_like": self.checked.likeness().map(design),
             "probes": probes,
         })
@@ -96,7 +99,7 @@ impl Report for ServerReport {
 
     fn suites(&self) -> Vec<Suite> {
         let cases = self.checked.probed.iter().map(|probed| self.case(probed)).collect();
-        vec![Suite { name: "check-server".to_owned(), cases }]
+        vec![Suite { name: "check-server".to_owned(), cases, assumes: self.assumes() }]
     }
 }
 
@@ -129,6 +132,24 @@ impl ServerReport {
             .filter(|probed| probed.finding != ProbeFinding::Passed && !probed.story.steps.is_empty())
     }
 
+    fn assumes(&self) -> Vec<String> {
+        assumes::sentences(&self.checked, &self.invocation)
+    }
+
+    /// The cause and the fix.
+    fn advice(&self, finding: &ProbeFinding) -> (Option<String>, Option<&'static str>) {
+        let (mut cause, mut fix) = advice(finding, &self.invocation.secrets);
+        if let Some(cause) = &mut cause
+            && matches!(finding.grade(), Grade::Fail | Grade::Inconclusive)
+        {
+            *cause += &CallFlag::suspicion(&self.checked.unmatched_flags, finding.is_duplicate());
+        }
+        if self.invocation.has_flag("--mcp") {
+            fix = tool_fix(finding).or(fix);
+        }
+        (cause, fix)
+    }
+
     fn reproduce(&self, probe: Probe) -> String {
         self.invocation.repeat("check-server", &[], &["--probe".to_owned(), probe.to_string()])
     }
@@ -158,7 +179,7 @@ impl ServerReport {
 
     fn add_advice(&self, document: &mut Document, probed: &Probed) {
         let grade = probed.finding.grade();
-        let (cause, fix) = advice(&probed.finding, &self.invocation.secrets);
+        let (cause, fix) = self.advice(&probed.finding);
         if let Some(cause) = cause {
             document.explanation("Cause", tone(grade), cause);
         }
@@ -172,6 +193,9 @@ impl ServerReport {
     }
 
     fn add_notes(&self, document: &mut Document) {
+        for flag in &self.checked.unmatched_flags {
+            document.labelled("Warning", Tone::Warning, flag.warning());
+        }
         if self.checked.source == EffectSource::ReplyIds {
             document.note(WEAKER);
         }
@@ -194,13 +218,14 @@ impl ServerReport {
 
     fn add_conclusion(&self, document: &mut Document) {
         let checked = &self.checked;
+        document.assumes(&self.assumes());
         let failed = checked.failed();
         if let Some(first) = failed.first() {
             let names = word::list(failed.iter().map(|probed| probed.probe), "and");
             document.labelled("Failed", Tone::Bad, format!("{names}."));
             document.push(Block::Command("Start with", self.reproduce(first.probe)));
         } else if let Some(first) = checked.with(Grade::Inconclusive).first()
-            && let (Some(cause), _) = advice(&first.finding, &self.invocation.secrets)
+            && let (Some(cause), _) = self.advice(&first.finding)
         {
             document.labelled("Inconclusive", Tone::Warning, cause);
         } else if checked.conclusion() == Conclusion::Inconclusive {
@@ -244,7 +269,7 @@ impl ServerReport {
         }
         // A report for a CI system gets passed around, and a log may hold secrets.
         details.blocks.retain(|block| !matches!(block, Block::Excerpt(..)));
-        let cause = advice(&probed.finding, &self.invocation.secrets).0.unwrap_or_default();
+        let cause = self.advice(&probed.finding).0.unwrap_or_default();
         let problem = match probed.finding.grade() {
             Grade::Pass | Grade::Warn => None,
             Grade::Fail if self.checked.accepted.contains(&probed.probe) => {
@@ -258,7 +283,7 @@ impl ServerReport {
     }
 
     fn probe_json(&self, probed: &Probed) -> Value {
-        let (cause, fix) = advice(&probed.finding, &self.invocation.secrets);
+        let (cause, fix) = self.advice(&probed.finding);
         let mut exchanges = Vec::new();
         for exchange in probed.story.exchanges() {
             let status = exchange.status().filter(|_| exchange.tool_reply.is_none());

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
 use hyper::Request;
-use retrylab_mock_service::http::inspect::{Inspected, Inspector, Refusal};
+use retrylab_mock_service::http::inspect::{Flaw, Inspected, Inspector, Refusal};
 use retrylab_mock_service::http::{GatewayOptions, Observation, lock};
 use retrylab_mock_service::{CallCounter, CallId, Event, Fate, Micros, Plan};
 use tokio::sync::watch;
@@ -71,7 +71,7 @@ impl Downstream {
     /// Let go of them before any `await`.
     pub fn calls(&self) -> MutexGuard<'_, DownstreamCalls> {
         let mut calls = lock(&self.watcher.calls);
-        calls.unreadable = self.watcher.recorder.lock().unreadable;
+        calls.unreadable = self.watcher.recorder.lock().unreadable.clone();
         calls
     }
 
@@ -114,7 +114,11 @@ impl Inspector for CallWatcher {
     }
 
     fn refused(&self, refusal: Refusal) {
-        self.recorder.refused(refusal);
+        // A probe may kill the server in the middle of a request.
+        let has_begun_probes = self.journal.trials().len() > PLAIN_TRIALS[1] + 1;
+        if !has_begun_probes || !matches!(refusal, Refusal::Flawed(_, Flaw::CutShort)) {
+            self.recorder.refused(refusal);
+        }
     }
 }
 

@@ -30,6 +30,7 @@ pub use tool::ToolUnderTest;
 
 use self::session::Session;
 use super::judge::{EffectSource, KeyTrial, Probe, ProbeFinding, Probed, ServerChecked};
+use crate::check::job::CallFlag;
 use crate::core::error::Error;
 use crate::core::study::meter::Meter;
 
@@ -38,6 +39,7 @@ pub struct NotProbed {
     pub error: Error,
     /// The end of the server's stderr, if retrylab started it.
     pub stderr: String,
+    pub unmatched_flags: Vec<CallFlag>,
 }
 
 /// Probes nothing unless a plain request is seen to make one effect.
@@ -48,7 +50,11 @@ pub async fn check(
 ) -> Result<ServerChecked, NotProbed> {
     let mut session = Session::new(target);
     if let Err(error) = session.open().await {
-        return Err(NotProbed { error, stderr: session.server_stderr() });
+        return Err(NotProbed {
+            error,
+            stderr: session.server_stderr(),
+            unmatched_flags: unmatched_flags(&session),
+        });
     }
     let mut in_order = probes.to_vec();
     // Its many writes may fill a list's page or use up a rate limit, which would spoil the other probes.
@@ -74,10 +80,24 @@ pub async fn check(
         probed: results,
         source: target.source(),
         writes: session.downstream.as_ref().map(|it| it.calls().usual_names()).unwrap_or_default(),
+        trusted: session.downstream.as_ref().map(|it| it.calls().trusted()).unwrap_or_default(),
+        unmatched_flags: unmatched_flags(&session),
         claims_idempotence: session.claims_idempotence,
         accepted: Vec::new(),
         stray_output: session.mcp.as_ref().and_then(|client| client.stray_output()),
     })
+}
+
+/// None if the server made no call, because no flag is to blame for that.
+fn unmatched_flags(session: &Session) -> Vec<CallFlag> {
+    let (Some(command), Some(downstream)) = (&session.target.command, &session.downstream) else {
+        return Vec::new();
+    };
+    let calls = &downstream.calls().all;
+    let key_flags = ["--downstream-key-header", "--downstream-key-field"];
+    let mut flags = CallFlag::all(&command.reader, &command.replies, key_flags);
+    flags.retain(|flag| !calls.is_empty() && !calls.iter().any(|call| flag.matches(&call.seen.request)));
+    flags
 }
 
 /// Returns the first finding, and the probe's trials with the most telling one last.

@@ -151,6 +151,12 @@ impl<'a> Session<'a> {
             Answer::Status { code: code @ (401 | 403), .. } if self.target.sign_command.is_some() => {
                 (code.to_string(), "check the secret and the headers of --sign-cmd")
             }
+            Answer::Status { code: code @ (401 | 403), .. } if self.mcp.is_some() => {
+                (code.to_string(), "give the credentials with --header")
+            }
+            Answer::Status { code, .. } if self.mcp.is_some() => {
+                (with_body(code), "check the URL, --args and --header")
+            }
             Answer::Status { code: code @ (401 | 403), .. } => {
                 (code.to_string(), "give the credentials with --header, or sign the body with --sign-cmd")
             }

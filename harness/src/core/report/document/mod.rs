@@ -131,6 +131,13 @@ impl Document {
         self.labelled("Note", Tone::Plain, text);
     }
 
+    /// Says what a result rests on, a sentence to a line.
+    pub fn assumes(&mut self, sentences: &[String]) {
+        for sentence in sentences {
+            self.labelled("Assumes", Tone::Plain, sentence);
+        }
+    }
+
     pub fn table(
         &mut self,
         header: impl IntoIterator<Item = impl ToString>,

@@ -5,6 +5,15 @@ use super::Document;
 pub struct Suite {
     pub name: String,
     pub cases: Vec<Case>,
+    /// What the results rest on, in sentences.
+    pub assumes: Vec<String>,
+}
+
+impl Suite {
+    /// One that assumes nothing.
+    pub fn new(name: impl Into<String>, cases: Vec<Case>) -> Self {
+        Self { name: name.into(), cases, assumes: Vec::new() }
+    }
 }
 
 #[derive(Clone)]

@@ -20,6 +20,11 @@ pub fn render(suites: &[Suite]) -> io::Result<String> {
         for case in &suite.cases {
             write_case(&mut xml, &suite.name, case)?;
         }
+        if !suite.assumes.is_empty() {
+            let lines = suite.assumes.iter().map(|sentence| format!("Assumes: {}\n", printable(sentence)));
+            xml.create_element("system-out")
+                .write_text_content(BytesText::new(&lines.collect::<String>()))?;
+        }
         xml.write_event(Event::End(BytesEnd::new("testsuite")))?;
     }
     xml.write_event(Event::End(BytesEnd::new("testsuites")))?;

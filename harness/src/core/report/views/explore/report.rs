@@ -68,7 +68,7 @@ impl Report for Explored {
                 descriptions.push((found, details));
             }
             let cases = harm_cases(self.bounds, &self.fail_on, why_incomplete(exploration), descriptions);
-            suites.push(Suite { name: exploration.name(), cases });
+            suites.push(Suite::new(exploration.name(), cases));
         }
         suites
     }

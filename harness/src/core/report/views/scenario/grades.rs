@@ -61,7 +61,7 @@ impl Report for GradesReport<'_> {
             }
         }
         if !cases.is_empty() {
-            suites.push(Suite { name: "strategy files".to_owned(), cases });
+            suites.push(Suite::new("strategy files", cases));
         }
         suites
     }

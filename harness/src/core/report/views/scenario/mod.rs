@@ -45,7 +45,7 @@ impl Report for ScenarioReport<'_> {
         let mut suites = Vec::new();
         for Comparison { scenario, rows } in self.comparisons {
             let cases = rows.iter().map(|row| self.case(scenario, row)).collect();
-            suites.push(Suite { name: scenario.name.clone(), cases });
+            suites.push(Suite::new(&scenario.name, cases));
         }
         suites
     }

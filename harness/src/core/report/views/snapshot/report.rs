@@ -74,14 +74,14 @@ impl Report for SnapshotReport<'_> {
                 .map(|run| server::qualify(&run.name, &run.server));
             let cases =
                 names.map(|name| Case { name, problem: None, details: Document::default() }).collect();
-            suites.push(Suite { name: file.name.clone(), cases });
+            suites.push(Suite::new(&file.name, cases));
         }
         let mut add = |file: &str, case: Case| match suites.iter_mut().find(|suite| suite.name == file) {
             Some(suite) => match suite.cases.iter_mut().find(|passing| passing.name == case.name) {
                 Some(passing) => *passing = case,
                 None => suite.cases.push(case),
             },
-            None => suites.push(Suite { name: file.to_owned(), cases: vec![case] }),
+            None => suites.push(Suite::new(file, vec![case])),
         };
         for change in &self.review.changes {
             add(&change.file, self.case(change));

@@ -1,0 +1,73 @@
+//! What a program sent that did not become a call. It may have been a write, so nothing can pass with it.
+
+use retrylab_mock_service::http::inspect::{Flaw, Refusal};
+
+use super::id::looks_random;
+use crate::core::input::word::clip;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unreadable {
+    /// The gateway turned a request away before it became a call.
+    Refused(Refusal),
+    /// The calls are too many, or too large together, to be kept.
+    TooMuch,
+    /// It called an MCP tool that retrylab does not serve.
+    UnknownTool,
+}
+
+impl Unreadable {
+    /// The same in every run, so that runs which met the same request share one story.
+    pub fn refused(refusal: Refusal) -> Self {
+        let Refusal::Flawed(request, flaw) = refusal else { return Self::Refused(refusal) };
+        let segments: Vec<&str> =
+            request.split('/').map(|segment| if looks_random(segment) { "*" } else { segment }).collect();
+        Self::Refused(Refusal::Flawed(clip(&segments.join("/"), 100), flaw))
+    }
+
+    /// What the program did, and what would help, to follow "the command" or "the server".
+    /// `variable` is the one from which it has our URL.
+    pub fn text(&self, variable: &str) -> String {
+        match self {
+            Self::Refused(Refusal::TooLarge(limit)) => format!("sent a body over the limit of {} MiB, and got 413. Use smaller test data", limit >> 20),
+            Self::Refused(Refusal::Http2) => "speaks HTTP/2, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use HTTP/1.1, or its REST transport".to_owned(),
+            Self::Refused(Refusal::Tls) => format!("began a TLS handshake, but {variable} is plain HTTP. Have the client use http://"),
+            Self::Refused(Refusal::NotHttp) => format!("sent bytes that are not HTTP, which may have been a write. Send only HTTP/1.1 to {variable}, and check that each Content-Length counts the bytes of its body"),
+            Self::Refused(Refusal::NoRoom) => "sent more at once than retrylab can hold, and got 503. Use a smaller job".to_owned(),
+            Self::Refused(Refusal::Flawed(request, flaw)) => flaw_text(request, *flaw, variable),
+            Self::UnknownTool => "called a tool that is not served. Give your own tools with --tools FILE".to_owned(),
+            Self::TooMuch => "made over 10,000 calls, or sent over 64 MiB, which is more than retrylab keeps. Use a smaller job, or put a limit on its retries".to_owned(),
+        }
+    }
+}
+
+fn flaw_text(request: &str, flaw: Flaw, variable: &str) -> String {
+    let (why, fix) = match flaw {
+        Flaw::Tunnel => {
+            return format!(
+                "sent {request}, to open a tunnel in which no write can be seen. Give it {variable} as the service's URL, and not as its proxy"
+            );
+        }
+        Flaw::WebSocket => {
+            return format!(
+                "asked for a WebSocket with {request}, on which no write can be seen. Have the client use plain requests"
+            );
+        }
+        Flaw::Url => ("its URL has a raw character such as a space or a `\"`", "Percent-encode the URL"),
+        Flaw::Header => (
+            "its version or a header is malformed",
+            "Look for a space in a name, a line break in a value, or a bad Content-Length",
+        ),
+        Flaw::HeadTooLarge => {
+            ("its URL and headers are over 32 KiB, or it has over 100 headers", "Send less in them")
+        }
+        Flaw::Chunks => {
+            ("the chunks of its body are malformed", "Leave Transfer-Encoding to the HTTP library")
+        }
+        Flaw::CutShort => {
+            ("it stopped before its end", "Check that its Content-Length counts the bytes of its body")
+        }
+    };
+    format!(
+        "sent {request}, which could not be parsed because {why}. If that is a write, it went unseen. {fix}"
+    )
+}
