@@ -7,6 +7,9 @@ inputs:
   wheel:
     description: The path or URL of a wheel to install. Without it, a retrylab on the PATH is used, or else one is built from this action's source
     default: ""
+  comment:
+    description: Whether to keep the report in one comment of the pull request, as `true` or `false`. Without it, only `snapshot` does
+    default: ""
 outputs:
   report:
     description: The path of the Markdown report
@@ -23,3 +26,19 @@ runs:
       env:
         RETRYLAB_ARGUMENTS: ${{ inputs.arguments }}
         RETRYLAB_WHEEL: ${{ inputs.wheel }}
+        RETRYLAB_COMMENT: ${{ inputs.comment }}
+        RETRYLAB_BASE: ${{ github.event.pull_request.base.sha }}
+        RETRYLAB_HEAD: ${{ github.event.pull_request.head.sha }}
+    # This is a step of its own, so that the programs under test are never given the token.
+    - if: ${{ !cancelled() && steps.check.outputs.comment == 'true' }}
+      shell: bash
+      run: |
+        "$(command -v python3 || command -v python)" "$GITHUB_ACTION_PATH/.github/comment.py" ||
+          echo "::warning::The report is not in a comment, but the job's summary has it."
+      env:
+        RETRYLAB_ARGUMENTS: ${{ inputs.arguments }}
+        RETRYLAB_MATRIX: ${{ toJSON(matrix) }}
+        RETRYLAB_REPORT: ${{ steps.check.outputs.report }}
+        RETRYLAB_PULL_REQUEST: ${{ github.event.pull_request.number }}
+        RETRYLAB_HEAD: ${{ github.event.pull_request.head.sha }}
+        RETRYLAB_TOKEN: ${{ github.token }}

@@ -70,7 +70,7 @@ python_with() {
 }
 
 python_for_examples() {
-  python_with examples ruff mypy -r examples/recipes/requirements.txt
+  python_with examples ruff mypy types-PyYAML -r examples/recipes/requirements.txt
 }
 
 # The MCP SDK has an environment of its own, so that its versions do not hold back those of the other examples.
