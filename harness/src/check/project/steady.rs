@@ -5,12 +5,14 @@
 
 use retrylab_mock_service::Micros;
 
-use super::waits::WaitRange;
+use super::waits::{self, counterpart, has_changed};
 use crate::core::model::outcome::Verdict;
 use crate::core::study::snapshot::{Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, Snapshot, WAITS_OF};
 
 /// It ends the figures of a run whose calls were not the same in every attempt.
-const VARIES: &str = ", and its calls vary";
+const VARIES: &str = " calls that vary";
+/// Calls that vary have changed once they have doubled or halved, and by at least this many.
+const MIN_CALLS_CHANGED: u64 = 3;
 
 /// What one run of the whole check gave.
 pub(super) struct Attempt {
@@ -31,15 +33,7 @@ pub(super) fn settle(check: &str, attempts: &[Attempt], stored: Option<&Snapshot
         }
     }
 
-    let all_waits = || attempts.iter().flat_map(|attempt| &attempt.waits);
-    let mut names: Vec<&String> = all_waits().map(|(name, _)| name).collect();
-    names.sort_unstable();
-    names.dedup();
-    let line = |name: &String| {
-        let samples = all_waits().filter(|(other, _)| other == name).map(|(_, span)| *span).collect();
-        Some(format!("{name} = {}", WaitRange::of(samples)?.text()))
-    };
-    let measured = snapshot(check, runs, names.into_iter().filter_map(line).collect());
+    let measured = snapshot(check, runs, waits::lines(attempts.iter().flat_map(|attempt| &attempt.waits)));
     match stored {
         Some(stored) => keeping(&measured, stored),
         None => measured,
@@ -67,18 +61,13 @@ pub fn keeping(new: &Snapshot, old: &Snapshot) -> Snapshot {
     if runs == old.runs {
         // With the same calls, a wait that only one side has measured is no change.
         for line in old_waits {
-            lines.push(
-                counterpart(line, new_waits).filter(|other| has_changed(line, other)).unwrap_or(line).clone(),
-            );
+            let changed = counterpart(line, new_waits).filter(|new| has_changed(line, new));
+            lines.push(changed.unwrap_or(line).clone());
         }
     } else {
         for line in new_waits {
-            lines.push(
-                counterpart(line, old_waits)
-                    .filter(|other| !has_changed(line, other))
-                    .unwrap_or(line)
-                    .clone(),
-            );
+            let unchanged = counterpart(line, old_waits).filter(|old| !has_changed(old, line));
+            lines.push(unchanged.unwrap_or(line).clone());
         }
     }
     snapshot(new.check.as_deref().unwrap_or_default(), runs, lines)
@@ -106,7 +95,10 @@ fn settle_run(mut versions: Vec<&RecordedRun>, stored: Option<&RecordedRun>) -> 
     }
     let mut steps = worst.steps.clone();
     steps.dedup();
-    RecordedRun { figures: format!("{}{VARIES}", effects(worst)), steps, ..worst.clone() }
+    let mut calls: Vec<u64> = versions.iter().map(|run| call_count(run)).collect();
+    calls.sort_unstable();
+    let figures = format!("{}, about {}{VARIES}", effects(worst), calls[calls.len() / 2]);
+    RecordedRun { figures, steps, ..worst.clone() }
 }
 
 const HARMLESS: u8 = 2;
@@ -132,7 +124,8 @@ fn is_alike(left: &RecordedRun, right: &RecordedRun) -> bool {
     if left.verdict != right.verdict {
         false
     } else if left.figures.ends_with(VARIES) || right.figures.ends_with(VARIES) {
-        effects(left) == effects(right)
+        let (ours, theirs) = (call_count(left), call_count(right));
+        effects(left) == effects(right) && ours.abs_diff(theirs) < ours.min(theirs).max(MIN_CALLS_CHANGED)
     } else {
         left.figures == right.figures && calls(left) == calls(right)
     }
@@ -140,6 +133,12 @@ fn is_alike(left: &RecordedRun, right: &RecordedRun) -> bool {
 
 fn effects(run: &RecordedRun) -> &str {
     run.figures.split(", ").next().unwrap_or_default()
+}
+
+/// A probe of a server has no such figure.
+fn call_count(run: &RecordedRun) -> u64 {
+    let calls = run.figures.split(", ").nth(1).unwrap_or_default().trim_start_matches("about ");
+    calls.split(' ').next().and_then(|number| number.replace(',', "").parse().ok()).unwrap_or(0)
 }
 
 fn without_key_number(step: &str) -> String {
@@ -153,17 +152,6 @@ fn without_key_number(step: &str) -> String {
 
 fn wait_lines(snapshot: &Snapshot) -> &[String] {
     snapshot.listings.first().map_or(&[], |listing| &listing.lines)
-}
-
-/// The line among `others` that is about the same wait.
-fn counterpart<'a>(line: &str, others: &'a [String]) -> Option<&'a String> {
-    let name = line.rsplit_once(" = ")?.0;
-    others.iter().find(|other| other.rsplit_once(" = ").is_some_and(|(other_name, _)| other_name == name))
-}
-
-fn has_changed(left: &str, right: &str) -> bool {
-    let range = |line: &str| WaitRange::parse(line.rsplit_once(" = ")?.1);
-    range(left).zip(range(right)).is_none_or(|(left, right)| left.clearly_differs_from(right))
 }
 
 #[cfg(test)]
@@ -201,9 +189,10 @@ mod tests {
     }
 
     #[test]
-    fn a_run_whose_calls_vary_is_still_held_to_its_verdict() {
+    fn a_run_whose_calls_vary_is_still_held_to_its_verdict_and_roughly_to_their_number() {
         let stored = settle("shop", &[attempt("ok", &["a"], 1000), attempt("ok", &["a", "a"], 1000)], None);
-        assert_eq!(stored.runs[0].figures, "1 effect, and its calls vary");
+        assert_eq!(stored.runs[0].figures, "1 effect, about 2 calls that vary");
+        assert_ne!(settle("shop", &[attempt("ok", &["a"; 6], 1000)], Some(&stored)), stored);
         assert_eq!(settle("shop", &[attempt("ok", &["a", "a", "a"], 1000)], Some(&stored)), stored);
         assert_ne!(settle("shop", &[attempt("false-failure", &["a"], 1000)], Some(&stored)), stored);
     }
