@@ -94,7 +94,7 @@ impl Arguments {
             self.base.as_ref().map(|name| (name, Review::new(&keeping_base(&files, &base), &base)));
         let base_review = against_base
             .as_ref()
-            .map(|(name, review)| BaseReview::new(name, &gates, &files, &base, review, &working));
+            .map(|(name, review)| BaseReview::new(name, &gates, &files, review, &working));
         let mut report = SnapshotReport {
             review: against_base.as_ref().map_or(&working, |(_, review)| review),
             base: base_review.as_ref(),

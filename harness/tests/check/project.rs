@@ -75,6 +75,44 @@ fn a_new_call_that_writes_twice_fails_although_its_run_is_new() {
 }
 
 #[test]
+fn a_new_name_for_the_check_hides_no_duplicate() {
+    let Some(python) = python() else { return };
+    let folder =
+        Folder::new().with("retrylab.toml", shop(&python, "")).with("client.py", CLIENT).committed("");
+    let folder = folder.with("retrylab.toml", shop(&python, "").replace("check.shop", "check.store"));
+    folder.run("snapshot --base main --update").exits(0);
+    let folder = folder.with("client.py", CLIENT.replace("True", "False"));
+    folder
+        .run("snapshot --base main --update")
+        .exits(1)
+        .says("new since main in 1 run: store in response-lost");
+}
+
+#[test]
+fn a_duplicate_without_any_fault_fails_although_no_scenario_ran() {
+    let Some(python) = python() else { return };
+    let folder =
+        Folder::new().with("retrylab.toml", shop(&python, "")).with("client.py", CLIENT).committed("");
+    let twice = CLIENT.replace("True", "False").replace(r#"["/tickets"]"#, r#"["/tickets"] * 2"#);
+    folder.with("client.py", twice).run("snapshot --base main --update").exits(1).says("duplicate is new");
+}
+
+#[test]
+fn an_old_finding_passes_in_a_new_scenario_but_excuses_no_second_call() {
+    let Some(python) = python() else { return };
+    let client = CLIENT.replace("True", "False");
+    let folder =
+        Folder::new().with("retrylab.toml", shop(&python, "")).with("client.py", &client).committed("");
+    let folder =
+        folder.with("retrylab.toml", shop(&python, "").replace("'outage'", "'outage', 'gateway-timeout'"));
+    folder.run("snapshot --base main --update").exits(0).says("Not compared: duplicate in 1 run");
+
+    let folder = folder.with("retrylab.toml", shop(&python, ""));
+    let folder = folder.with("client.py", client.replace(r#"["/tickets"]"#, r#"["/tickets", "/emails"]"#));
+    folder.run("snapshot --base main --update").exits(1).says("duplicate is new since main in 1 run");
+}
+
+#[test]
 fn a_program_that_does_not_run_changes_no_snapshot_and_is_no_pass() {
     let Some(python) = python() else { return };
     let folder =

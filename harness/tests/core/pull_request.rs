@@ -78,8 +78,32 @@ fn accept_lets_through_only_what_it_names() {
 #[test]
 fn a_new_run_and_a_first_snapshot_are_shown_and_pass() {
     let folder = changed_to("");
-    folder.run(&format!("{BASE} -s mine.toml,blind --update")).exits(0).says("blind: duplicate");
+    folder.run(&format!("{BASE} -s mine.toml,blind --update")).exits(0).says("Not compared: duplicate in");
     folder.run(&format!("{BASE} --dir a/b --update")).exits(0).says("main has no snapshots in this folder");
+}
+
+#[test]
+fn a_run_that_is_left_out_is_named_first() {
+    let folder = changed_to("key = 'none'").with("retrylab.toml", format!("{TABLE}scenarios = ['normal']"));
+    let report = folder.run(&format!("{BASE} --update")).exits(0).stdout;
+    assert!(report.starts_with("Not compared: main has "), "{report}");
+}
+
+#[test]
+fn a_new_name_for_the_strategy_hides_no_duplicate_and_adds_none() {
+    let update = format!("{BASE} --update");
+    let folder = changed_to("").with("mine.toml", "name = 'ours'");
+    assert!(!folder.run(&update).exits(0).stdout.contains("Not compared"));
+    folder.run(&format!("{update} -s mine.toml,blind")).exits(0).says("Not compared: duplicate in");
+    let folder = folder.with("mine.toml", "name = 'ours'\nkey = 'none'");
+    folder.run(&update).exits(1).says("duplicate is new since main").says("ours in");
+}
+
+#[test]
+fn a_folder_that_has_moved_is_held_against_its_old_place() {
+    let folder = changed_to("key = 'none'").with("retrylab.toml", format!("{TABLE}dir = 'kept'"));
+    folder.git("mv snapshots kept");
+    folder.run(&format!("{BASE} --update")).exits(1).says("duplicate is new since main");
 }
 
 #[test]

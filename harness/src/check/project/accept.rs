@@ -1,8 +1,10 @@
 //! Reads `accept`, which lists the known findings that do not fail.
 
 use crate::core::error::{Error, Result};
-use crate::core::input::{Member, Node, word};
-use crate::core::study::snapshot::{Accepted, without_call};
+use crate::core::input::{Member, Node, Word, word};
+use crate::core::model::harm::Harm;
+use crate::core::model::outcome::Verdict;
+use crate::core::study::snapshot::{Accepted, NOT_TESTED, PROBE_FAILED, without_call};
 
 /// The words that an `accept` table may have.
 pub(super) struct Vocabulary<'a> {
@@ -12,6 +14,9 @@ pub(super) struct Vocabulary<'a> {
     /// Empty for a real program, which is its own strategy.
     pub strategies: &'a [String],
     pub verdict: fn(&str) -> Result<&'static str>,
+    /// The command line has chosen what runs, and may have left out the files that `accept` speaks of.
+    /// Then any name is taken.
+    pub is_partial: bool,
 }
 
 /// Each value is a verdict or a list of them. Where strategies run, it may be a table of those by strategy.
@@ -22,7 +27,7 @@ pub(super) fn read(accept: Option<&Node<'_>>, words: &Vocabulary) -> Result<Vec<
     for member in accept.open_table().map_err(|error| error.help(example))?.members {
         let scenario = &member.key;
         let is_whole_name = words.names.iter().any(|name| word::same(name, scenario));
-        if !is_whole_name {
+        if !is_whole_name && !words.is_partial {
             refuse_unknown(member, without_call(scenario), words.what, words.names)?;
             refuse_call_number(member)?;
         }
@@ -36,7 +41,9 @@ pub(super) fn read(accept: Option<&Node<'_>>, words: &Vocabulary) -> Result<Vec<
         match member.node.open_table() {
             Ok(by_strategy) if !words.strategies.is_empty() => {
                 for inner in by_strategy.members {
-                    refuse_unknown(inner, &inner.key, "strategy", words.strategies)?;
+                    if !words.is_partial {
+                        refuse_unknown(inner, &inner.key, "strategy", words.strategies)?;
+                    }
                     add(Some(&inner.key), &inner.node)?;
                 }
             }
@@ -44,6 +51,18 @@ pub(super) fn read(accept: Option<&Node<'_>>, words: &Vocabulary) -> Result<Vec<
         }
     }
     Ok(entries)
+}
+
+pub(super) fn client_verdict(text: &str) -> Result<&'static str> {
+    if word::same(text, NOT_TESTED) { Ok(NOT_TESTED) } else { Ok(Harm::parse(text)?.name()) }
+}
+
+pub(super) fn probe_verdict(text: &str) -> Result<&'static str> {
+    word::pick(
+        "verdict",
+        text,
+        [PROBE_FAILED, Verdict::Duplicate.name(), NOT_TESTED].map(|name| (name, name)),
+    )
 }
 
 fn refuse_unknown(member: &Member<'_>, text: &str, what: &str, names: &[String]) -> Result<()> {

@@ -9,11 +9,11 @@ use crate::check::outcome::CheckOutcome;
 use crate::check::server::judge::Probe;
 use crate::check::{client, server};
 use crate::core::error::{Error, Result};
-use crate::core::input::{Member, Node, Word, word, words};
+use crate::core::input::{Member, Node, NodeTable, Word, words};
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::Verdict;
 use crate::core::report::formats::text;
-use crate::core::study::snapshot::{Accepted, CHECK_FILE, Gate, PROBE_FAILED, Snapshot};
+use crate::core::study::snapshot::{Accepted, CHECK_FILE, Gate, Snapshot};
 use crate::system::output::say;
 
 pub(super) const EXAMPLE: &str =
@@ -54,75 +54,74 @@ pub struct NamedCheck {
 }
 
 pub(super) fn read(member: &Member<'_>, folder: &Path, read_for: ReadFor) -> Result<NamedCheck> {
-    let (name, node) = (&member.key, &member.node);
-    let table = node.open_table().map_err(|error| error.help(EXAMPLE))?;
+    let table = member.node.open_table().map_err(|error| error.help(EXAMPLE))?;
+    refuse_odd_name(member)?;
+    match table.optional("kind", Node::word)?.unwrap_or(CheckKind::Client) {
+        CheckKind::Client => read_client(&member.key, table, folder, read_for),
+        CheckKind::Server => read_server(&member.key, table, folder, read_for),
+    }
+}
+
+fn refuse_odd_name(member: &Member<'_>) -> Result<()> {
+    let name = &member.key;
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
-    if !is_plain || name.starts_with('-') || !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
-        let error = Error::new("the name of a check is that of its snapshot file too");
-        return Err(member.locate(
-            error.help(format!("use 1 to {MAX_NAME_CHARS} letters, digits, - and _, and start with no -")),
-        ));
+    if is_plain && !name.starts_with('-') && (1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
+        return Ok(());
     }
-    let kind = table.optional("kind", Node::word)?.unwrap_or(CheckKind::Client);
+    let help = format!("use 1 to {MAX_NAME_CHARS} letters, digits, - and _, and start with no -");
+    Err(member.locate(Error::new("the name of a check is that of its snapshot file too").help(help)))
+}
+
+fn read_client(name: &str, table: NodeTable<'_, '_>, folder: &Path, read_for: ReadFor) -> Result<NamedCheck> {
+    let mut overrides = read_for.overrides().to_vec();
+    let is_partial = overrides.iter().any(|given| given.flag == "scenario");
     let chooses_runs = ["scenario", "fault", "explore"].iter().any(|key| table.get(key).is_some());
-    let overrides = &match read_for {
-        ReadFor::Gate(given) => given.to_vec(),
-        ReadFor::Snapshot if chooses_runs => Vec::new(),
+    if matches!(read_for, ReadFor::Snapshot) && !chooses_runs {
         // Only an outage shows how many attempts a client makes.
-        ReadFor::Snapshot => vec![Override { flag: "scenario", values: vec!["default,outage".to_owned()] }],
-    };
-    let (arguments, words, accepted, fail_on);
-    match kind {
-        CheckKind::Client => {
-            let parsed: client::Arguments;
-            (parsed, words) = flags::parse(node, overrides)?;
-            let at_fault = table.get("scenario").or(table.get("fault")).unwrap_or(node);
-            let is_given = matches!(read_for, ReadFor::Gate(_))
-                && overrides.iter().any(|given| given.flag == "scenario");
-            let locate = |error: Error| {
-                if error.location.is_some() || is_given { error } else { at_fault.locate(error) }
-            };
-            let mut names = in_folder(folder, || parsed.scenario_names()).map_err(locate)?;
-            // The command line may leave out a scenario file that `accept` speaks of.
-            let entries =
-                table.get("accept").and_then(|accept| accept.open_table().ok()).filter(|_| is_given);
-            names.extend(entries.iter().flat_map(|entries| entries.members).map(|entry| entry.key.clone()));
-            let verdict = |text: &str| Ok(Harm::parse(text)?.name());
-            accepted = accept::read(
-                table.get("accept"),
-                &Vocabulary { what: "scenario", names: &names, strategies: &[], verdict },
-            )?;
-            fail_on = table.get("fail_on").map(|_| parsed.fail_on().to_vec());
-            arguments = CheckArguments::Client(Box::new(parsed));
-        }
-        CheckKind::Server => {
-            let parsed;
-            (parsed, words) = flags::parse(node, overrides)?;
-            let names: Vec<String> = Probe::ALL.iter().map(Probe::to_string).collect();
-            let verdict = |text: &str| {
-                word::pick(
-                    "verdict",
-                    text,
-                    [PROBE_FAILED, Verdict::Duplicate.name()].map(|name| (name, name)),
-                )
-            };
-            accepted = accept::read(
-                table.get("accept"),
-                &Vocabulary { what: "probe", names: &names, strategies: &[], verdict },
-            )?;
-            fail_on = Some(vec![Harm::Verdict(Verdict::Duplicate)]);
-            arguments = CheckArguments::Server(Box::new(parsed));
-        }
+        overrides.push(Override { flag: "scenario", values: vec!["default,outage".to_owned()] });
     }
+    let (arguments, words) = flags::parse::<client::Arguments>(table.node, &overrides)?;
+
+    let at_fault = table.get("scenario").or(table.get("fault")).unwrap_or(table.node);
+    let locate =
+        |error: Error| if error.location.is_some() || is_partial { error } else { at_fault.locate(error) };
+    let names = in_folder(folder, || arguments.scenario_names()).map_err(locate)?;
+    let verdict = accept::client_verdict;
+    let vocabulary = Vocabulary { what: "scenario", names: &names, strategies: &[], verdict, is_partial };
     Ok(NamedCheck {
-        name: name.clone(),
-        kind,
-        accepted,
-        arguments,
+        name: name.to_owned(),
+        kind: CheckKind::Client,
+        accepted: accept::read(table.get("accept"), &vocabulary)?,
+        fail_on: table.get("fail_on").map(|_| arguments.fail_on().to_vec()),
+        arguments: CheckArguments::Client(Box::new(arguments)),
         words,
-        fail_on,
         folder: folder.to_owned(),
     })
+}
+
+fn read_server(name: &str, table: NodeTable<'_, '_>, folder: &Path, read_for: ReadFor) -> Result<NamedCheck> {
+    let (arguments, words) = flags::parse(table.node, read_for.overrides())?;
+    let names: Vec<String> = Probe::ALL.iter().map(Probe::to_string).collect();
+    let verdict = accept::probe_verdict;
+    let vocabulary = Vocabulary { what: "probe", names: &names, strategies: &[], verdict, is_partial: false };
+    Ok(NamedCheck {
+        name: name.to_owned(),
+        kind: CheckKind::Server,
+        accepted: accept::read(table.get("accept"), &vocabulary)?,
+        fail_on: Some(vec![Harm::Verdict(Verdict::Duplicate)]),
+        arguments: CheckArguments::Server(Box::new(arguments)),
+        words,
+        folder: folder.to_owned(),
+    })
+}
+
+impl ReadFor<'_> {
+    fn overrides(&self) -> &[Override] {
+        match self {
+            Self::Gate(given) => given,
+            Self::Snapshot => &[],
+        }
+    }
 }
 
 impl NamedCheck {

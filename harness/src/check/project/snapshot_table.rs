@@ -36,7 +36,7 @@ pub(super) fn fill(choices: &mut SnapshotChoices, table: Option<&Node<'_>>, fold
         return Ok(false);
     };
     let (table, catalog) = (table.table(KEYS)?, Catalog::standard()?);
-    let is_narrowed = choices.scenarios.is_some() || !choices.strategies.is_empty();
+    let is_partial = choices.scenarios.is_some() || !choices.strategies.is_empty();
     if choices.strategies.is_empty() {
         let is_built_in = |name: &str| catalog.select(&[name.to_owned()]).is_ok();
         let open = |entry: &[String]| files::select_strategies(entry, &catalog).map(drop);
@@ -66,31 +66,14 @@ pub(super) fn fill(choices: &mut SnapshotChoices, table: Option<&Node<'_>>, fold
     }
 
     let scenarios = find(&[choices.scenarios.clone().unwrap_or_default(), vec!["all".to_owned()]].concat())?;
-    let mut names: Vec<String> = scenarios.iter().map(|scenario| scenario.name.clone()).collect();
+    let names: Vec<String> = scenarios.iter().map(|scenario| scenario.name.clone()).collect();
     let own_strategies = scenarios.iter().flat_map(|scenario| &scenario.strategies);
-    let mut strategies: Vec<String> =
+    let strategies: Vec<String> =
         own_strategies.chain(&selected).chain(catalog.all()).map(|strategy| strategy.name.clone()).collect();
-    // The command line may leave out what `accept` speaks of, and then its words cannot be checked.
-    if let Some(accept) =
-        table.get("accept").and_then(|accept| accept.open_table().ok()).filter(|_| is_narrowed)
-    {
-        for member in accept.members {
-            names.push(member.key.clone());
-            strategies.extend(
-                member
-                    .node
-                    .open_table()
-                    .iter()
-                    .flat_map(|inner| inner.members)
-                    .map(|inner| inner.key.clone()),
-            );
-        }
-    }
     let verdict = |text: &str| Ok(Harm::parse(text)?.name());
-    choices.accepted = accept::read(
-        table.get("accept"),
-        &Vocabulary { what: "scenario", names: &names, strategies: &strategies, verdict },
-    )?;
+    let vocabulary =
+        Vocabulary { what: "scenario", names: &names, strategies: &strategies, verdict, is_partial };
+    choices.accepted = accept::read(table.get("accept"), &vocabulary)?;
     Ok(true)
 }
 

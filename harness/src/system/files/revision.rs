@@ -1,5 +1,6 @@
 //! Reads the snapshots that a git revision holds, with the user's own `git`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -17,11 +18,23 @@ struct Revision {
 }
 
 /// The files in `folder` at the revision `name` that are snapshots, or have a name in `wanted`.
+/// If there are none because the folder has been moved since, those of its old place.
 pub fn snapshots_at(name: &str, folder: &Path, wanted: &[String]) -> Result<Vec<StoredFile>> {
     let revision = Revision::around(folder)?;
     let commit = revision.commit(name)?;
+    let files = read_folder(name, &commit, folder, wanted)?;
+    if files.is_empty()
+        && let Some(old_place) = revision.emptied_folder(&commit, wanted)?
+    {
+        return read_folder(name, &commit, &old_place, wanted);
+    }
+    Ok(files)
+}
+
+fn read_folder(name: &str, commit: &str, folder: &Path, wanted: &[String]) -> Result<Vec<StoredFile>> {
+    let revision = Revision::around(folder)?;
     let inside = format!("{}/", Path::new(".").join(&revision.rest).display());
-    let listing = revision.stdout(&["ls-tree", "-z", &commit, "--", &inside])?;
+    let listing = revision.stdout(&["ls-tree", "-z", commit, "--", &inside])?;
     let mut files = Vec::new();
     for entry in String::from_utf8_lossy(&listing).split('\0') {
         // An entry reads `MODE KIND OBJECT`, then a tab and the path.
@@ -75,6 +88,23 @@ impl Revision {
             )
         };
         Err(Error::new(format!("this repository has no revision `{name}`")).help(help))
+    }
+
+    /// The folder from which snapshots of these names have gone since `commit`, if there is just one.
+    fn emptied_folder(&self, commit: &str, wanted: &[String]) -> Result<Option<PathBuf>> {
+        let deleted = self.stdout(&["diff-index", "--name-only", "--diff-filter=D", "-z", commit, "--"])?;
+        let mut folders = BTreeSet::new();
+        for path in String::from_utf8_lossy(&deleted).split('\0').map(Path::new) {
+            if path.extension().is_some_and(|it| it == EXTENSION) && wanted.contains(&super::stem(path)) {
+                folders.extend(path.parent().map(Path::to_owned));
+            }
+        }
+        if folders.len() != 1 {
+            return Ok(None);
+        }
+        let top = self.stdout(&["rev-parse", "--show-toplevel"])?;
+        let top = PathBuf::from(String::from_utf8_lossy(&top).trim_end_matches('\n'));
+        Ok(folders.first().map(|folder| top.join(folder)))
     }
 
     fn find(&self, name: &str) -> Result<Option<String>> {

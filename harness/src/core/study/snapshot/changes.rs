@@ -1,5 +1,7 @@
 //! Holds new snapshots against the stored ones, and sorts the changes by how much they matter.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::file::{SUMMARY, SnapshotFile, StoredFile};
@@ -51,6 +53,10 @@ pub struct Change {
 /// How new snapshots differ from stored ones.
 pub struct Review {
     pub changes: Vec<Change>,
+    /// What the stored files hold, by their names.
+    pub(super) stored: BTreeMap<String, Snapshot>,
+    /// The names of the stored files that are not wanted.
+    pub(super) left_over: Vec<String>,
     /// The names of left-over files that an update does not delete, because it did not write them.
     pub copies: Vec<String>,
     /// How many left-over files an update deletes.
@@ -70,10 +76,12 @@ impl Review {
             let before = stored.iter().find(|stored| stored.name == file.name);
             changes.extend(file_changes(&file.name, before, Some(&file.text)));
         }
-        for left_over in stored.iter().filter(|stored| wanted.iter().all(|file| file.name != stored.name)) {
-            changes.extend(file_changes(&left_over.name, Some(left_over), None));
-            if left_over.is_copy() {
-                copies.push(left_over.name.clone());
+        let mut left_over = Vec::new();
+        for unwanted in stored.iter().filter(|stored| wanted.iter().all(|file| file.name != stored.name)) {
+            changes.extend(file_changes(&unwanted.name, Some(unwanted), None));
+            left_over.push(unwanted.name.clone());
+            if unwanted.is_copy() {
+                copies.push(unwanted.name.clone());
             } else {
                 to_delete += 1;
             }
@@ -88,7 +96,12 @@ impl Review {
         }
         changes.sort_by_key(|change| (change.kind, change.rank_by_harm()));
         let has_old_format = stored.iter().any(|stored| stored.has_old_format);
-        Self { changes, copies, to_delete, has_old_format, written: None }
+        let stored = stored.iter().map(|file| (file.name.clone(), Snapshot::parse(&file.text))).collect();
+        Self { changes, stored, left_over, copies, to_delete, has_old_format, written: None }
+    }
+
+    pub(super) fn runs_of_kind(&self, kind: ChangeKind) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(move |change| change.kind == kind && change.strategy.is_some())
     }
 
     /// Whether the stored files still differ from the new ones, after any update.

@@ -1,8 +1,9 @@
 //! `snapshot --base`: which changes against an earlier revision make a pull request fail.
 
 use super::changes::{Change, Review};
-use super::file::{SnapshotFile, StoredFile};
-use super::record::{NOT_TESTED, PROBE_FAILED, RecordedRun, Snapshot};
+use super::file::SnapshotFile;
+use super::record::{NOT_TESTED, PROBE_FAILED, RecordedRun, Snapshot, without_call};
+use super::succession::Succession;
 use crate::core::input::{Word, word};
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::Verdict;
@@ -40,6 +41,10 @@ pub struct BaseReview<'a> {
     /// The revision as the user named it.
     pub name: &'a str,
     pub regressions: Vec<Regression<'a>>,
+    /// The runs with a verdict that their gate rules out, but with nothing in the revision to be held against.
+    pub new_findings: Vec<Regression<'a>>,
+    /// The runs of the revision that are gone, with none in their place.
+    pub dropped: Vec<&'a Change>,
     /// The entries of `accept` whose finding no run has, each with its check.
     pub unused: Vec<(Option<&'a str>, &'a Accepted)>,
     /// The revision has no snapshot that could be compared.
@@ -67,10 +72,6 @@ impl Accepted {
     }
 }
 
-pub fn without_call(scenario: &str) -> &str {
-    scenario.split('@').next().unwrap_or(scenario)
-}
-
 impl Gate {
     /// All that it rules out, of what a run does.
     fn harms(&self, run: &RecordedRun) -> Vec<&'static str> {
@@ -80,20 +81,9 @@ impl Gate {
         }
     }
 
-    /// `base` is the file of the run in the revision.
-    fn regression<'a>(&self, change: &'a Change, base: &Snapshot, review: &Review) -> Option<Regression<'a>> {
+    /// The worst that the changed run does, and none of the `earlier` ones did.
+    fn regression<'a>(&self, change: &'a Change, earlier: &[&RecordedRun]) -> Option<Regression<'a>> {
         let run = change.new_run.as_ref()?;
-        let mut earlier: Vec<&RecordedRun> = change.old_run.iter().collect();
-        // A program that gains or renames a call has new runs of an old scenario. They take the place of those that are gone.
-        if earlier.is_empty() {
-            let is_akin = |old: &&RecordedRun| without_call(&old.name) == without_call(&run.name);
-            if self.check.is_none() || !base.runs.iter().any(|old| is_akin(&old)) {
-                return None;
-            }
-            let gone =
-                review.changes.iter().filter(|other| other.file == change.file && other.new_run.is_none());
-            earlier.extend(gone.filter_map(|other| other.old_run.as_ref()).filter(is_akin));
-        }
         let mut harms = self.harms(run);
         harms.retain(|harm| !earlier.iter().any(|old| self.harms(old).contains(harm)));
         let is_accepted =
@@ -116,31 +106,41 @@ impl Gate {
 }
 
 impl<'a> BaseReview<'a> {
-    /// `review` holds `wanted` against `base`, which are the files of the revision.
+    /// `review` holds `wanted` against the files of the revision.
     pub fn new(
         name: &'a str,
         gates: &'a [Gate],
         wanted: &[SnapshotFile],
-        base: &[StoredFile],
         review: &'a Review,
         working: &'a Review,
     ) -> Self {
-        let (mut regressions, mut unused) = (Vec::new(), Vec::new());
-        let earlier: Vec<(&String, Snapshot)> =
-            base.iter().map(|file| (&file.name, Snapshot::parse(&file.text))).collect();
+        let gate_of = |change: &Change| gates.iter().find(|gate| gate.check == change.check);
+        let mut succession = Succession::new(review);
+        let (mut regressions, mut new_findings, mut unused) = (Vec::new(), Vec::new(), Vec::new());
+        let mut newcomers = Vec::new();
         for change in &review.changes {
-            if let Some(gate) = gates.iter().find(|gate| gate.check == change.check)
-                && let Some((_, snapshot)) = earlier.iter().find(|(name, _)| **name == change.file)
-            {
-                regressions.extend(gate.regression(change, snapshot, review));
+            let (Some(gate), Some(run)) = (gate_of(change), &change.new_run) else { continue };
+            if let Some(old) = &change.old_run {
+                regressions.extend(gate.regression(change, &[old]));
+            } else if !succession.take_as_renamed(change, |old| gate.harms(old) == gate.harms(run)) {
+                newcomers.push((gate, change));
             }
         }
+        for (gate, change) in newcomers {
+            match succession.predecessors(change) {
+                Some(earlier) => regressions.extend(gate.regression(change, &earlier)),
+                None => new_findings.extend(gate.regression(change, &[])),
+            }
+        }
+        new_findings.retain(|found| !found.is_accepted && found.harm != NOT_TESTED);
+
         let now: Vec<_> = wanted.iter().map(|file| (&file.name, Snapshot::parse(&file.text))).collect();
         for gate in gates {
             let idle = gate.accepted.iter().filter(|entry| gate.is_outdated(entry, &now));
             unused.extend(idle.map(|entry| (gate.check.as_deref(), entry)));
         }
-        Self { name, regressions, unused, is_empty: base.is_empty(), working }
+        let (dropped, is_empty) = (succession.dropped(), review.stored.is_empty());
+        Self { name, regressions, new_findings, dropped, unused, is_empty, working }
     }
 
     pub fn failures(&self) -> Vec<&Regression<'a>> {
@@ -149,7 +149,7 @@ impl<'a> BaseReview<'a> {
 
     /// The runs that were tested in the revision, and may hide anything now.
     pub fn untested(&self) -> Vec<&Regression<'a>> {
-        self.regressions.iter().filter(|found| found.harm == NOT_TESTED).collect()
+        self.regressions.iter().filter(|found| !found.is_accepted && found.harm == NOT_TESTED).collect()
     }
 
     pub fn conclusion(&self) -> Conclusion {

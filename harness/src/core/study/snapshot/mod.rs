@@ -8,8 +8,11 @@ mod changes;
 mod file;
 mod gate;
 mod record;
+mod succession;
 
 pub use changes::{Change, ChangeKind, Review};
 pub use file::{CHECK_FILE, SUMMARY, SnapshotFile, StoredFile};
-pub use gate::{Accepted, BaseReview, Gate, Regression, without_call};
-pub use record::{INDENT, Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, SETTINGS_OF, Snapshot, WAITS_OF};
+pub use gate::{Accepted, BaseReview, Gate, Regression};
+pub use record::{
+    INDENT, Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, SETTINGS_OF, Snapshot, WAITS_OF, without_call,
+};

@@ -188,6 +188,11 @@ impl RecordedRun {
     }
 }
 
+/// The scenario in the name of a real program's run, which may go on with `@` and a call.
+pub fn without_call(name: &str) -> &str {
+    name.split('@').next().unwrap_or(name)
+}
+
 fn block(heading: &str, lines: &[String]) -> String {
     format!("\n{heading}\n") + &lines.iter().map(|line| format!("{INDENT}{line}\n")).collect::<String>()
 }

@@ -32,6 +32,17 @@ pub(super) fn add_opening(document: &mut Document, base: &BaseReview) {
             format!("{harm} is new since {}: {}.", base.name, some_of(&runs)),
         );
     }
+    for (harm, runs) in by_harm(&base.new_findings.iter().collect::<Vec<_>>()) {
+        let number = count(runs.len() as u64, "run");
+        let text = format!("{harm} in {number} that {} does not have: {}.", base.name, some_of(&runs));
+        document.labelled("Not compared", Tone::Warning, text);
+    }
+    if !base.dropped.is_empty() {
+        let runs: Vec<String> = base.dropped.iter().map(|change| change_label(change)).collect();
+        let number = count(runs.len() as u64, "run");
+        let text = format!("{} has {number} that this checkout leaves out: {}.", base.name, some_of(&runs));
+        document.labelled("Not compared", Tone::Warning, text);
+    }
 }
 
 pub(super) fn add_closing(document: &mut Document, base: &BaseReview, has_changes: bool) {
@@ -45,9 +56,10 @@ pub(super) fn add_closing(document: &mut Document, base: &BaseReview, has_change
             "{table} accepts {verdict} in {scenario}, which no longer occurs. Remove that entry."
         ));
     }
-    add_how_to_accept(document, &base.failures());
+    add_how_to_accept(document, &[base.failures(), base.untested()].concat());
     if base.conclusion() == Conclusion::Passed {
         let text = match has_changes {
+            _ if base.is_empty => "the working files are up to date.".to_owned(),
             false => format!("every run behaves as in {}.", base.name),
             true if base.regressions.is_empty() => {
                 format!("no run of {} has gained a verdict that fails.", base.name)

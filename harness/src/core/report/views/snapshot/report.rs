@@ -137,7 +137,7 @@ impl SnapshotReport<'_> {
     }
 
     fn add_working_files(&self, document: &mut Document) {
-        let Review { changes, copies, to_delete, written, has_old_format } = self.working();
+        let Review { changes, copies, to_delete, written, has_old_format, .. } = self.working();
         let folder = &self.folder;
         match written {
             Some(files) if *files > 0 || !changes.is_empty() => {
@@ -232,8 +232,9 @@ impl SnapshotReport<'_> {
         let mut details = Document::default();
         self.changes().add_diff(&mut details, &change.diff);
         let problem = match self.regression(change) {
+            Some(found) if found.is_accepted => None,
             Some(found) if found.harm == NOT_TESTED => Some(Problem::Error),
-            Some(found) if !found.is_accepted => Some(Problem::Failure),
+            Some(_) => Some(Problem::Failure),
             _ if self.base.is_none() && self.stale_files().contains(&&*change.file) => Some(Problem::Failure),
             _ => None,
         };
