@@ -145,6 +145,17 @@ fn the_model_answer_passes_the_sample_rubric_and_needs_each_setting() {
 }
 
 #[test]
+fn a_long_timeout_is_no_way_around_the_sample_rubric() {
+    let folder = Folder::new().with("a.toml", "name = 'a'\nkey = 'per-attempt'\ntimeout = '2h'");
+    for file in ["4-slow-write", "9-late-request"] {
+        let strategy = folder.0.path().join("a.toml");
+        let line =
+            format!("scenario examples/homework/rubric/{file}.toml --strategy '{}'", strategy.display());
+        retrylab(&line).exits(1).says("duplicate");
+    }
+}
+
+#[test]
 fn nothing_is_left_out_of_a_grade_without_a_word() {
     let folder = rubric("[expect.mine]\ntickets = 1")
         .with("b.toml.txt", "title = 't'")

@@ -115,6 +115,20 @@ fn a_rule_is_told_in_words_or_its_bad_field_is_named() {
 }
 
 #[test]
+fn an_edited_fault_still_outlasts_the_timeout_in_its_words_and_as_a_file() {
+    let server = Server::start("ui");
+    let ask = |path: &str| raw(&server.url, &request(path, "Host: localhost"));
+    assert!(ask("/api/compare?scenario=slow-timeout").contains("submit:1:slow=2s,outlast_timeout"));
+    let words = ask("/api/fault?on=submit&call=1&fault=slow&options=500ms,outlast_timeout");
+    assert!(words.contains("twice the client's timeout"), "{words}");
+
+    let reply = ask("/api/compare?fault=submit:1:slow%3D500ms,outlast_timeout");
+    let json: serde_json::Value = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap();
+    let folder = Folder::new().with("saved.toml", json["file"].as_str().unwrap());
+    folder.run("scenario saved.toml").exits(0).says("so its delay was 2s");
+}
+
+#[test]
 fn abandoned_work_gives_up_its_place() {
     let server = Server::start("ui");
     // Run to their ends, these would take many minutes.
