@@ -115,16 +115,22 @@ fn the_worked_examples_find_their_bugs_and_pass_once_fixed() {
 }
 
 #[test]
-fn the_page_on_snapshots_shows_the_report_of_its_change() {
-    let folder = Folder::new().with("mine.toml", "name = 'mine'");
-    folder.run("snapshot --strategy mine.toml --update").exits(0);
-    let folder = folder.with("mine.toml", "name = 'mine'\nbackoff = '250ms'");
-    let report = folder.run("snapshot --strategy mine.toml").exits(1).stdout;
-
+fn the_page_on_snapshots_shows_the_reports_of_its_mistake_and_its_fix() {
     let page = read("docs/snapshots.md");
-    let shown = page.split("```text\n").nth(1).unwrap().split("```").next().unwrap().to_owned() + "...";
+    let mut blocks = page.split("```text\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let lines = |text: &str| text.lines().map(str::to_owned).collect::<Vec<_>>();
-    assert!(matches(&lines(&shown), &lines(&report)), "the page shows\n{shown}\nbut the report is\n{report}");
+
+    let folder = Folder::new().with("retrylab.toml", "[snapshot]\nstrategies = ['mine.toml']");
+    let mut folder = folder.with("mine.toml", "name = 'mine'").committed("");
+    for (key, exit) in [("none", 1), ("intent", 0)] {
+        folder = folder.with("mine.toml", format!("name = 'mine'\nkey = '{key}'"));
+        folder.run("snapshot --update").exits(0);
+        let (shown, report) = (blocks.next().unwrap(), folder.run("snapshot --base main").exits(exit).stdout);
+        assert!(
+            matches(&lines(shown), &lines(&report)),
+            "the page shows\n{shown}\nbut the report is\n{report}"
+        );
+    }
 }
 
 /// The lines outside fenced blocks of code.
