@@ -8,28 +8,44 @@ use crate::support::waiting::{assert_no, despite_stalls, side_by_side};
 use crate::support::{BINARY, command, finish, items, retrylab};
 
 /// A buggy job has to show the verdict of its row and exit 1. A fixed one has to exit 0.
-fn job_mismatch(python: &str, row: &Row, form: &str) -> Option<String> {
-    let line =
-        format!("check-client --json --jobs 4 {} -- {python} jobs.py {} {form}", &row["flags"], &row["job"]);
-    let ran = finish(command(table::path("jobs"), &line), "");
+fn job_mismatch(python: &str, folder: &str, row: &Row, form: &str) -> Option<String> {
+    let line = format!("check-client --json {} -- {python} jobs.py {} {form}", &row["flags"], &row["job"]);
+    let ran = finish(command(table::path(folder), &line), "");
     let report = ran.json();
     let mut is_shown = false;
     let mut verdicts = String::new();
     for scenario in items(&report["scenarios"]) {
         let verdict = &scenario["results"][0]["verdict"];
-        is_shown |= *verdict == row["buggy_shows"];
+        is_shown |= row["buggy_shows"].split(" or ").any(|shown| verdict == shown);
         verdicts += &format!("\n    {}: {verdict}", scenario["name"]);
     }
-    let is_right = if form == "buggy" { ran.code == 1 && is_shown } else { ran.code == 0 };
+    let is_stopped = ran.code == 1 || (ran.code == 3 && row["buggy_shows"].ends_with("inconclusive"));
+    let is_right = if form == "buggy" { is_stopped && is_shown } else { ran.code == 0 };
     (!is_right).then(|| format!("{row}: the {form} job exits {}, with{verdicts}", ran.code))
+}
+
+fn assert_each_job_is_judged_rightly(folder: &str) {
+    let Some(python) = python_or_skip() else { return };
+    let rows = table::read(&format!("{folder}/truth.tsv"));
+    // The two forms of a job take turns, which halves the number of processes.
+    assert_no(&side_by_side(&rows, |row| {
+        ["buggy", "fixed"].iter().filter_map(|form| job_mismatch(&python, folder, row, form)).collect()
+    }));
 }
 
 #[test]
 fn each_buggy_job_shows_its_bug_and_each_fixed_job_passes() {
-    let Some(python) = python_or_skip() else { return };
-    let rows = table::read("jobs/truth.tsv");
-    let cases: Vec<_> = rows.iter().flat_map(|row| [(row, "buggy"), (row, "fixed")]).collect();
-    assert_no(&side_by_side(&cases, |(row, form)| job_mismatch(&python, row, form).into_iter().collect()));
+    assert_each_job_is_judged_rightly("jobs");
+}
+
+#[test]
+fn the_same_holds_for_jobs_that_are_easy_to_misjudge() {
+    assert_each_job_is_judged_rightly("misjudged-jobs");
+}
+
+#[test]
+fn the_same_holds_for_jobs_that_resume_compensate_or_retry_for_long() {
+    assert_each_job_is_judged_rightly("persistent-jobs");
 }
 
 fn act_mismatches(row: &Row) -> Vec<String> {

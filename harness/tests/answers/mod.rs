@@ -4,7 +4,7 @@
 //! | Folder | Where its answers come from |
 //! |---|---|
 //! | `model/` | Separate models of the scenarios, the server designs, the explorer and load |
-//! | `jobs/` | How each job is written, with a bug and without it |
+//! | `jobs/`, `misjudged-jobs/`, `persistent-jobs/` | How each job is written, with a bug and without it |
 //! | `subtle-servers/` | How each server is written |
 //! | `downstream-servers/` | What each server did under a separate driver |
 //!

@@ -109,7 +109,7 @@ fn a_job_that_starts_again_is_caught_and_one_sentence_says_why() {
     check(&job, "--submit 'POST /charges'").exits(1).says(why);
     check(&job, "--submit 'POST /emails'").says("POST /charges was sent again under a new key or none");
     check(&job, "--explore 1").exits(1).says(why);
-    check(&job.replace("{run}", "{intent}-c"), "").exits(0).says("in 17 scenarios");
+    check(&job.replace("{run}", "{intent}-c"), "").exits(0).says("in 23 scenarios");
     check(&job, "--scenario response-lost@3").exits(2).says("the clean run has 2");
 }
 
@@ -118,7 +118,7 @@ fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
     for after in ["GET /balance ||", "PUT /state ||{}", r#"POST /v1/chat/completions ||{"model": "m"}"#] {
         let job = format!("retry | POST /oauth/token || grant_type=password\n{CHARGE}\nrestart | {after}");
         let ran = check(&job, "--json").exits(1);
-        assert_eq!(items(&ran.json()["scenarios"]).len(), 12);
+        assert_eq!(items(&ran.json()["scenarios"]).len(), 16);
         for name in ["response-lost@3", "unavailable@3"] {
             assert_eq!(result(&ran, name)["cause"]["name"], "job-restarted");
         }
@@ -131,7 +131,9 @@ fn a_librarys_own_retries_do_not_hide_a_restart() {
     check(&job, "").exits(1).says("Failed: keeps-failing@2.");
     check(&job, "--scenario keeps-failing@2").exits(1);
     let gives_up = format!("{CHARGE}\n{}", EMAIL.replace("restart", "retry"));
-    check(&gives_up, "--fail-on undone").exits(0).says("in 1 further run");
+    check(&gives_up, "--scenario keeps-failing --fail-on undone,false-failure")
+        .exits(0)
+        .says("in 2 scenarios");
 }
 
 #[test]
@@ -272,7 +274,7 @@ fn a_put_or_a_delete_is_keyed_by_its_path() {
 
 #[test]
 fn what_cannot_be_seen_is_neither_passed_nor_blamed() {
-    let compensates = "ignore | POST /a | Idempotency-Key: {intent} | [1]\n!retry | POST /alerts || [2]";
+    let compensates = "ignore | POST /a | Idempotency-Key: {intent} | [1]\n!retry | POST /alerts | Idempotency-Key: {intent} | [2]";
     check(compensates, "--scenario response-lost").exits(3).says("add --harmless 'POST /alerts'");
     check(compensates, "--scenario response-lost --harmless /alerts").exits(0);
     let falls_back = "ignore | POST /v2/a || [1]\n!retry | POST /v1/a || [1]";

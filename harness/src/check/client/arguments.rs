@@ -1,15 +1,16 @@
 //! `retrylab check-client` runs a user's command through scenarios, or searches its schedules.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
 
-use super::judge::plan::{self, Asked, KEEPS_FAILING, PlannedRun, UNAVAILABLE};
+use super::asking::{Asking, built_in_names};
+use super::judge::plan::{self, Asked, PlannedRun};
 use super::judge::result::{ClientChecked, ClientExplored, ScenarioTrial};
 use super::report::recorded::{self, EXPLORE};
 use super::report::{ClientExploreReport, ClientReport, ServiceBehind, Wording};
-use super::run::{self, ClientCheck, UpstreamCount};
+use super::run::{self, ClientCheck, Turns, UpstreamCount};
 use crate::check::effects::flags::Counting;
 use crate::check::job::Aim;
 use crate::check::job::{CallFlag, Reader};
@@ -28,28 +29,13 @@ use crate::core::report::formats::text;
 use crate::core::strategy::{Catalog, Policy};
 use crate::core::study::explore::{Bounds, Kinds};
 use crate::core::study::scenario::rule::{self, ErrorStatuses};
-use crate::core::study::scenario::{self, COMMAND, Scenario};
+use crate::core::study::scenario::{self, COMMAND};
 use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
-use crate::system::files::{self, Saver};
+use crate::system::files::Saver;
 use crate::system::flags::{positive_duration, whole};
 use crate::system::output::{Format, Output, offer, say};
 use crate::system::progress::TerminalMeter;
-
-/// What `--scenario default` stands for.
-const DEFAULT_SCENARIOS: &[&str] = &[
-    "normal",
-    "response-lost",
-    "request-lost",
-    "slow-timeout",
-    "late-request",
-    "error-after-commit",
-    "gateway-timeout",
-    "rate-limited",
-    "truncated-response",
-    UNAVAILABLE,
-    KEEPS_FAILING,
-];
 
 /// These say which runs are made, so the command that repeats one run leaves them out.
 const RUN_OPTIONS: &[&str] =
@@ -58,7 +44,7 @@ const RUN_OPTIONS: &[&str] =
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)))]
 pub struct Arguments {
-    /// A name, file, folder, `default` or `all`; NAME@N runs it for call N alone; repeatable
+    /// A name, file, folder, `default`, `restarts` or `all`; NAME@N runs it for call N alone; repeatable
     #[arg(long = "scenario", value_name = "SCENARIO", value_delimiter = ',')]
     scenarios: Vec<String>,
     /// A fault such as submit:1:lose-response, on its own or added to the scenarios; repeatable
@@ -92,7 +78,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "10", value_parser = whole(2..=10_000))]
     sample: u64,
     /// How many runs go on at once
-    #[arg(long, short, value_name = "N", default_value = "8", value_parser = whole(1..=64))]
+    #[arg(long, short, value_name = "N", default_value = "16", value_parser = whole(1..=64))]
     jobs: u64,
     /// Another environment variable that gets the service's URL; repeatable
     #[arg(long = "url-env", value_name = "NAME", value_parser = variable)]
@@ -169,10 +155,9 @@ impl Arguments {
     /// The names that `accept` may have: those of its own scenarios, and of all that are built in.
     pub(in crate::check) fn scenario_names(&self) -> Result<Vec<String>> {
         let catalog = Catalog::standard()?;
-        let own = self.scenarios(&catalog, self.statuses())?.into_iter().map(|asked| asked.scenario);
-        let mut names: Vec<String> =
-            own.chain(scenario::named("all", &catalog)?).map(|scenario| scenario.name).collect();
-        names.extend([UNAVAILABLE, KEEPS_FAILING, EXPLORE].map(String::from));
+        let mut names = built_in_names(&catalog)?;
+        names.extend(self.scenarios(&catalog, self.statuses())?.into_iter().map(|asked| asked.scenario.name));
+        names.push(EXPLORE.to_owned());
         Ok(names)
     }
 
@@ -218,14 +203,14 @@ impl Arguments {
             let fail_on = self.fail_on.clone();
             if !control.is_usable() {
                 let scenario = scenario::named("normal", &catalog)?.remove(0);
-                let planned = PlannedRun { scenario, aim: Aim::AsNumbered, call: None };
+                let planned = PlannedRun::new(scenario, Aim::AsNumbered, None);
                 let trials = vec![ScenarioTrial { planned, trial: control.trial.clone() }];
                 return Ok(ClientResult::Scenarios(Box::new(ClientChecked::new(
                     control, trials, None, fail_on,
                 ))));
             }
             let Some(faults) = self.explore else {
-                let plan = plan::plan(asked, &control.clean, self.sample as usize)?;
+                let plan = plan::plan(&asked, &control.clean, self.sample as usize)?;
                 let trials = check.scenarios(plan.runs, &control, &TerminalMeter::also_in_logs()).await?;
                 return Ok(ClientResult::Scenarios(Box::new(ClientChecked::new(
                     control,
@@ -256,44 +241,7 @@ impl Arguments {
     fn scenarios(&self, catalog: &Catalog, statuses: ErrorStatuses) -> Result<Vec<Asked>> {
         let rules =
             self.faults.iter().map(|text| rule::parse_with(text, statuses)).collect::<Result<Vec<_>>>()?;
-        if self.scenarios.is_empty() && !rules.is_empty() {
-            return Ok(vec![Asked { scenario: Scenario::from_rules(rules), call: None }]);
-        }
-        let mut usual = DEFAULT_SCENARIOS.to_vec();
-        // Over MCP, a tool's failure is no error of the protocol, and an agent may treat it differently.
-        if self.mcp.mcp {
-            usual.push("handler-fails");
-        }
-        let mut arguments: Vec<&str> = Vec::new();
-        for argument in &self.scenarios {
-            match &**argument {
-                "default" => arguments.extend(&usual),
-                "all" => arguments.extend(["all", UNAVAILABLE, KEEPS_FAILING]),
-                other => arguments.push(other),
-            }
-        }
-        if arguments.is_empty() {
-            arguments.extend(&usual);
-        }
-
-        let mut asked = Vec::new();
-        for argument in arguments {
-            let (name, call) = match argument.rsplit_once('@').map(|(name, call)| (name, call.parse())) {
-                Some((name, Ok(call))) if !Path::new(argument).exists() => (name, Some(call)),
-                _ => (argument, None),
-            };
-            if let Some(scenario) = plan::own_scenario(name) {
-                asked.push(Asked { scenario, call });
-                continue;
-            }
-            for scenario in files::find_scenarios(name, catalog, &[], statuses)? {
-                asked.push(Asked {
-                    scenario: if rules.is_empty() { scenario } else { scenario.with_rules(&rules) },
-                    call,
-                });
-            }
-        }
-        Ok(asked)
+        Asking { catalog, statuses, rules, is_mcp: self.mcp.mcp }.asked(&self.scenarios)
     }
 
     fn check(&self, asked: &[Asked]) -> Result<ClientCheck> {
@@ -322,6 +270,7 @@ impl Arguments {
             reader,
             replies,
             jobs: self.jobs as usize,
+            turns: Turns::default(),
             upstream,
         })
     }

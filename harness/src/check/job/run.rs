@@ -5,6 +5,7 @@ use std::sync::Arc;
 use retrylab_mock_service::{CallId, Micros, Script, TicketId};
 
 use super::JobRequest;
+use super::id::is_id;
 use super::unreadable::Unreadable;
 use crate::core::model::trace::Trace;
 
@@ -76,6 +77,14 @@ impl JobCall {
         }
     }
 
+    /// If it is a write that the clean run does not make: its operation, with `*` for each ID.
+    pub fn extra_operation(&self) -> Option<String> {
+        if !self.request.is_write() || self.write.is_some() {
+            return None;
+        }
+        Some(self.request.operation.masked(|_, segment| is_id(segment)).to_string())
+    }
+
     /// Whether the command was told, by the service, that the call had worked.
     pub fn was_confirmed(&self) -> bool {
         !self.got_injected_error && self.status.is_some_and(is_success)
@@ -105,6 +114,8 @@ pub enum CommandEnd {
     TimedOut(Micros),
     /// The command ended in time, but the user's own service did not answer one of its calls in time.
     ServiceTimedOut(Micros),
+    /// It was stopped this long after a call had begun to fail, because it had not given up.
+    StillRetrying(Micros),
     KeptCrashing,
 }
 

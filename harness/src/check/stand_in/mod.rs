@@ -10,11 +10,13 @@
 //! GET /customers                      ->  200 {}, recorded as an empty answer
 //! ```
 
+mod barrier;
 pub mod flags;
 mod record;
 mod service;
 mod serving;
 mod written;
 
+pub use barrier::Barrier;
 pub use record::Recorder;
 pub use serving::Serving;

@@ -8,7 +8,7 @@ use hyper::{Method, Request};
 use percent_encoding::percent_decode_str;
 use retrylab_mock_service::http::inspect::{Flaw, Inspected, Inspector, Refusal};
 use retrylab_mock_service::http::{Observation, Observer, lock};
-use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Micros, Rule};
+use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Fault, Micros, Rule};
 
 use crate::check::job::Aim;
 use crate::check::job::id::looks_random;
@@ -37,6 +37,8 @@ pub struct Record {
     pub trace: Trace,
     pub calls: Vec<JobCall>,
     pub restarts: u32,
+    /// An operation that the clean run does not write to, and a fault that waits for the first call to it.
+    pub second_fault: Option<(String, Fault)>,
     pub unreadable: Option<Unreadable>,
     /// The credentials in its requests, which the command may print too.
     pub secrets: Secrets,
@@ -121,14 +123,16 @@ impl Inspector for Recorder {
         let mut call = JobCall::new(counter.count(read.kind()), read, write, record.restarts);
         let (scripted_as, is_routine) = self.aim_at(&call, record);
         let rule = scripted_as.and_then(|scripted| self.rules.iter().find(|rule| rule.covers(scripted)));
-        call.was_disturbed = rule.is_some();
-        call.got_injected_error =
-            rule.is_some_and(|rule| matches!(rule.fault.plan().fate, Fate::Error { .. }));
+        let second =
+            record.second_fault.take_if(|(operation, _)| call.extra_operation().as_ref() == Some(operation));
+        let plan = second.map(|(_, fault)| fault.plan()).or(rule.map(|rule| rule.fault.plan()));
+        call.was_disturbed = plan.is_some();
+        call.got_injected_error = plan.is_some_and(|plan| matches!(plan.fate, Fate::Error { .. }));
 
         // The service knows a PUT by its path, and not through its store of keys.
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
-        let inspected = Inspected { scripted_as, is_routine, ..Inspected::new(call.id, key) };
+        let inspected = Inspected { scripted_as, plan, is_routine, ..Inspected::new(call.id, key) };
         if let Some(bodies) = record.bodies.as_mut().filter(|_| call.request.is_write()) {
             bodies.insert(call.id, request.body().clone());
         }

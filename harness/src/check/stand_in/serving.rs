@@ -5,6 +5,7 @@ use std::sync::Arc;
 use retrylab_mock_service::http::{Gateway, GatewayOptions};
 use tokio::task::JoinSet;
 
+use super::barrier::{Barrier, BehindBarrier};
 use super::record::Recorder;
 use super::service::StandIn;
 use super::written;
@@ -18,6 +19,7 @@ use crate::system::listen::{LOOPBACK, listen};
 pub struct Serving {
     pub origin: String,
     pub gateway: Arc<Gateway>,
+    pub barrier: Arc<Barrier>,
     _task: JoinSet<()>,
 }
 
@@ -42,22 +44,25 @@ impl Serving {
         let stand_in =
             || Arc::new(StandIn::new(&origin, Arc::clone(&gateway), Arc::clone(recorder), replies.clone()));
 
+        let barrier = Barrier::new(recorder);
         let mut task = JoinSet::new();
         match (upstream, reader.tools.clone()) {
             (Some(endpoint), tools) => {
                 // The path of an MCP server is in MCP_URL, so it is not put in front again.
                 let upstream =
                     Upstream::new(if tools.is_some() { endpoint.at("/") } else { endpoint.clone() });
-                task.spawn(serving.serve(listener, McpBackend::new(Arc::new(upstream), reader, None)))
+                let service = McpBackend::new(Arc::new(upstream), reader, None);
+                task.spawn(serving.serve(listener, BehindBarrier::new(&barrier, service)))
             }
             (None, Some(tools)) => {
                 let stand_in = stand_in();
                 let local =
                     LocalTools { tools, tickets: Arc::clone(&stand_in.tickets), replies: replies.clone() };
-                task.spawn(serving.serve(listener, McpBackend::new(stand_in, reader, Some(local))))
+                let service = McpBackend::new(stand_in, reader, Some(local));
+                task.spawn(serving.serve(listener, BehindBarrier::new(&barrier, service)))
             }
-            (None, None) => task.spawn(serving.serve(listener, stand_in())),
+            (None, None) => task.spawn(serving.serve(listener, BehindBarrier::new(&barrier, stand_in()))),
         };
-        Ok(Self { origin, gateway, _task: task })
+        Ok(Self { origin, gateway, barrier, _task: task })
     }
 }

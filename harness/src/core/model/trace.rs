@@ -83,6 +83,10 @@ pub enum Step {
         code: Option<i32>,
         outcome: Outcome,
     },
+    /// A user's command was started a second time for the same action, after the first had ended or beside it.
+    StartedAgain {
+        overlaps: bool,
+    },
     /// A user's command ran out of time.
     Killed,
 }

@@ -40,7 +40,7 @@ def retry(work):
         try:
             return work()
         except Failed:
-            time.sleep(1)
+            time.sleep(0.2)
     sys.exit(75)
 
 

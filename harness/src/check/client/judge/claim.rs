@@ -16,16 +16,26 @@ const RECEIPT_MEMBERS: [&str; 6] = ["agentic", "request_id", "action_id", "origi
 /// What it requires as text in the `evidence` of a success, beside the list `matched`.
 const EVIDENCE_MEMBERS: [&str; 4] = ["url", "resource_id", "request_id", "state"];
 
+pub fn claim_of_status(code: i32) -> Outcome {
+    match code {
+        0 => Outcome::Reported,
+        EXIT_UNKNOWN => Outcome::Unknown,
+        _ => Outcome::Failed,
+    }
+}
+
 /// A receipt says more than an exit status, so it goes first.
 pub(super) fn claim(run: &JobRun) -> (Outcome, Option<Value>) {
     let by_exit_status = match run.end {
-        CommandEnd::TimedOut(_) | CommandEnd::ServiceTimedOut(_) | CommandEnd::KeptCrashing => {
+        CommandEnd::TimedOut(_)
+        | CommandEnd::ServiceTimedOut(_)
+        | CommandEnd::StillRetrying(_)
+        | CommandEnd::KeptCrashing => {
             return (Outcome::Unknown, None);
         }
         CommandEnd::Exited(0) if run.said_success == Some(false) => Outcome::Unknown,
-        CommandEnd::Exited(0) => Outcome::Reported,
-        CommandEnd::Exited(EXIT_UNKNOWN) => Outcome::Unknown,
-        CommandEnd::Exited(_) | CommandEnd::Signalled => Outcome::Failed,
+        CommandEnd::Exited(code) => claim_of_status(code),
+        CommandEnd::Signalled => Outcome::Failed,
     };
     let starts = run.printed.rmatch_indices("\n{").map(|(at, _)| at).chain([0]);
     match starts.take(MAX_RECEIPT_TRIES).find_map(|start| receipt_at_start_of(&run.printed[start..])) {

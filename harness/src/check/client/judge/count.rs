@@ -21,6 +21,11 @@ pub struct WriteCount {
 }
 
 impl WriteCount {
+    /// For a write that the clean run does not make.
+    pub(super) fn of_extra_write(operation: String, expected: u64, effects: u64) -> Self {
+        Self { operation, expected, effects, write: None, repeated_ids: Vec::new() }
+    }
+
     /// A write that the clean run does not make may be a proper answer to each fault, so it is no duplicate.
     pub fn extra(&self) -> u64 {
         if self.expected == 0 {
@@ -64,7 +69,7 @@ pub(super) fn count_writes(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
     }
 }
 
-fn effects(attempts: &[&JobCall]) -> u64 {
+pub(super) fn effects(attempts: &[&JobCall]) -> u64 {
     let (by_path, by_key): (Vec<&JobCall>, Vec<&JobCall>) =
         attempts.iter().partition(|call| call.request.is_keyed_by_path());
     let paths: HashSet<&str> =
@@ -87,12 +92,8 @@ fn unexpected(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
             None => alike.push(vec![call]),
         }
     }
-    let count = |calls: &Vec<&JobCall>| WriteCount {
-        operation: clean.name_of(&calls[0].request, None),
-        expected: 0,
-        effects: effects(calls),
-        write: None,
-        repeated_ids: Vec::new(),
+    let count = |calls: &Vec<&JobCall>| {
+        WriteCount::of_extra_write(clean.name_of(&calls[0].request, None), 0, effects(calls))
     };
     alike.iter().map(count).collect()
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::count::WriteCount;
 use super::damage::Damage;
+use super::setup::Starts;
 use crate::check::job::{CleanRun, JobCall, JobRun, shape};
 use crate::core::model::outcome::{Tally, Verdict};
 use crate::core::model::trace::Step;
@@ -16,6 +17,8 @@ pub enum Mistake {
     // These lead to a duplicate.
     SentTwice,
     JobRestarted,
+    RepeatedWhenRunAgain,
+    RepeatedByOtherCopy,
     NoKey,
     KeyChanged,
     PathChanged,
@@ -101,6 +104,7 @@ impl Mistake {
 pub(super) fn diagnose(
     clean: &CleanRun,
     run: &JobRun,
+    starts: Starts,
     tally: &Tally,
     counts: &[WriteCount],
     damaged: Option<(&JobCall, Damage)>,
@@ -127,6 +131,12 @@ pub(super) fn diagnose(
 
     let mut cause = failed_call;
     let mistake = match verdict {
+        Verdict::Duplicate if starts == Starts::OneAfterTheOther && !case.keeps_one_key() => {
+            Mistake::RepeatedWhenRunAgain
+        }
+        Verdict::Duplicate if starts == Starts::TwoAtOnce && !case.keeps_one_key() => {
+            Mistake::RepeatedByOtherCopy
+        }
         Verdict::Duplicate => {
             cause = case.restarted_by();
             case.why_repeated(cause.is_some())
@@ -161,12 +171,16 @@ pub(super) fn diagnose(
 
 fn attempts_at<'r>(count: &WriteCount, clean: &CleanRun, run: &'r JobRun) -> Vec<&'r JobCall> {
     let writes = run.calls.iter().filter(|call| call.request.is_write());
+    let is_this_extra_write = |call: &JobCall| call.extra_operation().as_ref() == Some(&count.operation);
     match count.write {
         Some(write) => {
             let has_the_ids = |call: &JobCall| {
                 count.repeated_ids.first().is_none_or(|ids| *ids == shape::ids(&call.request))
             };
             writes.filter(|call| call.write == Some(write) && has_the_ids(call)).collect()
+        }
+        None if writes.clone().any(is_this_extra_write) => {
+            writes.filter(|call| is_this_extra_write(call)).collect()
         }
         // The writes were counted together, so take the one that was tried most often.
         None => super::count::attempts(clean, run).into_iter().max_by_key(Vec::len).unwrap_or_default(),
@@ -189,7 +203,10 @@ impl<'r> Inquiry<'r> {
             self.attempts.last().filter(|repeat| repeat.restarts_before == confirmed.restarts_before)?;
         // Calls that are made side by side can arrive in any order, so the failed one may have come first.
         let is_another = |call: &&JobCall| self.attempts.iter().all(|attempt| attempt.id != call.id);
-        let failed = calls[..position(repeat)?].iter().filter(is_another).rfind(|call| call.was_disturbed)?;
+        // The fault that brought an extra write about is not why that write was repeated.
+        let start = if repeat.write.is_none() { position(confirmed)? } else { 0 };
+        let failed =
+            calls[start..position(repeat)?].iter().filter(is_another).rfind(|call| call.was_disturbed)?;
         if confirmed.id == repeat.id { None } else { Some(failed) }
     }
 
@@ -202,7 +219,7 @@ impl<'r> Inquiry<'r> {
         // The path of a PUT names what it writes, whatever the service does with keys.
         let is_ignored =
             self.run.keys_were_ignored && !self.attempts.iter().any(|call| call.request.is_keyed_by_path());
-        if !self.run.calls.iter().any(|call| call.was_disturbed) {
+        if !self.run.calls.iter().any(|call| call.was_disturbed) && !self.keeps_one_key() {
             Mistake::SentTwice
         } else if has_restarted && (lacks_key || is_ignored || self.any_retry(changes_key)) {
             Mistake::JobRestarted
@@ -294,6 +311,11 @@ impl<'r> Inquiry<'r> {
         earlier.iter().any(|call| {
             !call.upstream_statuses.is_empty() && call.was_accepted() && call.hung_up_at.is_none()
         })
+    }
+
+    fn keeps_one_key(&self) -> bool {
+        let keys = || self.attempts.iter().map(|call| call.request.key_text());
+        keys().all(|key| key.is_some() && Some(key) == keys().next())
     }
 
     /// Whether the service refused the write because its key belongs to another.

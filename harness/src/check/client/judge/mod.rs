@@ -10,14 +10,18 @@
 //! judged:         2 effects where 1 is expected  ->  duplicate, KeyChanged
 //! ```
 
-mod claim;
+pub mod claim;
 pub mod count;
 pub mod damage;
 pub mod diagnose;
+mod extra_writes;
+pub mod follow_up;
 pub mod not_tested;
 pub mod outline;
+pub mod own;
 pub mod plan;
 pub mod remarks;
 pub mod result;
+pub mod setup;
 mod story;
 pub mod trial;

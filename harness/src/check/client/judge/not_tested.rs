@@ -1,10 +1,11 @@
 //! Decides when a run can be neither passed nor blamed.
 
-use retrylab_mock_service::{Micros, Rule};
+use retrylab_mock_service::Micros;
 
 use super::claim::claim;
 use super::count::WriteCount;
 use super::plan::hits_its_write;
+use super::setup::{Setup, Starts};
 use crate::check::job::{Aim, CallRole, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};
 use crate::check::protocol::Harmless;
 use crate::core::model::outcome::Verdict;
@@ -27,6 +28,8 @@ pub enum NotTested {
     KeyUsedBefore,
     /// The run made this write, which the clean run does not.
     UnexpectedWrite(String),
+    /// This write was to get a second fault, but the first did not bring it about again.
+    ExtraWriteNotRepeated(String),
     /// Before it wrote again, the command looked for its write with this call, which we cannot answer.
     LookedFirst(String),
     /// The user's service counted more effects than the calls that reached it can explain.
@@ -89,8 +92,17 @@ pub(super) fn in_doubt(
 }
 
 /// The write that was to get a fault was never sent.
-pub(super) fn fault_not_met(clean: &CleanRun, run: &JobRun, rules: &[Rule], aim: Aim) -> Option<NotTested> {
-    let was_sent = match aim {
+pub(super) fn fault_not_met(clean: &CleanRun, run: &JobRun, setup: &Setup) -> Option<NotTested> {
+    if let Some(second) = &setup.second_fault {
+        let was_sent =
+            run.calls.iter().any(|call| call.extra_operation().as_ref() == Some(&second.operation));
+        return if was_sent {
+            None
+        } else {
+            Some(NotTested::ExtraWriteNotRepeated(second.operation.clone()))
+        };
+    }
+    let was_sent = match setup.aim {
         Aim::AsNumbered => run.calls.iter().any(|call| call.request.is_write()),
         Aim::At(index) => {
             let target = &clean.calls[index];
@@ -98,7 +110,8 @@ pub(super) fn fault_not_met(clean: &CleanRun, run: &JobRun, rules: &[Rule], aim:
                 || run.calls.iter().filter(|call| call.write == target.write).count() > target.repeats
         }
     };
-    if hits_its_write(rules) && !was_sent { Some(NotTested::FaultNotMet) } else { None }
+    let needs_the_write = hits_its_write(&setup.rules) || setup.starts != Starts::Once;
+    if needs_the_write && !was_sent { Some(NotTested::FaultNotMet) } else { None }
 }
 
 /// Why a clean run is no specification for the others.

@@ -1,18 +1,13 @@
 //! Decides which runs to make: each scenario for each write, and faults for each call that follows one.
 
-use retrylab_mock_service::{CallId, CallKind, Calls, Fault, FaultKind, Rule};
+use retrylab_mock_service::{CallId, CallKind, Calls, Fate, Fault, FaultKind, Rule};
 
+use super::own::{KEEPS_FAILING, RESTARTS, RUN_AGAIN, TWO_AT_ONCE, UNAVAILABLE};
+use super::setup::{SecondFault, Setup, Starts};
 use crate::check::job::{Aim, CleanRun};
 use crate::core::error::{Error, Result};
-use crate::core::input::word;
 use crate::core::study::scenario::{Origin, Scenario};
 
-/// A scenario that only `check-client` has: a harmless call after a write gets 503.
-pub const UNAVAILABLE: &str = "unavailable";
-/// Another: any call after the first write gets 503 several times in a row. That uses up the retries
-/// of most libraries, so that the job around them has to deal with the failure.
-pub const KEEPS_FAILING: &str = "keeps-failing";
-pub const FAILURES_IN_A_ROW: u64 = 4;
 /// The built-in scenarios that are also run for each harmless call after a write.
 const FOR_HARMLESS_CALLS: [&str; 4] = ["response-lost", UNAVAILABLE, KEEPS_FAILING, "outage"];
 const FIRST_SUBMIT: CallId = CallId { kind: CallKind::Submit, number: 1 };
@@ -23,13 +18,23 @@ const MOST_SAMPLES: usize = 5;
 pub struct Asked {
     pub scenario: Scenario,
     pub call: Option<usize>,
+    /// It comes along with the default scenarios, and cannot fail the check.
+    pub only_warns: bool,
+    /// The scenario after the `+` of `NAME+NAME`, with its fault.
+    pub second: Option<(String, Fault)>,
 }
 
+#[derive(Clone)]
 pub struct PlannedRun {
     pub scenario: Scenario,
     pub aim: Aim,
     /// The `N` of `NAME@N`. The runs of the first write have none.
     pub call: Option<usize>,
+    pub only_warns: bool,
+    /// What a write gets if this run brings it about: each a scenario's name and its fault.
+    pub faults_for_extra_writes: Vec<(String, Fault)>,
+    /// If it is one of the runs that try such a write.
+    pub second_fault: Option<SecondFault>,
 }
 
 pub struct JobPlan {
@@ -39,21 +44,72 @@ pub struct JobPlan {
 }
 
 impl PlannedRun {
-    /// A good client may well give up after that many failures, so only a duplicate counts against it.
-    pub fn looks_only_for_duplicates(&self) -> bool {
-        self.scenario.origin == Origin::BuiltIn && self.scenario.name == KEEPS_FAILING
+    /// One that no other run follows up.
+    pub fn new(scenario: Scenario, aim: Aim, call: Option<usize>) -> Self {
+        Self {
+            scenario,
+            aim,
+            call,
+            only_warns: false,
+            faults_for_extra_writes: Vec::new(),
+            second_fault: None,
+        }
+    }
+
+    pub fn keeps_failing(&self) -> bool {
+        is(&self.scenario, KEEPS_FAILING)
+    }
+
+    pub fn is_restart(&self) -> bool {
+        RESTARTS.iter().any(|name| is(&self.scenario, name))
+    }
+
+    pub fn setup(&self) -> Setup {
+        let starts = if is(&self.scenario, RUN_AGAIN) {
+            Starts::OneAfterTheOther
+        } else if is(&self.scenario, TWO_AT_ONCE) {
+            Starts::TwoAtOnce
+        } else {
+            Starts::Once
+        };
+        Setup {
+            rules: self.scenario.rules.clone(),
+            aim: self.aim,
+            starts,
+            keeps_failing: self.keeps_failing(),
+            is_followed_up: !self.faults_for_extra_writes.is_empty(),
+            second_fault: self.second_fault.clone(),
+        }
+    }
+
+    /// What follows the scenario in `--scenario` to make this run, as in `@2+response-lost`.
+    pub fn suffix(&self) -> String {
+        let call = self.call.map(|call| format!("@{call}")).unwrap_or_default();
+        match &self.second_fault {
+            Some(second) => format!("{call}+{}", second.scenario),
+            None => call,
+        }
     }
 
     pub fn name(&self) -> String {
-        match self.call {
-            Some(call) => format!("{}@{call}", self.scenario.name),
-            None => self.scenario.name.clone(),
+        let name = self.scenario.name.clone() + &self.suffix();
+        match &self.second_fault {
+            Some(second) if second.expected.effects.len() > 1 => format!("{name} ({})", second.operation),
+            _ => name,
         }
     }
 
     /// Its name in a snapshot. A call is named by its operation, because its number changes when the
     /// job gains a call, and when its calls overlap.
     pub fn lasting_name(&self, clean: &CleanRun) -> String {
+        let first = self.lasting_name_of_first_fault(clean);
+        match &self.second_fault {
+            Some(second) => format!("{}@{} after {first}", second.scenario, second.operation),
+            None => first,
+        }
+    }
+
+    fn lasting_name_of_first_fault(&self, clean: &CleanRun) -> String {
         let name = &self.scenario.name;
         let from_first_write = clean.calls.iter().skip_while(|call| call.write.is_none()).count();
         let Aim::At(index) = self.aim else { return name.clone() };
@@ -66,23 +122,40 @@ impl PlannedRun {
     }
 }
 
-/// The scenario with this name, if it is one that only `check-client` has.
-pub fn own_scenario(name: &str) -> Option<Scenario> {
-    let (name, title, failures) = if word::same(name, UNAVAILABLE) {
-        (UNAVAILABLE, "A call after the write gets 503", 1)
-    } else if word::same(name, KEEPS_FAILING) {
-        (KEEPS_FAILING, "A call after the write keeps getting 503", FAILURES_IN_A_ROW)
+/// A user's file may have the name of a built-in scenario, and is not that scenario.
+fn is(scenario: &Scenario, name: &str) -> bool {
+    scenario.origin == Origin::BuiltIn && scenario.name == name
+}
+
+/// The one fault of a built-in scenario, if it leaves the client in doubt about a write that was made.
+/// Only such a fault can make it repeat that write.
+pub fn fault_of_doubt(scenario: &Scenario) -> Option<(String, Fault)> {
+    let [rule] = &scenario.rules[..] else { return None };
+    let plan = rule.fault.plan();
+    let is_on_first_submit = rule.on == CallKind::Submit && rule.calls == Calls::Numbered(vec![1]);
+    let is_written = plan.deliveries == 1 && plan.internal.is_none();
+    let is_crash = matches!(plan.fate, Fate::Crash { .. });
+    if scenario.origin == Origin::BuiltIn && is_on_first_submit && is_written && !is_crash {
+        Some((scenario.name.clone(), rule.fault))
     } else {
-        return None;
-    };
-    let calls = Calls::Numbered((1..=failures).collect());
-    Some(Scenario {
-        name: name.to_owned(),
-        title: title.to_owned(),
-        rules: vec![Rule::new(CallKind::Submit, calls, Fault::new(FaultKind::ErrorBeforeCommit))],
-        origin: Origin::BuiltIn,
-        ..Scenario::default()
-    })
+        None
+    }
+}
+
+/// An extra write gets the faults that were asked for, or else a lost reply. So does one under the user's
+/// own faults, since the command that repeats those names no scenario.
+fn faults_for_extra_writes(one: &Asked, all: &[Asked]) -> Vec<(String, Fault)> {
+    if one.only_warns {
+        return Vec::new();
+    }
+    if let Some(second) = &one.second {
+        return vec![second.clone()];
+    }
+    let faults: Vec<_> = all.iter().filter_map(|asked| fault_of_doubt(&asked.scenario)).collect();
+    if faults.is_empty() || one.scenario.origin == Origin::Rules {
+        return vec![("response-lost".to_owned(), Fault::new(FaultKind::LoseResponse))];
+    }
+    faults
 }
 
 /// Whether a script has a fault for the write that it is aimed at.
@@ -91,16 +164,16 @@ pub(super) fn hits_its_write(rules: &[Rule]) -> bool {
 }
 
 /// With more than `sample_size` calls to try, only some are tried.
-pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<JobPlan> {
+pub fn plan(asked: &[Asked], clean: &CleanRun, sample_size: usize) -> Result<JobPlan> {
     let first_write = clean.calls.iter().position(|call| call.write.is_some()).unwrap_or(0);
     let to_try: Vec<usize> =
         (first_write..clean.calls.len()).filter(|index| is_worth_trying(clean, *index)).collect();
     let tried = sample(clean, &to_try, sample_size);
 
     let (mut runs, mut is_sampled) = (Vec::new(), false);
-    for Asked { scenario, call } in asked {
+    for one @ Asked { scenario, call, .. } in asked {
         let is_built_in = scenario.origin == Origin::BuiltIn;
-        let indices = match call {
+        let indices = match *call {
             Some(call) if (1..=clean.calls.len()).contains(&call) => vec![call - 1],
             Some(call) => {
                 let calls = clean.calls.len();
@@ -110,12 +183,11 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
                 ));
                 return Err(error.help("leave out the @ to run it for every call"));
             }
-            None if !hits_its_write(&scenario.rules) => vec![first_write],
+            None if !hits_its_write(&scenario.rules) && !is(scenario, TWO_AT_ONCE) => vec![first_write],
             None => {
                 is_sampled |= tried.len() < to_try.len();
                 let suits = |index: &usize| match clean.calls[*index].write {
-                    Some(_) if is_built_in && scenario.name == KEEPS_FAILING => *index != first_write,
-                    Some(_) => !(is_built_in && scenario.name == UNAVAILABLE),
+                    Some(_) => !is(scenario, UNAVAILABLE),
                     None => is_built_in && FOR_HARMLESS_CALLS.contains(&&*scenario.name),
                 };
                 tried.iter().copied().filter(suits).collect()
@@ -124,9 +196,13 @@ pub fn plan(asked: Vec<Asked>, clean: &CleanRun, sample_size: usize) -> Result<J
         for index in indices {
             // The user's own faults may name any call, as a counterexample does, so they run once as written.
             let is_as_written = index == first_write && !is_built_in;
-            let aim = if is_as_written { Aim::AsNumbered } else { Aim::At(index) };
+            let aim = if is_as_written || is(scenario, RUN_AGAIN) { Aim::AsNumbered } else { Aim::At(index) };
             let call = if index == first_write { None } else { Some(index + 1) };
-            runs.push(PlannedRun { scenario: scenario.clone(), aim, call });
+            runs.push(PlannedRun {
+                only_warns: one.only_warns,
+                faults_for_extra_writes: faults_for_extra_writes(one, asked),
+                ..PlannedRun::new(scenario.clone(), aim, call)
+            });
         }
     }
     if runs.is_empty() {

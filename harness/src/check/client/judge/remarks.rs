@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use retrylab_mock_service::{CallId, Event, MILLISECOND, Micros};
 
 use super::count::attempts;
-use crate::check::job::{CallRole, CleanCall, CleanRun, JobCall, JobRun, LeftBehind, Replies};
+use super::own::MOST_FAILURES;
+use super::setup::{Setup, Starts};
+use crate::check::job::{CallRole, CleanCall, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Replies};
 use crate::check::protocol::Harmless;
 use crate::check::protocol::content::Difference;
 use crate::core::model::trace::Step;
@@ -18,6 +20,10 @@ const TIMER_SLACK: Micros = 50 * MILLISECOND;
 pub enum Remark {
     IgnoredRetryAfter(Micros),
     OutwaitedHold(Micros),
+    /// In `keeps-failing`, it had not given up after this long, and was stopped.
+    StillRetrying(Micros),
+    /// In `keeps-failing`, it made more attempts than get the fault.
+    OutlastedFailures,
     /// A retry of this write was not the same request.
     BodyDiffers(String, Vec<Difference>),
     /// A process that the command left behind made calls.
@@ -52,7 +58,7 @@ pub enum JobRemark {
 }
 
 /// `patience` is the longest that the gateway holds a call.
-pub(super) fn about_run(clean: &CleanRun, run: &JobRun, patience: Micros) -> Vec<Remark> {
+pub(super) fn about_run(clean: &CleanRun, run: &JobRun, setup: &Setup, patience: Micros) -> Vec<Remark> {
     let mut remarks = Vec::new();
     let time_of = |is_wanted: &dyn Fn(&Step) -> bool| {
         run.trace.iter().find(|(_, step)| is_wanted(step)).map(|(at, _)| *at)
@@ -66,6 +72,8 @@ pub(super) fn about_run(clean: &CleanRun, run: &JobRun, patience: Micros) -> Vec
                     remarks.push(Remark::IgnoredRetryAfter(wait));
                 }
             }
+            // That hold waits for the other copy, and not for a timeout.
+            Step::Unseen(_, Event::RequestHeld) if setup.starts == Starts::TwoAtOnce => {}
             Step::Unseen(held, Event::RequestHeld | Event::WriteStarted | Event::ReplyHeld) => {
                 let answered = time_of(&|step| matches!(step, Step::Answered { call, .. } if *call == held));
                 if answered.is_some_and(|answered| answered >= at + patience) {
@@ -76,6 +84,11 @@ pub(super) fn about_run(clean: &CleanRun, run: &JobRun, patience: Micros) -> Vec
         }
     }
     remarks.dedup();
+    if let CommandEnd::StillRetrying(waited) = run.end {
+        remarks.push(Remark::StillRetrying(waited));
+    } else if setup.keeps_failing && run.script.fired() >= MOST_FAILURES {
+        remarks.push(Remark::OutlastedFailures);
+    }
     remarks.extend(first_changed_body(clean, run));
     remarks.extend(uncounted_repeat(clean, run));
     if let LeftBehind::Ended { calls: 1.. } = run.left_behind {

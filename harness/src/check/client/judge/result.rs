@@ -12,6 +12,7 @@ use super::not_tested::NotTested;
 use super::outline::Outline;
 use super::plan::PlannedRun;
 use super::remarks::{JobRemark, Remark};
+use super::setup::ExtraWrites;
 use crate::check::job::trust::Trust;
 use crate::check::job::{CallFlag, CleanRun};
 use crate::core::model::harm::Harm;
@@ -29,6 +30,7 @@ pub struct Trial {
     pub calls: Vec<CallId>,
     pub outline: Outline,
     pub writes: Vec<WriteCount>,
+    pub extra_writes: ExtraWrites,
     pub not_tested: Option<NotTested>,
     /// Why its verdict is not `ok`.
     pub diagnosis: Option<Diagnosis>,
@@ -86,8 +88,8 @@ pub struct ClientChecked {
     pub trials: Vec<ScenarioTrial>,
     /// If the job is too long to try every call: the numbers of those that were tried, and how many there are to try.
     pub sample: Option<(Vec<usize>, usize)>,
-    /// The runs that only looked for a duplicate, and found none. They get no row.
-    pub further_trials: Vec<ScenarioTrial>,
+    /// The restarts that came along with the default scenarios. They get no row, and cannot fail the check.
+    pub warning_trials: Vec<ScenarioTrial>,
     pub fail_on: Vec<Harm>,
     /// The entries of `accept`, for a check from `retrylab.toml`.
     pub accepted: Vec<Accepted>,
@@ -102,17 +104,12 @@ impl ClientChecked {
         sample: Option<(Vec<usize>, usize)>,
         fail_on: Vec<Harm>,
     ) -> Self {
-        // Whoever asks for nothing but such runs wants to see them.
-        let has_others = trials.iter().any(|tried| !tried.planned.looks_only_for_duplicates());
-        let (further_trials, trials) = trials.into_iter().partition(|ScenarioTrial { planned, trial }| {
-            let is_duplicate = trial.not_tested.is_none() && trial.run.tally.verdict() == Verdict::Duplicate;
-            has_others && planned.looks_only_for_duplicates() && !is_duplicate
-        });
+        let (warning_trials, trials) = trials.into_iter().partition(|tried| tried.planned.only_warns);
         Self {
             stopped: !control.is_usable(),
             control,
             trials,
-            further_trials,
+            warning_trials,
             sample,
             fail_on,
             accepted: Vec::new(),
@@ -136,7 +133,14 @@ impl ClientChecked {
 
     /// What it did of all that `--fail-on` rules out.
     pub fn harms(&self, tried: &ScenarioTrial) -> Vec<Harm> {
-        self.fail_on.iter().copied().filter(|harm| harm.is_done_by(&tried.trial.run.tally)).collect()
+        // No client can finish its work while a call keeps failing, so there it only has to do no harm.
+        let counts = |harm: &Harm| !tried.planned.keeps_failing() || Harm::USUAL.contains(harm);
+        self.fail_on
+            .iter()
+            .copied()
+            .filter(counts)
+            .filter(|harm| harm.is_done_by(&tried.trial.run.tally))
+            .collect()
     }
 
     pub fn is_accepted(&self, tried: &ScenarioTrial, harm: Harm) -> bool {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use retrylab_mock_service::{CallId, Event, TicketId};
 
+use super::claim::claim_of_status;
 use super::count::WriteCount;
-use crate::check::job::{CleanRun, JobCall, JobRun, shape};
+use crate::check::job::{CleanRun, CommandEnd, JobCall, JobRun, shape};
 use crate::core::model::outcome::Outcome;
 use crate::core::model::trace::{Step, Trace};
 
@@ -13,12 +14,12 @@ use crate::core::model::trace::{Step, Trace};
 const MAX_CALLS_SHOWN: usize = 16;
 
 pub(super) fn story(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outcome: Outcome) -> Trace {
-    let trace = with_duplicates_marked(clean, run, outcome);
+    let trace = with_duplicates_marked(clean, run, writes, outcome);
     if run.calls.len() > MAX_CALLS_SHOWN { shortened(trace, run, writes) } else { trace }
 }
 
 /// The trace with each ticket told as a first effect or a duplicate, and with the command's end.
-fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, outcome: Outcome) -> Trace {
+fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outcome: Outcome) -> Trace {
     let calls: HashMap<CallId, &JobCall> = run.calls.iter().map(|call| (call.id, call)).collect();
     let mut tickets: HashMap<(Option<usize>, u64), Vec<TicketId>> = HashMap::new();
     let mut trace = run.trace.clone();
@@ -31,14 +32,29 @@ fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, outcome: Outcome) -> T
                     ((Some(write), shape::ids(&call.request)), 1)
                 }
                 Some(write) => ((Some(write), 0), clean.writes[write].expected),
-                None => ((None, 0), u64::MAX),
+                None => {
+                    let operation = call.extra_operation();
+                    let is_its_count = |count: &WriteCount| {
+                        count.write.is_none()
+                            && count.expected > 0
+                            && Some(&count.operation) == operation.as_ref()
+                    };
+                    match writes.iter().position(is_its_count) {
+                        Some(index) => ((None, index as u64), writes[index].expected),
+                        None => ((None, u64::MAX), u64::MAX),
+                    }
+                }
             };
             let earlier = tickets.entry(write).or_default();
             let duplicate_of = if earlier.len() as u64 >= expected { earlier.first().copied() } else { None };
             earlier.push(ticket);
             *step = Step::Stored { call: id, ticket, duplicate_of };
-        } else if let Step::Exited { outcome: claimed, .. } = step {
-            *claimed = outcome;
+        } else if let Step::Exited { code, outcome: claimed } = step {
+            // Of two copies, only one has its output read. The other is known by its exit status.
+            *claimed = match (*code, run.end) {
+                (Some(code), end) if end != CommandEnd::Exited(code) => claim_of_status(code),
+                _ => outcome,
+            };
         }
     }
     trace
@@ -59,7 +75,12 @@ fn shortened(trace: Trace, run: &JobRun, writes: &[WriteCount]) -> Trace {
     let mut shown: Vec<CallId> = Vec::new();
     for (index, call) in run.calls.iter().enumerate() {
         let follows_fault = index > 0 && run.calls[index - 1].was_disturbed;
+        // Of a long series of failures, the first two and the last tell the story.
+        let around = index.checked_sub(2).and_then(|start| run.calls.get(start..=index + 1));
+        let is_amid_failures =
+            around.is_some_and(|calls| calls.iter().all(|call| call.was_disturbed && !call.was_accepted()));
         if shown.len() < MAX_CALLS_SHOWN
+            && !is_amid_failures
             && (index == 0 || call.was_disturbed || follows_fault || is_watched(call))
         {
             shown.push(call.id);

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use retrylab_mock_service::{Micros, Rule};
+use retrylab_mock_service::Micros;
 
 use super::claim::claim;
 use super::count::{WriteCount, count_writes};
 use super::damage::first_damage;
 use super::diagnose::diagnose;
-use super::not_tested;
+use super::extra_writes::{self, extra_writes};
+use super::not_tested::{self, NotTested};
 use super::outline::outline;
 use super::remarks;
 use super::result::Trial;
+use super::setup::Setup;
 use super::story::story;
 use crate::check::job::trust::Trust;
-use crate::check::job::{Aim, CleanRun, JobRun};
+use crate::check::job::{CleanRun, JobRun};
 use crate::core::model::outcome::{JobEffects, Tally, Verdict};
 use crate::core::model::trace::Run;
 
@@ -25,9 +27,13 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// `rules` and `aim` are those that the run was made with.
-    pub fn trial(&self, run: JobRun, rules: &[Rule], aim: Aim) -> Trial {
-        let writes = count_writes(self.clean, &run);
+    /// `setup` is what the run was made with.
+    pub fn trial(&self, run: JobRun, setup: &Setup) -> Trial {
+        let mut writes = count_writes(self.clean, &run);
+        let extra_writes = extra_writes(&run);
+        if let Some(second) = &setup.second_fault {
+            extra_writes::recount(&mut writes, &extra_writes, second);
+        }
         let damaged = first_damage(self.clean, &run);
         let (outcome, receipt) = claim(&run);
         let effects = JobEffects {
@@ -38,20 +44,32 @@ impl Judge<'_> {
         let tickets = run.counted.unwrap_or(writes.iter().map(|count| count.effects).sum());
         let tally = Tally { tickets, calls: run.calls.len() as u64, outcome, job: Some(effects) };
 
+        let doubt = match not_tested::in_doubt(self.clean, &run, tally.verdict(), &writes) {
+            Some(NotTested::UnexpectedWrite(_))
+                if extra_writes::can_be_judged(self.clean, &run, setup, &writes, outcome) =>
+            {
+                None
+            }
+            doubt => doubt,
+        };
         let not_tested = not_tested::uncountable(self.clean, &run)
-            .or_else(|| not_tested::in_doubt(self.clean, &run, tally.verdict(), &writes))
-            .or_else(|| not_tested::fault_not_met(self.clean, &run, rules, aim));
-        let diagnosis =
-            if not_tested.is_some() { None } else { diagnose(self.clean, &run, &tally, &writes, damaged) };
+            .or(doubt)
+            .or_else(|| not_tested::fault_not_met(self.clean, &run, setup));
+        let diagnosis = if not_tested.is_some() {
+            None
+        } else {
+            diagnose(self.clean, &run, setup.starts, &tally, &writes, damaged)
+        };
         let trace = story(self.clean, &run, &writes, outcome);
         Trial {
-            remarks: remarks::about_run(self.clean, &run, self.patience),
+            remarks: remarks::about_run(self.clean, &run, setup, self.patience),
             trusted: trusted(self.clean, &run),
             outline: outline(self.clean, &run),
             calls: run.calls.iter().map(|call| call.id).collect(),
             run: Run { tally, trace, receipt: None, script: run.script },
             stderr: run.stderr,
             writes,
+            extra_writes,
             not_tested,
             diagnosis,
             receipt,
@@ -62,7 +80,7 @@ impl Judge<'_> {
     pub fn clean_trial(&self, mut second: JobRun) -> Trial {
         self.clean.identify_all(&mut second.calls);
         let unusable = not_tested::unusable(self.clean, &second);
-        let mut trial = self.trial(second, &[], Aim::AsNumbered);
+        let mut trial = self.trial(second, &Setup::as_numbered(Vec::new()));
         if trial.not_tested.is_none() && unusable.is_some() && trial.run.tally.verdict() != Verdict::Duplicate
         {
             (trial.not_tested, trial.diagnosis) = (unusable, None);

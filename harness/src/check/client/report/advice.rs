@@ -65,6 +65,14 @@ fn cause_and_fix(diagnosis: &Diagnosis) -> (String, &'static str) {
             format!("{failed} failed, so the job started again and repeated {write} {how}."),
             "Make each write's key from the action (here INTENT_ID) and the step, so that it is the same when the job starts again. Or retry only the call that failed.",
         ),
+        Mistake::RepeatedWhenRunAgain => (
+            format!("the finished job was run again, and repeated {write} {how}."),
+            "Derive the key from the action (here INTENT_ID), or note (here in STATE_DIR) that the work is done.",
+        ),
+        Mistake::RepeatedByOtherCopy => (
+            format!("two copies of the job ran at once, and the second repeated {write} {how}."),
+            "Derive the key from the action (here INTENT_ID), so that both copies send the same one. A note that the work is done comes too late for this, unless a lock is held from reading it to writing it.",
+        ),
         Mistake::NoKey => (
             format!("no key was sent with {write}, so the service took the repeat for a new request."),
             "Send an Idempotency-Key that is the same on every attempt. If the service knows a repeat by something else, such as a primary key, name that with --key-header or --key-field.",

@@ -12,12 +12,14 @@ use crate::check::job::trust::{self, Trust};
 use crate::core::input::duration::show;
 use crate::core::input::word::some_of;
 
+const NOT_STARTED_AGAIN: &str = "The command is not started again for the same action.";
+
 pub(super) fn of_scenarios(checked: &ClientChecked, wording: &Wording) -> Vec<String> {
     // Only the runs without faults were made, so there is no result to rest on anything.
     if checked.stopped {
         return Vec::new();
     }
-    let tried = || checked.trials.iter().chain(&checked.further_trials);
+    let tried = || checked.trials.iter().chain(&checked.warning_trials);
     let trusted = tried().flat_map(|tried| &tried.trial.trusted).chain(&checked.control.trial.trusted);
     let mut sentences = about_calls(trusted, &checked.control, wording);
     sentences.extend(about_timeout(tried().flat_map(|tried| &tried.trial.remarks)));
@@ -27,8 +29,21 @@ pub(super) fn of_scenarios(checked: &ClientChecked, wording: &Wording) -> Vec<St
             sampled.len()
         ));
     }
-    let rules = tried().flat_map(|tried| &tried.planned.scenario.rules);
-    sentences.extend(about_crashes(rules.map(|rule| rule.fault.kind)));
+    let extra = checked.trials.iter().flat_map(|tried| &tried.trial.extra_writes.effects);
+    let extra: BTreeSet<String> =
+        extra.map(|(operation, _)| wording.invocation.secrets.hide(operation)).collect();
+    if !extra.is_empty() {
+        sentences.push(format!(
+            "What only a fault brings about is a proper answer to it, and not the same work again: {}.",
+            some_of(&Vec::from_iter(extra))
+        ));
+    }
+    if checked.warning_trials.iter().any(|tried| checked.objection(tried).is_some()) {
+        sentences.push(NOT_STARTED_AGAIN.to_owned());
+    } else {
+        let rules = tried().flat_map(|tried| &tried.planned.scenario.rules);
+        sentences.extend(about_crashes(rules.map(|rule| rule.fault.kind)));
+    }
     sentences
 }
 
@@ -85,9 +100,5 @@ fn about_timeout<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> Option<St
 }
 
 fn about_crashes(mut faults: impl Iterator<Item = FaultKind>) -> Option<String> {
-    if faults.any(|kind| kind == FaultKind::CrashClient) {
-        None
-    } else {
-        Some("The command is not started again for the same action.".to_owned())
-    }
+    if faults.any(|kind| kind == FaultKind::CrashClient) { None } else { Some(NOT_STARTED_AGAIN.to_owned()) }
 }

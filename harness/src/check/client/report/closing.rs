@@ -1,11 +1,9 @@
 //! The last lines of the report of `check-client`: its warnings, what it did not cover, and its conclusion.
 
-use retrylab_mock_service::FaultKind;
-
 use super::assumes;
 use super::clean_run::uncounted_puts;
+use super::restarts;
 use super::wording::{Wording, job_warnings};
-use crate::check::client::judge::plan::FAILURES_IN_A_ROW;
 use crate::check::client::judge::remarks::Remark;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
 use crate::check::job::Aim;
@@ -17,7 +15,7 @@ use crate::core::report::views::run::overruled;
 use crate::core::study::scenario::rule;
 
 pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wording: &Wording) {
-    let ClientChecked { trials, control, stopped, .. } = checked;
+    let ClientChecked { trials, control, .. } = checked;
     for warning in job_warnings(control) {
         document.labelled("Warning", Tone::Warning, warning);
     }
@@ -38,25 +36,7 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
     for tried in trials {
         add_unmet_faults(document, tried);
     }
-
-    if *stopped {
-        return;
-    }
-    let mut rules = trials.iter().flat_map(|tried| &tried.planned.scenario.rules);
-    if !rules.any(|rule| rule.fault.kind == FaultKind::CrashClient) {
-        document.note(
-            "crash-resume was not tried. Add --scenario crash-resume: it kills the command after its write and \
-             starts it again with the same INTENT_ID and STATE_DIR.",
-        );
-    }
-    let further = &checked.further_trials;
-    if !further.is_empty() && checked.failed().is_empty() {
-        document.note(format!(
-            "in {}, a later call failed {FAILURES_IN_A_ROW} times in a row, to make the job start again. No duplicate was seen. \
-             If a library of yours makes more attempts than that, add --scenario outage.",
-            count(further.len() as u64, "further run")
-        ));
-    }
+    restarts::add_notes(document, checked, wording);
 }
 
 /// What a pass does not cover, although it was asked for.
@@ -70,13 +50,10 @@ pub(super) fn limits(checked: &ClientChecked, wording: &Wording) -> Vec<String> 
             show(patience)
         ));
     }
-    let unjudged = checked.further_trials.iter().filter(|tried| tried.trial.not_tested.is_some());
-    let unjudged: Vec<String> = unjudged.map(|tried| tried.planned.name()).collect();
-    if let Some(first) = unjudged.first() {
-        limits.push(format!(
-            "{} could not be judged. To see why, run it with --scenario {first}.",
-            some_of(&unjudged)
-        ));
+    let never_gave_up =
+        |remark: &Remark| matches!(remark, Remark::StillRetrying(_) | Remark::OutlastedFailures);
+    if checked.trials.iter().flat_map(|tried| &tried.trial.remarks).any(never_gave_up) {
+        limits.push("what it does when it gives up on a call was not tested. If it ever does, give it fewer attempts or shorter waits for this check.".to_owned());
     }
     if !wording.invocation.has_flag("--submit") {
         limits.extend(uncounted_puts(&checked.control));
@@ -129,7 +106,7 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
     };
     if let Some(ScenarioTrial { planned, .. }) = failed.first() {
         document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
-        document.push(Block::Command("Start with", wording.reproduce(&planned.scenario, planned.call)));
+        document.push(Block::Command("Start with", wording.reproduce(&planned.scenario, &planned.suffix())));
     } else {
         document.labelled(
             "Inconclusive",
@@ -142,7 +119,7 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
 fn add_unmet_faults(document: &mut Document, ScenarioTrial { planned, trial }: &ScenarioTrial) {
     let rules = &planned.scenario.rules;
     for (index, fault) in rules.iter().enumerate() {
-        if trial.not_tested.is_some() || trial.run.script.has_fired(index) {
+        if trial.not_tested.is_some() || planned.second_fault.is_some() || trial.run.script.has_fired(index) {
             continue;
         }
         let name = planned.name();
@@ -150,6 +127,9 @@ fn add_unmet_faults(document: &mut Document, ScenarioTrial { planned, trial }: &
             (Some(note), _) if planned.aim == Aim::AsNumbered => document.note(format!("{name}: {note}")),
             // The run for the first write has said so already, unless this one met no fault at all.
             (_, Some(_)) if trial.run.script.fired() > 0 => {}
+            _ if planned.keeps_failing() => {
+                document.note(format!("{name}: the command never made that call."))
+            }
             _ => document.note(format!("{name}: the command never met the fault {}.", rule::show(fault))),
         }
     }

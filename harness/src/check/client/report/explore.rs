@@ -131,7 +131,7 @@ impl ClientExploreReport<'_> {
         let origin = found.file.clone().map_or(Origin::Rules, Origin::File);
         Block::Command(
             "Reproduce",
-            self.wording.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }, None),
+            self.wording.reproduce(&Scenario { origin, ..found.scenario(COMMAND) }, ""),
         )
     }
 

@@ -12,6 +12,7 @@ mod clean_run;
 mod closing;
 mod explore;
 pub mod recorded;
+mod restarts;
 mod scenarios;
 mod service;
 mod without_keys;

@@ -5,15 +5,17 @@ use std::collections::BTreeSet;
 use retrylab_mock_service::{Event, Fate, Micros};
 
 use crate::check::client::judge::outline::{CallEvent, CallOutline, KeyUse, WaitKind};
-use crate::check::client::judge::plan::KEEPS_FAILING;
-use crate::check::client::judge::result::{ClientChecked, ClientExplored, Objection, Trial};
+use crate::check::client::judge::own::KEEPS_FAILING;
+use crate::check::client::judge::result::{ClientChecked, ClientExplored, Objection, ScenarioTrial, Trial};
+use crate::check::client::judge::setup::Starts;
 use crate::check::outcome::RunFinding;
 use crate::check::secrets::Secrets;
 use crate::core::input::{Word, printable, word};
+use crate::core::model::harm::Harm;
 use crate::core::model::outcome::Verdict;
 use crate::core::report::views::phrase::count;
 use crate::core::study::scenario::rule;
-use crate::core::study::snapshot::{NOT_TESTED, RecordedRun};
+use crate::core::study::snapshot::{NOT_TESTED, ONLY_WARNS, RecordedRun};
 
 /// What `accept` and a snapshot call the search of `--explore`.
 pub const EXPLORE: &str = "explore";
@@ -22,16 +24,28 @@ pub fn runs(checked: &ClientChecked, secrets: &Secrets) -> Vec<RecordedRun> {
     if checked.stopped && checked.control.trial.not_tested.is_some() {
         return Vec::new();
     }
-    let mut runs = Vec::new();
-    for tried in &checked.trials {
-        runs.push(record(&tried.planned.lasting_name(&checked.control.clean), &tried.trial, secrets));
+    let name = |tried: &ScenarioTrial| tried.planned.lasting_name(&checked.control.clean);
+    // How far a job gets while one call keeps failing depends on the clock, and on the order of its calls.
+    let (gave_up_well, others): (Vec<_>, Vec<_>) = checked.trials.iter().partition(|tried| {
+        let is_harmless = !Harm::USUAL.iter().any(|harm| harm.is_done_by(&tried.trial.run.tally));
+        let is_plain = tried.planned.keeps_failing() && tried.planned.second_fault.is_none();
+        is_plain && is_harmless && tried.trial.not_tested.is_none()
+    });
+    let mut runs: Vec<RecordedRun> =
+        others.iter().map(|tried| record(&name(tried), &tried.trial, secrets)).collect();
+    if !gave_up_well.is_empty() {
+        let steps = vec!["The runs in which a call kept failing, and the job did no harm".to_owned()];
+        runs.push(RecordedRun::of_a_check(KEEPS_FAILING, "no harm", Verdict::Ok.name(), steps));
     }
-    // Which calls these runs hit may depend on their order, so they stand together.
-    if !checked.further_trials.is_empty() {
-        let is_judged = checked.further_trials.iter().all(|tried| tried.trial.not_tested.is_none());
-        let verdict = if is_judged { Verdict::Ok.name() } else { NOT_TESTED };
-        let steps = vec!["The other runs, in which only a duplicate counts".to_owned()];
-        runs.push(RecordedRun::of_a_check(KEEPS_FAILING, "no duplicate seen", verdict, steps));
+    // A restart that only warns keeps no more than its harm, which is what a reviewer needs.
+    for tried in &checked.warning_trials {
+        let harm = match checked.harms(tried).first() {
+            _ if tried.trial.not_tested.is_some() => "not judged",
+            Some(harm) => harm.name(),
+            None => "no harm",
+        };
+        let steps = vec![tried.planned.scenario.title.clone()];
+        runs.push(RecordedRun::of_a_check(&printable(&secrets.hide(&name(tried))), harm, ONLY_WARNS, steps));
     }
     runs
 }
@@ -53,7 +67,13 @@ pub fn findings(checked: &ClientChecked, secrets: &Secrets) -> Vec<RunFinding> {
 
 /// The name of a wait has its operation only where the job has several.
 pub fn waits(checked: &ClientChecked, secrets: &Secrets) -> Vec<(String, Micros)> {
-    let mut waits: Vec<_> = checked.trials.iter().flat_map(|tried| &tried.trial.outline.waits).collect();
+    // With two copies, the time between two calls is no wait of either. And where a call keeps failing,
+    // the next one may be that of a job that has started again.
+    let timed = checked
+        .trials
+        .iter()
+        .filter(|tried| tried.planned.setup().starts == Starts::Once && !tried.planned.keeps_failing());
+    let mut waits: Vec<_> = timed.flat_map(|tried| &tried.trial.outline.waits).collect();
     waits.sort();
     let operations: BTreeSet<&String> =
         checked.control.trial.outline.calls.iter().map(|(call, _)| &call.operation).collect();

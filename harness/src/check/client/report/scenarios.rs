@@ -6,12 +6,13 @@ use serde_json::Value;
 use super::advice::MistakeAdvice;
 use super::assumes;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
-use super::closing;
 use super::wording::{REAL_CLIENT, Wording, job_warnings};
+use super::{closing, restarts};
 use crate::check::client::judge::count::WriteCount;
 use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
 use crate::core::input::word::some_of;
+use crate::core::model::harm::Harm;
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Case, Cell, Document, Problem, Section, Suite, Tone};
 use crate::core::report::views::phrase::count;
@@ -36,7 +37,7 @@ impl Report for ClientReport<'_> {
         add_clean_run(&mut document, &self.checked.control);
         let trials = &self.checked.trials;
         // One mistake shows in many runs of a long job, so its story is told once.
-        let is_long_job = trials.iter().any(|tried| tried.planned.call.is_some());
+        let is_long_job = trials.iter().any(|tried| !tried.planned.suffix().is_empty());
         for (index, tried) in trials.iter().enumerate() {
             let is_alike = |other: &&ScenarioTrial| is_long_job && self.has_the_same_story(tried, other);
             if self.with_traces {
@@ -57,10 +58,15 @@ impl Report for ClientReport<'_> {
 
     fn json(&self) -> impl Serialize {
         let checked = self.checked;
+        let all_trials = checked.trials.iter().chain(&checked.warning_trials);
         ClientJson {
             scenarios: checked.trials.iter().map(|tried| self.scenario_json(tried)).collect(),
+            restarts: all_trials
+                .filter(|tried| tried.planned.is_restart())
+                .map(|tried| self.scenario_json(tried))
+                .collect(),
             clean_run: clean_calls(&checked.control),
-            warnings: job_warnings(&checked.control),
+            warnings: [job_warnings(&checked.control), restarts::warnings(checked, self.wording)].concat(),
             assumes: assumes::of_scenarios(checked, self.wording),
             not_tested: closing::limits(self.checked, self.wording),
             sampled: checked.sample.is_some(),
@@ -102,6 +108,10 @@ impl Report for ClientReport<'_> {
             let problem = Some((Problem::Skipped, limit));
             cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
         }
+        for warning in restarts::warnings(self.checked, self.wording) {
+            let problem = Some((Problem::Skipped, warning));
+            cases.push(Case { name: "restarts".to_owned(), problem, details: Document::default() });
+        }
         vec![Suite {
             name: "check-client".to_owned(),
             cases,
@@ -114,11 +124,10 @@ impl ClientReport<'_> {
     /// The diagnosis, if it is a mistake or something that this check rules out.
     fn finding<'t>(&self, tried: &'t ScenarioTrial) -> Option<&'t Diagnosis> {
         let diagnosis = tried.trial.diagnosis.as_ref()?;
-        if !diagnosis.mistake.is_honest() || self.checked.objection(tried).is_some() {
-            Some(diagnosis)
-        } else {
-            None
-        }
+        // While a call keeps failing, giving up is right.
+        let is_mistake = !diagnosis.mistake.is_honest() && !tried.planned.keeps_failing();
+        let is_harm = Harm::USUAL.iter().any(|harm| harm.is_done_by(&tried.trial.run.tally));
+        if is_mistake || is_harm || self.checked.objection(tried).is_some() { Some(diagnosis) } else { None }
     }
 
     fn went_wrong(&self, tried: &ScenarioTrial) -> bool {
@@ -159,11 +168,18 @@ impl ClientReport<'_> {
         if self.checked.trials.iter().any(|tried| tried.planned.call.is_some()) {
             document.paragraph("In NAME@N, the fault is on call N of the clean run. Without @, it is on the first write. Each write makes one ticket.");
         }
+        if self.checked.trials.iter().any(|tried| tried.planned.second_fault.is_some()) {
+            document.paragraph(
+                "In A+B, A brings about a write that the clean run does not make, and that write gets B.",
+            );
+        }
         let mut rows = Vec::new();
         for tried @ ScenarioTrial { planned, trial } in &self.checked.trials {
             let mut cells = tally_cells(&planned.name(), &trial.run.tally);
             let has_failed = matches!(self.problem(tried), Some((Problem::Failure, _)));
-            cells[0] = Cell::text(planned.name()).link(planned.name()).failed_if(has_failed);
+            // The space lets a long name wrap between its two faults.
+            cells[0] =
+                Cell::text(planned.name().replace('+', " +")).link(planned.name()).failed_if(has_failed);
             if trial.not_tested.is_some()
                 && let Some(verdict) = cells.last_mut()
             {
@@ -216,7 +232,7 @@ impl ClientReport<'_> {
     }
 
     fn reproduce(&self, tried: &ScenarioTrial) -> String {
-        self.wording.reproduce(&tried.planned.scenario, tried.planned.call)
+        self.wording.reproduce(&tried.planned.scenario, &tried.planned.suffix())
     }
 
     fn warnings(&self, tried: &ScenarioTrial) -> Vec<(&'static str, String)> {
@@ -248,6 +264,8 @@ impl ClientReport<'_> {
 #[derive(Serialize)]
 struct ClientJson<'a> {
     scenarios: Vec<ScenarioTrialJson<'a>>,
+    /// Those that are a gate are in `scenarios` too.
+    restarts: Vec<ScenarioTrialJson<'a>>,
     clean_run: Vec<CleanCallJson>,
     warnings: Vec<String>,
     assumes: Vec<String>,

@@ -4,6 +4,7 @@ use super::advice::MistakeAdvice;
 use super::service::ServiceBehind;
 use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::not_tested::NotTested;
+use crate::check::client::judge::own::MOST_FAILURES;
 use crate::check::client::judge::remarks::{JobRemark, Remark};
 use crate::check::client::judge::result::{Control, Trial};
 use crate::check::job::CallFlag;
@@ -27,12 +28,11 @@ pub struct Wording {
 }
 
 impl Wording {
-    /// The command that runs `scenario` again, for one call of the job or for all.
-    pub(super) fn reproduce(&self, scenario: &Scenario, call: Option<usize>) -> String {
+    /// The command that runs `scenario` again. `suffix` narrows it down to one run, as `@2` does.
+    pub(super) fn reproduce(&self, scenario: &Scenario, suffix: &str) -> String {
         let mut arguments = scenario.arguments();
         if scenario.origin != Origin::Rules || scenario.rules.is_empty() {
-            let at = call.map(|call| format!("@{call}")).unwrap_or_default();
-            arguments = vec!["--scenario".to_owned(), arguments.concat() + &at];
+            arguments = vec!["--scenario".to_owned(), arguments.concat() + suffix];
         }
         self.invocation.repeat("check-client", &arguments, &[])
     }
@@ -87,6 +87,7 @@ impl Wording {
             NotTested::FaultNotMet => "the command never sent the write that this fault is for, although it did in the clean run. Keep all its state in STATE_DIR.".to_owned(),
             NotTested::KeyUsedBefore => "an earlier run used the same key, so your service may have replayed that one. Put INTENT_ID in the key.".to_owned(),
             NotTested::UnexpectedWrite(write) => format!("the command wrote {write}, which it does not in the clean run. That may be a proper answer to the fault, or the same work done twice. If it is proper, add --harmless '{write}'."),
+            NotTested::ExtraWriteNotRepeated(write) => format!("the first fault had made the command write {write}, and this time it did not, so that write was not tested. Keep all state in STATE_DIR. If it does no harm to repeat it, add --harmless '{write}'."),
             NotTested::LookedFirst(call) => format!("before it wrote again, the command asked {call}, which the built-in service cannot answer. Your own service might have shown it the first write. Put that behind the faults with --upstream, or answer the call with a --reply that holds {{written}}, which lists the writes to the same path."),
             NotTested::CountedTooMany => "the count rose by more than this run's calls can explain. Check that nothing else writes to your service, and that it counts only these writes.".to_owned(),
             NotTested::CleanRunFailed if is_upstream => "the command does not succeed even without faults. Look at what your service answered in the steps, and at its log.".to_owned(),
@@ -110,6 +111,8 @@ impl Wording {
         match remark {
             Remark::IgnoredRetryAfter(wait) => ("Warning", format!("it ignored Retry-After, and retried in under {}.", show(*wait))),
             Remark::OutwaitedHold(patience) => ("Note", format!("it outwaited the hold of {}, so its timeout was not tested.", show(*patience))),
+            Remark::StillRetrying(waited) => ("Note", format!("it had not given up after {}, and was stopped. --patience gives it longer, up to --timeout.", show(*waited))),
+            Remark::OutlastedFailures => ("Note", format!("it had not given up after {MOST_FAILURES} failures, so the call was let through.")),
             Remark::BodyDiffers(write, differences) => {
                 let changes: Vec<String> = differences.iter().map(|difference| self.change_text(difference)).collect();
                 ("Warning", format!("a retry of {write} had another body: {}. A service may refuse that, or write it as new.", some_of(&changes)))

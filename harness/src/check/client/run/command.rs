@@ -1,15 +1,17 @@
 //! Runs the user's command to its end, and starts it again whenever a fault has it killed.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
 use retrylab_mock_service::http::Gateway;
 use tempfile::TempDir;
 use tokio::process::Command;
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::mcp_access::McpAccess;
 use super::target::ClientCheck;
+use crate::check::client::judge::own::time_to_give_up;
 use crate::check::job::{CommandEnd, LeftBehind};
 use crate::check::stand_in::Recorder;
 use crate::check::wire::process::{Running, Termination, state_dir, user_command};
@@ -21,11 +23,13 @@ use crate::core::strategy::restart::{Restartable, Stopped, supervise};
 
 /// Held calls are let go when the command ends, and get this long even if its time is up.
 const LAST_CALLS: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(50);
 
 /// Why retrylab kills the command.
 enum Kill {
     Crash { downtime: Micros },
     Timeout,
+    StillRetrying,
 }
 
 /// The command, with all that stays the same from one start of it to the next.
@@ -35,9 +39,11 @@ pub(super) struct UserCommand<'a> {
     gateway: &'a Gateway,
     recorder: &'a Recorder,
     intent_id: String,
-    state_dir: TempDir,
-    mcp: Option<McpAccess>,
+    state_dir: Rc<TempDir>,
+    mcp: Option<Rc<McpAccess>>,
     deadline: Instant,
+    /// In `keeps-failing`: how long after the first failure it is stopped.
+    retry_limit: Option<Duration>,
     /// The end of what its latest start printed.
     pub stdout: String,
     pub stderr: String,
@@ -59,14 +65,38 @@ impl<'a> UserCommand<'a> {
             gateway,
             recorder,
             intent_id: format!("intent-{:016x}", unpredictable()),
-            state_dir: state_dir()?,
-            mcp: McpAccess::new(check, origin)?,
+            state_dir: Rc::new(state_dir()?),
+            mcp: McpAccess::new(check, origin)?.map(Rc::new),
+            retry_limit: None,
             deadline: Instant::now() + Duration::from_micros(check.timeout),
             stdout: String::new(),
             stderr: String::new(),
             said_success: None,
             left_behind: LeftBehind::Nothing,
         })
+    }
+
+    /// The same command for the same action, with a time limit of its own.
+    pub fn copy(&self) -> Self {
+        let mut copy = Self {
+            intent_id: self.intent_id.clone(),
+            state_dir: Rc::clone(&self.state_dir),
+            mcp: self.mcp.clone(),
+            stdout: String::new(),
+            stderr: String::new(),
+            ..*self
+        };
+        copy.renew_deadline();
+        copy
+    }
+
+    pub fn renew_deadline(&mut self) {
+        self.deadline = Instant::now() + Duration::from_micros(self.check.timeout);
+    }
+
+    /// Has it stopped if it does not give up on a call that keeps failing. `clean_time` is what its clean run takes.
+    pub fn limit_retries(&mut self, clean_time: Micros) {
+        self.retry_limit = Some(Duration::from_micros(time_to_give_up(self.check.patience) + clean_time));
     }
 
     pub async fn run(&mut self) -> Result<CommandEnd> {
@@ -85,7 +115,7 @@ impl<'a> UserCommand<'a> {
         timeout_at(deadline, self.gateway.client_left(downtime)).await.is_ok()
     }
 
-    fn note(&self, step: Step) {
+    pub fn note(&self, step: Step) {
         self.recorder.lock().trace.push((self.gateway.clock().now(), step));
     }
 
@@ -97,6 +127,16 @@ impl<'a> UserCommand<'a> {
         }
     }
 
+    /// Never ends without a limit on retries, or while no call has failed.
+    async fn until_retries_have_had_their_time(&self) -> Kill {
+        let Some(limit) = self.retry_limit else { return std::future::pending().await };
+        while self.gateway.script().fired() == 0 {
+            sleep(POLL).await;
+        }
+        sleep_until(self.deadline.min(Instant::now() + limit)).await;
+        Kill::StillRetrying
+    }
+
     /// A process that the command has left behind may still retry, so it gets time to finish.
     /// Returns the downtime if a fault crashes it.
     async fn wait_for_what_is_left(&mut self, running: &mut Running) -> Option<Micros> {
@@ -104,7 +144,7 @@ impl<'a> UserCommand<'a> {
         let deadline = self.deadline.min(started + Duration::from_micros(self.check.patience));
         match running.wait_for_the_rest(self.reason_to_kill(deadline)).await {
             Some(Kill::Crash { downtime }) => return Some(downtime),
-            Some(Kill::Timeout) => {
+            Some(Kill::Timeout | Kill::StillRetrying) => {
                 self.left_behind = LeftBehind::Killed(self.check.patience.min(self.check.timeout))
             }
             None => {
@@ -121,7 +161,7 @@ impl<'a> UserCommand<'a> {
             ("INTENT_ID", "{intent_id}", &self.intent_id),
             ("STATE_DIR", "{state_dir}", &state_dir),
         ];
-        values.extend(self.mcp.iter().flat_map(McpAccess::values));
+        values.extend(self.mcp.iter().flat_map(|mcp| mcp.values()));
         let mut command = user_command(&self.check.command, &values);
         for name in &self.check.url_variables {
             command.env(name, self.mcp.as_ref().map_or(self.origin, |mcp| &mcp.url));
@@ -141,10 +181,21 @@ impl Restartable for UserCommand<'_> {
             };
         // The outcome is filled in once the command's output has been read.
         let exited = |code| Step::Exited { code, outcome: Outcome::Unknown };
-        let (end, step) = match running.wait(self.reason_to_kill(self.deadline)).await {
+        let reason_to_kill = async {
+            tokio::select! {
+                biased;
+                reason = self.until_retries_have_had_their_time() => reason,
+                reason = self.reason_to_kill(self.deadline) => reason,
+            }
+        };
+        let (end, step) = match running.wait(reason_to_kill).await {
             Termination::Exited(code) => (CommandEnd::Exited(code), exited(Some(code))),
             Termination::Signalled => (CommandEnd::Signalled, exited(None)),
             Termination::Killed(Kill::Timeout) => (CommandEnd::TimedOut(self.check.timeout), Step::Killed),
+            Termination::Killed(Kill::StillRetrying) => {
+                let waited = time_to_give_up(self.check.patience).min(self.check.timeout);
+                (CommandEnd::StillRetrying(waited), Step::Killed)
+            }
             Termination::Killed(Kill::Crash { downtime }) => {
                 running.kill().await;
                 return Stopped::ToRestart { downtime };
@@ -152,7 +203,7 @@ impl Restartable for UserCommand<'_> {
         };
         self.note(step);
         let mut crash = None;
-        if !matches!(end, CommandEnd::TimedOut(_)) {
+        if !matches!(end, CommandEnd::TimedOut(_) | CommandEnd::StillRetrying(_)) {
             crash = self.wait_for_what_is_left(&mut running).await;
         }
 

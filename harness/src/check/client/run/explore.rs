@@ -10,7 +10,7 @@ use retrylab_mock_service::Rule;
 use super::target::ClientCheck;
 use crate::check::client::judge::remarks::Remark;
 use crate::check::client::judge::result::{ClientExplored, Control, Trial};
-use crate::check::job::Aim;
+use crate::check::client::judge::setup::Setup;
 use crate::core::error::{Error, Result};
 use crate::core::model::harm::Harm;
 use crate::core::study::explore::{
@@ -35,9 +35,8 @@ pub async fn explore(
         if round.depth > 0 {
             let schedules = round.schedules(&mut kept)?;
             let scripts: Vec<_> =
-                schedules.iter().map(|schedule| (menu.rules(schedule), Aim::AsNumbered)).collect();
-            let trials =
-                check.trials(&format!("depth {}", round.depth), &control.clean, &scripts, meter).await?;
+                schedules.iter().map(|schedule| Setup::as_numbered(menu.rules(schedule))).collect();
+            let trials = check.trials(&format!("depth {}", round.depth), &control, &scripts, meter).await?;
             for (schedule, trial) in schedules.into_iter().zip(trials) {
                 kept.add(schedule, trial);
             }
@@ -108,8 +107,9 @@ async fn first_that_does_not_repeat(
     first_runs: &[&KeptRun],
     meter: &dyn Meter,
 ) -> Result<Option<Vec<Rule>>> {
-    let scripts: Vec<_> = first_runs.iter().map(|run| (menu.rules(&run.schedule), Aim::AsNumbered)).collect();
-    let second_trials = check.trials("second runs", &control.clean, &scripts, meter).await?;
+    let scripts: Vec<_> =
+        first_runs.iter().map(|run| Setup::as_numbered(menu.rules(&run.schedule))).collect();
+    let second_trials = check.trials("second runs", control, &scripts, meter).await?;
     for (first, second) in first_runs.iter().zip(second_trials) {
         if first.trial.calls != second.calls || first.trial.run.tally != second.run.tally {
             return Ok(Some(menu.rules(&first.schedule)));

@@ -9,6 +9,7 @@
 //! ```
 
 mod command;
+mod copies;
 mod explore;
 mod mcp_access;
 mod observe;
@@ -16,7 +17,9 @@ mod settle;
 mod success_status;
 mod target;
 mod trials;
+mod turns;
 
 pub use explore::explore;
 pub use settle::UpstreamCount;
 pub use target::ClientCheck;
+pub use turns::Turns;

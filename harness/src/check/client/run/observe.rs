@@ -2,27 +2,43 @@
 
 use std::sync::Arc;
 
+use retrylab_mock_service::Script;
 use retrylab_mock_service::http::GatewayOptions;
-use retrylab_mock_service::{Rule, Script};
 
 use super::command::UserCommand;
+use super::copies::SecondCopy;
 use super::settle::effects_due;
 use super::target::ClientCheck;
-use crate::check::job::{Aim, CleanRun, CommandEnd, JobRun};
+use crate::check::client::judge::result::Control;
+use crate::check::client::judge::setup::{Setup, Starts};
+use crate::check::job::{Aim, CommandEnd, JobRun};
 use crate::check::protocol::mcp;
 use crate::check::stand_in::{Recorder, Serving};
 use crate::check::tools::ToolKind;
 use crate::core::error::Result;
 
 impl ClientCheck {
-    /// `clean` is `None` for the clean runs themselves.
-    pub(super) async fn observe(
+    /// `control` is `None` for the clean runs themselves.
+    pub(super) async fn observe(&self, control: Option<&Control>, setup: &Setup) -> Result<JobRun> {
+        let (run, other_way) = self.observe_once(control, setup, SecondCopy::AtTheBarrier).await?;
+        match other_way {
+            Some(second_copy) => Ok(self.observe_once(control, setup, second_copy).await?.0),
+            None => Ok(run),
+        }
+    }
+
+    /// If the hold for a second copy made the first give up, it also returns how to start the two instead.
+    async fn observe_once(
         &self,
-        clean: Option<&Arc<CleanRun>>,
-        rules: &[Rule],
-        aim: Aim,
-    ) -> Result<JobRun> {
-        let recorder = Recorder::new(self.reader.clone(), clean.cloned(), rules, aim);
+        control: Option<&Control>,
+        setup: &Setup,
+        second_copy: SecondCopy,
+    ) -> Result<(JobRun, Option<SecondCopy>)> {
+        let turn = self.turns.take().await;
+        let (clean, rules) = (control.map(|control| &control.clean), &setup.rules);
+        let recorder = Recorder::new(self.reader.clone(), clean.cloned(), rules, setup.aim);
+        recorder.lock().second_fault =
+            setup.second_fault.as_ref().map(|second| (second.operation.clone(), second.fault));
         let mut options = GatewayOptions::default();
         options.script = Script::new(rules);
         options.patience = Some(self.patience);
@@ -30,7 +46,7 @@ impl ClientCheck {
         options.inspector = Some(Arc::clone(&recorder) as _);
         options.is_uncounted = mcp::is_housekeeping;
         let upstream = self.upstream.as_ref().map(|(endpoint, _)| endpoint);
-        let Serving { origin, gateway, .. } =
+        let Serving { origin, gateway, barrier, .. } =
             &Serving::start(options, &recorder, &self.replies, upstream).await?;
         let count_before = match &self.upstream {
             Some((_, count)) => count.now().await?,
@@ -38,7 +54,23 @@ impl ClientCheck {
         };
 
         let mut command = UserCommand::new(self, origin, gateway, &recorder)?;
-        let mut end = command.run().await?;
+        if let Some(control) = control.filter(|_| setup.keeps_failing) {
+            command.limit_retries(control.trial.run.trace.last().map_or(0, |(at, _)| *at));
+        }
+        let mut other_way = None;
+        let mut end = match (setup.starts, clean, setup.aim) {
+            (Starts::TwoAtOnce, Some(clean), Aim::At(call)) => {
+                barrier.close(clean, call);
+                let (end, first_succeeded) =
+                    turn.start(gateway, command.run_two_at_once(barrier, second_copy)).await?;
+                if !first_succeeded {
+                    other_way = barrier.client_timeout().map(|timeout| SecondCopy::WithTheFirst { timeout });
+                }
+                end
+            }
+            (Starts::OneAfterTheOther, ..) => turn.start(gateway, command.run_twice_in_turn()).await?,
+            _ => turn.start(gateway, command.run()).await?,
+        };
         let is_timed_out = matches!(end, CommandEnd::TimedOut(_));
         if !command.let_late_work_land(0).await && !is_timed_out {
             end = CommandEnd::ServiceTimedOut(self.timeout);
@@ -63,7 +95,7 @@ impl ClientCheck {
             counted = Some(total.saturating_sub(count_before));
         }
 
-        Ok(JobRun {
+        let run = JobRun {
             stderr: record.secrets.hide(&command.stderr),
             printed: command.stdout,
             said_success: command.said_success,
@@ -76,6 +108,7 @@ impl ClientCheck {
             counted,
             reused_a_key,
             keys_were_ignored: self.replies.ignores_keys,
-        })
+        };
+        Ok((run, other_way))
     }
 }

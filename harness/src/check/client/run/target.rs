@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use retrylab_mock_service::Micros;
 
 use super::settle::UpstreamCount;
+use super::turns::Turns;
 use crate::check::job::{CallFlag, Reader, Replies};
 use crate::check::wire::http::Endpoint;
 
@@ -24,4 +25,5 @@ pub struct ClientCheck {
     /// The user's own service, in place of the built-in one.
     pub upstream: Option<(Endpoint, UpstreamCount)>,
     pub jobs: usize,
+    pub turns: Turns,
 }

@@ -1,16 +1,19 @@
 //! Makes the clean runs and then those with faults, side by side, and has each judged.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use retrylab_mock_service::{Calls, FaultKind, Rule};
 
 use super::target::ClientCheck;
+use crate::check::client::judge::follow_up::follow_ups;
 use crate::check::client::judge::plan::PlannedRun;
 use crate::check::client::judge::remarks;
 use crate::check::client::judge::result::{Control, ScenarioTrial, Trial};
+use crate::check::client::judge::setup::{Setup, Starts};
 use crate::check::client::judge::trial::Judge;
-use crate::check::job::{Aim, CleanRun, JobRun};
+use crate::check::job::{CleanRun, JobRun};
 use crate::check::wire::http::Connection;
 use crate::core::error::Result;
 use crate::core::model::outcome::Verdict;
@@ -29,7 +32,7 @@ impl ClientCheck {
     }
 
     async fn clean_run(&self, meter: &dyn Meter) -> Result<JobRun> {
-        let run = self.observe(None, &[], Aim::AsNumbered).await?;
+        let run = self.observe(None, &Setup::as_numbered(Vec::new())).await?;
         meter.advance(1);
         // The client is not to blame for a service that is down. Connecting again gives the real cause.
         if let Some((endpoint, _)) = &self.upstream
@@ -52,58 +55,90 @@ impl ClientCheck {
         Control { clean: Arc::new(clean), trial, remarks, has_same_calls_twice, unmatched_flags: Vec::new() }
     }
 
-    /// A trial for each run. Those without faults get the control's, which has been made already.
+    /// A trial for each run, and then for each fault on a write that those runs bring about.
     pub async fn scenarios(
         &self,
         runs: Vec<PlannedRun>,
         control: &Control,
         meter: &dyn Meter,
     ) -> Result<Vec<ScenarioTrial>> {
-        let with_faults = runs.iter().filter(|run| !run.scenario.rules.is_empty());
-        let scripts: Vec<(Vec<Rule>, Aim)> =
-            with_faults.map(|run| (run.scenario.rules.clone(), run.aim)).collect();
-        let mut trials = self.trials("scenarios", &control.clean, &scripts, meter).await?.into_iter();
+        let mut tried = self.round("scenarios", runs, control, meter).await?;
+        let further = follow_ups(&tried);
+        if !further.is_empty() {
+            tried.extend(self.round("extra writes", further, control, meter).await?);
+        }
+        Ok(tried)
+    }
+
+    /// A run without faults gets the control's trial, which has been made already.
+    async fn round(
+        &self,
+        label: &str,
+        runs: Vec<PlannedRun>,
+        control: &Control,
+        meter: &dyn Meter,
+    ) -> Result<Vec<ScenarioTrial>> {
+        let setups: Vec<Setup> =
+            runs.iter().map(PlannedRun::setup).filter(|setup| !setup.is_clean()).collect();
+        let mut trials = self.trials(label, control, &setups, meter).await?.into_iter();
         let mut tried = Vec::new();
         for planned in runs {
-            let trial =
-                if planned.scenario.rules.is_empty() { Some(control.trial.clone()) } else { trials.next() };
+            let trial = if planned.setup().is_clean() { Some(control.trial.clone()) } else { trials.next() };
             tried.extend(trial.map(|trial| ScenarioTrial { planned, trial }));
         }
         Ok(tried)
     }
 
-    /// Runs several scripts at once, and returns their trials in the order of the scripts.
+    /// Makes several runs at once, and returns their trials in the order of the setups.
     pub(super) async fn trials(
         &self,
         label: &str,
-        clean: &Arc<CleanRun>,
-        scripts: &[(Vec<Rule>, Aim)],
+        control: &Control,
+        setups: &[Setup],
         meter: &dyn Meter,
     ) -> Result<Vec<Trial>> {
-        meter.begin(label, scripts.len() as u64);
-        // A hold or a series of failures takes longest, so those runs start first.
-        let is_long = |rules: &[Rule]| {
-            rules.iter().any(|rule| {
-                matches!(rule.fault.kind, FaultKind::Slow | FaultKind::LateRequest)
-                    || rule.calls != Calls::Numbered(vec![1])
-            })
-        };
-        let mut in_order: Vec<(usize, &(Vec<Rule>, Aim))> = scripts.iter().enumerate().collect();
-        in_order.sort_by_key(|(_, (rules, _))| !is_long(rules));
+        meter.begin(label, setups.len() as u64);
+        let mut in_order: Vec<(usize, &Setup)> = setups.iter().enumerate().collect();
+        in_order.sort_by_key(|(_, setup)| Reverse(length(setup)));
         // An upstream service has one count for all runs, so they must not overlap.
         let jobs = if self.upstream.is_some() { 1 } else { self.jobs };
         let mut runs = stream::iter(in_order)
-            .map(async |(index, (rules, aim))| (index, self.observe(Some(clean), rules, *aim).await))
+            .map(async |(index, setup)| (index, self.observe(Some(control), setup).await))
             .buffer_unordered(jobs);
 
-        let judge = Judge { clean, patience: self.patience };
+        let judge = Judge { clean: &control.clean, patience: self.patience };
         let mut trials = Vec::new();
         while let Some((index, observed)) = runs.next().await {
-            let (rules, aim) = &scripts[index];
-            trials.push((index, judge.trial(observed?, rules, *aim)));
+            trials.push((index, judge.trial(observed?, &setups[index])));
             meter.advance(1);
         }
         trials.sort_by_key(|(index, _)| *index);
         Ok(trials.into_iter().map(|(_, trial)| trial).collect())
+    }
+}
+
+/// What a run waits for, from the shortest to the longest. The longest start first, and the others fit in beside them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Length {
+    SecondStart,
+    OneRetry,
+    OtherCopy,
+    RetryAfter,
+    Timeout,
+    AllRetries,
+}
+
+fn length(setup: &Setup) -> Length {
+    let of_rule = |rule: &Rule| match rule.fault.kind {
+        _ if rule.calls != Calls::Numbered(vec![1]) => Length::AllRetries,
+        FaultKind::Slow | FaultKind::LateRequest => Length::Timeout,
+        FaultKind::CrashClient => Length::SecondStart,
+        _ if rule.fault.retry_after.is_some() => Length::RetryAfter,
+        _ => Length::OneRetry,
+    };
+    match setup.starts {
+        Starts::Once => setup.rules.iter().map(of_rule).max().unwrap_or(Length::OneRetry),
+        Starts::OneAfterTheOther => Length::SecondStart,
+        Starts::TwoAtOnce => Length::OtherCopy,
     }
 }

@@ -114,6 +114,12 @@ impl Narrator {
                 };
                 client("end", outcome_label(*outcome), format!("{}: {how}", outcome_label(*outcome)))
             }
+            Step::StartedAgain { overlaps: false } => {
+                client("restart", "runs again", "Was run again for the same action".to_owned())
+            }
+            Step::StartedAgain { overlaps: true } => {
+                client("restart", "second copy", "A second copy started for the same action".to_owned())
+            }
             Step::Killed => client("end", "killed", "Was killed at the time limit".to_owned()),
             Step::Sent { call, method, path, key, key_location } => self.sent(
                 *call,

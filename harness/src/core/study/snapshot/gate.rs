@@ -2,7 +2,7 @@
 
 use super::changes::{Change, Review};
 use super::file::SnapshotFile;
-use super::record::{NOT_TESTED, PROBE_FAILED, RecordedRun, Snapshot, without_call};
+use super::record::{NOT_TESTED, ONLY_WARNS, PROBE_FAILED, RecordedRun, Snapshot, without_call};
 use super::succession::Succession;
 use crate::core::input::{Word, word};
 use crate::core::model::harm::Harm;
@@ -61,6 +61,9 @@ impl Accepted {
 
     /// Whether this run of `scenario` has the finding.
     pub fn occurs_in(&self, scenario: &str, run: &RecordedRun) -> bool {
+        if run.verdict == ONLY_WARNS {
+            return self.allows(scenario, &run.name, &run.figures);
+        }
         let does_it = Harm::parse(self.verdict).is_ok_and(|harm| run.does(harm));
         self.allows(scenario, &run.name, if does_it { self.verdict } else { &run.verdict })
     }

@@ -14,5 +14,6 @@ pub use changes::{Change, ChangeKind, Review};
 pub use file::{CHECK_FILE, SUMMARY, SnapshotFile, StoredFile};
 pub use gate::{Accepted, BaseReview, Gate, Regression};
 pub use record::{
-    INDENT, Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, SETTINGS_OF, Snapshot, WAITS_OF, without_call,
+    INDENT, Listing, NOT_TESTED, ONLY_WARNS, PROBE_FAILED, RecordedRun, SETTINGS_OF, Snapshot, WAITS_OF,
+    without_call,
 };

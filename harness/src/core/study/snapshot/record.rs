@@ -22,6 +22,8 @@ use crate::core::model::server::Server;
 
 /// The verdict of a real program's run that tested nothing.
 pub const NOT_TESTED: &str = "not-tested";
+/// The verdict of a run that cannot fail its check. In place of figures, it has the name of the harm that it did.
+pub const ONLY_WARNS: &str = "only-warns";
 /// The verdict of a probe that a server has failed, other than by a duplicate.
 pub const PROBE_FAILED: &str = "fail";
 pub const SETTINGS_OF: &str = "Settings of ";
