@@ -75,6 +75,20 @@ fn a_new_call_that_writes_twice_fails_although_its_run_is_new() {
 }
 
 #[test]
+fn a_backoff_is_measured_although_the_client_hangs_up_only_after_it() {
+    let Some(python) = python() else { return };
+    // The exception holds the connection open for as long as its handler runs.
+    let client = "import http.client, os, time\nfor _ in range(2):\n    try:\n        \
+        link = http.client.HTTPConnection(os.environ['BASE_URL'][7:], timeout=3)\n        \
+        link.request('POST', '/a', '{}', {'Idempotency-Key': os.environ['INTENT_ID']})\n        \
+        link.getresponse()\n        break\n    except OSError:\n        time.sleep(1)";
+    let config = shop(&python, "").replace("'outage'", "'late-request'");
+    let folder = Folder::new().with("retrylab.toml", config).with("client.py", client).committed("");
+    let text = folder.read("snapshots/check-shop.snap");
+    assert!(text.contains("wait before retry 1 = ") && !text.contains(" 0s"), "{text}");
+}
+
+#[test]
 fn a_new_name_for_the_check_hides_no_duplicate() {
     let Some(python) = python() else { return };
     let folder =

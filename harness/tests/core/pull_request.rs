@@ -103,6 +103,8 @@ fn a_new_name_for_the_strategy_hides_no_duplicate_and_adds_none() {
 fn a_folder_that_has_moved_is_held_against_its_old_place() {
     let folder = changed_to("key = 'none'").with("retrylab.toml", format!("{TABLE}dir = 'kept'"));
     folder.git("mv snapshots kept");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("kept", folder.0.path().join("snapshots")).unwrap();
     folder.run(&format!("{BASE} --update")).exits(1).says("duplicate is new since main");
 }
 

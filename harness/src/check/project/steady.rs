@@ -7,7 +7,9 @@ use retrylab_mock_service::Micros;
 
 use super::waits::{self, counterpart, has_changed};
 use crate::core::model::outcome::Verdict;
-use crate::core::study::snapshot::{Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, Snapshot, WAITS_OF};
+use crate::core::study::snapshot::{
+    Listing, NOT_TESTED, PROBE_FAILED, RecordedRun, Snapshot, WAITS_OF, without_call,
+};
 
 /// It ends the figures of a run whose calls were not the same in every attempt.
 const VARIES: &str = " calls that vary";
@@ -51,14 +53,19 @@ pub fn keeping(new: &Snapshot, old: &Snapshot) -> Snapshot {
             .clone()
     };
     let mut runs: Vec<RecordedRun> = new.runs.iter().map(keep).collect();
-    // A job that makes its calls side by side has its runs in any order.
-    if runs.iter().all(|run| position(run).is_some()) {
+    // A job that makes its calls side by side has its runs in any order, and one that polls has
+    // runs for as many polls as it has happened to make.
+    let is_same = runs.iter().all(|run| old.runs.contains(run) || is_only_another_call(run, &old.runs))
+        && old.runs.iter().all(|run| runs.contains(run) || is_only_another_call(run, &runs));
+    if is_same {
+        runs.clone_from(&old.runs);
+    } else if runs.iter().all(|run| position(run).is_some()) {
         runs.sort_by_key(position);
     }
 
     let (old_waits, new_waits) = (wait_lines(old), wait_lines(new));
     let mut lines = Vec::new();
-    if runs == old.runs {
+    if is_same {
         // With the same calls, a wait that only one side has measured is no change.
         for line in old_waits {
             let changed = counterpart(line, new_waits).filter(|new| has_changed(line, new));
@@ -71,6 +78,14 @@ pub fn keeping(new: &Snapshot, old: &Snapshot) -> Snapshot {
         }
     }
     snapshot(new.check.as_deref().unwrap_or_default(), runs, lines)
+}
+
+/// Whether `others` lack this harmless run, but have its scenario for another call.
+fn is_only_another_call(run: &RecordedRun, others: &[RecordedRun]) -> bool {
+    rank(run) >= HARMLESS
+        && run.name.contains(" #")
+        && others.iter().all(|other| other.name != run.name)
+        && others.iter().any(|other| without_call(&other.name) == without_call(&run.name))
 }
 
 fn snapshot(check: &str, runs: Vec<RecordedRun>, waits: Vec<String>) -> Snapshot {
@@ -114,21 +129,39 @@ fn rank(run: &RecordedRun) -> u8 {
     }
 }
 
-/// Calls that overlap arrive in any order, and their keys are numbered as they come. So neither counts.
 fn is_alike(left: &RecordedRun, right: &RecordedRun) -> bool {
-    let calls = |run: &RecordedRun| {
-        let mut steps: Vec<String> = run.steps.iter().map(|step| without_key_number(step)).collect();
-        steps.sort_unstable();
-        steps
-    };
-    if left.verdict != right.verdict {
+    let (ours, theirs) = (call_count(left), call_count(right));
+    let has_about_as_many_calls = ours.abs_diff(theirs) < ours.min(theirs).max(MIN_CALLS_CHANGED);
+    if left.verdict != right.verdict || effects(left) != effects(right) || !has_about_as_many_calls {
         false
     } else if left.figures.ends_with(VARIES) || right.figures.ends_with(VARIES) {
-        let (ours, theirs) = (call_count(left), call_count(right));
-        effects(left) == effects(right) && ours.abs_diff(theirs) < ours.min(theirs).max(MIN_CALLS_CHANGED)
+        true
     } else {
-        left.figures == right.figures && calls(left) == calls(right)
+        outcome(left) == outcome(right) && comparable_calls(left) == comparable_calls(right)
     }
+}
+
+/// Calls that overlap arrive in any order, and their keys are numbered as they come. How often a client
+/// polls depends on the clock. So none of that counts.
+fn comparable_calls(run: &RecordedRun) -> Vec<String> {
+    let mut calls = Vec::new();
+    for step in &run.steps {
+        match step.split_once(": got 2") {
+            // A write has words for its key and for what it did, so this is a read that went well.
+            Some((operation, _)) if call_count(run) > 0 && !operation.contains(" key") => {
+                if !calls.iter().any(|call| call == operation) {
+                    calls.push(operation.to_owned());
+                }
+            }
+            _ => calls.push(without_key_number(step)),
+        }
+    }
+    calls.sort_unstable();
+    calls
+}
+
+fn outcome(run: &RecordedRun) -> Option<&str> {
+    run.figures.split(", ").nth(2)
 }
 
 fn effects(run: &RecordedRun) -> &str {
@@ -179,6 +212,34 @@ mod tests {
         assert_eq!(settle("shop", &[attempt("ok", &B_THEN_A, 1300)], Some(&stored)), stored);
         assert_ne!(settle("shop", &[attempt("ok", &A_THEN_B, 2000)], Some(&stored)), stored);
         assert_ne!(settle("shop", &[attempt("ok", &A_THEN_B[..1], 1000)], Some(&stored)), stored);
+    }
+
+    /// A job that polls this often, and has a run for each poll. The last of those has this verdict.
+    fn polling(polls: usize, verdict: &str) -> Attempt {
+        let mut job = attempt("ok", &[&A_THEN_B[..], &vec!["GET /a/*: got 200"; polls]].concat(), 1000);
+        for poll in 2..=polls {
+            let verdict = if poll == polls { verdict } else { "ok" }.to_owned();
+            job.runs.push(RecordedRun {
+                name: format!("outage@GET /a/* #{poll}"),
+                verdict,
+                ..job.runs[0].clone()
+            });
+        }
+        job
+    }
+
+    #[test]
+    fn one_poll_more_or_less_is_no_change_unless_its_run_does_harm() {
+        let stored = settle("shop", &[polling(4, "ok")], None);
+        for (polls, verdict, is_same) in
+            [(3, "ok", true), (5, "ok", true), (5, "duplicate", false), (12, "ok", false)]
+        {
+            assert_eq!(
+                settle("shop", &[polling(polls, verdict)], Some(&stored)) == stored,
+                is_same,
+                "{polls}"
+            );
+        }
     }
 
     #[test]

@@ -53,7 +53,7 @@ pub(super) fn has_changed(old: &str, new: &str) -> bool {
     range(old).zip(range(new)).is_none_or(|(old, new)| old.has_clearly_become(new))
 }
 
-/// A busy machine only ever makes a wait longer. So the shortest sample is believed, and the longest quarter is not.
+/// A busy machine makes some waits longer, so the longest quarter of the samples is not believed.
 fn is_spread(sorted: &[Micros]) -> bool {
     sorted[sorted.len() * 3 / 4] > sorted[0] + sorted[0] / 4 + NOISE
 }
@@ -61,9 +61,12 @@ fn is_spread(sorted: &[Micros]) -> bool {
 impl WaitRange {
     fn of(sorted: &[Micros], may_be_random: bool) -> Self {
         let is_random = may_be_random || is_spread(sorted);
+        // A call whose arrival was noticed late makes a timeout seem short, so a steady wait is not its shortest sample.
+        let (first, last) =
+            if is_random { (0, sorted.len() * 9 / 10) } else { (sorted.len() / 4, sorted.len() / 4) };
         Self {
-            shortest: rounded(sorted[0]),
-            longest: rounded(sorted[if is_random { sorted.len() * 9 / 10 } else { 0 }]),
+            shortest: rounded(sorted[first]),
+            longest: rounded(sorted[last]),
             is_rough: is_random && sorted.len() < SAMPLES_FOR_A_RANGE,
         }
     }

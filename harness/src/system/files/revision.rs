@@ -22,17 +22,16 @@ struct Revision {
 pub fn snapshots_at(name: &str, folder: &Path, wanted: &[String]) -> Result<Vec<StoredFile>> {
     let revision = Revision::around(folder)?;
     let commit = revision.commit(name)?;
-    let files = read_folder(name, &commit, folder, wanted)?;
+    let files = read_folder(&revision, name, &commit, wanted)?;
     if files.is_empty()
         && let Some(old_place) = revision.emptied_folder(&commit, wanted)?
     {
-        return read_folder(name, &commit, &old_place, wanted);
+        return read_folder(&old_place, name, &commit, wanted);
     }
     Ok(files)
 }
 
-fn read_folder(name: &str, commit: &str, folder: &Path, wanted: &[String]) -> Result<Vec<StoredFile>> {
-    let revision = Revision::around(folder)?;
+fn read_folder(revision: &Revision, name: &str, commit: &str, wanted: &[String]) -> Result<Vec<StoredFile>> {
     let inside = format!("{}/", Path::new(".").join(&revision.rest).display());
     let listing = revision.stdout(&["ls-tree", "-z", commit, "--", &inside])?;
     let mut files = Vec::new();
@@ -46,7 +45,7 @@ fn read_folder(name: &str, commit: &str, folder: &Path, wanted: &[String]) -> Re
         let stem = super::stem(Path::new(path));
         let is_wanted = wanted.contains(&stem);
         let bytes = revision.stdout(&["cat-file", "blob", object])?;
-        let shown = format!("{} in {name}", folder.join(format!("{stem}.{EXTENSION}")).display());
+        let shown = format!("{stem}.{EXTENSION} in {name}");
         let source = match read_from(&shown, &bytes[..], MAX_SNAPSHOT_BYTES) {
             Err(_) if !is_wanted => continue,
             source => source?,
@@ -91,7 +90,7 @@ impl Revision {
     }
 
     /// The folder from which snapshots of these names have gone since `commit`, if there is just one.
-    fn emptied_folder(&self, commit: &str, wanted: &[String]) -> Result<Option<PathBuf>> {
+    fn emptied_folder(&self, commit: &str, wanted: &[String]) -> Result<Option<Self>> {
         let deleted = self.stdout(&["diff-index", "--name-only", "--diff-filter=D", "-z", commit, "--"])?;
         let mut folders = BTreeSet::new();
         for path in String::from_utf8_lossy(&deleted).split('\0').map(Path::new) {
@@ -104,7 +103,7 @@ impl Revision {
         }
         let top = self.stdout(&["rev-parse", "--show-toplevel"])?;
         let top = PathBuf::from(String::from_utf8_lossy(&top).trim_end_matches('\n'));
-        Ok(folders.first().map(|folder| top.join(folder)))
+        Ok(folders.pop_first().map(|rest| Self { working: top, rest }))
     }
 
     fn find(&self, name: &str) -> Result<Option<String>> {

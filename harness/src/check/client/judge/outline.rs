@@ -95,7 +95,9 @@ pub(super) fn outline(clean: &CleanRun, run: &JobRun) -> Outline {
             outline.waits.push((operation.clone(), WaitKind::Timeout, at.saturating_sub(course.arrived_at)));
         }
         if call.has_failed() {
-            let since = if course.asked_to_wait { None } else { call.hung_up_at.or(course.ended_at) };
+            // Many clients close the connection only after their backoff, so a hang-up does not say when that began.
+            let is_measurable = !course.asked_to_wait && call.hung_up_at.is_none();
+            let since = if is_measurable { course.ended_at } else { None };
             failing.insert(request, (failures + 1, since));
         }
 

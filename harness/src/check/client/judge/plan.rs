@@ -113,6 +113,9 @@ impl PlannedRun {
         let name = &self.scenario.name;
         let from_first_write = clean.calls.iter().skip_while(|call| call.write.is_none()).count();
         let Aim::At(index) = self.aim else { return name.clone() };
+        if self.scenario.rules.is_empty() {
+            return name.clone();
+        }
         let template = &clean.calls[index].template;
         match clean.calls[..index].iter().filter(|call| call.template == *template).count() {
             0 if from_first_write == 1 && self.call.is_none() => name.clone(),
