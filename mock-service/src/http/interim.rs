@@ -23,6 +23,8 @@ struct Socket {
     request_start: Vec<u8>,
     /// A reply has been written since, so the next bytes start another request.
     has_replied: bool,
+    /// hyper has had its turn to pass on what came before the end of the stream.
+    is_drained: bool,
 }
 
 /// A client's connection, as hyper reads and writes it.
@@ -40,6 +42,7 @@ impl SharedSocket {
             is_mid_reply: false,
             request_start: Vec::new(),
             has_replied: false,
+            is_drained: false,
         }));
         let sender = InterimSender(Arc::downgrade(&socket));
         (Self(socket), sender)
@@ -74,10 +77,15 @@ impl AsyncRead for SharedSocket {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let Socket { stream, request_start, has_replied, .. } = &mut *lock(&self.0);
+        let Socket { stream, request_start, has_replied, is_drained, .. } = &mut *lock(&self.0);
         let filled_before = buffer.filled().len();
         ready!(Pin::new(stream).poll_read(context, buffer))?;
         let bytes = &buffer.filled()[filled_before..];
+        // hyper drops a whole request unseen if it finds the end right behind it. A real service would act on it.
+        if bytes.is_empty() && !std::mem::replace(is_drained, true) {
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        }
         if !bytes.is_empty() && std::mem::take(has_replied) {
             request_start.clear();
         }
