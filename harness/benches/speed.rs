@@ -21,6 +21,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("lab", lab),
     ("storm", storm),
     ("proxy", proxy),
+    ("lint", lint),
 ];
 
 fn main() -> Result<()> {
@@ -160,6 +161,22 @@ fn storm() -> Result<()> {
             costs[1].cpu_seconds, costs[1].megabytes
         );
     }
+    Ok(())
+}
+
+/// One tool whose enum fills the largest file that `lint` takes, and one with a tenth of that.
+fn lint() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let mut costs = Vec::new();
+    for values in [800_000, 8_000_000] {
+        let file = folder.path().join(format!("{values}.json"));
+        let schema = format!(r#"{{"properties": {{"code": {{"enum": [{}0]}}}}}}"#, "0,".repeat(values));
+        let tool = format!(r#"{{"name": "get", "side_effects": "read-only", "input_schema": {schema}}}"#);
+        std::fs::write(&file, tool)?;
+        costs.push(measure_with_before(&format!("lint {}", file.display()), 3)?);
+    }
+    let ratio = costs[1].cpu_seconds / costs[0].cpu_seconds;
+    println!("  ten times the values: {ratio:.1} times the CPU time");
     Ok(())
 }
 

@@ -4,10 +4,12 @@
 //! progress go to stderr, so that a pipe gets the report alone. For example, `retrylab scenario missing.toml`
 //! prints nothing on stdout, says why on stderr, and ends with [`exit::Exit::BadInput`], which is 2.
 
+pub mod ci_log;
 pub mod exit;
 pub mod files;
 pub mod flags;
 pub mod listen;
 pub mod output;
 pub mod progress;
+pub mod redaction;
 pub mod runtime;

@@ -321,3 +321,15 @@ fn the_writes_stay_within_the_bound_of_the_docs() {
     .exits(1);
     assert_eq!(posts.load(Ordering::Relaxed), 42);
 }
+
+#[test]
+fn a_303_is_no_success_for_a_webhook() {
+    let url = stub::start(|request| {
+        (303, format!(r#"{{"id": "order-{}"}}"#, &request.header("idempotency-key")[..8]))
+    });
+    let line = format!("check-server {url} --body note={{marker}} --probe repeat");
+    retrylab(&line).exits(0);
+    retrylab(&format!("{line} --webhook"))
+        .exits(3)
+        .says("303, which the sender of a webhook takes for a failure");
+}

@@ -4,6 +4,8 @@
 mod act;
 mod act_trouble;
 #[cfg(unix)]
+mod bounds;
+#[cfg(unix)]
 mod check_client;
 mod check_server;
 #[cfg(unix)]
@@ -12,8 +14,12 @@ mod lint;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod mcp_spec;
+#[cfg(unix)]
 mod project;
 mod proxy;
+#[cfg(unix)]
+mod secrets;
 #[cfg(unix)]
 mod serve;
 #[cfg(unix)]

@@ -118,3 +118,31 @@ fn https_goes_through_the_proxy_of_the_environment() {
     check("http://[nonsense".to_owned()).exits(3).says("is not an http or https URL");
     check(proxy).exits(3).says("through the proxy in").says("407");
 }
+
+/// A server that reads what comes first, sends `reply`, and closes. Returns its address.
+fn abrupt_server(reply: &'static str) -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = stream.read(&mut [0; 8192]).and_then(|_| stream.write_all(reply.as_bytes()));
+        }
+    });
+    address
+}
+
+#[test]
+fn a_tls_stream_that_is_cut_is_called_that() {
+    let half_a_reply = abrupt_server("HTTP/1.1 201 Created\r\nContent-Length: 9\r\n\r\n{");
+    let (url, certificate) = front(&half_a_reply, "127.0.0.1", 4000);
+    let folder = Folder::new().with("own.pem", certificate);
+    for (url, words) in [
+        (url, "a reply that was cut off"),
+        (format!("https://{}", abrupt_server("")), "closed during the TLS handshake"),
+        (format!("https://{half_a_reply}"), "what it answered is not TLS"),
+    ] {
+        let mut check = command(&folder.0, &format!("check-server {url} --body a={{marker}}"));
+        check.env("SSL_CERT_FILE", "own.pem");
+        finish(check, "").exits(3).says(words);
+    }
+}

@@ -7,11 +7,14 @@ use serde_json::value::RawValue;
 use super::client;
 use super::request::{Location, MAX_INPUT_BYTES, Mode, Request};
 use super::terminal::Terminal;
+use crate::check::secrets::Invocation;
 use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::core::error::{Error, Result};
 use crate::core::model::profile::{MAX_OPENAPI_BYTES, MAX_PROFILE_BYTES};
+use crate::core::report::formats::diagnostic;
+use crate::system::ci_log::{Spelling, disarm};
 use crate::system::exit::Exit;
-use crate::system::output::{Format, Output, offer, print};
+use crate::system::output::{Format, Output, offer, print, say};
 use crate::system::{files, runtime};
 
 #[derive(clap::Args)]
@@ -60,6 +63,7 @@ struct AdapterJob {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
+        Invocation::learn_secrets();
         let request = if self.adapter { self.adapter_request()? } else { self.request()? };
         let mut terminal = Terminal::new(self.trace);
         let Some(receipt) = runtime::block_on(client::act(request, &mut terminal))? else {
@@ -68,7 +72,19 @@ impl Arguments {
         if receipt["outcome"] == "unknown" {
             terminal.explain();
         }
-        print(&if self.adapter { format!("{receipt}\n") } else { format!("{receipt:#}\n") })?;
+        let text = if self.adapter { format!("{receipt}\n") } else { format!("{receipt:#}\n") };
+        // The status has to say what became of the action, or its caller may do it again under a new ID.
+        if let Err(error) = print(&disarm(&text, Spelling::Json)) {
+            let outcome = receipt["outcome"].as_str().unwrap_or_default();
+            let error = error.help(format!(
+                "the outcome is `{outcome}`. Run again with the same request ID to get the receipt; nothing is sent twice"
+            ));
+            // The adapter's status is 0 for every outcome, so it says nothing without the receipt.
+            if self.adapter {
+                return Err(error);
+            }
+            say(&diagnostic::render_warning(&error));
+        }
         Ok(match receipt["outcome"].as_str() {
             _ if self.adapter => Exit::Success,
             Some("succeeded") => Exit::Success,

@@ -25,7 +25,6 @@ use crate::core::error::{Error, Result};
 use crate::core::input::printable;
 use crate::core::model::harm::Harm;
 use crate::core::report::Report;
-use crate::core::report::formats::text;
 use crate::core::strategy::{Catalog, Policy};
 use crate::core::study::explore::{Bounds, Kinds};
 use crate::core::study::scenario::rule::{self, ErrorStatuses};
@@ -34,7 +33,7 @@ use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
 use crate::system::files::Saver;
 use crate::system::flags::{positive_duration, whole};
-use crate::system::output::{Format, Output, offer, say};
+use crate::system::output::{Format, Output, offer, say, say_document};
 use crate::system::progress::TerminalMeter;
 
 /// These say which runs are made, so the command that repeats one run leaves them out.
@@ -249,7 +248,9 @@ impl Arguments {
         if let Some(endpoint) =
             self.upstream_flags.endpoint(asked.iter().map(|asked| &asked.scenario), self.mcp.mcp)?
         {
-            let Some(effects) = self.counting.effects(&endpoint, self.upstream_flags.allow_remote)? else {
+            let Some(effects) =
+                self.counting.effects(&endpoint, self.upstream_flags.allow_remote, self.timeout)?
+            else {
                 let error = Error::new("--upstream needs a way to count what your service writes");
                 return Err(error.help("add --list-url or --count-cmd"));
             };
@@ -281,7 +282,7 @@ impl Arguments {
         // A check that could not start says why on stderr. A program that reads stdout still gets its report.
         let could_not_start = checked.stopped && checked.failed().is_empty();
         if could_not_start {
-            say(&text::render(&report.document()));
+            say_document(&report.document());
         }
         if !could_not_start || !is_text {
             self.output.print(&report)?;

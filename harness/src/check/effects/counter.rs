@@ -1,32 +1,33 @@
 //! Asks a user's service, once, how many items it has written.
 
 use hyper::HeaderMap;
-use retrylab_mock_service::SECOND;
+use retrylab_mock_service::Micros;
 use serde_json::Value;
 
+use crate::check::secrets::Secrets;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::process::Termination;
 use crate::check::wire::shell::run_shell;
 use crate::core::error::{Error, Result};
 use crate::core::input::word::clip;
 
-const TIMEOUT_SECONDS: u64 = 30;
 const MAX_LIST_BYTES: usize = 64 << 20;
 
+/// Each has the longest wait for one count.
 #[derive(Clone)]
 pub enum Counter {
     /// A URL that lists the items as JSON, and the headers to ask it with.
-    List(Endpoint, HeaderMap),
+    List(Endpoint, HeaderMap, Micros),
     /// A shell command that prints their number.
-    Command(String),
+    Command(String, Micros),
 }
 
 impl Counter {
     /// The effects that hold `marker`. The empty marker counts them all.
     pub async fn count(&self, marker: &str) -> Result<u64> {
         match self {
-            Self::List(url, headers) => {
-                let body = url.fetch(headers, TIMEOUT_SECONDS * SECOND, MAX_LIST_BYTES).await?;
+            Self::List(url, headers, timeout) => {
+                let body = url.fetch(headers, *timeout, MAX_LIST_BYTES).await?;
                 if let Ok(list) = serde_json::from_slice(&body)
                     && let Some(count) = count_items(&list, marker)
                 {
@@ -36,7 +37,7 @@ impl Counter {
                     .help("it has to return an array, or an object with an array in it; else use --count-cmd")
                     .inconclusive())
             }
-            Self::Command(line) => count_by_command(line, marker).await,
+            Self::Command(line, timeout) => count_by_command(line, marker, *timeout).await,
         }
     }
 }
@@ -55,16 +56,17 @@ fn count_items(list: &Value, marker: &str) -> Option<u64> {
     }
 }
 
-async fn count_by_command(line: &str, marker: &str) -> Result<u64> {
-    let run = run_shell(line, &[("MARKER", marker)], "").await?;
+async fn count_by_command(line: &str, marker: &str, timeout: Micros) -> Result<u64> {
+    let run = run_shell(line, &[("MARKER", marker)], "", timeout).await?;
     // `grep -c` exits 1 when it counts 0.
     if matches!(run.termination, Termination::Exited(1)) && run.printed.stdout.trim() == "0" {
         return Ok(0);
     }
-    let problem = match run.into_stdout() {
+    let redact = |text: &str| Secrets::shared().hide_in_log(text);
+    let problem = match run.into_stdout(redact) {
         Ok(stdout) => match stdout.trim().parse() {
             Ok(count) => return Ok(count),
-            Err(_) => format!("printed `{}`, not a number", clip(stdout.trim(), 80)),
+            Err(_) => format!("printed `{}`, not a number", clip(&redact(stdout.trim()), 80)),
         },
         Err(problem) => problem,
     };

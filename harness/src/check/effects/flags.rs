@@ -1,6 +1,7 @@
 //! The flags that say how the effects in the user's own service are counted.
 
 use hyper::HeaderMap;
+use retrylab_mock_service::Micros;
 
 use super::counter::Counter;
 use crate::check::wire::http::{Endpoint, parse_headers};
@@ -26,7 +27,12 @@ impl Counting {
     }
 
     /// The headers go to the list only if it has the origin of `service`.
-    pub fn effects(&self, service: &Endpoint, allow_remote: bool) -> Result<Option<Counter>> {
+    pub fn effects(
+        &self,
+        service: &Endpoint,
+        allow_remote: bool,
+        timeout: Micros,
+    ) -> Result<Option<Counter>> {
         Ok(match (&self.list_url, &self.count_cmd) {
             (Some(url), _) => {
                 let url = Endpoint::parse("--list-url", url)?.guard(allow_remote)?;
@@ -37,9 +43,9 @@ impl Counting {
                         headers.append(name, value.clone());
                     }
                 }
-                Some(Counter::List(url, headers))
+                Some(Counter::List(url, headers, timeout))
             }
-            (None, Some(line)) => Some(Counter::Command(line.clone())),
+            (None, Some(line)) => Some(Counter::Command(line.clone(), timeout)),
             (None, None) => None,
         })
     }

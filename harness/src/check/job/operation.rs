@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use crate::check::secrets::HIDDEN;
 use crate::core::error::{Error, Result};
 
 const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
@@ -97,7 +98,9 @@ impl OperationPattern {
     fn has_path(&self, path: &str) -> bool {
         let Some(pattern) = &self.path else { return true };
         let fits = |(wanted, segment): (&str, &str)| {
-            wanted == segment || ((wanted == ANY_SEGMENT || wanted.starts_with('{')) && !segment.is_empty())
+            // A flag that is copied from a report has no token in its path.
+            let is_open = wanted == ANY_SEGMENT || wanted.starts_with('{') || wanted.ends_with(HIDDEN);
+            wanted == segment || (is_open && !segment.is_empty())
         };
         pattern.split('/').count() == path.split('/').count()
             && pattern.split('/').zip(path.split('/')).all(fits)

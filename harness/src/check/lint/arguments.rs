@@ -9,6 +9,7 @@ use super::report::LintReport;
 use crate::check::mcp::flags::say_problems;
 use crate::check::mcp::{McpClient, McpServer};
 use crate::check::secrets::Invocation;
+use crate::check::tools::bounded::Keep;
 use crate::check::tools::read::{self, MAX_BYTES, ToolList};
 use crate::check::wire::http::{Endpoint, parse_headers};
 use crate::check::wire::{interrupt, state_dir};
@@ -85,6 +86,7 @@ impl Arguments {
     }
 
     fn list_of_server(&self) -> Result<ToolList> {
+        let secrets = Invocation::current(&[]).secrets;
         let folder = state_dir()?;
         let (server, name) = match (&self.files[..], &self.command[..]) {
             ([url], []) => {
@@ -107,8 +109,8 @@ impl Arguments {
                 Ok(()) => client.list_tools(&name).await,
                 Err(error) => Err(error),
             };
-            let secrets = Invocation::current(&[]).secrets;
             say_problems(&client, listed.is_err(), &secrets);
+            client.close().await;
             listed.map_err(|error| secrets.hide_in_error(error))
         })
     }
@@ -116,8 +118,8 @@ impl Arguments {
 
 fn read_list(path: &Path) -> Result<ToolList> {
     if path == Path::new("-") {
-        read::read(&files::read_from("stdin", std::io::stdin(), MAX_BYTES)?)
+        read::read(&files::read_from("stdin", std::io::stdin(), MAX_BYTES)?, Keep::Structure)
     } else {
-        read::read(&files::read(path, MAX_BYTES)?)
+        read::read(&files::read(path, MAX_BYTES)?, Keep::Structure)
     }
 }

@@ -17,6 +17,7 @@ use retrylab_mock_service::{CallId, Event, Fate, FaultKind};
 use serde_json::{Value, json};
 
 use super::housekeeping::{self, json_reply, result_reply};
+use super::validity;
 use crate::check::job::{JobRequest, Reader, Replies};
 use crate::check::protocol::json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST};
 use crate::check::protocol::mcp::MCP_PATH;
@@ -84,7 +85,7 @@ impl<B: Backend> McpBackend<B> {
         if request.method() == Method::DELETE {
             self.end_session(&request);
         }
-        if let Some(refusal) = housekeeping::refusal(&request, message) {
+        if let Some(refusal) = housekeeping::refusal(&request, message, &local.tools) {
             return refusal;
         }
         if message["method"] != CALL {
@@ -97,6 +98,11 @@ impl<B: Backend> McpBackend<B> {
                 &json_rpc::error(&message["id"], INVALID_PARAMS, &format!("Unknown tool: {name}")),
             );
         };
+        if let Some(tool) = local.tools.get(name).filter(|_| local.tools.is_built_in())
+            && let Some(problem) = validity::argument_problem(&tool.schema, &message["params"]["arguments"])
+        {
+            return tool_reply(message, 400, &problem);
+        }
         let (status, text) =
             local.call(kind, &self.reader.read(&request), &message["params"]["arguments"], visit).await;
         tool_reply(message, status, &text)

@@ -4,15 +4,21 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::time::Duration;
 
-use hyper::{HeaderMap, Response};
+use bytes::Bytes;
+use hyper::{HeaderMap, Method, Response};
 use retrylab_mock_service::Micros;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 
-use super::http::{Agreed, exchange};
+use super::http::{Agreed, clients_reply, exchange, exchange_keeping};
+use super::mirrored::MirroredArgument;
 use super::pipe::Pipe;
 use crate::check::protocol::mcp::{
-    self, CALL, DISCOVER_VERSION, INITIALIZE_VERSIONS, MAX_MESSAGE_BYTES, VERSION_MEMBER,
+    self, CALL, CAPABILITIES_MEMBER, DISCOVER_VERSION, INITIALIZE_VERSIONS, MAX_MESSAGE_BYTES, MAX_PAGES,
+    VERSION_MEMBER,
 };
+use crate::check::secrets::Secrets;
+use crate::check::tools::bounded::Keep;
 use crate::check::tools::read::ToolList;
 use crate::check::wire::http::{Connection, Endpoint};
 use crate::check::wire::user_command;
@@ -21,7 +27,10 @@ use crate::core::input::duration;
 use crate::core::input::word::clip;
 use crate::core::model::trace::NoAnswer;
 
-const MAX_PAGES: usize = 1_000;
+/// More requests of the server than this are dropped.
+const MAX_UNANSWERED: usize = 16;
+/// A server that does not take the end of a session in this time is left to expire it.
+const TIME_TO_END_A_SESSION: Duration = Duration::from_secs(2);
 
 /// Where the user's server is.
 #[derive(Clone)]
@@ -84,23 +93,57 @@ impl McpClient {
     /// All pages of the server's list. `source` is what a report calls it.
     pub async fn list_tools(&self, source: &str) -> Result<ToolList> {
         let mut list = ToolList { source: source.to_owned(), ..ToolList::default() };
-        let (mut params, mut cursors) = (json!({}), HashSet::new());
+        let (mut params, mut cursors, mut bytes) = (json!({}), HashSet::new(), 0);
         loop {
+            let is_empty_cursor = params["cursor"] == "";
             let reply = self.ask("tools/list", params).await?;
             let page = &reply.body()["result"];
+            // An empty cursor is a cursor. But some servers mean the end by it, and then refuse it or start again.
+            let starts_again =
+                list.definitions.first().is_some_and(|first| page["tools"][0]["name"] == *first.name);
+            if is_empty_cursor && (starts_again || reply.body().get("error").is_some()) {
+                break;
+            }
             if !page["tools"].is_array() {
                 return Err(refused("tools/list", &reply));
             }
             list.add_document(page).map_err(Error::inconclusive)?;
-            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
-                return Ok(list);
-            };
-            if !cursors.insert(cursor.to_owned()) || cursors.len() >= MAX_PAGES {
+            let Some(cursor) = page["nextCursor"].as_str() else { break };
+            if is_empty_cursor && cursor.is_empty() && page["tools"][0].is_null() {
+                break;
+            }
+            bytes += page.to_string().len();
+            if !cursors.insert(cursor.to_owned()) || cursors.len() >= MAX_PAGES || bytes > MAX_MESSAGE_BYTES {
                 return Err(Error::new("the server's list of tools has no end")
                     .help("its last page must have no nextCursor")
                     .inconclusive());
             }
             params = json!({"cursor": cursor});
+        }
+        list.is_one_page = false;
+        let mirrored =
+            list.definitions.iter().map(|tool| (tool.name.clone(), MirroredArgument::all_in(&tool.schema)));
+        self.agreed.borrow_mut().mirrored = Some(mirrored.collect());
+        Ok(list)
+    }
+
+    /// Takes over what `other` has learnt from the list of tools.
+    pub fn learn_tools_from(&self, other: &Self) {
+        self.agreed.borrow_mut().mirrored.clone_from(&other.agreed.borrow().mirrored);
+    }
+
+    /// Lets a stdio server exit in good order, or ends the session with one over HTTP.
+    pub async fn close(&self) {
+        match &self.link {
+            Link::Stdio(pipe) => pipe.close().await,
+            Link::Http(endpoint, headers) if self.agreed.borrow().session.is_some() => {
+                let mut request = self.agreed.borrow().request(endpoint, headers, &Value::Null, Bytes::new());
+                *request.method_mut() = Method::DELETE;
+                let sent =
+                    async { exchange(Connection::open(endpoint).await.ok()?, request, drop).await.ok() };
+                let _ = tokio::time::timeout(TIME_TO_END_A_SESSION, sent).await;
+            }
+            Link::Http(..) => {}
         }
     }
 
@@ -152,7 +195,7 @@ impl McpClient {
         if self.is_later_revision.get() {
             params["_meta"] = json!({
                 VERSION_MEMBER: DISCOVER_VERSION,
-                "io.modelcontextprotocol/clientCapabilities": {},
+                CAPABILITIES_MEMBER: {},
                 "io.modelcontextprotocol/clientInfo": mcp::implementation(),
             });
         }
@@ -169,9 +212,34 @@ impl McpClient {
             (Link::Http(endpoint, headers), Some(connection)) => {
                 let request =
                     self.agreed.borrow().request(endpoint, headers, &message, message.to_string().into());
-                exchange(connection, request, drop).await
+                // The server may put a request of its own on the stream, and hold its reply until that is answered.
+                let (asked, mut to_answer) = mpsc::channel(MAX_UNANSWERED);
+                let answer_all = async {
+                    while let Some(request) = to_answer.recv().await {
+                        self.answer(endpoint, headers, &request).await;
+                    }
+                    std::future::pending().await
+                };
+                let on_other = |other: Value| {
+                    if other.get("id").is_some() {
+                        let _ = asked.try_send(other);
+                    }
+                };
+                tokio::select! {
+                    biased;
+                    reply = exchange_keeping(Keep::Structure, connection, request, on_other) => reply,
+                    never = answer_all => never,
+                }
             }
             (Link::Http(..), None) => Err(NoAnswer::Unreachable),
+        }
+    }
+
+    async fn answer(&self, endpoint: &Endpoint, headers: &HeaderMap, request: &Value) {
+        let reply = clients_reply(request["method"].as_str().unwrap_or_default(), &request["id"]);
+        let post = self.agreed.borrow().request(endpoint, headers, &reply, reply.to_string().into());
+        if let Ok(connection) = Connection::open(endpoint).await {
+            let _ = exchange(connection, post, drop).await;
         }
     }
 
@@ -191,9 +259,13 @@ impl McpClient {
         let what = match tokio::time::timeout(Duration::from_micros(self.timeout), sent).await {
             Ok(Ok(reply)) => return Ok(reply),
             Ok(Err(NoAnswer::Oversized)) => {
-                format!("answered {method} with a message over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)
+                format!(
+                    "answered {method} with a message over the limit of {} MiB or a million values",
+                    MAX_MESSAGE_BYTES >> 20
+                )
             }
             Ok(Err(_)) if matches!(self.link, Link::Stdio(_)) => format!("ended without answering {method}"),
+            Ok(Err(NoAnswer::Truncated)) => format!("cut its reply to {method} off"),
             Ok(Err(_)) => format!("closed the connection without answering {method}"),
             Err(_) => format!("did not answer {method} within {}", duration::show(self.timeout)),
         };
@@ -209,9 +281,10 @@ fn refused(method: &str, reply: &Response<Value>) -> Error {
     let (got, help) = match (reply.status().as_u16(), reply.body()["error"]["message"].as_str()) {
         (code @ (401 | 403), _) => (code.to_string(), "give the credentials with --header"),
         (code @ 300..=399, _) => (format!("{code}, and redirects are not followed"), "give the final URL"),
-        (_, Some(message)) => {
-            (format!("the error `{}`", clip(message, 200)), "check that the server has tools, and speaks MCP")
-        }
+        (_, Some(message)) => (
+            format!("the error `{}`", clip(&Secrets::shared().hide_in_log(message), 200)),
+            "check that the server has tools, and speaks MCP",
+        ),
         (code, None) => (
             format!("{code}, and no JSON-RPC reply"),
             "give the URL of the server's MCP endpoint, which often ends in /mcp",

@@ -16,9 +16,8 @@ use crate::check::wire::http::Endpoint;
 use crate::core::error::Result;
 use crate::core::input::printable;
 use crate::core::report::document::Document;
-use crate::core::report::formats::text;
 use crate::system::exit::Exit;
-use crate::system::output::say;
+use crate::system::output::{say, say_document};
 use crate::system::{files, runtime};
 
 /// A client that closes stdin is gone, and its calls go on without the relay.
@@ -52,7 +51,9 @@ fn upstream_tools(url: &Endpoint, headers: HeaderMap) -> ToolList {
     let listed = runtime::block_on(async {
         let client = McpClient::new(&McpServer::Http(url.clone(), headers), 10 * SECOND)?;
         client.shake_hands().await?;
-        client.list_tools(&url.to_string()).await
+        let listed = client.list_tools(&url.to_string()).await;
+        client.close().await;
+        listed
     });
     listed.unwrap_or_else(|error| {
         say(&format!(
@@ -71,7 +72,7 @@ pub fn say_problems(client: &McpClient, has_failed: bool, secrets: &Secrets) {
     } else if let Some(problem) = client.stray_output() {
         excerpt.note(format!("{}.", secrets.hide(&problem)));
     }
-    say(&text::render(&excerpt));
+    say_document(&excerpt);
 }
 
 pub fn complain(problem: &str) {

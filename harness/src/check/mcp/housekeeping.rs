@@ -6,6 +6,7 @@ use hyper::{Method, Request, Response};
 use retrylab_mock_service::http::{Body, full, respond};
 use serde_json::{Value, json};
 
+use super::validity::{self, Invalid};
 use crate::check::protocol::json_rpc::{self, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 use crate::check::protocol::mcp::{
     self, DISCOVER_VERSION, INITIALIZE_VERSIONS, SESSION_HEADER, UNSUPPORTED_VERSION,
@@ -27,9 +28,9 @@ pub(super) fn result_reply(request: &Value, mut result: Value) -> Response<Body>
 }
 
 /// The reply to a request that cannot be served, whatever its method. `message` is its body, or null.
-pub(super) fn refusal(request: &Request<Bytes>, message: &Value) -> Option<Response<Body>> {
-    let refuse =
-        |status, code, why: &str| Some(json_reply(status, &json_rpc::error(&message["id"], code, why)));
+pub(super) fn refusal(request: &Request<Bytes>, message: &Value, tools: &ToolSet) -> Option<Response<Body>> {
+    let id = if validity::is_valid_id(&message["id"]) { &message["id"] } else { &Value::Null };
+    let refuse = |status, code, why: &str| Some(json_reply(status, &json_rpc::error(id, code, why)));
     let is_local = |origin: &HeaderValue| {
         Endpoint::parse("", origin.to_str().unwrap_or_default()).is_ok_and(|origin| origin.is_loopback())
     };
@@ -54,6 +55,9 @@ pub(super) fn refusal(request: &Request<Bytes>, message: &Value) -> Option<Respo
             refuse(400, INVALID_REQUEST, "This is not a JSON-RPC 2.0 message.")
         }
         _ => {
+            if let Err(Invalid { status, code, why }) = validity::check(request, message, tools) {
+                return refuse(status, code, &why);
+            }
             let asked = mcp::named_version(message).filter(|version| *version != DISCOVER_VERSION)?;
             let mut error =
                 json_rpc::error(&message["id"], UNSUPPORTED_VERSION, "Unsupported protocol version");
@@ -73,8 +77,9 @@ pub(super) fn answer(message: &Value, tools: &ToolSet) -> Response<Body> {
     };
     let is_later_revision = mcp::named_version(message).is_some();
     let mut result = match method {
-        "initialize" => return initialize(message),
-        "ping" | "logging/setLevel" => return result_reply(message, json!({})),
+        // The later revision has none of these three.
+        "initialize" if !is_later_revision => return initialize(message),
+        "ping" | "logging/setLevel" if !is_later_revision => return result_reply(message, json!({})),
         "server/discover" => json!({
             "resultType": "complete",
             "supportedVersions": all_versions(),

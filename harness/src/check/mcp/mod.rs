@@ -15,9 +15,11 @@ pub mod flags;
 mod housekeeping;
 mod http;
 mod lines;
+mod mirrored;
 mod pipe;
 pub mod relay;
 mod saved_calls;
+mod validity;
 
 pub use backend::{LocalTools, McpBackend};
 pub use client::{McpClient, McpServer};

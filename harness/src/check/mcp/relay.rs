@@ -12,10 +12,12 @@ use hyper::{HeaderMap, Response};
 use serde_json::Value;
 use tokio::io::BufReader;
 
-use super::http::{Agreed, exchange};
+use super::http::{Agreed, exchange, mirrored_arguments};
 use super::lines::{NextLine, next_line};
+use super::validity::is_valid_id;
 use crate::check::protocol::json_rpc::{self, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR};
 use crate::check::protocol::mcp::MAX_MESSAGE_BYTES;
+use crate::check::secrets::Secrets;
 use crate::check::wire::http::{Connection, Endpoint};
 use crate::core::input::word::clip;
 use crate::core::model::trace::NoAnswer;
@@ -109,13 +111,17 @@ impl Relay<'_> {
             Ok(other) => (&other["id"], INVALID_REQUEST),
             Err(_) => (&Value::Null, PARSE_ERROR),
         };
-        let shown = clip(String::from_utf8_lossy(line).trim(), 60);
+        let shown = clip(&Secrets::shared().hide_in_log(String::from_utf8_lossy(line).trim()), 60);
         self.refuse(id, code, &format!("This line is not a JSON-RPC message: {shown}"));
         None
     }
 
     /// Returns whether the server goes on.
     async fn pass_on(&self, message: Value, line: Vec<u8>) -> bool {
+        if self.agreed.borrow().needs_the_list_for(&message) {
+            let mirrored = mirrored_arguments(self.server, &message).await;
+            self.agreed.borrow_mut().mirrored = Some(mirrored);
+        }
         let request = self.agreed.borrow().request(self.server, &HeaderMap::new(), &message, line.into());
         let Ok(connection) = Connection::open(self.server).await else {
             (self.complain)("The retrylab that this server belongs to has ended.");
@@ -143,7 +149,8 @@ impl Relay<'_> {
         if request["method"] == "initialize" {
             self.agreed.replace(Agreed::from_reply(reply));
         }
-        if json_rpc::is_message(body) && body["id"] == *id {
+        // An error about the ID itself has none.
+        if json_rpc::is_message(body) && (body["id"] == *id || !is_valid_id(id)) {
             return send(body);
         }
         // Stdio has no sessions, so an error does not end one.

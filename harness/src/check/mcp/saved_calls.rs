@@ -13,7 +13,7 @@ use retrylab_mock_service::{MINUTE, Micros};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use super::http::{Agreed, exchange};
+use super::http::{Agreed, exchange, mirrored_arguments};
 use crate::check::protocol::mcp::CALL;
 use crate::check::wire::http::{Connection, Endpoint, unix_time};
 
@@ -70,11 +70,14 @@ impl SavedCalls {
     /// Makes the saved calls again, and skips the time that lay between them.
     pub async fn catch_up(&self, server: &Endpoint, gateway: &Gateway) {
         let mut unanswered = JoinSet::new();
+        let mut agreed = Agreed::default();
         let later_times = self.calls.iter().skip(1).map(|(at, _)| *at).chain([unix_time()]);
         for ((at, message), next) in self.calls.iter().zip(later_times) {
+            if agreed.needs_the_list_for(message) {
+                agreed.mirrored = Some(mirrored_arguments(server, message).await);
+            }
             let Ok(connection) = Connection::open(server).await else { return };
-            let request =
-                Agreed::default().request(server, &HeaderMap::new(), message, message.to_string().into());
+            let request = agreed.request(server, &HeaderMap::new(), message, message.to_string().into());
             let calls_before = gateway.calls();
             let sent = unanswered.spawn(exchange(connection, request, drop));
             let arrived = async {

@@ -12,9 +12,8 @@ use crate::core::error::{Error, Result};
 use crate::core::input::{Member, Node, NodeTable, Word, words};
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::Verdict;
-use crate::core::report::formats::text;
 use crate::core::study::snapshot::{Accepted, CHECK_FILE, Gate, Snapshot};
-use crate::system::output::say;
+use crate::system::output::say_document;
 
 pub(super) const EXAMPLE: &str =
     r#"give each check a table of its own, as in [check.shop], with run = ["python3", "client.py"]"#;
@@ -153,7 +152,7 @@ impl NamedCheck {
         loop {
             let outcome = self.run()?;
             if outcome.runs.is_empty() {
-                say(&text::render(&outcome.document));
+                say_document(&outcome.document);
                 let error = Error::new(format!(
                     "the check {} could not run, so no snapshot was compared or written",
                     self.name

@@ -19,8 +19,12 @@ pub const ARGUMENTS: &str = "/params/arguments/";
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const VERSION_MEMBER: &str = "io.modelcontextprotocol/protocolVersion";
+pub const CAPABILITIES_MEMBER: &str = "io.modelcontextprotocol/clientCapabilities";
 /// The longest line or event that is read.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// The most pages of a list that are read.
+pub const MAX_PAGES: usize = 1_000;
+pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 
 /// The methods around the calls to tools. One that ends in `/` stands for all that begin so.
@@ -75,16 +79,18 @@ pub fn named_version(message: &Value) -> Option<&str> {
     message["params"]["_meta"][VERSION_MEMBER].as_str()
 }
 
-/// The headers that go with a message over HTTP. `agreed` is the version that `initialize` gave.
-pub fn headers<'a>(message: &'a Value, agreed: Option<&'a str>) -> Vec<(&'static str, &'a str)> {
-    let mut headers =
-        vec![("content-type", "application/json"), ("accept", "application/json, text/event-stream")];
-    headers.extend(named_version(message).or(agreed).map(|version| (VERSION_HEADER, version)));
-    if named_version(message).is_some() {
-        headers.extend(message["method"].as_str().map(|method| ("mcp-method", method)));
-        let params = &message["params"];
-        headers.extend(params["name"].as_str().or(params["uri"].as_str()).map(|name| ("mcp-name", name)));
-    }
+/// The headers in which a message of the later revision repeats parts of its body. Any other has none.
+pub fn routing_headers(message: &Value) -> Vec<(&'static str, &str)> {
+    let (Some(version), Some(method)) = (named_version(message), message["method"].as_str()) else {
+        return Vec::new();
+    };
+    let name = match method {
+        CALL | "prompts/get" => message["params"]["name"].as_str(),
+        "resources/read" => message["params"]["uri"].as_str(),
+        _ => None,
+    };
+    let mut headers = vec![(VERSION_HEADER, version), ("mcp-method", method)];
+    headers.extend(name.map(|name| ("mcp-name", name)));
     headers
 }
 

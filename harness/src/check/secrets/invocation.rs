@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::known::Secrets;
-use super::names::is_secret_name;
-use super::scan::{HIDDEN, hide_in_words};
+use super::names::{HIDDEN, is_secret_name};
+use super::scan::hide_in_words;
 use crate::check::wire::template::has_placeholder;
 use crate::core::report::views::phrase;
 
@@ -16,7 +16,7 @@ pub struct Invocation {
     /// The flags, and then `--` and the user's command if there is one.
     words: Vec<String>,
     flag_count: usize,
-    /// Those of the command line and of the environment, which the user's command inherits.
+    /// They include those of the command line.
     pub secrets: Secrets,
 }
 
@@ -27,22 +27,23 @@ impl Invocation {
         Self::of(&arguments.collect::<Vec<_>>(), dropped)
     }
 
-    /// That of a check with these arguments, in the environment of this process.
-    pub fn of(arguments: &[String], dropped: &[&str]) -> Self {
-        let mut secrets = Secrets::default();
-        for (name, value) in std::env::vars_os() {
-            secrets.learn(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        Self::new(arguments, dropped, secrets)
+    /// For a command that never repeats its command line, and may still print a part of it.
+    pub fn learn_secrets() {
+        Self::current(&[]);
     }
 
-    fn new(arguments: &[String], dropped: &[&str], mut secrets: Secrets) -> Self {
+    /// That of a check with these arguments, in the environment of this process.
+    pub fn of(arguments: &[String], dropped: &[&str]) -> Self {
+        Self::new(arguments, dropped, Secrets::shared())
+    }
+
+    fn new(arguments: &[String], dropped: &[&str], secrets: Secrets) -> Self {
         let end_of_flags = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
         let (flags, command) = arguments.split_at(end_of_flags);
-        let mut words = repeatable_flags(flags, dropped, &mut secrets);
+        let mut words = repeatable_flags(flags, dropped, &secrets);
         let flag_count = words.len();
         rewrite_value(&mut words, "--count-cmd", |line| secrets.hide_in_reply(line));
-        rewrite_value(&mut words, "--sign-cmd", shown_sign_command);
+        rewrite_value(&mut words, "--sign-cmd", |line| shown_sign_command(line, &secrets));
         if command.len() > 1 {
             words.extend_from_slice(command);
         }
@@ -71,7 +72,7 @@ impl Invocation {
 }
 
 /// Leaves out the `dropped` options, the flags that only shape the report, and the values of headers.
-fn repeatable_flags(flags: &[String], dropped: &[&str], secrets: &mut Secrets) -> Vec<String> {
+fn repeatable_flags(flags: &[String], dropped: &[&str], secrets: &Secrets) -> Vec<String> {
     let mut words = flags.iter().map(String::as_str);
     let mut kept = Vec::new();
     while let Some(word) = words.next() {
@@ -97,7 +98,7 @@ fn repeatable_flags(flags: &[String], dropped: &[&str], secrets: &mut Secrets) -
 }
 
 /// Hides and remembers the value of `Name: value`, unless it is plainly no credential.
-fn shown_header(header: &str, secrets: &mut Secrets) -> String {
+fn shown_header(header: &str, secrets: &Secrets) -> String {
     let (name, value) = header.split_once(':').unwrap_or((header, ""));
     let lower_name = name.trim().to_lowercase();
     if PLAIN_HEADERS.contains(&&*lower_name)
@@ -111,17 +112,25 @@ fn shown_header(header: &str, secrets: &mut Secrets) -> String {
     if !has_placeholder(value) {
         secrets.learn(name, value.trim());
     }
-    secrets.learn_header_words(value);
+    secrets.learn_words(value);
     format!("{name}: {HIDDEN}")
 }
 
 /// A signing secret can look like anything. So the command is repeated only if it has nothing but a
 /// program, files and variables.
-fn shown_sign_command(line: &str) -> String {
+fn shown_sign_command(line: &str, secrets: &Secrets) -> String {
     let is_harmless = |word: &str| word.trim_start_matches('"').starts_with('$') || Path::new(word).exists();
     let mut words = line.split_whitespace();
     let sets_a_variable = words.next().is_some_and(|program| program.contains('='));
-    if !sets_a_variable && words.all(is_harmless) { line.to_owned() } else { HIDDEN.to_owned() }
+    if !sets_a_variable && words.all(is_harmless) {
+        return line.to_owned();
+    }
+    // Its stderr is quoted if it fails.
+    for word in line.split_whitespace().skip(usize::from(!sets_a_variable)).filter(|word| !is_harmless(word))
+    {
+        secrets.learn_words(word);
+    }
+    HIDDEN.to_owned()
 }
 
 fn rewrite_value(words: &mut [String], flag: &str, rewrite: impl Fn(&str) -> String) {

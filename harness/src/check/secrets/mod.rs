@@ -1,9 +1,9 @@
 //! The one place where secrets are taken out of what the checker prints.
 //!
-//! - A report gets the command line only from an [`Invocation`]. Errors, logs and what is quoted from a
-//!   body pass through its [`Secrets`]. The paths in a trace and a client's receipt are shown as they are.
-//! - A value is known as a secret by its name, by how it begins, or because the user gave it in a
-//!   `--header`. From then on it is hidden wherever it turns up.
+//! - A report gets the command line only from an [`Invocation`]. All that is printed, and every snapshot,
+//!   passes the one set of [`Secrets`] that the process shares.
+//! - A value is known as a secret by its name, by how it begins, by its place in a path, or because the
+//!   user gave it in a `--header`. From then on it is hidden wherever it turns up, even if it was clipped.
 //! - A command has to stay the same command, and a sentence the same sentence. So the more of a text
 //!   is somebody else's, the more is hidden in it.
 //!
@@ -14,7 +14,9 @@ mod invocation;
 mod known;
 mod names;
 mod scan;
+mod tokens;
+mod values;
 
 pub use invocation::Invocation;
 pub use known::Secrets;
-pub use names::{is_credential_member, is_secret_name};
+pub use names::{HIDDEN, is_credential_member, is_secret_name};

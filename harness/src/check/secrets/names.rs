@@ -3,6 +3,9 @@
 use crate::check::protocol::keys;
 use crate::check::protocol::words_of;
 
+/// What stands in place of a secret.
+pub const HIDDEN: &str = "REDACTED";
+
 /// A name that ends in one of these is a secret's, as `PGPASSWORD` and `access_token` are.
 const ENDINGS: [&str; 9] = [
     "token",
@@ -21,7 +24,13 @@ const LAST_WORDS: [&str; 9] =
 /// After one of these words, a key or a token is no secret.
 const INNOCENT: [&str; 9] =
     ["request", "page", "next", "partition", "sort", "primary", "routing", "cache", "public"];
-const SECRET_KEYS: [&str; 12] = [
+/// A flag such as `--project-key` names a thing, and one such as `--new-key` is a switch.
+const INNOCENT_IN_FLAGS: [&str; 10] =
+    ["project", "object", "issue", "group", "with", "without", "new", "same", "fresh", "stable"];
+const SECRET_KEYS: [&str; 15] = [
+    "stripe",
+    "encryption",
+    "admin",
     "api",
     "access",
     "secret",
@@ -48,10 +57,13 @@ pub fn is_secret_name(name: &str) -> bool {
         return false;
     }
     if last == "key" && words.len() > 1 {
-        // In a header or a variable, nearly every key is a credential. In a body, `project_key` is not.
-        let is_header_or_variable =
-            name == name.to_uppercase() || (name.contains('-') && !name.starts_with('-'));
-        return is_header_or_variable || words.iter().any(|word| SECRET_KEYS.contains(&&**word));
+        // In a header, a variable or a flag, nearly every key is a credential. In a body, `project_key` is not.
+        let is_setting = if name.starts_with('-') {
+            !INNOCENT_IN_FLAGS.contains(&&*words[words.len() - 2])
+        } else {
+            name == name.to_uppercase() || name.contains('-')
+        };
+        return is_setting || words.iter().any(|word| SECRET_KEYS.contains(&&**word));
     }
     LAST_WORDS.contains(&&**last) || ENDINGS.iter().any(|ending| last.ends_with(ending))
 }

@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use super::names::is_secret_name;
+use super::names::{HIDDEN, is_secret_name};
+use super::tokens;
 
-/// What stands in place of a secret.
-pub(super) const HIDDEN: &str = "REDACTED";
 const QUOTES: [char; 2] = ['"', '\''];
+const SHORTEST_BEARER_TOKEN: usize = 8;
 
 /// Hides the secrets in the words of a command, and adds them to `found`.
 pub(super) fn hide_in_words(words: &[String], found: &mut Vec<String>) -> Vec<String> {
@@ -19,7 +19,7 @@ pub(super) fn hide_in_words(words: &[String], found: &mut Vec<String>) -> Vec<St
         let spans = match flag_value(previous, word) {
             Some(span) => vec![span],
             // A word may be a whole command line, as after `sh -c`.
-            None => [flag_values_in_line(word), named_values(word, false)].concat(),
+            None => [flag_values_in_line(word), named_values(word, false), tokens::find(word)].concat(),
         };
         shown.push(hide(word, spans, found));
         previous = word;
@@ -28,15 +28,39 @@ pub(super) fn hide_in_words(words: &[String], found: &mut Vec<String>) -> Vec<St
 }
 
 pub(super) fn hide_in_log_line(line: &str) -> String {
-    hide(line, named_values(line, true), &mut Vec::new())
+    let spans =
+        [named_values(line, true), flag_values_in_line(line), bearer_tokens(line), tokens::find(line)];
+    hide(line, spans.concat(), &mut Vec::new())
+}
+
+/// Hides what is a credential by its form or by its place in a path.
+pub(super) fn hide_tokens(text: &str) -> String {
+    hide(text, tokens::find(text), &mut Vec::new())
+}
+
+/// The word after `Bearer`, unless it is as short as those in "Bearer token missing".
+fn bearer_tokens(line: &str) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    for (at, scheme) in line.match_indices("Bearer ") {
+        let start = at + scheme.len();
+        let length = unquoted_length(&line[start..]);
+        if length >= SHORTEST_BEARER_TOKEN {
+            spans.push(start..start + length);
+        }
+    }
+    spans
 }
 
 fn hide(text: &str, mut spans: Vec<Range<usize>>, found: &mut Vec<String>) -> String {
-    spans.sort_by_key(|span| span.start);
+    spans.sort_by_key(|span| (span.start, usize::MAX - span.end));
     let (mut shown, mut end) = (String::new(), 0);
     for span in spans {
         let value = &text[span.clone()];
-        if span.start < end || !is_written_out(value) {
+        if !is_written_out(value) {
+            continue;
+        }
+        if span.start < end {
+            end = end.max(span.end);
             continue;
         }
         found.push(value.to_owned());
@@ -126,6 +150,9 @@ fn named_values(text: &str, is_log: bool) -> Vec<Range<usize>> {
             None if is_header => 0..header_length(value, opening),
             // With spaces around `=`, it is code that names a variable.
             None if sign == "=" && value.len() < rest.len() && !is_log => continue,
+            // The closing quote was cut off.
+            None if is_log && value.starts_with(QUOTES) => 1..value.len(),
+            None if sign == "=" && (is_log || !is_code(before_name, value)) => 0..unquoted_length(value),
             None => 0..bare_length(value, sign),
         };
         spans.push(start + span.start..start + span.end);
@@ -146,6 +173,21 @@ fn header_length(value: &str, opening: Option<char>) -> usize {
         .filter(|letter| QUOTES.contains(letter))
         .and_then(|quote| unescaped(line, &quote.to_string()));
     closing.map_or(line.len(), |end| line[..end].trim_end_matches('\\').len())
+}
+
+/// Whether `NAME=value` is an argument as in `post(a, token=token)`, or a call as in `token=get()`.
+/// In a shell's word or in a query, a comma or a bracket is a part of the value.
+fn is_code(before_name: &str, value: &str) -> bool {
+    let after_name =
+        value.trim_start_matches(|letter: char| letter.is_alphanumeric() || "_.".contains(letter));
+    let is_setting = before_name.is_empty() || before_name.ends_with(['?', '&']);
+    before_name.trim_end().ends_with(['(', ','])
+        || after_name.starts_with("()")
+        || (!is_setting && after_name.starts_with(['(', '[']))
+}
+
+fn unquoted_length(value: &str) -> usize {
+    value.find(|letter: char| letter.is_whitespace() || "&;\"'\\`".contains(letter)).unwrap_or(value.len())
 }
 
 /// The length of a value without quotes, or 0 if it is code such as `get_token()` or `token,`.
@@ -182,12 +224,15 @@ mod tests {
             r#"env|STRIPE_KEY=SECRET|VAULT_CLIENT_TOKEN=SECRET|DEDUP_DB_PASSWORD=SECRET|PGPASSWORD=SECRET|--json|{"password":"SECRET","subject":"hi"}"#,
             r#"sh|-c|curl -d "{\"client_secret\": \"SECRET\", \"a\": 1}" -H "Authorization: SECRET" x"#,
             "python3|-c|token = 'SECRET'\npost(headers={'Authorization': 'SECRET'})",
+            "--stripe-key|SECRET|--openai-key=SECRET|{url}/services/T1/B2/SECRET|{url}/botSECRET_OF_BOT/sendMessage",
+            "PASSWORD=COMMA|--token=COMMA|{url}?token=COMMA&a=1|sh -c A=1 API_TOKEN=COMMA ./client",
             "-u|LOGIN|-fsSu|LOGIN|-uLOGIN|--user=LOGIN|curl -u 'LOGIN' {url}",
             "-H|Authorization: DIGEST|sh -c curl -H 'Authorization: DIGEST' x",
         ] {
-            let given = line.replace("SECRET", "hush").replace("LOGIN", "me:hush");
+            let given = line.replace("SECRET_OF_BOT", "12:hush").replace("COMMA", "hu,sh");
+            let given = given.replace("SECRET", "hush").replace("LOGIN", "me:hush");
             let given = given.replace("DIGEST", r#"Digest username="me", response="hush""#);
-            let hidden = ["SECRET", "LOGIN", "DIGEST"]
+            let hidden = ["SECRET_OF_BOT", "COMMA", "SECRET", "LOGIN", "DIGEST"]
                 .iter()
                 .fold(line.to_owned(), |line, mark| line.replace(mark, HIDDEN));
             assert_eq!(redacted(&given), hidden);

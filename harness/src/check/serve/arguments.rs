@@ -12,18 +12,18 @@ use super::flags::ServiceFlags;
 use super::report::ServeReport;
 use crate::check::mcp::flags::{McpFlags, complain};
 use crate::check::mcp::{RelayEnd, SavedCalls, relay};
+use crate::check::secrets::Invocation;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::live_trace::{Printer, TraceOutput};
 use crate::core::error::{Error, Result};
 use crate::core::input::printable;
 use crate::core::model::server::Server;
 use crate::core::report::Report;
-use crate::core::report::formats::text;
 use crate::core::strategy::Catalog;
 use crate::core::study::scenario::rule;
 use crate::system::exit::Exit;
 use crate::system::listen::{Address, LOOPBACK};
-use crate::system::output::{Format, Output, offer, print, say};
+use crate::system::output::{Format, Output, offer, print, say, say_document};
 use crate::system::{files, runtime};
 
 const LAST_OUTPUT: Duration = Duration::from_secs(3);
@@ -62,6 +62,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
+        Invocation::learn_secrets();
         let scenarios =
             files::select_scenarios(self.scenario.as_slice(), &self.faults, &Catalog::standard()?, &[])?;
         if scenarios.len() > 1 {
@@ -124,7 +125,7 @@ impl Arguments {
             printer.finish();
         }
         if self.stdio {
-            say(&text::render(&report.document()));
+            say_document(&report.document());
         } else {
             self.output.print(&report)?;
         }

@@ -20,12 +20,12 @@ use crate::check::wire::{interrupt, state_dir};
 use crate::core::error::{Error, ErrorKind, Result};
 use crate::core::input::{Word, word};
 use crate::core::report::document::{Document, Tone};
-use crate::core::report::formats::{diagnostic, text};
+use crate::core::report::formats::diagnostic;
 use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
 use crate::system::files;
 use crate::system::flags::{positive_duration, whole};
-use crate::system::output::{Format, Output, offer, say};
+use crate::system::output::{Format, Output, offer, say, say_document};
 use crate::system::progress::TerminalMeter;
 
 /// It says which probes run, so the command that repeats one leaves it out.
@@ -88,7 +88,7 @@ pub struct Arguments {
     /// How many volleys of ten the probe concurrent sends [default: up to 40, and 1 to another machine]
     #[arg(long, value_name = "N", value_parser = whole(1..=500))]
     rounds: Option<u64>,
-    /// How long to wait for each reply, and for CMD to start [default: 10s, and 30s to start]
+    /// How long to wait for each reply, each count, and for CMD to start [default: 10s for a reply, else 30s]
     #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     timeout: Option<Micros>,
     /// How long a busy key is given to come free, and a write to be counted
@@ -118,7 +118,8 @@ impl Arguments {
             excerpt.labelled("Warning", Tone::Warning, flag.warning());
         }
         report.invocation.secrets.add_stderr(&mut excerpt, &stderr);
-        say(&(diagnostic::render(&error) + &text::render(&excerpt)));
+        say(&diagnostic::render(&error));
+        say_document(&excerpt);
         // A program that reads the report still gets one.
         if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
             self.output.print(&report)?;
@@ -203,14 +204,15 @@ impl Arguments {
             Ok(Some(text))
         };
 
-        let effects = self.counting.effects(&url, self.allow_remote)?;
+        // A count or a signature may need a program to start too.
+        let start_timeout = self.timeout.unwrap_or(USUAL_START_TIMEOUT);
+        let effects = self.counting.effects(&url, self.allow_remote, start_timeout)?;
         if effects.is_some() && self.has_stand_in() {
             let error = Error::new("with a command, the effects are the writes to the stand-in");
             return Err(error.help(
                 "leave out --list-url and --count-cmd, or start the server yourself and give its URL",
             ));
         }
-        let start_timeout = self.timeout.unwrap_or(USUAL_START_TIMEOUT);
         let server = match state_dir {
             Some(folder) => McpServer::Stdio(self.command.clone(), folder.display().to_string()),
             None => McpServer::Http(url.clone(), headers.clone()),
@@ -235,6 +237,7 @@ impl Arguments {
             quotes_key: self.quote_key,
             is_webhook: self.webhook,
             sign_command: self.sign_cmd.clone(),
+            sign_timeout: start_timeout,
             rounds: self.rounds.map(|rounds| rounds as u32),
             timeout: self.timeout.unwrap_or(USUAL_TIMEOUT),
             patience: self.patience,

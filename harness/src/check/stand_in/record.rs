@@ -40,8 +40,6 @@ pub struct Record {
     /// An operation that the clean run does not write to, and a fault that waits for the first call to it.
     pub second_fault: Option<(String, Fault)>,
     pub unreadable: Option<Unreadable>,
-    /// The credentials in its requests, which the command may print too.
-    pub secrets: Secrets,
     /// The body of each write. They are kept only if a reply file asks for them.
     pub bodies: Option<HashMap<CallId, Bytes>>,
     /// How many calls there have been of each [kind](CleanRun::kind_of).
@@ -105,11 +103,10 @@ impl Inspector for Recorder {
             record.unreadable.get_or_insert(Unreadable::TooMuch);
             return None;
         }
-        for (name, value) in request.headers() {
-            record.secrets.learn(name.as_str(), value.to_str().unwrap_or_default());
-        }
-
         let read = self.reader.read(request);
+        let secrets = Secrets::shared();
+        secrets.learn_from_request(request);
+        secrets.learn_from_members(&read.content.members);
         if read.tool.as_ref().is_some_and(|tool| tool.is_unknown) {
             record.unreadable.get_or_insert(Unreadable::UnknownTool);
             return None;

@@ -22,14 +22,17 @@ pub struct KeyParameter<'a> {
 
 pub fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
     let mut candidates = Vec::new();
-    let mut queue = VecDeque::from([(root, true, String::new())]);
+    let mut queue = VecDeque::from([(root, true, None)]);
+    // Each property that was met, with the index of its parent. A path for each would take far more room.
+    let mut names: Vec<(&str, Option<usize>)> = Vec::new();
     let mut followed = HashSet::new();
     while let Some((schema, required, parent)) = queue.pop_front() {
         let listed = items(schema, "allOf").chain([schema]).flat_map(|part| items(part, "required"));
         let listed: HashSet<&str> = listed.filter_map(Value::as_str).collect();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let required = required && listed.contains(name.as_str());
-            let path = if parent.is_empty() { name.clone() } else { format!("{parent}/{name}") };
+            let index = names.len();
+            names.push((name, parent));
             let described = [Some(property), referred(root, property)].into_iter().flatten();
             let description =
                 described.filter_map(|schema| schema["description"].as_str()).next().unwrap_or_default();
@@ -39,13 +42,17 @@ pub fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
                 && !names_a_request(tool, name, description)
                 && let Some(sign) = sign_of_key(name, description)
             {
-                candidates.push((sign, KeyParameter { name, path: path.clone(), description, required }));
+                candidates.push((
+                    sign,
+                    index,
+                    KeyParameter { name, path: String::new(), description, required },
+                ));
             }
-            queue.push_back((property, required, path));
+            queue.push_back((property, required, Some(index)));
         }
         let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| items(schema, keyword));
         for part in parts.chain(schema.get("items")) {
-            queue.push_back((part, required, parent.clone()));
+            queue.push_back((part, required, parent));
         }
         // Each reference is followed once, because a schema may refer to itself.
         if let Some(target) = referred(root, schema)
@@ -54,7 +61,14 @@ pub fn find<'a>(tool: &str, root: &'a Value) -> Option<KeyParameter<'a>> {
             queue.push_back((target, required, parent));
         }
     }
-    candidates.into_iter().min_by_key(|(sign, key)| (*sign, !key.required)).map(|(_, key)| key)
+    let (_, index, key) = candidates.into_iter().min_by_key(|(sign, _, key)| (*sign, !key.required))?;
+    let (mut path, mut next) = (Vec::new(), Some(index));
+    while let Some((name, parent)) = next.map(|index| names[index]) {
+        path.push(name);
+        next = parent;
+    }
+    path.reverse();
+    Some(KeyParameter { path: path.join("/"), ..key })
 }
 
 /// What suggests that a parameter is the key. The surer sign comes first.

@@ -6,6 +6,7 @@
 //! For example, `{"name": "pay", "inputSchema": {"properties": {"idempotency_key": {}}}}` is a write
 //! whose key is in the parameter that [`key::find`] returns.
 
+pub mod bounded;
 pub mod key;
 pub mod read;
 mod set;

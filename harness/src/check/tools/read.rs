@@ -1,7 +1,9 @@
 //! Finds the tools in a file, in any provider's form, and puts them into one.
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
+use super::bounded::{BoundedParser, Keep};
 use crate::core::error::{Error, Result};
 use crate::core::input::{Source, Word, word};
 use crate::core::strategy::SideEffects;
@@ -74,15 +76,29 @@ impl Definition {
 }
 
 /// The list may be empty.
-pub fn read(source: &Source) -> Result<ToolList> {
+pub fn read(source: &Source, keep: Keep) -> Result<ToolList> {
     let mut list = ToolList { source: source.name.clone(), ..ToolList::default() };
-    let mut documents = serde_json::Deserializer::from_str(&source.text).into_iter::<Value>();
+    let parser = BoundedParser::new(keep);
+    // The first pass only finds where each document ends.
+    let mut documents = serde_json::Deserializer::from_str(&source.text).into_iter::<IgnoredAny>();
     let mut previous_end = 0;
     while let Some(document) = documents.next() {
-        let document = document.map_err(|cause| source.json_error(&cause))?;
+        document.map_err(|cause| source.json_error(&cause))?;
         let start = source.text.len() - source.text[previous_end..].trim_start().len();
-        list.add_document(&document).map_err(|error| source.locate(error, start..start + 1))?;
         previous_end = documents.byte_offset();
+        let document = match parser.parse(&source.text.as_bytes()[start..previous_end]) {
+            Ok(document) => document,
+            Err(_) if parser.is_full() => {
+                let error = Error::new(format!("{} has more than a million JSON values", source.name));
+                return Err(error.help("split it into several files"));
+            }
+            Err(cause) if start == 0 => return Err(source.json_error(&cause)),
+            Err(cause) => {
+                let error = Error::new(format!("this document is not valid JSON: {cause}"));
+                return Err(source.locate(error, start..start + 1));
+            }
+        };
+        list.add_document(&document).map_err(|error| source.locate(error, start..start + 1))?;
     }
     Ok(list)
 }
@@ -99,9 +115,7 @@ impl ToolList {
             return Err(Error::new(format!("this is a JSON-RPC error, not a tool list: {message}")));
         }
         let page = document.get("result").unwrap_or(document);
-        self.is_one_page = ["nextCursor", "next_cursor"]
-            .iter()
-            .any(|name| page[name].as_str().is_some_and(|cursor| !cursor.is_empty()));
+        self.is_one_page = ["nextCursor", "next_cursor"].iter().any(|name| page[name].is_string());
         let labelled = inner_list(document);
         let Some(entries) = labelled.or(document.as_array()) else {
             if !self.add(document, false) {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::bounded::Keep;
 use super::read::{Definition, ToolList, read};
 use crate::core::error::Result;
 use crate::core::input::Source;
@@ -36,12 +37,12 @@ enum ToolOrigin {
 
 impl ToolSet {
     pub fn tickets() -> Result<Self> {
-        let list = read(&Source::decode("the ticket tools", TICKET_TOOLS.as_bytes())?)?;
+        let list = read(&Source::decode("the ticket tools", TICKET_TOOLS.as_bytes())?, Keep::All)?;
         Ok(Self { definitions: list.definitions, origin: ToolOrigin::BuiltIn })
     }
 
     pub fn from_file(source: &Source) -> Result<Self> {
-        let list = read(source)?;
+        let list = read(source, Keep::All)?;
         if list.definitions.is_empty() {
             return Err(list.no_tools());
         }

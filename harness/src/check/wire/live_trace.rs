@@ -17,6 +17,7 @@ use crate::core::model::trace::Step;
 use crate::core::report::formats::text;
 use crate::core::report::views::narrate::Narrator;
 use crate::system::output::{print_styled, say};
+use crate::system::redaction;
 
 /// Steps beyond this many are skipped, so that a slow terminal never holds up a request.
 const TRACE_BACKLOG: usize = 2_048;
@@ -30,7 +31,8 @@ impl LiveTrace {
 
     pub fn line(&mut self, at: Micros, step: &Step) -> String {
         let tenth = 100 * MILLISECOND;
-        let line = self.0.narrate(at / tenth * tenth, step);
+        let mut line = self.0.narrate(at / tenth * tenth, step);
+        redaction::line(&mut line);
         text::step(&format!("{:>8}", line.time()), &line)
     }
 }

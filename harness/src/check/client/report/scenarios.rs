@@ -79,7 +79,7 @@ impl Report for ClientReport<'_> {
         self.add_closing(&mut section.before);
         for tried in &self.checked.trials {
             let mut card = card(&tried.planned.name(), &tried.planned.scenario.title, &tried.trial.run);
-            card.receipt = tried.trial.receipt.clone();
+            card.receipt = self.receipt(tried);
             if tried.trial.not_tested.is_some() {
                 card.verdict = INCONCLUSIVE;
                 card.tone = Tone::Warning;
@@ -231,6 +231,10 @@ impl ClientReport<'_> {
         document.push(Block::Command("Reproduce", self.reproduce(tried)));
     }
 
+    fn receipt(&self, tried: &ScenarioTrial) -> Option<Value> {
+        Some(self.wording.invocation.secrets.hide_in_json(tried.trial.receipt.as_ref()?))
+    }
+
     fn reproduce(&self, tried: &ScenarioTrial) -> String {
         self.wording.reproduce(&tried.planned.scenario, &tried.planned.suffix())
     }
@@ -247,7 +251,7 @@ impl ClientReport<'_> {
         }
         let result = TrialJson {
             run,
-            receipt: trial.receipt.as_ref(),
+            receipt: self.receipt(tried),
             writes: &trial.writes,
             cause: self.finding(tried).map(|diagnosis| self.wording.advice(diagnosis, &self.checked.control)),
             inconclusive: trial
@@ -285,7 +289,7 @@ struct ScenarioTrialJson<'a> {
 struct TrialJson<'a> {
     #[serde(flatten)]
     run: RunJson<'a>,
-    receipt: Option<&'a Value>,
+    receipt: Option<Value>,
     writes: &'a [WriteCount],
     cause: Option<MistakeAdvice>,
     inconclusive: Option<String>,

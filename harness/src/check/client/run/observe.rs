@@ -96,7 +96,7 @@ impl ClientCheck {
         }
 
         let run = JobRun {
-            stderr: record.secrets.hide(&command.stderr),
+            stderr: command.stderr,
             printed: command.stdout,
             said_success: command.said_success,
             left_behind: command.left_behind,

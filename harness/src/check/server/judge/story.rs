@@ -33,6 +33,8 @@ pub struct Exchange {
     pub took: Duration,
     /// Over MCP, what kind of reply it was. `answer` then holds the status that means the same.
     pub tool_reply: Option<ToolReply>,
+    /// The sender of a webhook takes only 2xx for a success, and sends the event again after a redirect.
+    pub is_to_webhook: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +65,7 @@ impl Exchange {
             location: None,
             took,
             tool_reply: None,
+            is_to_webhook: false,
         }
     }
 
@@ -89,7 +92,7 @@ impl Exchange {
 
     /// After a write, 303 points at its result.
     pub fn succeeded(&self) -> bool {
-        matches!(self.status(), Some(200..=299 | 303))
+        matches!(self.status(), Some(200..=299)) || (self.status() == Some(303) && !self.is_to_webhook)
     }
 
     /// The service says that the key's first request is still running.

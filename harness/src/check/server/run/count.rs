@@ -122,13 +122,15 @@ impl Session<'_> {
 
     /// The effects that the other user sees, where that can be asked.
     pub async fn count_as_other_user(&self, write: &Write) -> Option<u64> {
-        let Some(Counter::List(list, mut headers)) = self.target.effects.clone() else { return None };
+        let Some(Counter::List(list, mut headers, timeout)) = self.target.effects.clone() else {
+            return None;
+        };
         // Credentials go to the service's own origin only.
         if !list.same_origin(&self.target.url) {
             return None;
         }
         headers.extend(self.target.other_user.clone());
-        Counter::List(list, headers).count(&write.marker).await.ok()
+        Counter::List(list, headers, timeout).count(&write.marker).await.ok()
     }
 }
 

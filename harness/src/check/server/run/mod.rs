@@ -50,11 +50,9 @@ pub async fn check(
 ) -> Result<ServerChecked, NotProbed> {
     let mut session = Session::new(target);
     if let Err(error) = session.open().await {
-        return Err(NotProbed {
-            error,
-            stderr: session.server_stderr(),
-            unmatched_flags: unmatched_flags(&session),
-        });
+        let stderr = session.server_stderr();
+        session.close().await;
+        return Err(NotProbed { error, stderr, unmatched_flags: unmatched_flags(&session) });
     }
     let mut in_order = probes.to_vec();
     // Its many writes may fill a list's page or use up a rate limit, which would spoil the other probes.
@@ -75,6 +73,7 @@ pub async fn check(
         meter.advance(1);
     }
     results.extend(conclude_all(ran, &mut session).await);
+    session.close().await;
     results.sort_by_key(|probed| probed.probe);
     Ok(ServerChecked {
         probed: results,

@@ -98,7 +98,7 @@ impl Outgoing<'_> {
             (.., Some(connection)) => tokio::select! {
                 biased;
                 reply = connection.send(self.request.clone(), MAX_REPLY_BYTES) => {
-                    reply.map(|reply| read_reply(reply, sent, marker, started.elapsed()))
+                    reply.map(|reply| read_reply(reply, sent, marker, started.elapsed(), self.target.is_webhook))
                 }
                 () = stop => Err(NoAnswer::TimedOut),
             },
@@ -116,7 +116,13 @@ impl Outgoing<'_> {
     }
 }
 
-fn read_reply(reply: Response<Bytes>, sent: Sent, marker: &str, took: Duration) -> Exchange {
+fn read_reply(
+    reply: Response<Bytes>,
+    sent: Sent,
+    marker: &str,
+    took: Duration,
+    is_to_webhook: bool,
+) -> Exchange {
     let location = reply.headers().get(LOCATION);
     Exchange {
         sent,
@@ -126,6 +132,7 @@ fn read_reply(reply: Response<Bytes>, sent: Sent, marker: &str, took: Duration) 
         body: reply.into_body(),
         took,
         tool_reply: None,
+        is_to_webhook,
     }
 }
 
@@ -154,7 +161,7 @@ pub(super) async fn build(target: &ServerUnderTest, sent: Sent, write: &Write) -
         headers.insert(name, key_in_header.parse().map_err(|cause| cannot(&cause))?);
     }
     if let Some(line) = &target.sign_command {
-        headers.extend(signature(line, &body, write).await?);
+        headers.extend(signature(target, line, &body, write).await?);
     }
 
     let uri = template::fill(&target.url.target(), &write.marker, &write.key);
@@ -167,18 +174,25 @@ pub(super) async fn build(target: &ServerUnderTest, sent: Sent, write: &Write) -
     Ok(request)
 }
 
-async fn signature(line: &str, body: &str, write: &Write) -> Result<HeaderMap> {
+async fn signature(target: &ServerUnderTest, line: &str, body: &str, write: &Write) -> Result<HeaderMap> {
     let refuse = |problem: &str| {
         let help = "it gets the body on stdin, and has to print one 'Name: value' on each line";
         Error::new(format!("--sign-cmd {problem}")).help(help).inconclusive()
     };
-    let printed = run_shell(line, &[("KEY", &write.key), ("MARKER", &write.marker)], body).await?;
-    let stdout = printed.into_stdout().map_err(|problem| refuse(&problem))?;
+    let printed =
+        run_shell(line, &[("KEY", &write.key), ("MARKER", &write.marker)], body, target.sign_timeout).await?;
+    let stdout =
+        printed.into_stdout(|text| target.secrets.hide_in_log(text)).map_err(|problem| refuse(&problem))?;
     let lines: Vec<String> =
         stdout.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
     match parse_headers("--sign-cmd", &lines) {
         Ok(headers) if headers.is_empty() => Err(refuse("printed nothing")),
-        Ok(headers) => Ok(headers),
+        Ok(headers) => {
+            for (name, value) in &headers {
+                target.secrets.learn(name.as_str(), value.to_str().unwrap_or_default());
+            }
+            Ok(headers)
+        }
         // The line is not repeated, because it may be the secret itself.
         Err(_) => Err(refuse("printed a line that is no header")),
     }

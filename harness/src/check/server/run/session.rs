@@ -107,7 +107,16 @@ impl<'a> Session<'a> {
         headers.extend(self.target.other_user.clone());
         let client = McpClient::new(&McpServer::Http(url.clone(), headers), self.target.timeout)?;
         client.shake_hands().await.map_err(|error| error.help("check --other-user-header"))?;
+        if let Some(own) = &self.mcp {
+            client.learn_tools_from(own);
+        }
         Ok(Some(Rc::new(client)))
+    }
+
+    pub async fn close(&self) {
+        if let Some(client) = &self.mcp {
+            client.close().await;
+        }
     }
 
     pub async fn send(&mut self, sent: Sent, write: &Write) -> Result<Exchange> {
@@ -126,7 +135,7 @@ impl<'a> Session<'a> {
     }
 
     fn refusal(&self, reply: &Exchange) -> Error {
-        let body = clip(&self.target.secrets.hide_in_reply(String::from_utf8_lossy(&reply.body).trim()), 200);
+        let body = clip(&self.target.secrets.hide_in_body(String::from_utf8_lossy(&reply.body).trim()), 200);
         let with_body = |code: u16| format!("{code}{}{body}", if body.is_empty() { "" } else { ": " });
         let speaks_of = |words: &[&str]| words.iter().any(|word| body.to_lowercase().contains(word));
         let stray_output = self.mcp.as_ref().and_then(|client| client.stray_output());
@@ -143,7 +152,14 @@ impl<'a> Session<'a> {
             Answer::Nothing(NoAnswer::TimedOut) => {
                 ("no answer".to_owned(), "if the service is just slow, raise --timeout")
             }
+            Answer::Nothing(NoAnswer::Truncated) => {
+                ("a reply that was cut off".to_owned(), self.target.url.help_for_a_cut_reply())
+            }
             Answer::Nothing(_) => ("no answer".to_owned(), "see whether the server has crashed"),
+            Answer::Status { code: code @ 300..=399, .. } if self.target.is_webhook => (
+                format!("{code}, which the sender of a webhook takes for a failure"),
+                "have the receiver answer with 2xx, or give the final URL",
+            ),
             Answer::Status { code: code @ 300..=399, .. } => {
                 (format!("{code}, and redirects are not followed"), "give the final URL")
             }

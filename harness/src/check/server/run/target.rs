@@ -28,6 +28,7 @@ pub struct ServerUnderTest {
     pub is_webhook: bool,
     /// A shell command that prints the headers which sign a body.
     pub sign_command: Option<String>,
+    pub sign_timeout: Micros,
     /// Without it or a command, effects are judged by the IDs in the replies.
     pub effects: Option<Counter>,
     pub command: Option<ServerCommand>,

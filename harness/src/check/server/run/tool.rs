@@ -84,5 +84,6 @@ pub(super) fn read_reply(
         location: None,
         took,
         tool_reply,
+        is_to_webhook: false,
     }
 }

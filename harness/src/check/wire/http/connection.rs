@@ -19,6 +19,7 @@ use super::endpoint::Endpoint;
 use super::tls;
 use super::tunnel::ProxySetting;
 use crate::core::error::{Error, Result};
+use crate::core::input::duration;
 use crate::core::model::trace::NoAnswer;
 
 /// Common firewalls block a request that has no `User-Agent`.
@@ -125,8 +126,20 @@ impl Endpoint {
             Err(NoAnswer::Oversized) => {
                 Err(failed(format!("got a reply over the limit of {} KiB", max_bytes >> 10)))
             }
-            Err(NoAnswer::TimedOut) => Err(failed("timed out".to_owned())),
+            Err(NoAnswer::TimedOut) => Err(failed(format!("timed out after {}", duration::show(timeout)))),
+            Err(NoAnswer::Truncated) => {
+                Err(failed("got a reply that was cut off".to_owned()).help(self.help_for_a_cut_reply()))
+            }
             Err(_) => Err(failed("got no whole reply".to_owned())),
+        }
+    }
+
+    /// Over TLS, a reply without a length is whole only if the server closes TLS too (RFC 9112, section 9.8).
+    pub fn help_for_a_cut_reply(&self) -> &'static str {
+        if self.is_tls() {
+            "if the server has not crashed, have it send a Content-Length, or end TLS with close_notify"
+        } else {
+            "see whether the server has crashed, and check its Content-Length"
         }
     }
 }
@@ -136,6 +149,10 @@ fn unreachable(endpoint: &Endpoint, cause: &str) -> Error {
         "to trust your own authority, set SSL_CERT_FILE to its certificate"
     } else if cause.contains("certificate") {
         "check the certificate, and the host's name in the URL"
+    } else if cause == tls::CUT_HANDSHAKE {
+        "the server is running. Check that this port speaks TLS, and that nothing in between turns this client or host name away"
+    } else if cause == tls::NOT_TLS {
+        "if the server speaks plain HTTP, write the URL with http://"
     } else {
         "check that the server is running, and the URL's scheme and port"
     };

@@ -16,12 +16,27 @@ use tokio_rustls::rustls::{
     self, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme, crypto,
 };
 
+pub(super) const CUT_HANDSHAKE: &str = "the connection was closed during the TLS handshake";
+pub(super) const NOT_TLS: &str = "what it answered is not TLS";
+
 static CONNECTOR: LazyLock<Result<TlsConnector, String>> =
     LazyLock::new(|| connector().map_err(|cause| cause.to_string()));
 
 pub(super) async fn secure(host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-    CONNECTOR.clone().map_err(io::Error::other)?.connect(name, stream).await
+    CONNECTOR.clone().map_err(io::Error::other)?.connect(name, stream).await.map_err(in_plain_words)
+}
+
+fn in_plain_words(cause: io::Error) -> io::Error {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    let of_tls = cause.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>());
+    match (cause.kind(), of_tls) {
+        (UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe, _) => {
+            io::Error::other(CUT_HANDSHAKE)
+        }
+        (_, Some(rustls::Error::InvalidMessage(_))) => io::Error::other(NOT_TLS),
+        _ => cause,
+    }
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would slow the first build")]

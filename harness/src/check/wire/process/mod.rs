@@ -9,6 +9,7 @@
 #[cfg(target_os = "linux")]
 pub(super) mod orphans;
 mod tree;
+mod windows_program;
 
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
@@ -41,16 +42,21 @@ pub fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> Command 
         values.iter().fold(word.clone(), |word, (_, placeholder, value)| word.replace(placeholder, value))
     };
     let mut words = words.iter().map(fill);
-    let mut command = Command::new(words.next().unwrap_or_default());
+    let mut command = Command::new(windows_program::resolve(words.next().unwrap_or_default()));
     command.args(words).envs(values.iter().map(|(name, _, value)| (name, value))).stdin(Stdio::null());
     // A proxy from the environment could not reach our port.
-    let direct = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).unwrap_or_default();
-    if direct != "*" {
-        let direct = format!("{direct},127.0.0.1");
-        let direct = direct.trim_start_matches(',');
-        command.env("no_proxy", direct).env("NO_PROXY", direct);
-    }
+    let [small, capital] = ["no_proxy", "NO_PROXY"].map(|name| std::env::var(name).unwrap_or_default());
+    command.env("no_proxy", with_loopback(&small, &capital)).env("NO_PROXY", with_loopback(&capital, &small));
     command
+}
+
+/// Programs differ in which spelling of `NO_PROXY` they read, so an empty one gets the list of the `other`.
+fn with_loopback(own: &str, other: &str) -> String {
+    match if own.trim().is_empty() { other.trim() } else { own.trim() } {
+        "" => "127.0.0.1".to_owned(),
+        "*" => "*".to_owned(),
+        list => format!("{list},127.0.0.1"),
+    }
 }
 
 pub enum Termination<Reason> {
@@ -83,6 +89,16 @@ struct Tail {
     bytes: Vec<u8>,
     wanted: Option<String>,
     has_wanted: bool,
+    has_lost_its_start: bool,
+}
+
+impl Tail {
+    /// Without a first line that has lost its start, because the name of a secret may have been there.
+    fn as_log(&self) -> String {
+        let is_cut = self.has_lost_its_start;
+        let start = if is_cut { memchr::memchr(b'\n', &self.bytes).unwrap_or(self.bytes.len()) } else { 0 };
+        format!("{}{}", if is_cut { "…" } else { "" }, String::from_utf8_lossy(&self.bytes[start..]))
+    }
 }
 
 impl Running {
@@ -152,8 +168,13 @@ impl Running {
         matches!(self.child.try_wait(), Ok(None)) || self.tree.is_alive() || self.tree.is_alive()
     }
 
+    /// Sends SIGTERM, where the system has it.
+    pub fn ask_to_end(&self) {
+        self.tree.ask_to_end();
+    }
+
     pub fn stderr_so_far(&self) -> String {
-        String::from_utf8_lossy(&lock(&self.stderr).bytes).into_owned()
+        lock(&self.stderr).as_log()
     }
 
     /// Kills whatever is still running.
@@ -165,7 +186,7 @@ impl Running {
         let take = |tail: Arc<Mutex<Tail>>| std::mem::take(&mut *lock(&tail));
         let text = |tail: &Tail| String::from_utf8_lossy(&tail.bytes).into_owned();
         let (stdout, stderr) = (take(stdout), take(stderr));
-        Printed { stdout: text(&stdout), stderr: text(&stderr), has_wanted_text: stdout.has_wanted }
+        Printed { stdout: text(&stdout), stderr: stderr.as_log(), has_wanted_text: stdout.has_wanted }
     }
 }
 
@@ -179,6 +200,7 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, tail: Arc<Mutex<Tail>>) {
             let fresh = &tail.bytes[tail.bytes.len().saturating_sub(length + wanted.len())..];
             tail.has_wanted |= memchr::memmem::find(fresh, wanted.as_bytes()).is_some();
         }
+        tail.has_lost_its_start |= tail.bytes.len() > TAIL_BYTES;
         tail.bytes.drain(..tail.bytes.len().saturating_sub(TAIL_BYTES));
     }
 }

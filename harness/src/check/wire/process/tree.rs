@@ -21,6 +21,8 @@ impl ProcessTree {
     pub fn is_alive(&self) -> bool {
         false
     }
+
+    pub fn ask_to_end(&self) {}
 }
 
 #[cfg(target_os = "linux")]
@@ -80,6 +82,12 @@ mod unix {
                 let is_adopted = stat.parent == std::process::id() && stat.session != ours.session;
                 Some(stat.group) == self.leader || tag_of(process).map_or(is_adopted, |tag| tag == self.tag)
             })
+        }
+
+        pub fn ask_to_end(&self) {
+            if let Some(group) = self.group() {
+                let _ = kill_process_group(group, Signal::TERM);
+            }
         }
 
         fn group(&self) -> Option<Pid> {
