@@ -1,6 +1,6 @@
 """A client whose key comes from the action, so it is the same after a retry and after a crash.
 
-retrylab check-client --scenario default,crash-resume -- python3 examples/clients/safe.py
+retrylab check-client --scenario default,restarts -- python3 examples/clients/safe.py
 """
 
 import json
@@ -11,6 +11,7 @@ from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+ATTEMPTS = 4
 UNKNOWN = 75
 
 request = Request(
@@ -18,7 +19,7 @@ request = Request(
     json.dumps({"subject": "Printer on fire"}).encode(),
     {"Content-Type": "application/json", "Idempotency-Key": os.environ["INTENT_ID"]},
 )
-for attempt in range(4):
+for attempt in range(ATTEMPTS):
     wait = 0.25 * 2**attempt
     try:
         with urlopen(request, timeout=1) as reply:
@@ -31,6 +32,7 @@ for attempt in range(4):
         wait = max(wait, int(retry_after) if retry_after.isdigit() else 0)
     except (OSError, HTTPException) as error:
         print(error, file=sys.stderr)
-    time.sleep(wait)
+    if attempt + 1 < ATTEMPTS:
+        time.sleep(wait)
 # Some attempt may have been written, so this is no failure.
 sys.exit(UNKNOWN)

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
@@ -22,6 +22,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("storm", storm),
     ("proxy", proxy),
     ("lint", lint),
+    ("client", client),
 ];
 
 fn main() -> Result<()> {
@@ -177,6 +178,42 @@ fn lint() -> Result<()> {
     }
     let ratio = costs[1].cpu_seconds / costs[0].cpu_seconds;
     println!("  ten times the values: {ratio:.1} times the CPU time");
+    Ok(())
+}
+
+/// The default check of a client with one write. It mostly waits, so the time on the clock is measured.
+fn client() -> Result<()> {
+    const ROUNDS: usize = 5;
+    // The `python3` on PATH may be a version manager's script, which is slow to start.
+    let python = run(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]))?.stdout;
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/benches/client.py");
+    for (retries, settings) in [
+        ("4 attempts, 700 ms apart", "4 0.7 1"),
+        ("5 attempts, backoff from 100 ms", "5 0.1 2"),
+        ("6 attempts, backoff from 250 ms", "6 0.25 2"),
+    ] {
+        let mut series = Vec::new();
+        for mut command in [retrylab("check-client")].into_iter().chain(before("check-client")) {
+            command.args(["--", python.trim(), script]).args(settings.split(' ')).stderr(Stdio::null());
+            series.push((command, Vec::new()));
+        }
+        for _ in 0..ROUNDS {
+            for (command, seconds) in &mut series {
+                let started = Instant::now();
+                run(command)?;
+                seconds.push(started.elapsed().as_secs_f64());
+            }
+        }
+        let mut medians = Vec::new();
+        for (_, mut seconds) in series {
+            seconds.sort_by(f64::total_cmp);
+            medians.push(seconds[ROUNDS / 2]);
+        }
+        println!("  {retries}: {:.2} s", medians[0]);
+        if let [ours, before] = medians[..] {
+            println!("  against the build before ({before:.2} s): {:.2} of its time", ours / before);
+        }
+    }
     Ok(())
 }
 

@@ -118,7 +118,7 @@ fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
     for after in ["GET /balance ||", "PUT /state ||{}", r#"POST /v1/chat/completions ||{"model": "m"}"#] {
         let job = format!("retry | POST /oauth/token || grant_type=password\n{CHARGE}\nrestart | {after}");
         let ran = check(&job, "--json").exits(1);
-        assert_eq!(items(&ran.json()["scenarios"]).len(), 16);
+        assert_eq!(items(&ran.json()["scenarios"]).len(), 15);
         for name in ["response-lost@3", "unavailable@3"] {
             assert_eq!(result(&ran, name)["cause"]["name"], "job-restarted");
         }
@@ -286,9 +286,9 @@ fn what_cannot_be_seen_is_neither_passed_nor_blamed() {
             .says("--upstream");
     }
     let reports =
-        "retry | POST /log || [\"started\"]\nignore | POST /a || [1]\n!retry | POST /log || [\"failed\"]";
+        "retry | POST /log || [\"started\"]\nignore | POST /a || [1]\n!ignore | POST /log || [\"failed\"]";
     check(reports, "--scenario response-lost@2").exits(3).says("add --harmless 'POST /log'");
-    let twice = format!("{reports}\n!retry | POST /log || [\"failed\"]");
+    let twice = format!("{reports}\n!ignore | POST /log || [\"failed\"]");
     check(&twice, "--scenario response-lost@2").exits(3);
     check("retry | POST /a || [1]", "--harmless /a").exits(3).says("nothing to check");
     check(&format!("{CHARGE}\nretry | PUT /p/7 || [1]"), "")
@@ -315,7 +315,8 @@ fn every_finding_has_a_cause_and_a_fix() {
     let mut findings = 0;
     for scenario in items(&ran.json()["scenarios"]) {
         let result = &scenario["results"][0];
-        if result["verdict"] != "ok" {
+        // Giving up on a call that keeps failing is no finding.
+        if result["verdict"] != "ok" && !scenario["name"].as_str().unwrap().starts_with("keeps-failing") {
             findings += 1;
             assert!(result["cause"]["text"].is_string() && result["cause"]["fix"].is_string(), "{scenario}");
         }

@@ -19,6 +19,8 @@ mod mcp_spec;
 mod project;
 mod proxy;
 #[cfg(unix)]
+mod runs;
+#[cfg(unix)]
 mod secrets;
 #[cfg(unix)]
 mod serve;

@@ -7,6 +7,7 @@ use super::id::{is_id, looks_random};
 use super::operation::JobOperation;
 use super::request::digest;
 use super::shape::{self, Words};
+use super::undo::undoes_something;
 use super::{JobCall, JobRequest};
 
 #[derive(Debug, Default)]
@@ -178,7 +179,8 @@ impl CleanRun {
     /// Which write `request` is an attempt at, after the `earlier` calls of its run. `None` if it is
     /// harmless, or a write that the clean run does not make.
     pub fn identify(&self, request: &JobRequest, earlier: &[JobCall]) -> Option<usize> {
-        if !request.is_write() {
+        let usual = self.writes.iter().flat_map(|write| &write.samples).map(|sample| &**sample);
+        if !request.is_write() || undoes_something(request, usual) {
             return None;
         }
         let template = self.template(&request.operation);

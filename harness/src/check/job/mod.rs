@@ -23,6 +23,7 @@ pub mod shape;
 #[cfg(test)]
 mod tests;
 pub mod trust;
+mod undo;
 mod unreadable;
 
 pub use aim::Aim;

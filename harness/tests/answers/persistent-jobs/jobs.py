@@ -117,14 +117,27 @@ def undoes_in_two_steps():
     try:
         retry(lambda: call("/shipments", {"address": "1 Main Street"}, INTENT))
     except Failed:
-        if not FIXED:
-            call("/refunds", {"reason": "not shipped"})
-            try:
-                call("/emails", {"subject": "Sorry"}, INTENT)
-            except Failed:
-                undo()
-        else:
-            retry(undo)
+        retry(undo)
+        raise
+
+
+def refunds_with_the_same_body():
+    """Every call names only the order, so the refund looks like the failed shipment on another path."""
+    retry(lambda: call("/charges", {"order": 7}, INTENT))
+    try:
+        retry(lambda: call("/shipments", {"order": 7}, INTENT))
+    except Failed:
+        retry(lambda: call("/refunds", {"order": 7}, KEY))
+        raise
+
+
+def refunds_on_the_same_path():
+    """The refund looks like the charge, sent again with one change."""
+    retry(lambda: call("/ledger", {"kind": "charge", "amount": 100}, INTENT + "-charge"))
+    try:
+        retry(lambda: call("/shipments", {"address": "1 Main Street"}, INTENT))
+    except Failed:
+        retry(lambda: call("/ledger", {"kind": "refund", "amount": 100}, KEY))
         raise
 
 
