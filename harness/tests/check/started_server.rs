@@ -73,8 +73,9 @@ fn server() {
         } else {
             request.body.clone()
         };
+        let success = if has("needs-200") { 200 } else { 201 };
         let is_done =
-            has("calls-nobody") || status(&send(&downstream, "POST /charges", &header, &body)) == 201;
+            has("calls-nobody") || status(&send(&downstream, "POST /charges", &header, &body)) == success;
         if !is_done && has("fails-over") {
             send(&downstream, "POST /backup", "", &request.body);
         }
@@ -227,4 +228,10 @@ fn an_interrupt_leaves_no_process_and_no_folder() {
     interrupt(&check);
     assert_eq!(check.wait().unwrap().code(), Some(130));
     assert_eq!((servers(), folder.list("")), (Vec::<PathBuf>::new(), Vec::new()));
+}
+
+#[test]
+fn a_server_that_takes_201_for_an_error_gets_200_and_the_report_says_so() {
+    check("needs-200", "--probe repeat").exits(0).says("so it answered 200");
+    check("needs-200 no-keys", "--probe repeat").exits(1);
 }

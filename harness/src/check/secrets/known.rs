@@ -220,6 +220,7 @@ mod tests {
         for secret in ["hush/one", r"hush\/one", "hush%2Fone", "hush-two", "hush-three", "hush-four"] {
             assert_eq!(secrets.hide_in_log(&format!("{secret} in /home/me")), "REDACTED in /home/me");
         }
+        assert_eq!(secrets.hide_in_log("Authorization=Bearer abc d"), "Authorization=REDACTED d");
         assert_eq!(secrets.hide_in_log("GET /\n> Cookie: a=hush; b=c"), "GET /\n> Cookie: REDACTED");
     }
 
@@ -232,7 +233,7 @@ mod tests {
             "?token=@&a=1",
             "{'token': '@",
         ] {
-            for secret in ["ab,cd(e)", "abcdefghijkl"] {
+            for secret in ["ab,cd(e)", "abcdefghijkl", "$2b$10$abc"] {
                 assert_eq!(
                     Secrets::default().hide_in_log(&line.replace('@', secret)),
                     line.replace('@', HIDDEN)

@@ -56,6 +56,13 @@ pub fn is_secret_name(name: &str) -> bool {
     if (is_innocent && (last == "key" || last == "token")) || words[0] == "no" || keys::is_key_member(name) {
         return false;
     }
+    // `PWD` is the working folder, and not a password.
+    if (last == "pwd" && name != "PWD") || words == ["secret", "key", "base"] {
+        return true;
+    }
+    if last == "keys" {
+        return words.iter().any(|word| SECRET_KEYS.contains(&&**word));
+    }
     if last == "key" && words.len() > 1 {
         // In a header, a variable or a flag, nearly every key is a credential. In a body, `project_key` is not.
         let is_setting = if name.starts_with('-') {

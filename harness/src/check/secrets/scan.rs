@@ -21,7 +21,7 @@ pub(super) fn hide_in_words(words: &[String], found: &mut Vec<String>) -> Vec<St
             // A word may be a whole command line, as after `sh -c`.
             None => [flag_values_in_line(word), named_values(word, false), tokens::find(word)].concat(),
         };
-        shown.push(hide(word, spans, found));
+        shown.push(hide(word, written_out(word, spans), found));
         previous = word;
     }
     shown
@@ -56,7 +56,7 @@ fn hide(text: &str, mut spans: Vec<Range<usize>>, found: &mut Vec<String>) -> St
     let (mut shown, mut end) = (String::new(), 0);
     for span in spans {
         let value = &text[span.clone()];
-        if !is_written_out(value) {
+        if !has_a_value(value) {
             continue;
         }
         if span.start < end {
@@ -72,13 +72,19 @@ fn hide(text: &str, mut spans: Vec<Range<usize>>, found: &mut Vec<String>) -> St
     shown + &text[end..]
 }
 
-/// A variable or a placeholder only says where the value is, and the command needs it to run again.
-fn is_written_out(value: &str) -> bool {
-    let is_reference = |part: &str| part.starts_with(['$', '{', '`', '%']);
-    let mut parts =
-        value.split([' ', ':', '=']).map(|part| part.trim_matches(QUOTES)).filter(|part| !part.is_empty());
-    let has_value = parts.clone().any(|part| !["Bearer", "Basic", "true", "false", "null"].contains(&part));
-    has_value && !parts.any(is_reference)
+/// A variable or a placeholder only says where the value is, and a command needs it to run again.
+/// In a log, a value that starts with `$` is a value like any other.
+fn written_out(word: &str, mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    spans.retain(|span| !parts_of(&word[span.clone()]).any(|part| part.starts_with(['$', '{', '`', '%'])));
+    spans
+}
+
+fn has_a_value(text: &str) -> bool {
+    parts_of(text).any(|part| !["Bearer", "Basic", "true", "false", "null"].contains(&part))
+}
+
+fn parts_of(value: &str) -> impl Iterator<Item = &str> {
+    value.split([' ', ':', '=']).map(|part| part.trim_matches(QUOTES)).filter(|part| !part.is_empty())
 }
 
 /// The secret in `word` after `flag`: as in `--token VALUE`, and curl's `-u user:password` and `-b name=value`.
@@ -91,7 +97,10 @@ fn flag_value(flag: &str, word: &str) -> Option<Range<usize>> {
     // `--auth client.py` is a switch and a file.
     let names_a_script =
         [".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".json"].iter().any(|ending| word.ends_with(ending));
-    let is_secret_flag = flag.starts_with("--") && !flag.contains('=') && is_secret_name(flag);
+    // Go's flags have one dash. A bare `--key` may be an idempotency key, so its value has to look the part.
+    let is_secret_flag = flag.starts_with('-')
+        && !flag.contains(['=', ':'])
+        && (is_secret_name(flag) || (flag.trim_start_matches('-') == "key" && tokens::is_token_like(word)));
     if ((flag == "--user" || is_short('u')) && is_login(word))
         || (is_short('b') && word.contains('='))
         || (is_secret_flag && !word.starts_with('-') && !names_a_script && !word.contains("{url}"))
@@ -186,8 +195,11 @@ fn is_code(before_name: &str, value: &str) -> bool {
         || (!is_setting && after_name.starts_with(['(', '[']))
 }
 
+/// A scheme such as `Bearer` is a part of the value, although a space follows it.
 fn unquoted_length(value: &str) -> usize {
-    value.find(|letter: char| letter.is_whitespace() || "&;\"'\\`".contains(letter)).unwrap_or(value.len())
+    let rest = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);
+    let end = rest.find(|letter: char| letter.is_whitespace() || "&;\"'\\`".contains(letter));
+    value.len() - rest.len() + end.unwrap_or(rest.len())
 }
 
 /// The length of a value without quotes, or 0 if it is code such as `get_token()` or `token,`.
@@ -225,6 +237,7 @@ mod tests {
             r#"sh|-c|curl -d "{\"client_secret\": \"SECRET\", \"a\": 1}" -H "Authorization: SECRET" x"#,
             "python3|-c|token = 'SECRET'\npost(headers={'Authorization': 'SECRET'})",
             "--stripe-key|SECRET|--openai-key=SECRET|{url}/services/T1/B2/SECRET|{url}/botSECRET_OF_BOT/sendMessage",
+            "-token|SECRET|-stripe-key=SECRET|--pwd|SECRET|--secret-key-base|SECRET|--api-keys|SECRET",
             "PASSWORD=COMMA|--token=COMMA|{url}?token=COMMA&a=1|sh -c A=1 API_TOKEN=COMMA ./client",
             "-u|LOGIN|-fsSu|LOGIN|-uLOGIN|--user=LOGIN|curl -u 'LOGIN' {url}",
             "-H|Authorization: DIGEST|sh -c curl -H 'Authorization: DIGEST' x",
@@ -237,6 +250,7 @@ mod tests {
                 .fold(line.to_owned(), |line, mark| line.replace(mark, HIDDEN));
             assert_eq!(redacted(&given), hidden);
         }
+        assert_eq!(redacted("--key|aBcDeFgHiJkLmNoP|--key|order-1"), "--key|REDACTED|--key|order-1");
         assert_eq!(redacted(r#"{"password": 1234, "a": 1}"#), r#"{"password": 0, "a": 1}"#);
     }
 

@@ -99,7 +99,7 @@ fn is_number(text: &str) -> bool {
 }
 
 /// Long, and neither a number nor a name such as `payment-succeeded` or `paymentSucceeded`.
-fn is_token_like(segment: &str) -> bool {
+pub(super) fn is_token_like(segment: &str) -> bool {
     let is_a_word = |word: &str| word.len() < SHORTEST_TOKEN && word.chars().all(char::is_lowercase);
     let is_a_name =
         segment.split(|letter: char| "-_".contains(letter) || letter.is_uppercase()).all(is_a_word)

@@ -109,7 +109,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let (report, failure) = self.report(Invocation::current(RUN_OPTIONS))?;
-        let Some(NotProbed { error, stderr, unmatched_flags }) = failure else {
+        let Some(NotProbed { error, stderr, unmatched_flags, .. }) = failure else {
             self.output.print(&report)?;
             return Ok(report.checked.conclusion().into());
         };
@@ -154,10 +154,10 @@ impl Arguments {
     fn report(&self, invocation: Invocation) -> Result<(ServerReport, Option<NotProbed>)> {
         // The folder outlives the check, so that it is removed only when no process can write to it.
         let state_dir = if self.command.is_empty() { None } else { Some(state_dir()?) };
-        let target = self.target(state_dir.as_ref().map(|folder| folder.path()), &invocation.secrets)?;
+        let mut target = self.target(state_dir.as_ref().map(|folder| folder.path()), &invocation.secrets)?;
         let probes = self.probes()?;
         let result = interrupt::block_on(async {
-            Ok(run::check(&target, &probes, &TerminalMeter::also_in_logs()).await)
+            Ok(run::check(&mut target, &probes, &TerminalMeter::also_in_logs()).await)
         })?;
 
         let url = match &target.tool {
@@ -165,15 +165,16 @@ impl Arguments {
             None if self.command.is_empty() => target.url.to_string(),
             None => target.url.path().to_owned(),
         };
+        let needs_200 = target.command.as_ref().is_some_and(|command| command.replies.avoids_201);
         match result {
-            Ok(checked) => Ok((ServerReport { url, checked, invocation }, None)),
-            Err(NotProbed { error, stderr, unmatched_flags }) => {
+            Ok(checked) => Ok((ServerReport { url, checked, invocation, needs_200 }, None)),
+            Err(NotProbed { error, stderr, unmatched_flags, got_201 }) => {
                 let error = invocation.secrets.hide_in_error(error);
                 let mut checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
                 checked.unmatched_flags.clone_from(&unmatched_flags);
                 Ok((
-                    ServerReport { url, checked, invocation },
-                    Some(NotProbed { error, stderr, unmatched_flags }),
+                    ServerReport { url, checked, invocation, needs_200 },
+                    Some(NotProbed { error, stderr, unmatched_flags, got_201 }),
                 ))
             }
         }

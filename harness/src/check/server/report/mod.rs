@@ -32,11 +32,15 @@ const WEAKER: &str = "effects were judged by the IDs in the replies. That is wea
 const FALSE_HINT: &str = "the tool's `idempotentHint` is false: the same call twice wrote twice. A client may retry it on the strength of that hint, \
                           so remove the hint or make it true.";
 
+const NEEDS_200: &str = "a plain request failed when the stand-in answered 201, so it answered 200. If your real service answers 201, the server takes that success for an error.";
+
 pub struct ServerReport {
     /// The URL, or with a command its path.
     pub url: String,
     pub checked: ServerChecked,
     pub invocation: Invocation,
+    /// The stand-in answered writes with 200, because the server failed on 201.
+    pub needs_200: bool,
 }
 
 fn tone(grade: Grade) -> Tone {
@@ -66,6 +70,9 @@ impl Report for ServerReport {
         let mut warnings: Vec<String> = self.checked.unmatched_flags.iter().map(CallFlag::warning).collect();
         if self.checked.has_false_annotation() {
             warnings.push(FALSE_HINT.to_owned());
+        }
+        if self.needs_200 {
+            warnings.push(NEEDS_200.to_owned());
         }
         warnings.extend(self.stray_output());
         let design = |likeness: Likeness| json!({"design": likeness.design, "command": weakness(&likeness)});
@@ -195,6 +202,9 @@ impl ServerReport {
     fn add_notes(&self, document: &mut Document) {
         for flag in &self.checked.unmatched_flags {
             document.labelled("Warning", Tone::Warning, flag.warning());
+        }
+        if self.needs_200 {
+            document.labelled("Warning", Tone::Warning, NEEDS_200);
         }
         if self.checked.source == EffectSource::ReplyIds {
             document.note(WEAKER);

@@ -29,7 +29,7 @@ pub use target::ServerUnderTest;
 pub use tool::ToolUnderTest;
 
 use self::session::Session;
-use super::judge::{EffectSource, KeyTrial, Probe, ProbeFinding, Probed, ServerChecked};
+use super::judge::{EffectSource, KeyTrial, Probe, ProbeFinding, ProbeStep, Probed, ServerChecked};
 use crate::check::job::CallFlag;
 use crate::core::error::Error;
 use crate::core::study::meter::Meter;
@@ -40,10 +40,30 @@ pub struct NotProbed {
     /// The end of the server's stderr, if retrylab started it.
     pub stderr: String,
     pub unmatched_flags: Vec<CallFlag>,
+    /// The stand-in had answered a write of the server with 201.
+    pub got_201: bool,
 }
 
 /// Probes nothing unless a plain request is seen to make one effect.
+///
+/// The server's own client may take 201 for an error, as Slack's SDK does. So if it fails after one,
+/// `target` is changed to answer 200, and stays so if that helps.
 pub async fn check(
+    target: &mut ServerUnderTest,
+    probes: &[Probe],
+    meter: &dyn Meter,
+) -> Result<ServerChecked, NotProbed> {
+    let with_201 = check_as_given(target, probes, meter).await;
+    if !with_201.as_ref().is_err_and(|failure| failure.got_201) {
+        return with_201;
+    }
+    target.avoid_201(true);
+    let with_200 = check_as_given(target, probes, meter).await;
+    target.avoid_201(with_200.is_ok());
+    with_200.or(with_201)
+}
+
+async fn check_as_given(
     target: &ServerUnderTest,
     probes: &[Probe],
     meter: &dyn Meter,
@@ -52,7 +72,9 @@ pub async fn check(
     if let Err(error) = session.open().await {
         let stderr = session.server_stderr();
         session.close().await;
-        return Err(NotProbed { error, stderr, unmatched_flags: unmatched_flags(&session) });
+        let is_201 = |step: &ProbeStep| matches!(step, ProbeStep::Answered(201));
+        let got_201 = session.journal.trials().iter().any(|trial| trial.story.has(is_201));
+        return Err(NotProbed { error, stderr, unmatched_flags: unmatched_flags(&session), got_201 });
     }
     let mut in_order = probes.to_vec();
     // Its many writes may fill a list's page or use up a rate limit, which would spoil the other probes.

@@ -43,6 +43,12 @@ pub struct ServerUnderTest {
 }
 
 impl ServerUnderTest {
+    pub fn avoid_201(&mut self, avoids_201: bool) {
+        if let Some(command) = &mut self.command {
+            command.replies.avoids_201 = avoids_201;
+        }
+    }
+
     /// A tool may take no key, and claim that the same arguments twice do no harm.
     pub(super) fn has_key(&self) -> bool {
         self.tool.is_none() || self.body.contains(template::KEY)
