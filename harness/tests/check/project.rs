@@ -112,6 +112,19 @@ fn a_duplicate_without_any_fault_fails_although_no_scenario_ran() {
 }
 
 #[test]
+fn a_second_write_with_a_key_of_its_own_is_named_first() {
+    let Some(python) = python() else { return };
+    let folder =
+        Folder::new().with("retrylab.toml", shop(&python, "")).with("client.py", CLIENT).committed("");
+    let folder = folder.with("client.py", CLIENT.replace(r#"["/tickets"]"#, r#"["/tickets"] * 2"#));
+    let report = folder.run("snapshot --base main --update").exits(0).stdout;
+    assert!(
+        report.starts_with("More writes: shop makes 2 writes without any fault, and 1 in main."),
+        "{report}"
+    );
+}
+
+#[test]
 fn an_old_finding_passes_in_a_new_scenario_but_excuses_no_second_call() {
     let Some(python) = python() else { return };
     let client = CLIENT.replace("True", "False");

@@ -13,7 +13,7 @@ use crate::core::study::snapshot::{
 
 /// It ends the figures of a run whose calls were not the same in every attempt.
 const VARIES: &str = " calls that vary";
-/// Calls that vary have changed once they have doubled or halved, and by at least this many.
+/// Calls that vary have changed once there are 1.6 times as many or as few, and by at least this many.
 const MIN_CALLS_CHANGED: u64 = 3;
 
 /// What one run of the whole check gave.
@@ -131,7 +131,7 @@ fn rank(run: &RecordedRun) -> u8 {
 
 fn is_alike(left: &RecordedRun, right: &RecordedRun) -> bool {
     let (ours, theirs) = (call_count(left), call_count(right));
-    let has_about_as_many_calls = ours.abs_diff(theirs) < ours.min(theirs).max(MIN_CALLS_CHANGED);
+    let has_about_as_many_calls = ours.abs_diff(theirs) < (ours.min(theirs) * 3 / 5).max(MIN_CALLS_CHANGED);
     if left.verdict != right.verdict || effects(left) != effects(right) || !has_about_as_many_calls {
         false
     } else if left.figures.ends_with(VARIES) || right.figures.ends_with(VARIES) {

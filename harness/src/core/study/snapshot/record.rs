@@ -168,6 +168,12 @@ impl RecordedRun {
         Verdict::parse(&self.verdict).ok()
     }
 
+    /// How many writes the job consists of, if this run has made them all and no more.
+    pub fn writes_if_ok(&self) -> Option<u64> {
+        let number = self.figures.split(' ').next()?.replace(',', "").parse().ok()?;
+        if self.plain_verdict() == Some(Verdict::Ok) { Some(number) } else { None }
+    }
+
     pub(super) fn does(&self, harm: Harm) -> bool {
         match harm {
             Harm::Verdict(verdict) => self.plain_verdict() == Some(verdict),

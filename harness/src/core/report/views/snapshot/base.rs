@@ -1,11 +1,13 @@
 //! What `snapshot --base` says before and after the changes: which of them fail the pull request.
 
+use std::collections::BTreeSet;
+
 use super::changes::{change_label, some_of};
 use crate::core::input::word;
 use crate::core::report::document::{Document, Tone};
 use crate::core::report::views::phrase::count;
 use crate::core::study::Conclusion;
-use crate::core::study::snapshot::{BaseReview, Regression, without_call};
+use crate::core::study::snapshot::{BaseReview, Change, Regression, without_call};
 
 /// A reader who sees only the first lines has to learn the worst.
 pub(super) fn add_opening(document: &mut Document, base: &BaseReview) {
@@ -42,6 +44,25 @@ pub(super) fn add_opening(document: &mut Document, base: &BaseReview) {
         let number = count(runs.len() as u64, "run");
         let text = format!("{} has {number} that this checkout leaves out: {}.", base.name, some_of(&runs));
         document.labelled("Not compared", Tone::Warning, text);
+    }
+}
+
+/// A program's clean run says how many writes are right, so one that always writes twice has no duplicate.
+pub(super) fn add_more_writes(document: &mut Document, base: &BaseReview, changes: &[Change]) {
+    let checks: BTreeSet<&String> = changes.iter().filter_map(|change| change.check.as_ref()).collect();
+    for check in checks {
+        let own = || changes.iter().filter(|change| change.check.as_ref() == Some(check));
+        let before = own().filter_map(|change| change.old_run.as_ref()?.writes_if_ok()).max();
+        let after = own().filter_map(|change| change.new_run.as_ref()?.writes_if_ok()).max();
+        if let (Some(before), Some(after)) = (before, after)
+            && after > before
+        {
+            let text = format!(
+                "{check} makes {after} writes without any fault, and {before} in {}. They are taken to be intended.",
+                base.name
+            );
+            document.labelled("More writes", Tone::Warning, text);
+        }
     }
 }
 

@@ -38,6 +38,7 @@ impl Report for SnapshotReport<'_> {
         let mut document = Document::default();
         if let Some(base) = self.base {
             base::add_opening(&mut document, base);
+            base::add_more_writes(&mut document, base, &self.review.changes);
         }
         self.changes().add_to(&mut document);
         add_outwaited(&mut document, self.comparisons);
