@@ -115,7 +115,7 @@ fn a_job_that_starts_again_is_caught_and_one_sentence_says_why() {
 
 #[test]
 fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
-    for after in ["GET /balance ||", "PUT /state ||{}", r#"POST /v1/chat/completions ||{"model": "m"}"#] {
+    for after in ["GET /balance ||", r#"POST /v1/chat/completions ||{"model": "m"}"#] {
         let job = format!("retry | POST /oauth/token || grant_type=password\n{CHARGE}\nrestart | {after}");
         let ran = check(&job, "--json").exits(1);
         assert_eq!(items(&ran.json()["scenarios"]).len(), 15);
@@ -260,16 +260,16 @@ fn safe_clients_pass_wherever_their_key_is() {
 
 #[test]
 fn a_put_or_a_delete_is_keyed_by_its_path() {
-    let put = "--submit 'PUT /t/*' --scenario response-lost --fail-on duplicate,false-failure,wrong-write";
+    let put = "--scenario response-lost --fail-on duplicate,false-failure,wrong-write";
     check("retry | PUT /t/{fresh} || {}", put).exits(1).says("went to another path");
     check("retry | PUT /t/7 || [1] |", put).exits(1).says("an empty body");
     check("retry | PUT /t/7 | If-None-Match: * | {}", put)
         .exits(1)
         .says("Got 412")
         .says("refusal of the repeat");
-    check("retry | DELETE /t/7 ||", &put.replace("PUT", "DELETE")).exits(1).says("Got 404");
+    check("retry | DELETE /t/7 ||", put).exits(1).says("Got 404");
     check("retry | PUT /t/7 || [1]\nretry | PUT /t/7 || [2]", put).exits(0);
-    check("retry | PUT /t/7 || {}", "").exits(3).says("add --submit 'PUT /t/7'");
+    check("retry | PUT /t/7 || {}", "").exits(0);
 }
 
 #[test]
@@ -291,9 +291,6 @@ fn what_cannot_be_seen_is_neither_passed_nor_blamed() {
     let twice = format!("{reports}\n!ignore | POST /log || [\"failed\"]");
     check(&twice, "--scenario response-lost@2").exits(3);
     check("retry | POST /a || [1]", "--harmless /a").exits(3).says("nothing to check");
-    check(&format!("{CHARGE}\nretry | PUT /p/7 || [1]"), "")
-        .exits(0)
-        .says("--submit 'POST /charges' --submit 'PUT /p/*'");
 }
 
 #[test]

@@ -146,6 +146,7 @@ impl Gateway {
         tokio::spawn(async move {
             let _shares = (body_share, call_share);
             let call = inspected.as_ref().map(|inspected| inspected.call);
+            let error_body = inspected.as_ref().and_then(|inspected| inspected.error_body);
             let (key, tool, content) =
                 inspected.map_or((None, None, None), |read| (read.key, read.tool, read.content));
             Visit {
@@ -156,6 +157,7 @@ impl Gateway {
                 key,
                 tool,
                 content,
+                error_body,
                 order,
                 plan,
                 hang_up,

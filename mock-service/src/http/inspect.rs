@@ -33,12 +33,23 @@ pub struct Inspected {
     pub tool: Option<String>,
     /// What it asks for. Without it, the ticket service reads the body itself.
     pub content: Option<Content>,
+    /// What makes the body of an injected error from its status, if its client cannot read the usual one.
+    pub error_body: Option<fn(u16) -> String>,
 }
 
 impl Inspected {
     /// A call that gets the fault which the script has for its own number.
     pub fn new(call: CallId, key: Option<String>) -> Self {
-        Self { call, scripted_as: Some(call), plan: None, key, is_routine: false, tool: None, content: None }
+        Self {
+            call,
+            scripted_as: Some(call),
+            plan: None,
+            key,
+            is_routine: false,
+            tool: None,
+            content: None,
+            error_body: None,
+        }
     }
 }
 

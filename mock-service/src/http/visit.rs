@@ -50,6 +50,8 @@ pub struct Visit<'a> {
     pub(super) tool: Option<String>,
     /// What it asks for, if an inspector has read that.
     pub(super) content: Option<request::Content>,
+    /// What makes the body of an injected error, if its protocol has a form of its own for that.
+    pub(super) error_body: Option<fn(u16) -> String>,
     /// The call's position among those of all kinds.
     pub(super) order: u64,
     pub(super) plan: Plan,
@@ -213,7 +215,8 @@ impl Visit<'_> {
         }
         match fate {
             Fate::Error { status, retry_after } => {
-                Some(injected_error(status, retry_after, &self.options.error_body))
+                let body = self.options.error_body.clone().or(self.error_body.map(|make| make(status)));
+                Some(injected_error(status, retry_after, body))
             }
             Fate::Crash { downtime } => {
                 self.activity.ask_for_crash(downtime);
@@ -239,9 +242,9 @@ impl Visit<'_> {
     }
 }
 
-fn injected_error(status: u16, retry_after: Option<Micros>, body: &Option<String>) -> Response<Body> {
+fn injected_error(status: u16, retry_after: Option<Micros>, body: Option<String>) -> Response<Body> {
     let mut response = match body {
-        Some(body) => respond_with_text(status, body.clone()),
+        Some(body) => respond_with_text(status, body),
         None => problem(status, "retrylab injected this error."),
     };
     if let Some(span) = retry_after {

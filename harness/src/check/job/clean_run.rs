@@ -1,6 +1,6 @@
 //! The specification of a job, learnt from two runs without faults: its calls and its writes.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::id::{is_id, looks_random};
@@ -34,7 +34,7 @@ struct WrittenOperation {
     /// How many writes each run made to it.
     writes: [usize; 2],
     /// The slots whose words tell those writes apart.
-    steady_slots: BTreeSet<u64>,
+    steady_slots: HashSet<u64>,
 }
 
 #[derive(Debug)]
@@ -74,11 +74,11 @@ impl CleanRun {
         let mut clean = Self { steady_segments, ..Self::default() };
 
         let mut operations: Vec<(JobOperation, [Vec<Arc<JobRequest>>; 2])> = Vec::new();
+        let mut positions: HashMap<JobOperation, usize> = HashMap::new();
         for (which, run) in [second, first].into_iter().enumerate() {
             for request in distinct_writes(run) {
                 let template = clean.template(&request.operation);
-                let index =
-                    operations.iter().position(|(known, _)| *known == template).unwrap_or(operations.len());
+                let index = *positions.entry(template.clone()).or_insert(operations.len());
                 if index == operations.len() {
                     operations.push((template, Default::default()));
                 }
@@ -106,6 +106,20 @@ impl CleanRun {
         self.writes.iter().map(|write| write.expected).sum()
     }
 
+    /// How many effects a count of the user's own service has to show. A PUT or a DELETE may change
+    /// what is there and add nothing, so beside other writes it need not show.
+    pub fn effects_that_add(&self) -> u64 {
+        let adding = self.writes.iter().filter(|write| !write.samples[0].is_keyed_by_path());
+        adding.map(|write| write.expected).sum::<u64>().max(1)
+    }
+
+    /// Whether `request` tells a monitor of something that does not happen without faults.
+    pub fn is_report_of_a_fault(&self, request: &JobRequest) -> bool {
+        request.is_write()
+            && request.protocol.is_report()
+            && !self.operations.contains_key(&self.template(&request.operation))
+    }
+
     /// The most writes that one run made to this operation. `None` unless both runs wrote to it.
     pub fn writes_to(&self, operation: &JobOperation) -> Option<usize> {
         let [first, second] = self.operations.get(&self.template(operation))?.writes;
@@ -118,44 +132,34 @@ impl CleanRun {
         first: &[Arc<JobRequest>],
         second: &[Arc<JobRequest>],
     ) {
-        if first.len() != second.len() {
-            self.disagreement.get_or_insert((template.to_string(), first.len(), second.len()));
+        let writes = [effects_of(first), effects_of(second)];
+        if writes[0] != writes[1] {
+            self.disagreement.get_or_insert((template.to_string(), writes[0], writes[1]));
         }
-        let all_words =
-            |run: &[Arc<JobRequest>]| run.iter().map(|request| shape::words(request)).collect::<Vec<_>>();
-        let (first_words, second_words) = (all_words(first), all_words(second));
-        let mut slots = shape::steady_slots(&first_words, &second_words);
-        let steady = |run: &[Words], slots: &BTreeSet<u64>| -> Vec<Words> {
-            run.iter().map(|words| shape::at_slots(words.clone(), slots)).collect()
-        };
-        let sorted = |mut run: Vec<Words>| {
-            run.sort();
-            run
-        };
-        // The same words in other combinations, such as a counter that threads share, tell nothing apart.
-        if sorted(steady(&first_words, &slots)) != sorted(steady(&second_words, &slots)) {
-            slots.clear();
-        }
+        let (slots, [first_words, second_words]) = shape::steady_words([first, second]);
 
-        for (request, words) in second.iter().zip(steady(&second_words, &slots)) {
+        let start = self.writes.len();
+        let mut resources = HashSet::new();
+        for (request, words) in second.iter().zip(second_words) {
             let index = *self.by_words.entry(digest((&template, &words))).or_insert(self.writes.len());
+            // Any number of PUTs to one path are one effect.
+            let is_new_effect = !request.is_keyed_by_path() || resources.insert((index, request.key_text()));
             match self.writes.get_mut(index) {
-                Some(write) => write.add(request, true),
+                Some(write) => write.add(request, is_new_effect),
                 None => self.writes.push(ExpectedWrite::new(request, &template, words)),
             }
         }
-        for write in self.writes.iter_mut().filter(|write| write.template == template) {
+        for write in &mut self.writes[start..] {
             let ids: HashSet<u64> = write.samples.iter().map(|sample| shape::ids(sample)).collect();
             write.differs_by_ids = write.expected > 1
                 && !write.samples[0].is_keyed_by_path()
                 && ids.len() == write.samples.len();
         }
-        for (request, words) in first.iter().zip(steady(&first_words, &slots)) {
+        for (request, words) in first.iter().zip(first_words) {
             if let Some(&index) = self.by_words.get(&digest((&template, &words))) {
                 self.writes[index].add(request, false);
             }
         }
-        let writes = [first.len(), second.len()];
         self.operations.insert(template, WrittenOperation { writes, steady_slots: slots });
     }
 
@@ -187,7 +191,7 @@ impl CleanRun {
         let Some(operation) = self.operations.get(&template) else {
             return self.sent_elsewhere(request, earlier);
         };
-        let words = shape::at_slots(shape::words(request), &operation.steady_slots);
+        let words = shape::words(request).at_slots(|slot| operation.steady_slots.contains(&slot));
         if let Some(&exact) = self.by_words.get(&digest((&template, &words))) {
             return Some(exact);
         }
@@ -215,7 +219,10 @@ impl CleanRun {
         })?;
         // After "started" has been confirmed, "retrying" is another message and not the same one again.
         let is_done = latest[best].is_some_and(|(_, call)| !call.has_failed());
-        if is_done && shape::has_another_body(request, &words, &self.writes[best].words) {
+        let known = &self.writes[best];
+        let is_unrelated = !request.is_keyed_by_path()
+            && latest[best].is_some_and(|(_, call)| shape::are_unrelated(request, &call.request));
+        if is_unrelated || (is_done && shape::has_another_body(request, &words, &known.words)) {
             None
         } else {
             Some(best)
@@ -273,14 +280,18 @@ impl ExpectedWrite {
 
     fn add(&mut self, request: &Arc<JobRequest>, is_expected: bool) {
         let path = &request.operation.path;
-        let is_known_path = || self.samples.iter().any(|sample| sample.operation.path == *path);
-        // Any number of PUTs to one path are one effect.
-        if is_expected && !(request.is_keyed_by_path() && is_known_path()) {
+        if is_expected {
             self.expected += 1;
         }
         self.operation = self.operation.masked(|index, segment| path.split('/').nth(index) != Some(segment));
         self.samples.push(Arc::clone(request));
     }
+}
+
+/// How many effects these different writes have. All that replace one resource have one.
+fn effects_of(writes: &[Arc<JobRequest>]) -> usize {
+    let mut resources = HashSet::new();
+    writes.iter().filter(|write| !write.is_keyed_by_path() || resources.insert(write.key_text())).count()
 }
 
 /// The writes of a clean run. A request that is sent again as it was counts once.

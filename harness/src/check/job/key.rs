@@ -3,8 +3,8 @@
 use http::{HeaderMap, HeaderName};
 
 use crate::check::protocol::content::{Content, last_name};
-use crate::check::protocol::keys;
 use crate::check::protocol::mcp::{ARGUMENTS, is_in_meta};
+use crate::check::protocol::{Call, Incoming, keys};
 use crate::check::tools::read::Definition;
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +28,8 @@ pub enum KeyLocation {
     Members(Vec<String>),
     /// A PUT or a DELETE names what it writes.
     Path,
+    /// So does a write to an item in a table. These members are its primary key.
+    PrimaryKey(String),
 }
 
 impl KeyLocation {
@@ -43,21 +45,31 @@ impl KeyLocation {
 
 impl KeyFinder {
     /// What a flag names goes before what is usual, and a header before the body.
-    pub(super) fn find(&self, headers: &HeaderMap, content: &Content) -> Option<FoundKey> {
-        let named_field = self.field.as_ref().and_then(|field| {
-            in_members(content, |member| {
-                member == field || (!field.starts_with('/') && last_name(member) == field)
-            })
-        });
+    pub(super) fn find(&self, request: &Incoming, call: &dyn Call) -> Option<FoundKey> {
+        let content = request.content;
+        let of_its_protocol = || match call.own_key() {
+            Some((name, text)) => {
+                Some(FoundKey { text, location: KeyLocation::Members(vec![name.to_owned()]) })
+            }
+            None => keys::own_member(request).and_then(|name| in_members(content, |member| member == name)),
+        };
         let embedded = || {
             let is_key = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
             let (member, text) = keys::embedded(content, &is_key)?;
             Some(FoundKey { text, location: KeyLocation::Members(vec![member]) })
         };
-        named_field
-            .or_else(|| self.find_in_headers(headers))
+        self.find_named_field(content)
+            .or_else(|| self.find_in_headers(request.headers))
             .or_else(|| in_members(content, is_usual_member))
+            .or_else(of_its_protocol)
             .or_else(embedded)
+    }
+
+    pub(super) fn find_named_field(&self, content: &Content) -> Option<FoundKey> {
+        let field = self.field.as_ref()?;
+        in_members(content, |member| {
+            member == field || (!field.starts_with('/') && last_name(member) == field)
+        })
     }
 
     pub fn find_in_headers(&self, headers: &HeaderMap) -> Option<FoundKey> {
@@ -71,13 +83,14 @@ impl KeyFinder {
     /// It ignores any other argument, and never sees a header.
     pub(super) fn find_in_tool_call(
         &self,
-        headers: &HeaderMap,
-        content: &Content,
+        request: &Incoming,
+        call: &dyn Call,
         tool: Option<&Definition>,
     ) -> Option<FoundKey> {
         if self.field.is_some() || self.header.is_some() {
-            return self.find(headers, content);
+            return self.find(request, call);
         }
+        let content = request.content;
         let declared = tool.map(Definition::key_parameter);
         let is_key_argument = |member: &str| match &declared {
             Some(path) => *path == Some(without_indexes(&member[ARGUMENTS.len()..])),
@@ -113,9 +126,9 @@ fn in_header(headers: &HeaderMap, name: &str) -> Option<FoundKey> {
 
 fn in_members(content: &Content, is_key: impl Fn(&str) -> bool) -> Option<FoundKey> {
     let (mut names, mut values) = (Vec::new(), Vec::new());
-    for (name, value) in &content.members {
+    for (name, value) in content.members.iter() {
         if !value.is_empty() && is_key(name) {
-            names.push(name.clone());
+            names.push(name.to_owned());
             values.push(String::from_utf8_lossy(value));
         }
     }

@@ -7,13 +7,16 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{Method, Request};
 use retrylab_mock_service::CallKind;
+use retrylab_mock_service::http::inspect::is_cheap_to_parse;
 use serde_json::Value;
 
 use super::id::{IdKind, is_id};
 use super::key::{FoundKey, KeyFinder, KeyLocation};
 use super::operation::{JobOperation, OperationPattern};
 use crate::check::protocol::content::Content;
-use crate::check::protocol::{self, Call, Harmless, Incoming, mcp};
+use crate::check::protocol::content::encoding::opened_body;
+use crate::check::protocol::content::json::JsonText;
+use crate::check::protocol::{self, Call, Harmless, Incoming, READS_BY_NAME, ResourceChange, mcp};
 use crate::check::secrets::is_credential_member;
 use crate::check::tools::{ToolKind, ToolSet};
 
@@ -56,6 +59,8 @@ pub struct JobRequest {
     pub tool: Option<ToolCall>,
     pub role: CallRole,
     pub key: Option<FoundKey>,
+    /// What it does to the resource that its key names, if it is a PUT, a DELETE or the like.
+    pub change: Option<ResourceChange>,
     /// What it asks for, without its key and its credentials.
     pub content: Content,
     /// Equal for requests that ask for the same thing, however their JSON is laid out.
@@ -67,45 +72,66 @@ pub struct JobRequest {
 impl Reader {
     pub fn read(&self, request: &Request<Bytes>) -> JobRequest {
         let (uri, headers) = (request.uri(), request.headers());
-        let json: Option<Value> = serde_json::from_slice(request.body()).ok();
+        // The built-in service refuses a body that is too large to open. A proxy passes it on unread.
+        let body = &opened_body(request).unwrap_or_else(|_| request.body().clone());
+        let json = JsonText::parse(body);
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let mut content =
-            Content::read(uri.query().unwrap_or_default(), media_type, request.body(), json.as_ref());
+        let mut content = Content::read(uri.query().unwrap_or_default(), media_type, body, json);
         let (method, path) = (request.method(), uri.path());
-        let protocol =
-            protocol::recognise(&Incoming { method, path, headers, content: &content, json: json.as_ref() });
+        let incoming = Incoming { method, path, headers, content: &content, body, json };
+        let protocol = protocol::recognise(&incoming);
         let operation =
             JobOperation { method: method.to_string(), path: path.to_owned(), name: protocol.name() };
 
-        let tool = json.as_ref().and_then(|message| self.tool_call(message));
+        let message = json.filter(|_| content.members.has("/jsonrpc"));
+        let tool = message.and_then(|message| self.tool_call(&message.outline(2)));
+        let (key, change) = self.key(&incoming, &*protocol, tool.as_ref());
         let guessed = match tool.as_ref().and_then(|tool| tool.kind) {
             Some(ToolKind::Write) => CallRole::Write,
             Some(_) => CallRole::Harmless(Harmless::ReadOnlyTool),
-            None => guess_role(method, &*protocol),
+            None => guess_role(method, &*protocol, key.as_ref()),
         };
         let role = self.role(&operation, guessed);
-        let key = match (&*operation.method, &tool) {
-            ("PUT" | "DELETE", _) => {
-                Some(FoundKey { text: operation.path.clone(), location: KeyLocation::Path })
+        let subject = match json.and_then(|json| json.get("subject")) {
+            Some(subject) if is_cheap_to_parse(subject.text().as_bytes()) => {
+                serde_json::from_str(subject.text()).unwrap_or_default()
             }
-            (_, Some(tool)) if self.tools.is_some() => {
-                let definition = self.tools.as_ref().and_then(|tools| tools.get(&tool.name));
-                self.keys.find_in_tool_call(headers, &content, definition)
-            }
-            _ => self.keys.find(headers, &content),
+            _ => content.text("/subject").into(),
         };
-        if let Some(FoundKey { location: KeyLocation::Members(names), .. }) = &key {
-            for name in names {
-                content.members.remove(name);
-            }
-        }
-        content.members.retain(|name, _| !is_credential_member(name) && !protocol.is_envelope(name));
+        let holds_the_key = |name: &str| match key.as_ref().map(|key| &key.location) {
+            Some(KeyLocation::Members(names)) => names.binary_search_by(|known| (**known).cmp(name)).is_ok(),
+            _ => false,
+        };
+        content.members.retain(|name, _| {
+            !holds_the_key(name) && !is_credential_member(name) && !protocol.is_envelope(name)
+        });
         let fingerprint = digest((&operation, &content.members));
-        let subject = match &json {
-            Some(json) => json["subject"].clone(),
-            None => content.text("/subject").into(),
-        };
-        JobRequest { operation, protocol, tool, role, key, content, fingerprint, subject }
+        JobRequest { operation, protocol, tool, role, key, change, content, fingerprint, subject }
+    }
+
+    /// The key of a write that replaces or removes a resource is the name of that resource.
+    fn key(
+        &self,
+        request: &Incoming,
+        call: &dyn Call,
+        tool: Option<&ToolCall>,
+    ) -> (Option<FoundKey>, Option<ResourceChange>) {
+        if let Some(resource) = protocol::resource(call, request) {
+            let (text, location) = match (resource.named_by, self.keys.find_named_field(request.content)) {
+                (None, _) => (resource.name, KeyLocation::Path),
+                (Some(_), Some(FoundKey { text, location: KeyLocation::Members(names) })) => {
+                    (text, KeyLocation::PrimaryKey(names.join(" and ")))
+                }
+                (Some(members), _) => (resource.name, KeyLocation::PrimaryKey(members)),
+            };
+            return (Some(FoundKey { text, location }), Some(resource.change));
+        }
+        match (&self.tools, tool) {
+            (Some(tools), Some(tool)) => {
+                (self.keys.find_in_tool_call(request, call, tools.get(&tool.name)), None)
+            }
+            _ => (self.keys.find(request, call), None),
+        }
     }
 
     fn tool_call(&self, message: &Value) -> Option<ToolCall> {
@@ -135,11 +161,16 @@ impl Reader {
 }
 
 /// What a request is when no flag names it.
-fn guess_role(method: &Method, protocol: &dyn Call) -> CallRole {
+fn guess_role(method: &Method, protocol: &dyn Call, key: Option<&FoundKey>) -> CallRole {
+    // A read may look for a key in its body, but only a write has a use for one in a header.
+    let has_key_header = key.is_some_and(|key| matches!(key.location, KeyLocation::Header(_)));
     match *method {
-        Method::POST => protocol.harmless().map_or(CallRole::Write, CallRole::Harmless),
-        Method::PATCH => CallRole::Write,
-        Method::PUT | Method::DELETE => CallRole::Harmless(Harmless::Idempotent),
+        Method::POST => match protocol.harmless() {
+            Some(READS_BY_NAME) if has_key_header => CallRole::Write,
+            Some(why) => CallRole::Harmless(why),
+            None => CallRole::Write,
+        },
+        Method::PATCH | Method::PUT | Method::DELETE => CallRole::Write,
         _ => CallRole::Harmless(Harmless::Read),
     }
 }
@@ -182,8 +213,9 @@ impl JobRequest {
         self.key.as_ref().map(|key| &*key.text)
     }
 
+    /// Whether its key names what it writes, as the path of a PUT does. Repeats of it are one effect.
     pub fn is_keyed_by_path(&self) -> bool {
-        self.key.as_ref().is_some_and(|key| key.location == KeyLocation::Path)
+        self.change.is_some()
     }
 
     /// Keys are known within this scope, so one key may serve a charge and its email.

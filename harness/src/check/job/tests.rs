@@ -61,7 +61,18 @@ fn only_calls_that_are_known_to_be_harmless_are_no_writes() {
         ("POST /v1/messages", "", r#"{"to": "+1", "model": "sedan"}"#, true),
         ("POST /surveys/7/responses", "", r#"{"answer": 1}"#, true),
         ("PATCH /GetOrder", "", "{}", true),
-        ("PUT /items/7", "", "{}", false),
+        ("PUT /items/7", "", "{}", true),
+        ("DELETE /items/7", "", "", true),
+        ("POST /twirp/shop.Items/ListItemForSale", "", "{}", true),
+        ("POST /twirp/shop.Items/ListItemsForSale", "", "{}", true),
+        ("POST /twirp/shop.Items/ListProperty", "", "{}", true),
+        ("POST /twirp/shop.Items/GetNextNumber", "", "{}", true),
+        ("POST /twirp/shop.Items/ListItemsForUser", "", "{}", false),
+        ("POST /twirp/shop.Items/GetQuote", "Idempotency-Key: k", "{}", true),
+        ("POST /twirp/shop.Items/GetPayment", "", r#"{"idempotency_key": "k"}"#, false),
+        ("POST /", "X-Amz-Target: A.ListTagOptionForResource", "{}", false),
+        ("POST /api/1/envelope/", "", "{\"event_id\": \"e\"}\n{\"type\": \"event\"}\n{}", true),
+        ("POST /api/1/envelope/", "", "{}\n{\"type\": \"client_report\"}\n{}", false),
     ] {
         assert_eq!(read(line, header, body).is_write(), is_write, "{line} {header} {body}");
     }
@@ -81,6 +92,13 @@ fn a_key_is_found_in_a_header_a_body_or_a_query() {
             r#"{"query": "mutation { pay(amount: 5, idempotencyKey : \"k\") { id } }"}"#,
             Some("k"),
         ),
+        ("POST /a", "Webhook-Id: k", "{}", Some("k")),
+        ("POST /a", "X-Amz-Client-Token: k", "{}", Some("k")),
+        ("POST /compute/v1/instances?requestId=k", "", "{}", Some("k")),
+        ("POST /v1/projects/p/locations/l/jobs:run", "", r#"{"requestId": "k"}"#, Some("k")),
+        ("POST /v1/projects/p/tasks", "", r#"{"requestId": "k"}"#, None),
+        ("POST /api/1/envelope/", "", "{\"event_id\": \"k\"}\n{\"type\": \"event\"}\n{}", Some("k")),
+        ("DELETE /a?item_id=7&request_id=9&at=1", "", "", Some("/a?item_id=7")),
         ("POST /a?idempotency-key=k", "", "", Some("k")),
         (
             "POST /a",

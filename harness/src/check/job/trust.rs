@@ -29,11 +29,13 @@ impl Trust {
                     None => Self::Key(format!("the member {}", any_item(names.first()?))),
                 },
                 KeyLocation::Path => Self::Path,
+                KeyLocation::PrimaryKey(members) => Self::Key(format!("{members} as the primary key")),
             });
         };
         Some(Self::Harmless(match harmless {
             _ if request.reads_a_ticket() || request.kind() == CallKind::Status => return None,
-            Harmless::Read | Harmless::Idempotent => "going by the method",
+            Harmless::Read => "going by the method",
+            Harmless::Telemetry => "as a report to a monitor",
             Harmless::Token => "as with any request for a token",
             Harmless::Query(_) => "going by the name",
             Harmless::ReadOnlyTool => "going by the tool's definition",

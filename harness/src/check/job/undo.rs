@@ -23,7 +23,7 @@ pub(super) fn undoes_something<'a>(
 
 fn undoing_words(request: &JobRequest) -> Vec<&'static str> {
     let mut words = words_of(&request.operation.to_string());
-    for value in request.content.members.values().filter(|value| value.len() <= MAX_KIND_BYTES) {
+    for (_, value) in request.content.members.iter().filter(|(_, value)| value.len() <= MAX_KIND_BYTES) {
         words.extend(words_of(&String::from_utf8_lossy(value)));
     }
     UNDOING.into_iter().filter(|start| words.iter().any(|word| word.starts_with(start))).collect()

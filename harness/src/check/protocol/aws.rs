@@ -1,81 +1,172 @@
 //! Amazon Web Services: the JSON protocol, the query protocol and S3.
+//!
+//! The shapes and the names of keys are those that botocore's parsers and service models have.
 
 use std::sync::Arc;
 
-use http::Method;
-use serde_json::Value;
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
 
-use super::call::{Call, Harmless, Incoming, Protocol};
+use super::call::{Call, Harmless, Incoming, Protocol, ResourceChange, WrittenResource};
 use super::content::Syntax;
-use super::verbs::harmless_by_name;
+use super::rest;
+use super::verbs::harmless_by_verb;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
     recognise,
+    key_headers: &["X-Amz-Client-Token", "X-Amzn-Client-Token"],
     key_members: &[
         "ClientRequestToken",
         "ClientToken",
         "MessageDeduplicationId",
         "CallerReference",
         "CreatorRequestId",
+        "UpdaterRequestId",
         "CreationToken",
     ],
     ..Protocol::DEFAULT
 };
 
+const EC2_VERSION: &str = "2016-11-15";
+
 #[derive(Debug)]
 enum AwsCall {
     /// The value of `X-Amz-Target`.
     Target(String),
-    /// The `Action` in a form or a query. These older services answer in XML.
-    Action(String),
-    /// A PUT or a DELETE to S3, whose clients take a body in the reply for an error.
+    /// The `Action` in a form or a query. These older services answer in XML, and EC2 in XML of its own.
+    Action { name: String, is_ec2: bool },
+    /// A call to S3, whose clients take a body in the reply to a PUT or a DELETE for an error.
     Object,
 }
 
 fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
-    let form_action =
-        if request.content.syntax == Syntax::Form { request.content.text("/Action") } else { None };
-    if request.headers.contains_key("x-amz-content-sha256")
-        && matches!(*request.method, Method::PUT | Method::DELETE)
-    {
+    let parameter = |name: &str| {
+        let is_form = request.content.syntax == Syntax::Form;
+        let in_form = request.content.text(&format!("/{name}")).filter(|_| is_form);
+        in_form.or(request.content.text(&format!("?{name}")))
+    };
+    if is_for_s3(request) {
         Some(Arc::new(AwsCall::Object))
-    } else if let Some(target) = request.headers.get("x-amz-target") {
-        Some(Arc::new(AwsCall::Target(String::from_utf8_lossy(target.as_bytes()).into_owned())))
+    } else if request.headers.contains_key("x-amz-target") {
+        Some(Arc::new(AwsCall::Target(request.header("x-amz-target").to_owned())))
     } else {
-        Some(Arc::new(AwsCall::Action(form_action.or(request.content.text("?Action"))?.to_owned())))
+        let is_ec2 = parameter("Version") == Some(EC2_VERSION);
+        Some(Arc::new(AwsCall::Action { name: parameter("Action")?.to_owned(), is_ec2 }))
+    }
+}
+
+/// A signature names its service. Some SDKs send the hash of the body to every service, so that
+/// counts only where there is no signature.
+fn is_for_s3(request: &Incoming) -> bool {
+    let signature = request.content.text("?X-Amz-Credential").unwrap_or(request.header("authorization"));
+    if signature.contains("/aws4_request") {
+        signature.contains("/s3/aws4_request")
+    } else {
+        request.headers.contains_key("x-amz-content-sha256")
+            && matches!(*request.method, Method::PUT | Method::DELETE)
     }
 }
 
 impl Call for AwsCall {
     fn name(&self) -> Option<String> {
         match self {
-            Self::Target(name) | Self::Action(name) => Some(name.clone()),
+            Self::Target(name) | Self::Action { name, .. } => Some(name.clone()),
             Self::Object => None,
         }
     }
 
+    /// AWS keeps these verbs for reads.
     fn harmless(&self) -> Option<Harmless> {
-        harmless_by_name(&self.name()?)
+        harmless_by_verb(&self.name()?)
     }
 
-    fn success(&self, ticket: Value) -> String {
+    /// S3 does not mind if what is to be deleted is gone.
+    fn resource(&self, request: &Incoming) -> Option<WrittenResource> {
+        if matches!(self, Self::Object) && request.method == Method::DELETE {
+            Some(WrittenResource { change: ResourceChange::Clear, ..rest::resource(request)? })
+        } else {
+            None
+        }
+    }
+
+    fn success(&self, mut ticket: Value) -> String {
+        let id = ticket["id"].as_str().unwrap_or_default().to_owned();
         match self {
-            Self::Target(_) => ticket.to_string(),
-            Self::Action(action) => xml(action, ticket["id"].as_str().unwrap_or_default()),
+            Self::Target(_) => {
+                ticket["MessageId"] = id.into();
+                ticket.to_string()
+            }
+            Self::Action { name, .. } => xml_result(name, &format!("<MessageId>{id}</MessageId>")),
             Self::Object => String::new(),
         }
     }
 
     fn harmless_reply(&self, _serial: u64) -> Option<String> {
         match self {
-            Self::Target(_) => None,
-            Self::Action(_) | Self::Object => Some(self.success(Value::Null)),
+            Self::Action { name, .. } => Some(xml_result(name, "")),
+            Self::Target(_) | Self::Object => None,
         }
+    }
+
+    fn error_body(&self) -> Option<fn(u16) -> String> {
+        Some(match self {
+            Self::Target(_) => json_error,
+            Self::Action { is_ec2: false, .. } => query_error,
+            Self::Action { is_ec2: true, .. } => ec2_error,
+            Self::Object => s3_error,
+        })
     }
 }
 
-fn xml(action: &str, id: &str) -> String {
-    format!(
-        "<{action}Response><{action}Result><MessageId>{id}</MessageId></{action}Result></{action}Response>"
-    )
+fn xml_result(action: &str, content: &str) -> String {
+    format!("<{action}Response><{action}Result>{content}</{action}Result></{action}Response>")
+}
+
+/// An SDK retries by the status, or by a code that means throttling.
+fn error_code(status: u16) -> &'static str {
+    match status {
+        404 => "ResourceNotFoundException",
+        409 => "ConflictException",
+        412 => "ConditionalCheckFailedException",
+        422 => "IdempotentParameterMismatch",
+        429 => "ThrottlingException",
+        400..500 => "ValidationError",
+        503 => "ServiceUnavailable",
+        _ => "InternalFailure",
+    }
+}
+
+fn error_message(status: u16) -> &'static str {
+    StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()).unwrap_or("Error")
+}
+
+pub(super) fn json_error(status: u16) -> String {
+    json!({"__type": error_code(status), "message": error_message(status)}).to_string()
+}
+
+fn xml_error(code: &str, status: u16) -> String {
+    format!("<Error><Code>{code}</Code><Message>{}</Message></Error>", error_message(status))
+}
+
+fn query_error(status: u16) -> String {
+    let error = xml_error(if status == 429 { "Throttling" } else { error_code(status) }, status);
+    format!("<ErrorResponse>{error}<RequestId>retrylab</RequestId></ErrorResponse>")
+}
+
+fn ec2_error(status: u16) -> String {
+    let error = xml_error(if status == 429 { "RequestLimitExceeded" } else { error_code(status) }, status);
+    format!("<Response><Errors>{error}</Errors><RequestID>retrylab</RequestID></Response>")
+}
+
+fn s3_error(status: u16) -> String {
+    let code = match status {
+        404 => "NoSuchKey",
+        409 => "ConditionalRequestConflict",
+        412 => "PreconditionFailed",
+        429 => "SlowDown",
+        400..500 => "InvalidRequest",
+        503 => "ServiceUnavailable",
+        _ => "InternalError",
+    };
+    xml_error(code, status)
 }

@@ -7,6 +7,7 @@ use http::{HeaderMap, Method};
 use serde_json::Value;
 
 use super::content::Content;
+use super::content::json::JsonText;
 
 /// A request, as a protocol sees it.
 pub struct Incoming<'a> {
@@ -14,8 +15,17 @@ pub struct Incoming<'a> {
     pub path: &'a str,
     pub headers: &'a HeaderMap,
     pub content: &'a Content,
+    /// It has been opened, if it was compressed.
+    pub body: &'a [u8],
     /// The body, if it is JSON.
-    pub json: Option<&'a Value>,
+    pub json: Option<JsonText<'a>>,
+}
+
+impl Incoming<'_> {
+    /// It is empty if there is no such header.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
 }
 
 /// Given a test for the names of keys, it returns where the key is, and its text.
@@ -27,14 +37,21 @@ pub(super) struct Protocol {
     pub key_headers: &'static [&'static str],
     /// The members of a body or a query that do. Case, `_` and `-` make no difference.
     pub key_members: &'static [&'static str],
+    /// Names a member that holds a key in this request, though it would not in any other.
+    pub own_key_member: fn(&Incoming) -> Option<&'static str>,
     /// Finds a key that is written inside a member's text.
     pub embedded_key: EmbeddedKey,
 }
 
 impl Protocol {
     /// What a protocol need not say.
-    pub const DEFAULT: Self =
-        Self { recognise: |_| None, key_headers: &[], key_members: &[], embedded_key: |_, _| None };
+    pub const DEFAULT: Self = Self {
+        recognise: |_| None,
+        key_headers: &[],
+        key_members: &[],
+        own_key_member: |_| None,
+        embedded_key: |_, _| None,
+    };
 }
 
 /// One request that a protocol has recognised.
@@ -46,6 +63,21 @@ pub trait Call: Debug + Send + Sync {
 
     /// Why it may be repeated although it is a POST.
     fn harmless(&self) -> Option<Harmless> {
+        None
+    }
+
+    /// Whether it only tells a monitor what has happened, as an error report does.
+    fn is_report(&self) -> bool {
+        false
+    }
+
+    /// The thing that it replaces or removes, where its protocol says more about that than HTTP does.
+    fn resource(&self, _request: &Incoming) -> Option<WrittenResource> {
+        None
+    }
+
+    /// A key that is in no header and no member: what it is called, and its text.
+    fn own_key(&self) -> Option<(&'static str, String)> {
         None
     }
 
@@ -69,10 +101,34 @@ pub trait Call: Debug + Send + Sync {
         None
     }
 
+    /// What makes the body of an error from its status, if its client cannot read the usual one.
+    fn error_body(&self) -> Option<fn(u16) -> String> {
+        None
+    }
+
     /// Fits a reply from the user's file to this request.
     fn fit_reply(&self, text: String) -> String {
         text
     }
+}
+
+/// The one thing that a write replaces or removes. Any number of such writes to it are one effect.
+pub struct WrittenResource {
+    pub name: String,
+    /// The members that name it. `None` if the URL does.
+    pub named_by: Option<String>,
+    pub change: ResourceChange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResourceChange {
+    Put,
+    /// It is refused if the resource exists.
+    Create,
+    /// It is refused if the resource is gone.
+    Delete,
+    /// It succeeds even then.
+    Clear,
 }
 
 /// Why a call may be repeated.
@@ -80,14 +136,14 @@ pub trait Call: Debug + Send + Sync {
 pub enum Harmless {
     /// GET, HEAD or OPTIONS.
     Read,
-    /// PUT or DELETE, which HTTP defines as safe to repeat.
-    Idempotent,
     Token,
     /// It only asks for data. The text says how that is known, as in "a GraphQL query".
     Query(&'static str),
     /// Its definition says so.
     ReadOnlyTool,
     Model,
+    /// It tells a monitor about the program, and is no part of its work.
+    Telemetry,
     /// `--harmless` names it.
     Declared,
     /// It would be a write, but `--submit` leaves it out.

@@ -37,7 +37,10 @@ impl Call for Operation {
 }
 
 fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
-    let body = request.json?;
+    if !request.content.members.has("/query") && !request.content.members.has("/operationName") {
+        return None;
+    }
+    let body = request.json?.outline(1);
     // Another API may have a member named `query` too, so the whole body has to fit.
     let known = ["query", "variables", "operationName", "extensions"];
     if !body.as_object()?.keys().all(|name| known.contains(&&**name)) {

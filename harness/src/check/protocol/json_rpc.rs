@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::call::{Call, Harmless, Incoming, Protocol};
+use super::content::json::JsonText;
 use super::mcp;
 use super::verbs::{READS_BY_NAME, harmless_by_name};
 
@@ -42,15 +43,18 @@ struct Single {
 struct Batch(Vec<Single>);
 
 fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
-    match request.json? {
-        Value::Array(calls) if !calls.is_empty() => {
-            Some(Arc::new(Batch(calls.iter().map(single).collect::<Option<_>>()?)))
-        }
-        call => Some(Arc::new(single(call)?)),
+    let json = request.json?;
+    if request.content.members.has("/0/jsonrpc") {
+        Some(Arc::new(Batch(json.entries().into_iter().map(single).collect::<Option<_>>()?)))
+    } else if request.content.members.has("/jsonrpc") {
+        Some(Arc::new(single(json)?))
+    } else {
+        None
     }
 }
 
-fn single(call: &Value) -> Option<Single> {
+fn single(call: JsonText) -> Option<Single> {
+    let call = &call.outline(2);
     call.get("jsonrpc")?;
     let (method, tool) = (call.get("method")?.as_str()?, mcp::called_tool(call));
     let name = match tool {

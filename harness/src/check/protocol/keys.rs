@@ -1,5 +1,6 @@
 //! The one list of the names under which an idempotency key travels. Each protocol brings its own.
 
+use super::call::Incoming;
 use super::content::Content;
 use super::known::PROTOCOLS;
 
@@ -14,14 +15,19 @@ const IF_DECLARED: [&str; 7] = [
     "client_mutation_id",
 ];
 
-/// The headers that hold a key, the most usual first.
+/// The headers that hold a key. Those of plain HTTP come first, since they are the most usual.
 pub fn headers() -> impl Iterator<Item = &'static str> {
-    PROTOCOLS.iter().flat_map(|protocol| protocol.key_headers).copied()
+    PROTOCOLS.iter().rev().flat_map(|protocol| protocol.key_headers).copied()
 }
 
 /// Whether a member of this name holds a key in any request.
 pub fn is_key_member(name: &str) -> bool {
     PROTOCOLS.iter().flat_map(|protocol| protocol.key_members).any(|known| is_same_name(known, name))
+}
+
+/// A member that holds a key in this request, though it would not in any other.
+pub fn own_member(request: &Incoming) -> Option<&'static str> {
+    PROTOCOLS.iter().find_map(|protocol| (protocol.own_key_member)(request))
 }
 
 /// Whether a header, a member or a tool's parameter of this name may hold a key.

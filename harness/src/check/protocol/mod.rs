@@ -2,7 +2,7 @@
 //! its key is, whether it may be repeated, and what its client takes for a success.
 //!
 //! - Nothing here does I/O, or imports the rest of the checker.
-//! - A request that no protocol knows is plain HTTP, and there a POST or a PATCH writes.
+//! - A request that no protocol knows is plain HTTP, and there a POST, PATCH, PUT or DELETE writes.
 //! - A write that is taken for harmless could repeat unseen, so each rule for that is narrow.
 //!
 //! To add a protocol, write a file with a `PROTOCOL`, and name it in [`known`]. For example, [`aws`]
@@ -11,6 +11,8 @@
 mod aws;
 mod call;
 pub mod content;
+mod dynamodb;
+mod google;
 mod graphql;
 pub mod json_rpc;
 pub mod keys;
@@ -20,9 +22,11 @@ mod models;
 mod oauth;
 mod path_rpc;
 mod rest;
+mod sentry;
 mod verbs;
 mod words;
 
-pub use call::{Call, Harmless, Incoming};
-pub use known::recognise;
+pub use call::{Call, Harmless, Incoming, ResourceChange};
+pub use known::{recognise, resource};
+pub use verbs::READS_BY_NAME;
 pub use words::words_of;

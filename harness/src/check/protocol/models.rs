@@ -23,7 +23,7 @@ enum ModelCall {
 }
 
 fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
-    let has = |member: &str| request.content.members.contains_key(member);
+    let has = |member: &str| request.content.members.has(member);
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| request.path.ends_with(ending));
     let is_bedrock = request.path.starts_with("/model/") && ends_in(&BEDROCK);
     if request.method != Method::POST {

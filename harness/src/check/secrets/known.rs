@@ -79,7 +79,7 @@ impl Secrets {
     }
 
     pub fn learn_from_members(&self, members: &Members) {
-        if members.len() > MAX_MEMBERS_SEARCHED {
+        if members.names().count() > MAX_MEMBERS_SEARCHED {
             return;
         }
         for (_, value) in members.iter().filter(|(name, _)| is_secret_name(last_name(name))) {

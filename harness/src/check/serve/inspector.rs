@@ -5,7 +5,7 @@ use hyper::Request;
 use retrylab_mock_service::http::inspect::{Content, Inspected, Inspector, Refusal, is_cheap_to_parse};
 use retrylab_mock_service::{CallCounter, CallKind};
 
-use crate::check::job::Reader;
+use crate::check::job::{JobRequest, Reader};
 use crate::check::protocol::content::Syntax;
 use crate::check::protocol::mcp;
 
@@ -47,14 +47,27 @@ impl ServedCalls {
         if kind == CallKind::Read && !read.reads_a_ticket() {
             return None;
         }
-        // The ticket service keeps nothing by its path, so there a PUT needs a key as a POST does.
-        let key =
-            if read.is_keyed_by_path() { self.0.keys.find_in_headers(request.headers()) } else { read.key };
+        let key = self.key(&read, request);
+        let error_body = read.protocol.error_body();
         let content = if matches!(read.content.syntax, Syntax::Json | Syntax::Form | Syntax::Multipart) {
             Some(Content { fingerprint: read.fingerprint, subject: read.subject })
         } else {
             None
         };
-        Some(Inspected { content, ..Inspected::new(counter.count(kind), key.map(|key| key.text)) })
+        Some(Inspected { content, error_body, ..Inspected::new(counter.count(kind), key) })
+    }
+
+    /// The ticket service keeps nothing by its path. So the same PUT again is known by a key that is
+    /// made for it, unless `--submit` says that it is a write like any other.
+    fn key(&self, read: &JobRequest, request: &Request<Bytes>) -> Option<String> {
+        let text = read.key_text()?;
+        if !read.is_keyed_by_path() {
+            return Some(text.to_owned());
+        }
+        match self.0.keys.find_in_headers(request.headers()) {
+            Some(in_header) => Some(in_header.text),
+            None if self.0.submits.is_empty() => Some(format!("{text}#{:08x}", read.fingerprint as u32)),
+            None => None,
+        }
     }
 }

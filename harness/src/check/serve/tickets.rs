@@ -5,9 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use hyper::{Method, Request, Response};
 use retrylab_mock_service::http::inspect::is_cheap_to_parse;
-use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, respond_with_text};
+use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, problem, respond_with_text};
 
 use crate::check::job::Reader;
+use crate::check::protocol::content::encoding::opened_body;
 
 pub struct ServedTickets {
     pub tickets: Arc<TicketApi>,
@@ -23,6 +24,9 @@ impl Backend for ServedTickets {
 
     /// A POST that writes nothing, such as a request for a token, still needs an answer that its client can read.
     async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        if opened_body(&request).is_err() {
+            return problem(413, "The body is too large once it is opened.");
+        }
         if visit.call().is_none() && request.method() == Method::POST && is_cheap_to_parse(request.body()) {
             // With `--submit`, the user's reply is meant for the writes that it names.
             let given = if self.reader.submits.is_empty() { self.reply.clone() } else { None };
@@ -30,6 +34,13 @@ impl Backend for ServedTickets {
                 return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
             }
         }
-        self.tickets.handle(request, visit).await
+        let response = self.tickets.handle(request.clone(), visit).await;
+        let status = response.status().as_u16();
+        if status >= 400
+            && let Some(error_body) = self.reader.read(&request).protocol.error_body()
+        {
+            return respond_with_text(status, error_body(status));
+        }
+        response
     }
 }

@@ -12,7 +12,9 @@ use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Fault, M
 
 use crate::check::job::Aim;
 use crate::check::job::id::looks_random;
-use crate::check::job::{CleanRun, JobCall, JobRequest, KeyLocation, Reader, Unreadable};
+use crate::check::job::{CallRole, CleanRun, JobCall, JobRequest, KeyLocation, Reader, Unreadable};
+use crate::check::protocol::Harmless;
+use crate::check::protocol::content::encoding::opened_body;
 use crate::check::protocol::mcp::CALL;
 use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::secrets::Secrets;
@@ -103,7 +105,12 @@ impl Inspector for Recorder {
             record.unreadable.get_or_insert(Unreadable::TooMuch);
             return None;
         }
-        let read = self.reader.read(request);
+        let mut read = self.reader.read(request);
+        // A compressed body is kept as it is when opened.
+        record.body_bytes += read.content.members.bytes_held().saturating_sub(request.body().len());
+        if self.clean.as_ref().is_some_and(|clean| clean.is_report_of_a_fault(&read)) {
+            read.role = CallRole::Harmless(Harmless::Telemetry);
+        }
         let secrets = Secrets::shared();
         secrets.learn_from_request(request);
         secrets.learn_from_members(&read.content.members);
@@ -129,9 +136,11 @@ impl Inspector for Recorder {
         // The service knows a PUT by its path, and not through its store of keys.
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
-        let inspected = Inspected { scripted_as, plan, is_routine, ..Inspected::new(call.id, key) };
+        let error_body = call.request.protocol.error_body();
+        let inspected =
+            Inspected { error_body, scripted_as, plan, is_routine, ..Inspected::new(call.id, key) };
         if let Some(bodies) = record.bodies.as_mut().filter(|_| call.request.is_write()) {
-            bodies.insert(call.id, request.body().clone());
+            bodies.insert(call.id, opened_body(request).unwrap_or_default());
         }
         record.indices.insert(call.id, record.calls.len());
         record.calls.push(call);
@@ -186,6 +195,7 @@ impl Record {
             KeyLocation::Members(names) if names.len() > 1 => format!("members {}, …", names[0]),
             KeyLocation::Members(names) => format!("member {}", names[0]),
             KeyLocation::Path => "its path".to_owned(),
+            KeyLocation::PrimaryKey(members) => format!("primary key {members}"),
         });
         if let Some(tool) = &request.tool {
             return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_location };

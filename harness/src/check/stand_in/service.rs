@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::header::{AUTHORIZATION, IF_NONE_MATCH};
+use hyper::header::AUTHORIZATION;
 use hyper::{Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use retrylab_mock_service::design::{Design, KeyStorage};
+use retrylab_mock_service::http::inspect::{Inspector, Refusal};
 use retrylab_mock_service::http::{
     ApiOptions, Backend, Body, Gateway, TicketApi, Visit, full, lock, problem, respond, respond_with_text,
 };
@@ -18,7 +19,8 @@ use serde_json::json;
 
 use super::record::Recorder;
 use crate::check::job::{CallRole, JobCall, JobRequest, Replies};
-use crate::check::protocol::Harmless;
+use crate::check::protocol::content::encoding::{MAX_OPENED_BYTES, opened_body};
+use crate::check::protocol::{Harmless, ResourceChange};
 use crate::core::model::trace::Step;
 
 pub struct StandIn {
@@ -26,18 +28,16 @@ pub struct StandIn {
     gateway: Arc<Gateway>,
     recorder: Arc<Recorder>,
     replies: Replies,
-    /// What PUT and DELETE have done to each path.
+    /// What PUT and DELETE have done to each resource, by its path or its primary key.
     resources: Mutex<HashMap<String, PathState>>,
 }
 
 #[derive(Clone)]
 enum PathState {
     /// `ticket` is the reply to the first PUT, once that has been written.
-    Put {
-        content: Bytes,
-        ticket: Option<String>,
-    },
-    Deleted,
+    Put { content: Bytes, ticket: Option<String> },
+    /// A DELETE with another `fingerprint` asks for something else, as `?tag=b` does after `?tag=a`.
+    Deleted { fingerprint: u64 },
 }
 
 impl StandIn {
@@ -84,17 +84,22 @@ impl StandIn {
         request: &Request<Bytes>,
         visit: &Visit<'_>,
     ) -> Response<Body> {
-        let (path, is_put) = (&job.operation.path, request.method() == Method::PUT);
+        let path = &job.key_text().unwrap_or_default().to_owned();
+        let is_put = matches!(job.change, Some(ResourceChange::Put | ResourceChange::Create));
         let content = request.body().clone();
         let before = lock(&self.resources).get(path).cloned();
-        let repeat = match (&before, is_put) {
-            (Some(PathState::Deleted), false) => Some(problem(404, "It has been deleted already.")),
-            (Some(PathState::Put { .. }), true)
-                if request.headers().get(IF_NONE_MATCH).is_some_and(|tag| tag == "*") =>
-            {
+        let repeat = match (&before, job.change) {
+            (Some(PathState::Deleted { fingerprint }), _) if *fingerprint != job.fingerprint => None,
+            (Some(PathState::Deleted { .. }), Some(ResourceChange::Delete)) => {
+                Some(problem(404, "It has been deleted already."))
+            }
+            (Some(PathState::Deleted { .. }), Some(ResourceChange::Clear)) => {
+                Some(respond_with_text(200, self.replies.to_write(job, "{}")))
+            }
+            (Some(PathState::Put { .. }), Some(ResourceChange::Create)) => {
                 Some(problem(412, "It exists already."))
             }
-            (Some(PathState::Put { ticket, .. }), true) => {
+            (Some(PathState::Put { ticket, .. }), Some(ResourceChange::Put)) => {
                 lock(&self.resources).insert(
                     path.clone(),
                     PathState::Put { content: content.clone(), ticket: ticket.clone() },
@@ -110,7 +115,11 @@ impl StandIn {
         }
 
         // The path is taken from here on, so a retry during a slow write is a repeat too.
-        let state = if is_put { PathState::Put { content, ticket: None } } else { PathState::Deleted };
+        let state = if is_put {
+            PathState::Put { content, ticket: None }
+        } else {
+            PathState::Deleted { fingerprint: job.fingerprint }
+        };
         lock(&self.resources).insert(path.clone(), state);
         let (head, body) = self.write(job, visit).await;
         let is_stored = self.recorder.lock().call(call).is_some_and(|call| !call.tickets.is_empty());
@@ -126,7 +135,7 @@ impl StandIn {
         }
         match head.status().as_u16() {
             201 => respond_with_text(
-                if is_put { self.replies.created_status() } else { 200 },
+                if is_put && job.operation.name.is_none() { self.replies.created_status() } else { 200 },
                 self.replies.to_write(job, &body),
             ),
             _ => head.map(|()| full(body)),
@@ -174,19 +183,25 @@ impl StandIn {
                 Some(PathState::Put { content, .. }) => {
                     return respond(200, "application/json", full(content.clone()));
                 }
-                Some(PathState::Deleted) => return problem(404, "It has been deleted."),
-                None if self.recorder.reader.submits.iter().any(|pattern| pattern.puts(path)) => {
+                Some(PathState::Deleted { .. }) => return problem(404, "It has been deleted."),
+                None if self.is_yet_to_be_put(path) => {
                     return problem(404, "It does not exist.");
                 }
                 None if job.reads_a_ticket() => return as_ticket_read,
                 None => {}
             }
         }
-        self.note_empty_answer(
-            call,
-            path != "/tickets" && job.role != CallRole::Harmless(Harmless::Idempotent),
-        );
+        self.note_empty_answer(call, path != "/tickets");
         self.tickets.uncounted(&request)
+    }
+
+    /// Whether the job makes this path with a PUT. If its first call there was a read, it has been told
+    /// that the path exists, and that stays so.
+    fn is_yet_to_be_put(&self, path: &str) -> bool {
+        let record = self.recorder.lock();
+        let first = record.calls.iter().find(|call| call.request.operation.path == path);
+        first.is_some_and(|call| call.request.is_write() && call.request.operation.method == "PUT")
+            || self.recorder.reader.submits.iter().any(|pattern| pattern.puts(path))
     }
 
     /// Without `--mcp`, the handshake of MCP gets the empty result that any harmless JSON-RPC call does.
@@ -217,6 +232,11 @@ impl Backend for StandIn {
     }
 
     async fn handle(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        let Ok(body) = opened_body(&request) else {
+            self.recorder.refused(Refusal::TooLarge(MAX_OPENED_BYTES));
+            return problem(413, "The body is too large once it is opened.");
+        };
+        let request = request.map(|_| body);
         let job = visit.call().and_then(|id| Some(Arc::clone(&self.recorder.lock().call(id)?.request)));
         let (Some(call), Some(job)) = (visit.call(), job) else { return self.uncounted(&request) };
         let response = match call.kind {
@@ -227,10 +247,10 @@ impl Backend for StandIn {
             CallKind::Status => self.status(request, visit).await,
             CallKind::Read => self.harmless(call, &job, request, visit).await,
         };
-        match &self.replies.error {
-            Some(text) if response.status().as_u16() >= 400 => {
-                respond_with_text(response.status().as_u16(), text.clone())
-            }
+        let status = response.status().as_u16();
+        match (&self.replies.error, job.protocol.error_body()) {
+            (Some(text), _) if status >= 400 => respond_with_text(status, text.clone()),
+            (None, Some(error_body)) if status >= 400 => respond_with_text(status, error_body(status)),
             _ => response,
         }
     }

@@ -1,6 +1,6 @@
 //! Counts the effects of each write in one run, against those of the clean run.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -63,6 +63,7 @@ pub(super) fn count_writes(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
             repeated_ids: if write.differs_by_ids { repeated_ids(attempts) } else { Vec::new() },
         });
     }
+    excuse_replaced(clean, &mut counts);
     match run.counted {
         Some(total) => share_out(total, counts, &attempts, clean),
         None => counts.into_iter().chain(unexpected(clean, run)).collect(),
@@ -72,9 +73,28 @@ pub(super) fn count_writes(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
 pub(super) fn effects(attempts: &[&JobCall]) -> u64 {
     let (by_path, by_key): (Vec<&JobCall>, Vec<&JobCall>) =
         attempts.iter().partition(|call| call.request.is_keyed_by_path());
-    let paths: HashSet<&str> =
-        by_path.iter().filter(|call| call.was_accepted()).map(|call| &*call.request.operation.path).collect();
+    let paths: HashSet<Option<&str>> =
+        by_path.iter().filter(|call| call.was_accepted()).map(|call| call.request.key_text()).collect();
     (paths.len() + by_key.iter().map(|call| call.tickets.len()).sum::<usize>()) as u64
+}
+
+/// A PUT that was left out is not missed once a later PUT to the same URL has been made.
+fn excuse_replaced(clean: &CleanRun, counts: &mut [WriteCount]) {
+    let mut replaced = HashSet::new();
+    for (write, count) in clean.writes.iter().zip(counts).rev() {
+        let request = &write.samples[0];
+        if request.operation.method != "PUT" || write.expected != 1 {
+            continue;
+        }
+        let query: Vec<_> =
+            request.content.members.iter().filter(|(name, _)| name.starts_with('?')).collect();
+        let url = (&request.operation.path, query);
+        if count.effects > 0 {
+            replaced.insert(url);
+        } else if replaced.contains(&url) {
+            count.expected = 0;
+        }
+    }
 }
 
 fn repeated_ids(attempts: &[&JobCall]) -> Vec<u64> {
@@ -86,11 +106,11 @@ fn repeated_ids(attempts: &[&JobCall]) -> Vec<u64> {
 /// A count for each different request that is none of the clean run's writes.
 fn unexpected(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
     let mut alike: Vec<Vec<&JobCall>> = Vec::new();
+    let mut positions = HashMap::new();
     for call in run.calls.iter().filter(|call| call.request.is_write() && call.write.is_none()) {
-        match alike.iter_mut().find(|calls| calls[0].request.fingerprint == call.request.fingerprint) {
-            Some(calls) => calls.push(call),
-            None => alike.push(vec![call]),
-        }
+        let index = *positions.entry(call.request.fingerprint).or_insert(alike.len());
+        alike.resize(alike.len().max(index + 1), Vec::new());
+        alike[index].push(call);
     }
     let count = |calls: &Vec<&JobCall>| {
         WriteCount::of_extra_write(clean.name_of(&calls[0].request, None), 0, effects(calls))

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::count::WriteCount;
 use super::damage::Damage;
 use super::setup::Starts;
-use crate::check::job::{CleanRun, JobCall, JobRun, shape};
+use crate::check::job::{CleanRun, JobCall, JobRun, KeyLocation, shape};
 use crate::core::model::outcome::{Tally, Verdict};
 use crate::core::model::trace::Step;
 
@@ -230,7 +230,7 @@ impl<'r> Inquiry<'r> {
         } else if self.any_retry(|before, retry| {
             changes_key(before, retry) && before.restarts_before == retry.restarts_before
         }) {
-            if self.attempts[0].request.is_keyed_by_path() {
+            if self.attempts[0].request.key.as_ref().is_some_and(|key| key.location == KeyLocation::Path) {
                 Mistake::PathChanged
             } else {
                 Mistake::KeyChanged

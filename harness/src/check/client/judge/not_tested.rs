@@ -116,7 +116,7 @@ pub(super) fn fault_not_met(clean: &CleanRun, run: &JobRun, setup: &Setup) -> Op
 
 /// Why a clean run is no specification for the others.
 pub(super) fn unusable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
-    let writes = clean.expected_effects();
+    let writes = clean.effects_that_add();
     // After these the write is sent again, to the service's own address.
     let is_redirected =
         |call: &JobCall| call.request.is_write() && matches!(call.status, Some(301 | 307 | 308));
@@ -131,7 +131,7 @@ pub(super) fn unusable(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
     } else if let Some((operation, first, second)) = clean.disagreement.clone() {
         Some(NotTested::CleanRunsDiffer(operation, first, second))
     } else {
-        let effects = run.counted.filter(|effects| *effects < writes.max(1))?;
+        let effects = run.counted.filter(|effects| *effects < writes)?;
         Some(NotTested::CleanRunUncounted { writes, effects })
     }
 }
@@ -158,7 +158,7 @@ fn counted_too_many(clean: &CleanRun, run: &JobRun) -> bool {
     let writes = run.calls.iter().filter(|call| call.request.is_write());
     let reached: u64 = writes.map(|call| call.upstream_statuses.len() as u64).sum();
     // One write may make all the items that the others do not.
-    counted > reached * (in_clean_run.saturating_sub(clean.expected_effects()) + 1)
+    counted > reached * (in_clean_run.saturating_sub(clean.effects_that_add()) + 1)
 }
 
 /// The call with which the command looked for a write that was there, before it sent that write

@@ -7,6 +7,7 @@ use retrylab_mock_service::{CallId, Event, MILLISECOND, Micros};
 use super::count::attempts;
 use super::own::MOST_FAILURES;
 use super::setup::{Setup, Starts};
+use crate::check::job::operation::JobOperation;
 use crate::check::job::{CallRole, CleanCall, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Replies};
 use crate::check::protocol::Harmless;
 use crate::check::protocol::content::Difference;
@@ -129,18 +130,18 @@ fn first_changed_body(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
 
 fn uncounted_repeat(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
     let is_left_out = |role| role == CallRole::Harmless(Harmless::LeftOut);
+    let mut usual: HashMap<&JobOperation, usize> = HashMap::new();
+    for call in clean.calls.iter().filter(|call| is_left_out(call.request.role)) {
+        *usual.entry(&call.template).or_default() += 1;
+    }
+    let (mut keys, mut sent) = (HashSet::new(), HashMap::new());
     for call in run.calls.iter().filter(|call| is_left_out(call.request.role)) {
         let template = clean.template(&call.request.operation);
-        let (mut keys, mut without_key) = (HashSet::new(), 0);
-        for other in run.calls.iter().filter(|other| clean.template(&other.request.operation) == template) {
-            match other.request.key_text() {
-                Some(key) => drop(keys.insert(key)),
-                None => without_key += 1,
-            }
-        }
-        if keys.len() + without_key
-            > clean.calls.iter().filter(|usual| usual.template == template).count().max(1)
-        {
+        let allowed = usual.get(&template).copied().unwrap_or(1);
+        let is_new = call.request.key_text().is_none_or(|key| keys.insert((template.clone(), key)));
+        let times: &mut usize = sent.entry(template).or_default();
+        *times += usize::from(is_new);
+        if *times > allowed {
             return Some(Remark::UncountedRepeat(clean.name_of(&call.request, None)));
         }
     }

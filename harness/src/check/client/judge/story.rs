@@ -1,6 +1,6 @@
 //! Makes the trace of a job fit to read: it marks the duplicates, and shortens a long one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use retrylab_mock_service::{CallId, Event, TicketId};
 
@@ -22,12 +22,20 @@ pub(super) fn story(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outco
 fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outcome: Outcome) -> Trace {
     let calls: HashMap<CallId, &JobCall> = run.calls.iter().map(|call| (call.id, call)).collect();
     let mut tickets: HashMap<(Option<usize>, u64), Vec<TicketId>> = HashMap::new();
+    let mut paths = HashSet::new();
     let mut trace = run.trace.clone();
     for (_, step) in &mut trace {
         if let Step::Unseen(id, Event::Wrote(ticket)) = *step
             && let Some(call) = calls.get(&id)
         {
             let (write, expected) = match call.write {
+                // A path that was deleted and put again has had one effect.
+                Some(_)
+                    if call.request.is_keyed_by_path()
+                        && !paths.insert((call.write, call.request.key_text())) =>
+                {
+                    ((None, u64::MAX), u64::MAX)
+                }
                 Some(write) if clean.writes[write].differs_by_ids => {
                     ((Some(write), shape::ids(&call.request)), 1)
                 }

@@ -10,24 +10,6 @@ use crate::core::report::views::phrase::count;
 
 const MAX_CLEAN_ROWS: usize = 20;
 
-/// What the last lines say of a job that has a PUT or a DELETE beside its writes.
-pub(super) fn uncounted_puts(control: &Control) -> Option<String> {
-    let is_uncounted = |call: &&CleanCall| call.request.role == CallRole::Harmless(Harmless::Idempotent);
-    let first = control.clean.calls.iter().find(is_uncounted)?;
-    let mut flags: Vec<String> = Vec::new();
-    for call in control.clean.calls.iter().filter(|call| is_uncounted(call) || call.request.is_write()) {
-        let flag = format!("--submit '{}'", call.template);
-        if !flags.contains(&flag) {
-            flags.push(flag);
-        }
-    }
-    Some(format!(
-        "{} was taken as safe to repeat, so it was not counted. To count it, name every write: {}.",
-        first.template,
-        flags.join(" ")
-    ))
-}
-
 /// Lists the calls of the clean run and what each was taken for, unless it is one plain write.
 pub(super) fn add_clean_run(document: &mut Document, control: &Control) {
     let calls = clean_calls(control);
@@ -77,13 +59,16 @@ fn taken_for(call: &CleanCall) -> String {
     let why = match (call.request.role, call.request.key.as_ref().map(|key| &key.location)) {
         (CallRole::Write, None) => return "a write, with no key".to_owned(),
         (CallRole::Write, Some(KeyLocation::Path)) => return "a write, whose key is its path".to_owned(),
+        (CallRole::Write, Some(KeyLocation::PrimaryKey(members))) => {
+            return format!("a write, whose primary key is {members}");
+        }
         (CallRole::Write, Some(KeyLocation::Header(name))) => return format!("a write, key in {name}"),
         (CallRole::Write, Some(location @ KeyLocation::Members(names))) => {
             return format!("a write, key in {}", location.argument().unwrap_or(&names[0]));
         }
         (CallRole::Harmless(Harmless::ReadOnlyTool), _) => "a read-only tool",
         (CallRole::Harmless(Harmless::Read), _) => "a read",
-        (CallRole::Harmless(Harmless::Idempotent), _) => "safe to repeat by its method",
+        (CallRole::Harmless(Harmless::Telemetry), _) => "a report to a monitor",
         (CallRole::Harmless(Harmless::Token), _) => "a token request",
         (CallRole::Harmless(Harmless::Query(why)), _) => why,
         (CallRole::Harmless(Harmless::Model), _) => "a call to a model",

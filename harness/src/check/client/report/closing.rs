@@ -1,7 +1,6 @@
 //! The last lines of the report of `check-client`: its warnings, what it did not cover, and its conclusion.
 
 use super::assumes;
-use super::clean_run::uncounted_puts;
 use super::restarts;
 use super::wording::{Wording, job_warnings};
 use crate::check::client::judge::remarks::Remark;
@@ -40,7 +39,7 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
 }
 
 /// What a pass does not cover, although it was asked for.
-pub(super) fn limits(checked: &ClientChecked, wording: &Wording) -> Vec<String> {
+pub(super) fn limits(checked: &ClientChecked) -> Vec<String> {
     let mut limits = Vec::new();
     if let Some(patience) =
         assumes::outwaited_hold(checked.trials.iter().flat_map(|tried| &tried.trial.remarks))
@@ -54,9 +53,6 @@ pub(super) fn limits(checked: &ClientChecked, wording: &Wording) -> Vec<String> 
         |remark: &Remark| matches!(remark, Remark::StillRetrying(_) | Remark::OutlastedFailures);
     if checked.trials.iter().flat_map(|tried| &tried.trial.remarks).any(never_gave_up) {
         limits.push("what it does when it gives up on a call was not tested. If it ever does, give it fewer attempts or shorter waits for this check.".to_owned());
-    }
-    if !wording.invocation.has_flag("--submit") {
-        limits.extend(uncounted_puts(&checked.control));
     }
     if let Some((tried, of)) = &checked.sample {
         let numbers: Vec<String> = tried.iter().map(usize::to_string).collect();
@@ -76,7 +72,7 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
         return;
     }
     document.assumes(&assumes::of_scenarios(checked, wording));
-    let limits = limits(checked, wording);
+    let limits = limits(checked);
     if failed.is_empty() && untested.is_empty() {
         let harms = word::list(checked.fail_on.iter().map(|harm| harm.name()), "or");
         let mut text = format!("no {harms} in {}.", count(checked.trials.len() as u64, "scenario"));

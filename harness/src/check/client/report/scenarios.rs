@@ -68,7 +68,7 @@ impl Report for ClientReport<'_> {
             clean_run: clean_calls(&checked.control),
             warnings: [job_warnings(&checked.control), restarts::warnings(checked, self.wording)].concat(),
             assumes: assumes::of_scenarios(checked, self.wording),
-            not_tested: closing::limits(self.checked, self.wording),
+            not_tested: closing::limits(self.checked),
             sampled: checked.sample.is_some(),
         }
     }
@@ -104,7 +104,7 @@ impl Report for ClientReport<'_> {
             }
             cases.push(Case { name: tried.planned.name(), problem: self.problem(tried), details });
         }
-        for limit in closing::limits(self.checked, self.wording) {
+        for limit in closing::limits(self.checked) {
             let problem = Some((Problem::Skipped, limit));
             cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
         }

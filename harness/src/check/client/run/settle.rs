@@ -45,8 +45,7 @@ impl UpstreamCount {
 
     /// Returns whether the service has seen one of these writes' keys in an earlier run.
     pub(super) fn remember_keys(&self, calls: &[JobCall]) -> bool {
-        let writes = calls.iter().filter(|call| call.request.is_write());
-        let keys: Vec<&str> = writes.filter_map(|call| call.request.key_text()).collect();
+        let keys: Vec<&str> = adding_writes(calls).filter_map(|call| call.request.key_text()).collect();
         let mut used_keys = self.used_keys.borrow_mut();
         let any_used = keys.iter().any(|key| used_keys.contains(*key));
         used_keys.extend(keys.into_iter().map(str::to_owned));
@@ -56,7 +55,7 @@ impl UpstreamCount {
 
 /// The fewest effects that the writes which the service accepted should make.
 pub(super) fn effects_due(calls: &[JobCall], knows_the_writes: bool) -> u64 {
-    let accepted = calls.iter().filter(|call| call.request.is_write() && call.was_accepted());
+    let accepted = adding_writes(calls).filter(|call| call.was_accepted());
     // A retry may change its body or its key, so once the writes are known they are counted by that.
     let different: HashSet<u64> = if knows_the_writes {
         accepted.filter_map(|call| Some(call.write? as u64)).collect()
@@ -64,4 +63,11 @@ pub(super) fn effects_due(calls: &[JobCall], knows_the_writes: bool) -> u64 {
         accepted.map(|call| call.request.fingerprint).collect()
     };
     different.len() as u64
+}
+
+/// The writes that have to raise the count. A PUT or a DELETE beside other writes may only change what is there.
+fn adding_writes(calls: &[JobCall]) -> impl Iterator<Item = &JobCall> {
+    let writes = calls.iter().filter(|call| call.request.is_write());
+    let has_others = writes.clone().any(|call| !call.request.is_keyed_by_path());
+    writes.filter(move |call| !(has_others && call.request.is_keyed_by_path()))
 }

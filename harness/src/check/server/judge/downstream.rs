@@ -14,6 +14,7 @@ use crate::check::job::id::{IdKind, looks_random};
 use crate::check::job::operation::JobOperation;
 use crate::check::job::trust::Trust;
 use crate::check::job::{CleanRun, JobCall, Unreadable};
+use crate::check::protocol::content::encoding::opened_body;
 use crate::core::error::Error;
 
 /// The trial that has what the server does while it has no request.
@@ -38,7 +39,8 @@ pub struct DownstreamCall {
 impl DownstreamCall {
     /// It belongs to the trial whose marker or key it holds. The `current` one goes first, and gets the rest.
     pub fn new(seen: JobCall, request: &Request<Bytes>, trials: &[KeyTrial], current: usize) -> Self {
-        let mut bytes = [request.uri().to_string().as_bytes(), request.body()].concat();
+        let body = opened_body(request).unwrap_or_default();
+        let mut bytes = [request.uri().to_string().as_bytes(), &body].concat();
         request.headers().values().for_each(|value| bytes.extend(value.as_bytes()));
         let holds = |text: &String| memmem::find(&bytes, text.as_bytes()).is_some();
         let marked = trials.iter().filter(|trial| trial.markers.iter().chain(&trial.keys).any(holds));
@@ -49,11 +51,7 @@ impl DownstreamCall {
             has_effect: false,
             name: seen.request.operation.masked(|_, segment| looks_random(segment)).to_string(),
             is_marked: marked.is_some(),
-            markers: trial
-                .markers
-                .iter()
-                .map(|marker| memmem::find_iter(request.body(), marker).count())
-                .sum(),
+            markers: trial.markers.iter().map(|marker| memmem::find_iter(&body, marker).count()).sum(),
             operation: seen.request.operation.masked(|_, segment| IdKind::of(segment).is_some()),
             seen,
         }
