@@ -85,9 +85,9 @@ fn each_mistake_gets_its_cause() {
 #[test]
 fn a_safe_client_passes_with_notes_on_what_was_not_tested() {
     let ran = check("intent-key", "--patience 100ms").exits(0).says(
-        "Passed: no duplicate, false-success or wrong-write in 12 scenarios. But its timeout was not tested",
+        "Passed: no duplicate, false-success or wrong-write in 15 scenarios. But its timeout was not tested",
     );
-    ran.says("slow-timeout and late-request: it outwaited the hold").says("restarts did no harm");
+    ran.says("it outwaited the hold of 100ms").says("restarts did no harm");
     assert_eq!(check("intent-key", "--scenario crash-resume --json").exits(0).rows(), ["1/2 reported ok"]);
     check("intent-key", "--fault error-before-commit=429,retry_after=1h")
         .exits(0)

@@ -18,7 +18,7 @@ use crate::support::{Folder, Ran, command, finish, items};
 /// On a failure it will `retry` the call, `restart` the job, `ignore` it, `stop`, or try again only
 /// after a `504`. With `nested` it retries the call, and then restarts the job. A line that starts with `!` is sent only after some call has failed. In a line,
 /// `{intent}` is the INTENT_ID, `{fresh}` is new for each request, and `{run}` for each restart.
-/// `{id}` is the ID in the latest reply, or `undefined`.
+/// `{process}` is new for each start, and `{id}` is the ID in the latest reply, or `undefined`.
 #[test]
 #[ignore = "run by retrylab as the user's command"]
 fn job() {
@@ -34,6 +34,7 @@ fn job() {
                 sent += 1;
                 let line = line
                     .replace("{intent}", &intent)
+                    .replace("{process}", &std::process::id().to_string())
                     .replace("{id}", &id)
                     .replace("{fresh}", &format!("{intent}f{sent}"))
                     .replace("{run}", &format!("{intent}r{run}"));
@@ -109,7 +110,7 @@ fn a_job_that_starts_again_is_caught_and_one_sentence_says_why() {
     check(&job, "--submit 'POST /charges'").exits(1).says(why);
     check(&job, "--submit 'POST /emails'").says("POST /charges was sent again under a new key or none");
     check(&job, "--explore 1").exits(1).says(why);
-    check(&job.replace("{run}", "{intent}-c"), "").exits(0).says("in 23 scenarios");
+    check(&job.replace("{run}", "{intent}-c"), "").exits(0).says("in 29 scenarios");
     check(&job, "--scenario response-lost@3").exits(2).says("the clean run has 2");
 }
 
@@ -118,7 +119,7 @@ fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
     for after in ["GET /balance ||", r#"POST /v1/chat/completions ||{"model": "m"}"#] {
         let job = format!("retry | POST /oauth/token || grant_type=password\n{CHARGE}\nrestart | {after}");
         let ran = check(&job, "--json").exits(1);
-        assert_eq!(items(&ran.json()["scenarios"]).len(), 15);
+        assert_eq!(items(&ran.json()["scenarios"]).len(), 18);
         for name in ["response-lost@3", "unavailable@3"] {
             assert_eq!(result(&ran, name)["cause"]["name"], "job-restarted");
         }
@@ -128,7 +129,7 @@ fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
 #[test]
 fn a_librarys_own_retries_do_not_hide_a_restart() {
     let job = format!("{CHARGE}\n{}", EMAIL.replace("restart", "nested"));
-    check(&job, "").exits(1).says("Failed: keeps-failing@2.");
+    check(&job, "").exits(1).says("Failed: keeps-failing@2, keeps-disconnecting@2 and keeps-losing-replies@2.");
     check(&job, "--scenario keeps-failing@2").exits(1);
     let gives_up = format!("{CHARGE}\n{}", EMAIL.replace("restart", "retry"));
     check(&gives_up, "--scenario keeps-failing --fail-on undone,false-failure")
@@ -313,7 +314,7 @@ fn every_finding_has_a_cause_and_a_fix() {
     for scenario in items(&ran.json()["scenarios"]) {
         let result = &scenario["results"][0];
         // Giving up on a call that keeps failing is no finding.
-        if result["verdict"] != "ok" && !scenario["name"].as_str().unwrap().starts_with("keeps-failing") {
+        if result["verdict"] != "ok" && !scenario["name"].as_str().unwrap().starts_with("keeps-") {
             findings += 1;
             assert!(result["cause"]["text"].is_string() && result["cause"]["fix"].is_string(), "{scenario}");
         }

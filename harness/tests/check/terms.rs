@@ -28,6 +28,17 @@ fn the_key_that_a_pass_trusts_is_named_in_every_format() {
 }
 
 #[test]
+fn the_report_of_a_pass_with_one_write_fits_on_a_screen_whatever_it_warns_of() {
+    // This job has no timeout, ignores Retry-After, and makes a new key when it is started again.
+    let job = ISSUE.replace("{intent}", "{process}");
+    let ran = check(&job, "").exits(0).says("ignored Retry-After").says("when the job is started again");
+    let ran = ran.says("its timeout was not tested").says(TRUSTED_KEY).says("response-lost (+");
+    assert!(ran.stdout.lines().count() < 24, "{}", ran.stdout);
+    assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80), "{}", ran.stdout);
+    check(&job, "--trace").exits(0).says("truncated-response 1 2");
+}
+
+#[test]
 fn each_call_that_is_taken_on_trust_is_named_and_nothing_else() {
     let job = r#"retry | GET /sms/send ||
         retry | POST /a || {"order": {"idempotency_key": "{intent}"}}

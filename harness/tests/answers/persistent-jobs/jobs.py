@@ -76,6 +76,34 @@ def swallows_at_the_top():
         raise Failed(503)
 
 
+def swallows_no_answer():
+    """A status that stays bad is an error, but a connection that keeps breaking is only logged."""
+    try:
+        retry(lambda: call("/orders", {"item": "book"}, INTENT))
+    except Failed as error:
+        if FIXED or error.args[0] != 0:
+            raise
+
+
+def ignores_other_statuses():
+    """Its library retries a list of statuses, and returns any other reply, at which nobody looks."""
+    def post():
+        try:
+            call("/orders", {"item": "book"}, INTENT)
+        except Failed as error:
+            if FIXED or error.args[0] in (0, 409, 429, 502, 503, 504):
+                raise
+    retry(post)
+
+
+def outer_loop_makes_the_key():
+    """Its library keeps a key for all its attempts. When those run out, the job calls the library again."""
+    def library():
+        key = KEY or os.urandom(8).hex()
+        retry(lambda: call("/orders", {"item": "book"}, key), attempts=5)
+    retry(library, attempts=2)
+
+
 def never_gives_up():
     """It retries until it succeeds. The bug is that every twentieth failure starts the job again."""
     call("/charges", {"amount": 100})

@@ -2,7 +2,7 @@
 
 use retrylab_mock_service::{CallId, CallKind, Calls, Fate, Fault, FaultKind, Rule};
 
-use super::own::{KEEPS_FAILING, RESTARTS, RUN_AGAIN, TWO_AT_ONCE, UNAVAILABLE};
+use super::own::{KEEPS_FAILING, LASTING, RESTARTS, RUN_AGAIN, TWO_AT_ONCE, UNAVAILABLE};
 use super::setup::{SecondFault, Setup, Starts};
 use crate::check::job::{Aim, CleanRun};
 use crate::core::error::{Error, Result};
@@ -57,7 +57,7 @@ impl PlannedRun {
     }
 
     pub fn keeps_failing(&self) -> bool {
-        is(&self.scenario, KEEPS_FAILING)
+        LASTING.iter().any(|name| is(&self.scenario, name))
     }
 
     pub fn is_restart(&self) -> bool {

@@ -49,6 +49,8 @@ pub struct Control {
     pub remarks: Vec<JobRemark>,
     /// Both made the same kinds of call in the same order.
     pub has_same_calls_twice: bool,
+    /// A reply file has `{written}`.
+    pub lists_what_is_written: bool,
     /// Those that no call has matched, in these runs or any other. It is filled in after the last run.
     pub unmatched_flags: Vec<CallFlag>,
 }

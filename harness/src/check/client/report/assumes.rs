@@ -6,7 +6,7 @@ use retrylab_mock_service::{FaultKind, Micros};
 
 use super::service::ServiceBehind;
 use super::wording::Wording;
-use crate::check::client::judge::remarks::Remark;
+use crate::check::client::judge::remarks::{JobRemark, Remark};
 use crate::check::client::judge::result::{ClientChecked, ClientExplored, Control};
 use crate::check::job::trust::{self, Trust};
 use crate::core::input::duration::show;
@@ -23,6 +23,9 @@ pub(super) fn of_scenarios(checked: &ClientChecked, wording: &Wording) -> Vec<St
     let trusted = tried().flat_map(|tried| &tried.trial.trusted).chain(&checked.control.trial.trusted);
     let mut sentences = about_calls(trusted, &checked.control, wording);
     sentences.extend(about_timeout(tried().flat_map(|tried| &tried.trial.remarks)));
+    if never_gave_up(checked) {
+        sentences.push("No call fails for so long that the client gives up on it.".to_owned());
+    }
     if let Some((sampled, of)) = &checked.sample {
         sentences.push(format!(
             "All {of} calls are retried like the sample of {} that got faults.",
@@ -72,6 +75,14 @@ fn about_calls<'a>(
         ));
     }
 
+    if control.remarks.contains(&JobRemark::Needs200) {
+        sentences.push("Your real service answers a write with 200, and never with 201.".to_owned());
+    }
+    if control.lists_what_is_written {
+        sentences
+            .push("Your real service lists a write as soon as it is stored, as {written} does.".to_owned());
+    }
+
     let alike =
         control.clean.writes.iter().filter(|write| {
             write.expected > 1 && !write.differs_by_ids && !write.samples[0].is_keyed_by_path()
@@ -94,9 +105,15 @@ pub(super) fn outwaited_hold<'a>(remarks: impl IntoIterator<Item = &'a Remark>) 
     })
 }
 
+/// Whether the command outlasted a fault that was meant to make it give up.
+pub(super) fn never_gave_up(checked: &ClientChecked) -> bool {
+    let mut remarks = checked.trials.iter().flat_map(|tried| &tried.trial.remarks);
+    remarks.any(|remark| matches!(remark, Remark::StillRetrying(_) | Remark::OutlastedFailures))
+}
+
 fn about_timeout<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> Option<String> {
     let patience = outwaited_hold(remarks)?;
-    Some(format!("No call runs into the client's timeout, which was not reached in {}.", show(patience)))
+    Some(format!("No call runs into the client's timeout, which is over {}.", show(patience)))
 }
 
 fn about_crashes(mut faults: impl Iterator<Item = FaultKind>) -> Option<String> {

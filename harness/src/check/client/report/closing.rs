@@ -29,6 +29,10 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
         }
     }
     for (remark, names) in remarks {
+        // The conclusion says this, with what to do about it.
+        if matches!(remark, Remark::OutwaitedHold(_)) {
+            continue;
+        }
         let (label, text) = wording.remark_text(remark);
         document.labelled(label, Tone::Warning, format!("{}: {text}", some_of(&names)));
     }
@@ -45,13 +49,11 @@ pub(super) fn limits(checked: &ClientChecked) -> Vec<String> {
         assumes::outwaited_hold(checked.trials.iter().flat_map(|tried| &tried.trial.remarks))
     {
         limits.push(format!(
-            "its timeout was not tested, because it was still waiting when a call had been held for {}. Give it a shorter timeout for this check, or pass a --patience that is longer than its timeout, and a --timeout that is longer still.",
+            "its timeout was not tested: it outwaited the hold of {}. Give it a shorter timeout for this check, or pass a longer --patience, and a --timeout that is longer still.",
             show(patience)
         ));
     }
-    let never_gave_up =
-        |remark: &Remark| matches!(remark, Remark::StillRetrying(_) | Remark::OutlastedFailures);
-    if checked.trials.iter().flat_map(|tried| &tried.trial.remarks).any(never_gave_up) {
+    if assumes::never_gave_up(checked) {
         limits.push("what it does when it gives up on a call was not tested. If it ever does, give it fewer attempts or shorter waits for this check.".to_owned());
     }
     if let Some((tried, of)) = &checked.sample {

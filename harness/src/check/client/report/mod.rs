@@ -11,6 +11,7 @@ mod assumes;
 mod clean_run;
 mod closing;
 mod explore;
+mod fold;
 pub mod recorded;
 mod restarts;
 mod scenarios;

@@ -7,7 +7,7 @@ use super::advice::MistakeAdvice;
 use super::assumes;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
 use super::wording::{REAL_CLIENT, Wording, job_warnings};
-use super::{closing, restarts};
+use super::{closing, fold, restarts};
 use crate::check::client::judge::count::WriteCount;
 use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
@@ -19,6 +19,7 @@ use crate::core::report::views::phrase::count;
 use crate::core::report::views::run::{
     RunJson, add_steps, card, miss_text, summary, tally_cells, tally_header,
 };
+use crate::core::study::Conclusion;
 use crate::core::study::scenario::COMMAND;
 
 /// What stands in place of the verdict of a run that tested nothing.
@@ -53,6 +54,9 @@ impl Report for ClientReport<'_> {
         }
         document.repeat_table_here();
         self.add_closing(&mut document);
+        if !self.with_traces && self.checked.conclusion() == Conclusion::Passed {
+            fold::to_fit_a_screen(&mut document);
+        }
         document
     }
 

@@ -52,7 +52,14 @@ impl ClientCheck {
         clean.counted = second.counted;
         let remarks = remarks::about_job(&clean, first, &self.replies);
         let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
-        Control { clean: Arc::new(clean), trial, remarks, has_same_calls_twice, unmatched_flags: Vec::new() }
+        Control {
+            clean: Arc::new(clean),
+            trial,
+            remarks,
+            has_same_calls_twice,
+            lists_what_is_written: self.replies.any_has_written(),
+            unmatched_flags: Vec::new(),
+        }
     }
 
     /// A trial for each run, and then for each fault on a write that those runs bring about.
