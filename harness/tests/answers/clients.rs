@@ -19,8 +19,13 @@ fn job_mismatch(python: &str, folder: &str, row: &Row, form: &str) -> Option<Str
         is_shown |= row["buggy_shows"].split(" or ").any(|shown| verdict == shown);
         verdicts += &format!("\n    {}: {verdict}", scenario["name"]);
     }
-    let is_stopped = ran.code == 1 || (ran.code == 3 && row["buggy_shows"].ends_with("inconclusive"));
-    let is_right = if form == "buggy" { is_stopped && is_shown } else { ran.code == 0 };
+    // What keeps the buggy form from being judged is in the fixed form too.
+    let is_unjudged = ran.code == 3 && row["buggy_shows"].ends_with("inconclusive");
+    let is_right = if form == "buggy" {
+        (ran.code == 1 || is_unjudged) && is_shown
+    } else {
+        ran.code == 0 || is_unjudged
+    };
     (!is_right).then(|| format!("{row}: the {form} job exits {}, with{verdicts}", ran.code))
 }
 

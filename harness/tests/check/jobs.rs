@@ -129,7 +129,9 @@ fn a_harmless_call_after_the_write_gets_a_lost_reply_and_a_503() {
 #[test]
 fn a_librarys_own_retries_do_not_hide_a_restart() {
     let job = format!("{CHARGE}\n{}", EMAIL.replace("restart", "nested"));
-    check(&job, "").exits(1).says("Failed: keeps-failing@2, keeps-disconnecting@2 and keeps-losing-replies@2.");
+    check(&job, "")
+        .exits(1)
+        .says("Failed: keeps-failing@2, keeps-disconnecting@2 and keeps-losing-replies@2.");
     check(&job, "--scenario keeps-failing@2").exits(1);
     let gives_up = format!("{CHARGE}\n{}", EMAIL.replace("restart", "retry"));
     check(&gives_up, "--scenario keeps-failing --fail-on undone,false-failure")
