@@ -27,6 +27,9 @@ fn client() {
     if behaviour == "lists" {
         return stores_and_lists();
     }
+    if behaviour == "lists-tools" {
+        return calls_tools_and_lists();
+    }
     let has = |word: &str| behaviour.split('+').any(|part| part == word);
     for attempt in 0..if has("once") { 1 } else { 3 } {
         let look = if has("elsewhere") { "GET /search" } else { "GET /notes?page=1" };
@@ -58,9 +61,24 @@ fn stores_and_lists() {
     assert_eq!(call("GET /notes", "", "").1["data"], expected);
 }
 
+fn calls_tools_and_lists() {
+    let call_tool = |name: &str, arguments: Value| {
+        let params = json!({"name": name, "arguments": arguments});
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        call("POST /mcp", "Content-Type: application/json", &message.to_string()).1
+    };
+    call_tool("add_note", json!({"text": "hello"}));
+    let listed = call_tool("list_notes", json!({}));
+    assert_eq!(listed["result"]["structuredContent"]["data"], json!([{"text": "hello"}]));
+}
+
 fn check(behaviour: &str, flags: &str) -> Ran {
     let this = std::env::current_exe().unwrap();
-    Folder::new().with("list.json", r#"{"data": {written}}"#).run(&format!(
+    let tools = json!([
+        {"name": "add_note", "inputSchema": {}},
+        {"name": "list_notes", "inputSchema": {}, "annotations": {"readOnlyHint": true}},
+    ]);
+    Folder::new().with("tools.json", tools.to_string()).with("list.json", r#"{"data": {written}}"#).run(&format!(
         "check-client {flags} -- env BEHAVIOUR={behaviour} '{}' --exact check::stand_in::client --ignored --nocapture",
         this.display()
     ))
@@ -105,6 +123,7 @@ fn written_lists_each_stored_body_of_the_path_once() {
     let writes =
         "--submit 'POST /*' --submit 'POST /notes/' --submit 'PUT /notes/*' --submit 'DELETE /notes/*'";
     check("lists", &format!("--scenario normal {writes} --reply 'GET /notes=list.json'")).exits(0);
+    check("lists-tools", "--scenario normal --mcp --tools tools.json --reply list_notes=list.json").exits(0);
     let folder = Folder::new().with("many.json", "{written}".repeat(5));
     folder.run("check-client --reply many.json -- true").exits(2).says("more than 4 times");
 }

@@ -15,12 +15,15 @@ pub struct Source {
 impl Source {
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self> {
         // Without a byte order mark, UTF-16 shows in the zero byte beside a first ASCII letter.
-        let (text, is_valid) = match bytes {
+        let (mut text, is_valid) = match bytes {
             [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
             [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
             _ => (String::from_utf8_lossy(bytes).into_owned(), str::from_utf8(bytes).is_ok()),
         };
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        // A large file is not copied unless something in it has to change.
+        if text.starts_with('\u{feff}') || text.contains('\r') {
+            text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        }
         let source = Self { name: name.to_owned(), text };
         if is_valid {
             return Ok(source);
