@@ -21,6 +21,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("lab", lab),
     ("storm", storm),
     ("proxy", proxy),
+    ("writes", writes),
     ("lint", lint),
     ("client", client),
 ];
@@ -214,6 +215,26 @@ fn client() -> Result<()> {
             println!("  against the build before ({before:.2} s): {:.2} of its time", ours / before);
         }
     }
+    Ok(())
+}
+
+/// The CPU time includes that of the job, which is small and grows in step with its writes.
+fn writes() -> Result<()> {
+    let check = |writes: u32, rows: u32| {
+        let mut command = retrylab("check-client --scenario response-lost@1 --json -- python3");
+        command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/harness/benches/many-writes.py"));
+        command.args([writes.to_string(), rows.to_string()]);
+        command
+    };
+    let costs = measure([check(300, 0), check(3_000, 0), check(20, 50_000)], 5)?;
+    let ratio = costs[1].cpu_seconds / costs[0].cpu_seconds;
+    println!(
+        "  ten times the writes: {ratio:.1} times the CPU time ({:.3} s, {:.0} MB)",
+        costs[1].cpu_seconds, costs[1].megabytes
+    );
+    // Each row is 10 bytes.
+    let growth = (costs[2].megabytes - costs[0].megabytes) / 10.0;
+    println!("  10 MB of JSON in each run: {:.0} MB, {growth:.1} times its size on top", costs[2].megabytes);
     Ok(())
 }
 

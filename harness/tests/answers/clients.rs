@@ -53,6 +53,11 @@ fn the_same_holds_for_jobs_that_resume_compensate_or_retry_for_long() {
     assert_each_job_is_judged_rightly("persistent-jobs");
 }
 
+#[test]
+fn the_same_holds_for_batches_and_other_calls_that_are_easy_to_misread() {
+    assert_each_job_is_judged_rightly("misread-jobs");
+}
+
 fn act_mismatches(row: &Row) -> Vec<String> {
     let act = r#"act --profile {url}/agentic.json --input '{"subject": "hi"}' --request-id {intent_id} --ledger {state_dir}/ledger"#;
     let line = format!("check-client --scenario {} --json -- '{BINARY}' {act}", &row["scenario"]);

@@ -94,6 +94,17 @@ fn a_put_that_is_named_as_a_write_needs_a_key_as_a_post_does() {
 }
 
 #[test]
+fn a_repeated_put_and_a_part_of_a_batch_are_replayed() {
+    let server = Server::start("serve");
+    for _ in 0..2 {
+        assert!(send(&server.url, "PUT /orders/1", "", "{}").contains("T-0001"));
+    }
+    server.submit("", r#"[{"idempotency_key": "a"}, {"idempotency_key": "b"}]"#);
+    assert!(server.submit("", r#"{"idempotency_key": "b"}"#).contains("T-0003"));
+    assert_eq!(server.tickets(), 3);
+}
+
+#[test]
 fn malformed_oversized_and_stalled_requests_do_not_stop_it() {
     let server = Server::start("serve");
     let mut stalled = connect(&server.url);

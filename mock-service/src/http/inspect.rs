@@ -1,11 +1,13 @@
 //! Lets retrylab decide what a request is, where its method and path alone cannot say.
 
 use bytes::Bytes;
-use hyper::Request;
+use hyper::header::HeaderValue;
+use hyper::{Request, Response};
 
+use super::body::Body;
 pub use super::refusal::{Flaw, Refusal};
 pub use super::request::{Content, is_cheap_to_parse};
-use crate::{CallCounter, CallId, Plan};
+use crate::{CallCounter, CallId, Plan, TicketId};
 
 /// Reads each request before a [`Gateway`](super::Gateway) gives it a fault.
 pub trait Inspector: Send + Sync {
@@ -51,6 +53,24 @@ impl Inspected {
             error_body: None,
         }
     }
+}
+
+/// One submit of a batch.
+pub struct BatchItem {
+    /// What stands for its `Authorization`. The keys of each caller are kept apart.
+    pub caller: Option<HeaderValue>,
+    /// Its idempotency key.
+    pub key: Option<String>,
+    /// What it asks for.
+    pub content: Content,
+}
+
+/// What became of a batch.
+pub struct BatchResult {
+    /// For each item, the ticket that it stored.
+    pub written: Vec<Option<TicketId>>,
+    /// The JSON of each item's ticket, new or replayed, or the reply to the first item that has none.
+    pub tickets: Result<Vec<String>, Response<Body>>,
 }
 
 /// As an extension of a reply: the status that observers are told of, in place of the reply's own.

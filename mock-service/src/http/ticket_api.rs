@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::header::HeaderValue;
-use hyper::{Method, Request, Response};
+use hyper::header::{AUTHORIZATION, HeaderValue};
+use hyper::{HeaderMap, Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 use tokio::sync::Notify;
 
 use super::budget::{Need, Share};
+use super::inspect::{BatchItem, BatchResult};
 use super::ticket_json::{ScopedKey, SharedService, Subject, TicketList, ticket_json};
 use super::{Backend, Body, Submits, Visit, full, lock, problem, request, respond, respond_within_room};
 use crate::delivery::{Handled, Handler};
@@ -108,6 +109,67 @@ impl TicketApi {
                 () = visit.wait(span) => {}
             }
         }
+    }
+
+    /// Takes the items of a batch as submits of their own, which share the waits of `visit`. It takes
+    /// none after one that is refused.
+    #[doc(hidden)]
+    pub async fn submit_batch(&self, items: Vec<BatchItem>, visit: &Visit<'_>) -> BatchResult {
+        let mut written = vec![None; items.len()];
+        let mut replies: Vec<Option<Reply<ScopedKey, Subject>>> = items.iter().map(|_| None).collect();
+        let handler = |BatchItem { caller, key, content }| {
+            let caller = HeaderMap::from_iter(caller.map(|caller| (AUTHORIZATION, caller)));
+            Handler::new(Call::Submit(key.map(|key| ScopedKey::new(&caller, &key)), content.into()))
+        };
+        let mut waiting: Vec<_> = items.into_iter().map(handler).enumerate().collect();
+        let (mut last_event, mut is_first_round) = (None, true);
+        while !waiting.is_empty() {
+            let mut longest = 0;
+            for (index, handler) in std::mem::take(&mut waiting) {
+                // What happens to all items alike, such as a hold, is told once.
+                let log = |event| {
+                    if let Event::Wrote(ticket) = event {
+                        written[index] = Some(ticket);
+                    }
+                    if last_event.replace(event) != Some(event) {
+                        visit.log(event);
+                    }
+                };
+                match handler.advance(&visit.plan, visit.now(), &mut lock(&self.service), log) {
+                    Handled::Wait(span, rest) => {
+                        longest = longest.max(span);
+                        waiting.push((index, rest));
+                    }
+                    Handled::Replied(reply) => {
+                        if replies[index].insert(reply).status() >= 400 && is_first_round {
+                            break;
+                        }
+                    }
+                }
+            }
+            is_first_round = false;
+            match longest {
+                0 => tokio::task::yield_now().await,
+                span => visit.wait(span).await,
+            }
+        }
+        lock(&self.store_share).resize(lock(&self.service).bytes_held());
+        let mut tickets = Vec::new();
+        for reply in replies.into_iter().flatten() {
+            match &reply {
+                Reply::Created(ticket) | Reply::Replayed(ticket) => tickets.push(ticket_json(ticket)),
+                _ => {
+                    if reply == Reply::Died {
+                        visit.close_without_reply();
+                    }
+                    return BatchResult {
+                        written,
+                        tickets: Err(self.response(&reply, visit.key.as_deref())),
+                    };
+                }
+            }
+        }
+        BatchResult { written, tickets: Ok(tickets) }
     }
 
     fn created(&self, ticket: &Ticket<ScopedKey, Subject>) -> String {

@@ -260,7 +260,9 @@ impl Arguments {
         }
         let tools =
             self.mcp.tools(upstream.as_ref().map(|(endpoint, _)| endpoint), self.counting.headers()?)?;
-        let (reader, replies) = (Reader { tools, ..self.job.calls.reader() }, self.job.replies()?);
+        let keeps_batches_whole = upstream.is_some();
+        let (reader, replies) =
+            (Reader { tools, keeps_batches_whole, ..self.job.calls.reader() }, self.job.replies()?);
         Ok(ClientCheck {
             unmatched_flags: CallFlag::all(&reader, &replies, ["--key-header", "--key-field"]).into(),
             command: self.command.clone(),

@@ -1,14 +1,19 @@
 //! The specification of a job, learnt from two runs without faults: its calls and its writes.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::doubt::doubted_reads;
 use super::id::{is_id, looks_random};
 use super::operation::JobOperation;
 use super::request::digest;
 use super::shape::{self, Words};
 use super::undo::undoes_something;
 use super::{JobCall, JobRequest};
+
+/// How far back a changed request is held against earlier ones.
+const MAX_CALLS_RECALLED: usize = 1_000;
 
 #[derive(Debug, Default)]
 pub struct CleanRun {
@@ -21,10 +26,12 @@ pub struct CleanRun {
     pub counted: Option<u64>,
     /// The path segments that both runs have.
     steady_segments: HashSet<String>,
-    /// Each operation that was written to, with `*` for its IDs.
+    /// Each [effect](JobRequest::effect) that was written, with `*` for its IDs.
     operations: HashMap<JobOperation, WrittenOperation>,
     /// Each write by a digest of its template and its words.
     by_words: HashMap<u64, usize>,
+    /// For each write that is an item of a batch: the first write of that batch.
+    batch_leads: HashMap<usize, usize>,
     /// How many calls there are of each kind.
     times: HashMap<u64, usize>,
 }
@@ -33,6 +40,8 @@ pub struct CleanRun {
 struct WrittenOperation {
     /// How many writes each run made to it.
     writes: [usize; 2],
+    /// Where they are among the writes of the job.
+    indices: Range<usize>,
     /// The slots whose words tell those writes apart.
     steady_slots: HashSet<u64>,
 }
@@ -47,6 +56,8 @@ pub struct CleanCall {
     pub kind: u64,
     /// How many calls before it are of its kind.
     pub repeats: usize,
+    /// It is named like a read, but it sends an ID that it may have made.
+    pub may_write: bool,
 }
 
 /// Writes that nothing steady tells apart are one of these, which is then expected several times.
@@ -77,7 +88,7 @@ impl CleanRun {
         let mut positions: HashMap<JobOperation, usize> = HashMap::new();
         for (which, run) in [second, first].into_iter().enumerate() {
             for request in distinct_writes(run) {
-                let template = clean.template(&request.operation);
+                let template = clean.template(&request.effect());
                 let index = *positions.entry(template.clone()).or_insert(operations.len());
                 if index == operations.len() {
                     operations.push((template, Default::default()));
@@ -91,12 +102,26 @@ impl CleanRun {
 
         let mut calls = second.to_vec();
         clean.identify_all(&mut calls);
-        for call in calls {
+        for call in &calls {
+            // An item that several batches have belongs to none of them.
+            let writes = call.items.iter().filter_map(|item| item.write);
+            for write in writes.filter(|write| clean.writes[*write].expected == 1) {
+                clean.batch_leads.extend(call.write.map(|lead| (write, lead)));
+            }
+        }
+        for (call, may_write) in calls.into_iter().zip(doubted_reads(first, second)) {
             let kind = clean.kind_of(&call);
             let so_far = clean.times.entry(kind).or_default();
             let repeats = std::mem::replace(so_far, *so_far + 1);
             let template = clean.template(&call.request.operation);
-            clean.calls.push(CleanCall { request: call.request, template, write: call.write, kind, repeats });
+            clean.calls.push(CleanCall {
+                request: call.request,
+                template,
+                write: call.write,
+                kind,
+                repeats,
+                may_write,
+            });
         }
         clean
     }
@@ -117,12 +142,12 @@ impl CleanRun {
     pub fn is_report_of_a_fault(&self, request: &JobRequest) -> bool {
         request.is_write()
             && request.protocol.is_report()
-            && !self.operations.contains_key(&self.template(&request.operation))
+            && !self.operations.contains_key(&self.template(&request.effect()))
     }
 
-    /// The most writes that one run made to this operation. `None` unless both runs wrote to it.
-    pub fn writes_to(&self, operation: &JobOperation) -> Option<usize> {
-        let [first, second] = self.operations.get(&self.template(operation))?.writes;
+    /// The most writes that one run made to the operation of `request`. `None` unless both runs wrote to it.
+    pub fn writes_to(&self, request: &JobRequest) -> Option<usize> {
+        let [first, second] = self.operations.get(&self.template(&request.effect()))?.writes;
         if first == 0 || second == 0 { None } else { Some(first.max(second)) }
     }
 
@@ -144,9 +169,10 @@ impl CleanRun {
             let index = *self.by_words.entry(digest((&template, &words))).or_insert(self.writes.len());
             // Any number of PUTs to one path are one effect.
             let is_new_effect = !request.is_keyed_by_path() || resources.insert((index, request.key_text()));
+            let shown = self.template(&request.operation);
             match self.writes.get_mut(index) {
                 Some(write) => write.add(request, is_new_effect),
-                None => self.writes.push(ExpectedWrite::new(request, &template, words)),
+                None => self.writes.push(ExpectedWrite::new(request, &shown, words)),
             }
         }
         for write in &mut self.writes[start..] {
@@ -160,7 +186,8 @@ impl CleanRun {
                 self.writes[index].add(request, false);
             }
         }
-        self.operations.insert(template, WrittenOperation { writes, steady_slots: slots });
+        let indices = start..self.writes.len();
+        self.operations.insert(template, WrittenOperation { writes, indices, steady_slots: slots });
     }
 
     pub fn template(&self, operation: &JobOperation) -> JobOperation {
@@ -170,7 +197,7 @@ impl CleanRun {
     /// A number that is equal for the attempts at one write, and for other calls to one operation.
     pub fn kind_of(&self, call: &JobCall) -> u64 {
         match call.write {
-            Some(write) => digest(write),
+            Some(write) => digest(self.batch_leads.get(&write).unwrap_or(&write)),
             None => digest(self.template(&call.request.operation)),
         }
     }
@@ -180,14 +207,27 @@ impl CleanRun {
         self.times.get(&kind).copied().unwrap_or(0)
     }
 
+    /// Notes which write `call` is an attempt at, and each of its items, after the `earlier` calls of its run.
+    pub fn identify(&self, call: &mut JobCall, earlier: &[JobCall]) {
+        for item in &mut call.items {
+            item.write = self.write_of(&item.request, earlier);
+        }
+        call.write = if call.items.is_empty() {
+            self.write_of(&call.request, earlier)
+        } else {
+            let first = call.items.iter().find_map(|item| item.write);
+            first.map(|write| *self.batch_leads.get(&write).unwrap_or(&write))
+        };
+    }
+
     /// Which write `request` is an attempt at, after the `earlier` calls of its run. `None` if it is
     /// harmless, or a write that the clean run does not make.
-    pub fn identify(&self, request: &JobRequest, earlier: &[JobCall]) -> Option<usize> {
+    fn write_of(&self, request: &JobRequest, earlier: &[JobCall]) -> Option<usize> {
         let usual = self.writes.iter().flat_map(|write| &write.samples).map(|sample| &**sample);
         if !request.is_write() || undoes_something(request, usual) {
             return None;
         }
-        let template = self.template(&request.operation);
+        let template = self.template(&request.effect());
         let Some(operation) = self.operations.get(&template) else {
             return self.sent_elsewhere(request, earlier);
         };
@@ -196,19 +236,20 @@ impl CleanRun {
             return Some(exact);
         }
         // The body has changed, or is gone. Where it is equally like several, the run's history decides.
-        let mut latest: Vec<Option<(usize, &JobCall)>> = vec![None; self.writes.len()];
-        for (position, call) in earlier.iter().enumerate() {
+        let mut latest: HashMap<usize, (usize, &JobCall)> = HashMap::new();
+        let recent = earlier.iter().flat_map(JobCall::parts).rev().take(MAX_CALLS_RECALLED);
+        for (age, call) in recent.enumerate() {
             if let Some(write) = call.write {
-                latest[write] = Some((position, call));
+                latest.entry(write).or_insert((MAX_CALLS_RECALLED - age, call));
             }
         }
-        let candidates = (0..self.writes.len()).filter(|index| self.writes[*index].template == template);
+        let candidates = operation.indices.clone();
         let best = candidates.rev().max_by_key(|&index| {
-            let attempt = latest[index].map(|(_, call)| call);
+            let attempt = latest.get(&index).copied().map(|(_, call)| call);
             let has_its_key =
                 request.key.is_some() && attempt.is_some_and(|call| call.request.key == request.key);
             let has_failed = attempt.is_some_and(JobCall::has_failed);
-            let position = latest[index].map(|(position, _)| position);
+            let position = latest.get(&index).copied().map(|(position, _)| position);
             (
                 shape::likeness(&self.writes[index].words, &words),
                 has_its_key,
@@ -218,10 +259,13 @@ impl CleanRun {
             )
         })?;
         // After "started" has been confirmed, "retrying" is another message and not the same one again.
-        let is_done = latest[best].is_some_and(|(_, call)| !call.has_failed());
+        let is_done = latest.get(&best).copied().is_some_and(|(_, call)| !call.has_failed());
         let known = &self.writes[best];
         let is_unrelated = !request.is_keyed_by_path()
-            && latest[best].is_some_and(|(_, call)| shape::are_unrelated(request, &call.request));
+            && latest
+                .get(&best)
+                .copied()
+                .is_some_and(|(_, call)| shape::are_unrelated(request, &call.request));
         if is_unrelated || (is_done && shape::has_another_body(request, &words, &known.words)) {
             None
         } else {
@@ -232,17 +276,21 @@ impl CleanRun {
     /// A fallback to another path is the same write if it has the same body.
     fn sent_elsewhere(&self, request: &JobRequest, earlier: &[JobCall]) -> Option<usize> {
         let failed = earlier.iter().rfind(|call| call.write.is_some() && !call.was_confirmed())?;
-        let (old, new) = (&failed.request, request);
-        let is_same = old.operation.method == new.operation.method
-            && new.content.filled().next().is_some()
-            && old.content.members == new.content.members;
-        if is_same { failed.write } else { None }
+        let is_same = |old: &&JobCall| {
+            let (old, is_item) = (&old.request, !failed.items.is_empty());
+            let has_its_key = is_item && old.key.is_some() && old.key_text() == request.key_text();
+            old.operation.method == request.operation.method
+                && request.content.filled().next().is_some()
+                && (has_its_key || old.content.members == request.content.members)
+        };
+        failed.parts().iter().find(is_same)?.write
     }
 
     /// Identifies the calls of a run that was made before the job was known.
     pub fn identify_all(&self, calls: &mut [JobCall]) {
         for index in 0..calls.len() {
-            calls[index].write = self.identify(&calls[index].request, &calls[..index]);
+            let (earlier, rest) = calls.split_at_mut(index);
+            self.identify(&mut rest[0], earlier);
         }
     }
 
@@ -250,7 +298,9 @@ impl CleanRun {
     pub fn label(&self, write: usize) -> String {
         let operation = &self.writes[write].operation;
         let has_namesake = self.writes.iter().filter(|other| other.operation == *operation).count() > 1;
-        match self.calls.iter().position(|call| call.write == Some(write)) {
+        let lead = self.batch_leads.get(&write).copied();
+        match self.calls.iter().position(|call| call.write == Some(lead.unwrap_or(write))) {
+            Some(index) if lead.is_some() => format!("an item of {}", self.calls[index].template),
             Some(index) if has_namesake => format!("{operation} (call {} of the clean run)", index + 1),
             _ => operation.to_string(),
         }
@@ -259,8 +309,8 @@ impl CleanRun {
     /// How a report names any call.
     pub fn name_of(&self, request: &JobRequest, write: Option<usize>) -> String {
         match write {
-            Some(write) => self.writes[write].operation.to_string(),
-            None => request.operation.masked(|_, segment| looks_random(segment)).to_string(),
+            Some(write) if request.items.is_empty() => self.writes[write].operation.to_string(),
+            _ => request.operation.masked(|_, segment| looks_random(segment)).to_string(),
         }
     }
 }
@@ -298,7 +348,7 @@ fn effects_of(writes: &[Arc<JobRequest>]) -> usize {
 fn distinct_writes(run: &[JobCall]) -> Vec<Arc<JobRequest>> {
     let mut seen = HashSet::new();
     let mut writes = Vec::new();
-    for call in run {
+    for call in run.iter().flat_map(JobCall::parts) {
         // The user's own service may first ask for credentials.
         let was_turned_away = matches!(call.status, Some(401 | 407 | 429));
         let request = &call.request;

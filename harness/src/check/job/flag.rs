@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 
 use super::key::KeyLocation;
 use super::operation::OperationPattern;
+use super::reader::Reader;
 use super::replies::Replies;
-use super::request::{JobRequest, Reader};
+use super::request::JobRequest;
 use crate::check::protocol::content::last_name;
 
 #[derive(Clone, Debug)]
@@ -50,14 +51,17 @@ impl CallFlag {
     }
 
     pub fn matches(&self, request: &JobRequest) -> bool {
+        if request.items.iter().any(|item| self.matches(item)) {
+            return true;
+        }
         match (&self.sought, request.key.as_ref().map(|key| &key.location)) {
             (Sought::Operation(pattern), _) => pattern.matches(&request.operation),
             (Sought::AnyWrite, _) => request.is_write(),
             (Sought::KeyHeader(sought), Some(KeyLocation::Header(name))) => sought.eq_ignore_ascii_case(name),
-            (Sought::KeyField(sought), Some(KeyLocation::Members(names))) => names.iter().any(|name| {
-                // A key inside a member's text is named as in `ref of /query`.
-                name == sought || last_name(name) == sought || name.starts_with(&format!("{sought} of "))
-            }),
+            (Sought::KeyField(sought), Some(KeyLocation::Members(names))) => {
+                names.iter().any(|name| name == sought || last_name(name) == sought)
+            }
+            (Sought::KeyField(sought), Some(KeyLocation::PrimaryKey(members))) => members == sought,
             _ => false,
         }
     }

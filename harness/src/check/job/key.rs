@@ -53,16 +53,15 @@ impl KeyFinder {
             }
             None => keys::own_member(request).and_then(|name| in_members(content, |member| member == name)),
         };
-        let embedded = || {
-            let is_key = |name: &str| self.field.as_deref() == Some(name) || is_usual_member(name);
-            let (member, text) = keys::embedded(content, &is_key)?;
-            Some(FoundKey { text, location: KeyLocation::Members(vec![member]) })
-        };
         self.find_named_field(content)
             .or_else(|| self.find_in_headers(request.headers))
             .or_else(|| in_members(content, is_usual_member))
             .or_else(of_its_protocol)
-            .or_else(embedded)
+    }
+
+    /// The key that an item of a batch has of its own.
+    pub(super) fn find_in_item(&self, content: &Content) -> Option<FoundKey> {
+        self.find_named_field(content).or_else(|| in_members(content, is_usual_member))
     }
 
     pub(super) fn find_named_field(&self, content: &Content) -> Option<FoundKey> {

@@ -12,10 +12,12 @@
 
 mod aim;
 pub mod clean_run;
+mod doubt;
 mod flag;
 pub mod id;
 mod key;
 pub mod operation;
+mod reader;
 mod replies;
 mod request;
 mod run;
@@ -31,7 +33,8 @@ pub use clean_run::{CleanCall, CleanRun};
 pub use flag::CallFlag;
 pub use key::{KeyFinder, KeyLocation};
 pub use operation::OperationPattern;
+pub use reader::Reader;
 pub use replies::{Replies, WRITTEN};
-pub use request::{CallRole, JobRequest, Reader};
+pub use request::{CallRole, JobRequest};
 pub use run::{CommandEnd, JobCall, JobRun, LeftBehind};
 pub use unreadable::Unreadable;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::operation::OperationPattern;
 use super::request::{CallRole, JobRequest};
 use crate::check::protocol::Harmless;
+use crate::check::protocol::batch::BatchForm;
 
 /// In a reply file, it stands for a JSON array of the bodies that are stored for the request's path.
 pub const WRITTEN: &str = "{written}";
@@ -45,6 +46,27 @@ impl Replies {
         request.protocol.success(ticket)
     }
 
+    /// The body of the reply to a batch. `tickets` has the JSON of a ticket for each item that writes.
+    pub fn to_batch(&self, request: &JobRequest, form: &BatchForm, tickets: &[String]) -> String {
+        if let Some(first) = tickets.first()
+            && (self.given(request).is_some() || self.for_writes.is_some())
+            && !request.protocol.is_batch()
+        {
+            return self.to_write(request, first);
+        }
+        if matches!(form, BatchForm::Members(_)) {
+            return form.reply(&*request.protocol, tickets.to_vec());
+        }
+        let (mut replies, mut tickets) = (Vec::new(), tickets.iter());
+        for item in &request.items {
+            replies.push(match if item.is_write() { tickets.next() } else { None } {
+                Some(ticket) => self.to_write(item, ticket),
+                None => self.to_harmless(item, 0).unwrap_or_else(|| "{}".to_owned()),
+            });
+        }
+        form.reply(&*request.protocol, replies)
+    }
+
     /// The status of the reply to a write that has made something new.
     pub fn created_status(&self) -> u16 {
         if self.avoids_201 { 200 } else { 201 }
@@ -71,6 +93,11 @@ impl Replies {
 
     /// The body for a harmless call, if it needs more than `{}`. `serial` makes each token a new one.
     pub fn to_harmless(&self, request: &JobRequest, serial: u64) -> Option<String> {
+        if let Some(form @ BatchForm::Array) = &request.batch_form
+            && (request.protocol.is_batch() || self.given(request).is_none())
+        {
+            return Some(self.to_batch(request, form, &[]));
+        }
         if let Some(text) = self.given(request) {
             return Some(request.protocol.fit_reply(self.with_written(text.clone(), request)));
         }

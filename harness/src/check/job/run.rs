@@ -35,7 +35,7 @@ pub struct JobRun {
 pub struct JobCall {
     pub id: CallId,
     pub request: Arc<JobRequest>,
-    /// Which write of the clean run it is an attempt at.
+    /// Which write of the clean run it is an attempt at. A batch goes by the first write of that batch there.
     pub write: Option<usize>,
     pub restarts_before: u32,
     /// A fault hit it.
@@ -56,14 +56,21 @@ pub struct JobCall {
     pub wrote_after: Option<usize>,
     /// It asked for something that the built-in service does not have, and got a made-up, empty answer.
     pub got_empty_answer: bool,
+    /// If it is a batch: each item as a call of its own, with the same ID and fate but its own tickets.
+    pub items: Vec<JobCall>,
 }
 
 impl JobCall {
-    pub fn new(id: CallId, request: JobRequest, write: Option<usize>, restarts_before: u32) -> Self {
+    pub fn new(id: CallId, request: Arc<JobRequest>, restarts_before: u32) -> Self {
         Self {
+            items: request
+                .items
+                .iter()
+                .map(|item| Self::new(id, Arc::clone(item), restarts_before))
+                .collect(),
             id,
-            request: Arc::new(request),
-            write,
+            request,
+            write: None,
             restarts_before,
             was_disturbed: false,
             got_injected_error: false,
@@ -75,6 +82,17 @@ impl JobCall {
             wrote_after: None,
             got_empty_answer: false,
         }
+    }
+
+    /// Its items, or itself if it is no batch. These are what is counted.
+    pub fn parts(&self) -> &[JobCall] {
+        if self.items.is_empty() { std::slice::from_ref(self) } else { &self.items }
+    }
+
+    /// Changes it and each of its items alike.
+    pub fn update(&mut self, change: impl Fn(&mut JobCall)) {
+        change(self);
+        self.items.iter_mut().for_each(change);
     }
 
     /// If it is a write that the clean run does not make: its operation, with `*` for each ID.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::id::IdKind;
 use super::request::{JobRequest, digest};
+use crate::check::protocol::batch::path_for_one;
 
 /// The rest of a longer value counts as one word.
 const MAX_WORDS: usize = 200;
@@ -42,7 +43,7 @@ impl Words {
 }
 
 pub fn words(request: &JobRequest) -> Words {
-    let path = (PATH, request.operation.path.as_bytes());
+    let path = (PATH, path_for_one(&request.operation.path).as_bytes());
     words_in([path].into_iter().chain(request.content.members.iter()))
 }
 
@@ -101,7 +102,7 @@ pub(super) fn likeness(left: &Words, right: &Words) -> i64 {
 
 /// Whether `words` has a body that disagrees with `known` somewhere, and agrees with it nowhere.
 pub(super) fn has_another_body(request: &JobRequest, words: &Words, known: &Words) -> bool {
-    let path = words_in([(PATH, request.operation.path.as_bytes())].into_iter());
+    let path = words_in([(PATH, path_for_one(&request.operation.path).as_bytes())].into_iter());
     let mut compared = words.compared_with(known).filter(|(slot, _)| path.get(*slot).is_none()).peekable();
     compared.peek().is_some() && compared.all(|(_, is_same)| !is_same)
 }
@@ -149,7 +150,7 @@ pub fn split(value: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// A short word may be a name such as `v2`, and one of digits alone a time.
-fn is_random(word: &[u8]) -> bool {
+pub(super) fn is_random(word: &[u8]) -> bool {
     word.len() >= 8
         && word.iter().any(u8::is_ascii_alphabetic)
         && IdKind::of(&String::from_utf8_lossy(word)).is_some()

@@ -1,8 +1,12 @@
 //! What the reader makes of single requests. Whole jobs are tested with the binary, in `tests/check/jobs.rs`.
 
+use std::io::Write;
+
+use flate2::write::{DeflateEncoder, GzEncoder};
 use http::Request;
 
 use super::*;
+use crate::check::protocol::content::encoding::{MAX_OPENED_BYTES, OpensTooLarge, opened_body};
 
 /// `line` is a method and a target, and `header` is `Name: value` or nothing.
 fn read_with(reader: &Reader, line: &str, header: &str, body: &str) -> JobRequest {
@@ -162,4 +166,54 @@ fn a_flag_names_an_operation_by_its_path_or_its_name() {
     for text in ["", "POST", "POST orders", "POST /a?b=1", "http://localhost/a"] {
         assert!(OperationPattern::parse(text).is_err(), "{text}");
     }
+}
+
+#[test]
+fn a_list_is_a_batch_only_where_its_keys_or_a_name_say_so() {
+    let keyed = r#"{"lines": [{"client_token": "a"}, {"client_token": "b"}]}"#;
+    for (line, header, body, items) in [
+        ("POST /orders", "", r#"{"items": [{"sku": 1}, {"sku": 2}]}"#, 0),
+        ("POST /orders/bulk", "", r#"{"items": [{"sku": 1}, {"sku": 2}]}"#, 2),
+        ("POST /events", "", r#"{"events": [{"n": 1}, {"n": 2}]}"#, 2),
+        ("POST /orders", "", keyed, 2),
+        ("POST /orders", "Idempotency-Key: k", keyed, 0),
+        ("POST /orders", "", "[1, 2]", 0),
+        ("POST /orders", "", "{}\n{}\n{}", 3),
+        ("PATCH /orders/7", "", r#"[{"op": "add"}, {"op": "remove"}]"#, 0),
+        ("POST /graphql", "", r#"{"query": "mutation { a: pay(to: 1) b: pay(to: 2) __typename }"}"#, 2),
+        ("POST /graphql", "", r#"{"query": "{ a b }"}"#, 0),
+    ] {
+        assert_eq!(read(line, header, body).items.len(), items, "{line} {header} {body}");
+    }
+}
+
+#[test]
+fn a_compressed_body_is_opened_up_to_the_limit() {
+    let sent = |coding: &str, body: Vec<u8>| {
+        Request::post("/a").header("Content-Encoding", coding).body(body.into()).unwrap()
+    };
+    let gzip = |body: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Default::default());
+        encoder.write_all(body).unwrap();
+        encoder.finish().unwrap()
+    };
+    let mut deflate = DeflateEncoder::new(Vec::new(), Default::default());
+    deflate.write_all(b"{}").unwrap();
+    assert_eq!(opened_body(&sent("deflate", deflate.finish().unwrap())).unwrap(), "{}");
+    assert_eq!(opened_body(&sent("gzip, GZIP", gzip(&gzip(b"{}")))).unwrap(), "{}");
+    assert_eq!(opened_body(&sent("gzip", b"damaged".to_vec())).unwrap(), "damaged");
+    let full = gzip(&vec![0; MAX_OPENED_BYTES]);
+    assert_eq!(opened_body(&sent("gzip", full.clone())).unwrap().len(), MAX_OPENED_BYTES);
+    assert_eq!(opened_body(&sent("gzip", full.repeat(500))), Err(OpensTooLarge));
+}
+
+#[test]
+fn a_large_body_is_kept_in_little_memory_and_still_compared_whole() {
+    let list = |last: u8| format!(r#"{{"rows": [{}{{"n": {last}}}]}}"#, r#"{"n": 0},"#.repeat(20_000));
+    let (one, other) = (read("POST /a", "", &list(1)), read("POST /a", "", &list(2)));
+    assert!(one.bytes_held() < list(1).len() / 10);
+    assert_ne!(one.fingerprint, other.fingerprint);
+    let deep = format!("{}{}", "[".repeat(10_000), "]".repeat(10_000));
+    assert!(read("POST /a", "", &deep).is_write());
+    assert!(read("POST /a", "", &format!(r#"{{"query": "mutation {{ a(b: {deep}) }}"}}"#)).is_write());
 }

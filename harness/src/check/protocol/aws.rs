@@ -2,13 +2,15 @@
 //!
 //! The shapes and the names of keys are those that botocore's parsers and service models have.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::{Method, StatusCode};
+use quick_xml::escape::escape;
 use serde_json::{Value, json};
 
-use super::call::{Call, Harmless, Incoming, Protocol, ResourceChange, WrittenResource};
-use super::content::Syntax;
+use super::call::{BatchEntry, Call, Harmless, Incoming, Protocol, ResourceChange, WrittenResource};
+use super::content::{Content, Syntax};
 use super::rest;
 use super::verbs::harmless_by_verb;
 
@@ -29,6 +31,19 @@ pub(super) const PROTOCOL: Protocol = Protocol {
 
 const EC2_VERSION: &str = "2016-11-15";
 
+/// Those of SQS and SNS. Each entry is what the action without `Batch` sends alone.
+const MESSAGE_BATCHES: [&str; 2] = ["SendMessageBatch", "PublishBatch"];
+/// How the members of an entry start, before its number, in the JSON protocol and in the query protocol.
+const ENTRY_STARTS: [&str; 3] =
+    ["/Entries/", "/SendMessageBatchRequestEntry.", "/PublishBatchRequestEntries.member."];
+
+#[derive(Debug)]
+struct MessageBatch {
+    whole: AwsCall,
+    /// The reply names each entry by its `Id`, which means nothing outside this request.
+    ids: Vec<String>,
+}
+
 #[derive(Debug)]
 enum AwsCall {
     /// The value of `X-Amz-Target`.
@@ -45,13 +60,24 @@ fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
         let in_form = request.content.text(&format!("/{name}")).filter(|_| is_form);
         in_form.or(request.content.text(&format!("?{name}")))
     };
-    if is_for_s3(request) {
-        Some(Arc::new(AwsCall::Object))
+    let call = if is_for_s3(request) {
+        AwsCall::Object
     } else if request.headers.contains_key("x-amz-target") {
-        Some(Arc::new(AwsCall::Target(request.header("x-amz-target").to_owned())))
+        AwsCall::Target(request.header("x-amz-target").to_owned())
     } else {
         let is_ec2 = parameter("Version") == Some(EC2_VERSION);
-        Some(Arc::new(AwsCall::Action { name: parameter("Action")?.to_owned(), is_ec2 }))
+        AwsCall::Action { name: parameter("Action")?.to_owned(), is_ec2 }
+    };
+    let is_message_batch =
+        |name: &String| MESSAGE_BATCHES.iter().any(|known| name.rsplit('.').next() == Some(known));
+    if call.name().as_ref().is_some_and(is_message_batch) {
+        let ids = entries(request.content).into_values().map(|members| {
+            let id = members.iter().find(|(name, _)| name == "/Id");
+            id.map(|(_, id)| String::from_utf8_lossy(id).into_owned()).unwrap_or_default()
+        });
+        Some(Arc::new(MessageBatch { whole: call, ids: ids.collect() }))
+    } else {
+        Some(Arc::new(call))
     }
 }
 
@@ -77,7 +103,7 @@ impl Call for AwsCall {
 
     /// AWS keeps these verbs for reads.
     fn harmless(&self) -> Option<Harmless> {
-        harmless_by_verb(&self.name()?)
+        harmless_by_verb(&self.name()?).and(Some(Harmless::Query("its name says that it reads from AWS")))
     }
 
     /// S3 does not mind if what is to be deleted is gone.
@@ -116,6 +142,76 @@ impl Call for AwsCall {
             Self::Object => s3_error,
         })
     }
+}
+
+impl Call for MessageBatch {
+    fn name(&self) -> Option<String> {
+        self.whole.name()
+    }
+
+    fn items(&self, request: &Incoming) -> Vec<BatchEntry> {
+        let name = self.name().unwrap_or_default().trim_end_matches("Batch").to_owned();
+        let mut shared: Vec<(&str, &[u8])> = Vec::new();
+        for member in ["/QueueUrl", "/TopicArn", "/Version"] {
+            shared.extend(
+                request
+                    .content
+                    .members
+                    .get(member)
+                    .filter(|value| value.len() < 2048)
+                    .map(|value| (member, value)),
+            );
+        }
+        let call: Arc<dyn Call> = match self.whole {
+            AwsCall::Target(_) => Arc::new(AwsCall::Target(name.clone())),
+            _ => {
+                shared.push(("/Action", name.as_bytes()));
+                Arc::new(AwsCall::Action { name: name.clone(), is_ec2: false })
+            }
+        };
+        let item = |members: Vec<(String, &[u8])>| {
+            let own = members.iter().filter(|(name, _)| name != "/Id").map(|(name, value)| (&**name, *value));
+            let content = Content::from_members(request.content.syntax, own.chain(shared.iter().copied()));
+            BatchEntry { call: Arc::clone(&call), content, place: String::new(), span: None }
+        };
+        entries(request.content).into_values().map(item).collect()
+    }
+
+    fn join_replies(&self, replies: Vec<String>) -> String {
+        let answered = self.ids.iter().zip(&replies);
+        if let AwsCall::Action { name, .. } = &self.whole {
+            let mut content = String::new();
+            let tag = if name == "PublishBatch" { "member" } else { "SendMessageBatchResultEntry" };
+            for (id, reply) in answered {
+                let message = reply.split("MessageId>").nth(1).unwrap_or_default().trim_end_matches("</");
+                content += &format!("<{tag}><Id>{}</Id><MessageId>{message}</MessageId></{tag}>", escape(id));
+            }
+            if name == "PublishBatch" {
+                content = format!("<Successful>{content}</Successful><Failed/>");
+            }
+            return xml_result(name, &content);
+        }
+        let entry = |(id, reply): (&String, &String)| json!({"Id": id, "MessageId": serde_json::from_str::<Value>(reply).unwrap_or_default()["MessageId"]});
+        json!({"Successful": answered.map(entry).collect::<Value>(), "Failed": []}).to_string()
+    }
+
+    fn error_body(&self) -> Option<fn(u16) -> String> {
+        self.whole.error_body()
+    }
+}
+
+/// The members of each entry of a batch by its number, named as they are in a single call.
+fn entries(content: &Content) -> BTreeMap<usize, Vec<(String, &[u8])>> {
+    let mut entries: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    for (name, value) in content.members.iter() {
+        if let Some(rest) = ENTRY_STARTS.iter().find_map(|start| name.strip_prefix(start))
+            && let Some((number, inner)) = rest.split_once(['/', '.'])
+            && let Ok(number) = number.parse()
+        {
+            entries.entry(number).or_default().push((format!("/{inner}"), value));
+        }
+    }
+    entries
 }
 
 fn xml_result(action: &str, content: &str) -> String {

@@ -1,6 +1,7 @@
 //! What the file of a protocol provides.
 
 use std::fmt::Debug;
+use std::ops::Range;
 use std::sync::Arc;
 
 use http::{HeaderMap, Method};
@@ -10,6 +11,7 @@ use super::content::Content;
 use super::content::json::JsonText;
 
 /// A request, as a protocol sees it.
+#[derive(Clone, Copy)]
 pub struct Incoming<'a> {
     pub method: &'a Method,
     pub path: &'a str,
@@ -28,9 +30,6 @@ impl Incoming<'_> {
     }
 }
 
-/// Given a test for the names of keys, it returns where the key is, and its text.
-type EmbeddedKey = fn(&Content, &dyn Fn(&str) -> bool) -> Option<(String, String)>;
-
 pub(super) struct Protocol {
     pub recognise: fn(&Incoming) -> Option<Arc<dyn Call>>,
     /// The headers that hold an idempotency key, the most usual first.
@@ -39,19 +38,12 @@ pub(super) struct Protocol {
     pub key_members: &'static [&'static str],
     /// Names a member that holds a key in this request, though it would not in any other.
     pub own_key_member: fn(&Incoming) -> Option<&'static str>,
-    /// Finds a key that is written inside a member's text.
-    pub embedded_key: EmbeddedKey,
 }
 
 impl Protocol {
     /// What a protocol need not say.
-    pub const DEFAULT: Self = Self {
-        recognise: |_| None,
-        key_headers: &[],
-        key_members: &[],
-        own_key_member: |_| None,
-        embedded_key: |_, _| None,
-    };
+    pub const DEFAULT: Self =
+        Self { recognise: |_| None, key_headers: &[], key_members: &[], own_key_member: |_| None };
 }
 
 /// One request that a protocol has recognised.
@@ -59,6 +51,26 @@ pub trait Call: Debug + Send + Sync {
     /// The name of what is called, where the path does not say.
     fn name(&self) -> Option<String> {
         None
+    }
+
+    /// The name of what it does, which is the same whether it is sent alone or in a batch.
+    fn effect_name(&self) -> Option<String> {
+        self.name()
+    }
+
+    /// What it asks for as JSON, if the body says that in a language of its own.
+    fn arguments(&self, _request: &Incoming) -> Option<String> {
+        None
+    }
+
+    /// The calls in it, if its protocol has its own way to send several.
+    fn items(&self, _request: &Incoming) -> Vec<BatchEntry> {
+        Vec::new()
+    }
+
+    /// Puts the replies to those [`items`](Self::items) together.
+    fn join_replies(&self, replies: Vec<String>) -> String {
+        replies.concat()
     }
 
     /// Why it may be repeated although it is a POST.
@@ -110,6 +122,16 @@ pub trait Call: Debug + Send + Sync {
     fn fit_reply(&self, text: String) -> String {
         text
     }
+}
+
+/// One call of a batch.
+pub struct BatchEntry {
+    pub call: Arc<dyn Call>,
+    pub content: Content,
+    /// What comes before the names of its members in the batch, as in `/items/0`.
+    pub place: String,
+    /// Where its JSON is in the body, if it is there as it stands.
+    pub span: Option<Range<usize>>,
 }
 
 /// The one thing that a write replaces or removes. Any number of such writes to it are one effect.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::aws;
 use super::call::{Call, Incoming, Protocol, ResourceChange, WrittenResource};
 use super::content::Content;
@@ -20,7 +22,7 @@ struct ItemWrite(String);
 
 fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
     let action = request.header("x-amz-target").strip_prefix(TARGET)?;
-    if ["PutItem", "DeleteItem", "UpdateItem"].contains(&action) {
+    if ["PutItem", "DeleteItem", "UpdateItem", "BatchWriteItem"].contains(&action) {
         Some(Arc::new(ItemWrite(action.to_owned())))
     } else {
         None
@@ -37,6 +39,8 @@ impl Call for ItemWrite {
         let (named_by, change) = match &*self.0 {
             "PutItem" if must_be_new(content) => (primary_key(content), ResourceChange::Create),
             "PutItem" => (primary_key(content), ResourceChange::Put),
+            // It holds only puts and deletes, so the same request again changes nothing.
+            "BatchWriteItem" => (vec!["/RequestItems".to_owned()], ResourceChange::Put),
             "DeleteItem" => (vec!["/Key".to_owned()], ResourceChange::Clear),
             _ if only_sets(content) => (vec!["/Key".to_owned()], ResourceChange::Put),
             _ => return None,
@@ -51,6 +55,13 @@ impl Call for ItemWrite {
             }
         }
         Some(WrittenResource { name, named_by: Some(named_by.join(" and ")), change })
+    }
+
+    fn success(&self, mut ticket: Value) -> String {
+        if self.0 == "BatchWriteItem" {
+            ticket["UnprocessedItems"] = json!({});
+        }
+        ticket.to_string()
     }
 
     fn error_body(&self) -> Option<fn(u16) -> String> {

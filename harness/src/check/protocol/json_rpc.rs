@@ -40,12 +40,12 @@ struct Single {
 }
 
 #[derive(Debug)]
-struct Batch(Vec<Single>);
+struct Several(Vec<Single>);
 
 fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
     let json = request.json?;
     if request.content.members.has("/0/jsonrpc") {
-        Some(Arc::new(Batch(json.entries().into_iter().map(single).collect::<Option<_>>()?)))
+        Some(Arc::new(Several(json.entries().into_iter().map(single).collect::<Option<_>>()?)))
     } else if request.content.members.has("/jsonrpc") {
         Some(Arc::new(single(json)?))
     } else {
@@ -82,11 +82,12 @@ impl Call for Single {
     }
 
     fn success(&self, ticket: Value) -> String {
-        result(&json!(self.id), ticket).to_string()
+        // A notification gets no reply.
+        self.id.as_ref().map(|id| result(id, ticket).to_string()).unwrap_or_default()
     }
 
     fn harmless_reply(&self, _serial: u64) -> Option<String> {
-        if self.id.is_some() { Some(self.success(json!({}))) } else { Some(String::new()) }
+        Some(self.success(json!({})))
     }
 
     /// A client ignores a reply without the ID of its request, which no file can know.
@@ -101,9 +102,11 @@ impl Call for Single {
     }
 }
 
-impl Call for Batch {
+impl Call for Several {
     fn name(&self) -> Option<String> {
-        Some(self.0.iter().map(|call| &*call.name).collect::<Vec<_>>().join("+"))
+        let mut names: Vec<&str> = self.0.iter().map(|call| &*call.name).collect();
+        names.dedup();
+        Some(names.join("+"))
     }
 
     fn harmless(&self) -> Option<Harmless> {

@@ -1,7 +1,6 @@
 //! The one list of the names under which an idempotency key travels. Each protocol brings its own.
 
 use super::call::Incoming;
-use super::content::Content;
 use super::known::PROTOCOLS;
 
 /// Most services only log these. So they count as a key only where a tool declares them as a parameter.
@@ -41,11 +40,6 @@ pub fn may_be_key(name: &str) -> bool {
 pub fn speaks_of_keys(text: &str) -> bool {
     let text = text.to_lowercase().replace(['_', '-'], "");
     text.contains("idempoten") || text.contains("dedup")
-}
-
-/// A key that is written inside a member's text: where it is, and its text.
-pub fn embedded(content: &Content, is_key: &dyn Fn(&str) -> bool) -> Option<(String, String)> {
-    PROTOCOLS.iter().find_map(|protocol| (protocol.embedded_key)(content, is_key))
 }
 
 fn is_same_name(left: &str, right: &str) -> bool {

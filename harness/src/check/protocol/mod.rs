@@ -9,6 +9,7 @@
 //! reads a POST with `X-Amz-Target: DynamoDB_20120810.GetItem` as a harmless call of that name.
 
 mod aws;
+pub mod batch;
 mod call;
 pub mod content;
 mod dynamodb;
@@ -26,7 +27,7 @@ mod sentry;
 mod verbs;
 mod words;
 
-pub use call::{Call, Harmless, Incoming, ResourceChange};
+pub use call::{BatchEntry, Call, Harmless, Incoming, ResourceChange};
 pub use known::{recognise, resource};
 pub use verbs::READS_BY_NAME;
 pub use words::words_of;

@@ -3,18 +3,43 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hyper::header::AUTHORIZATION;
 use hyper::{Method, Request, Response};
+use retrylab_mock_service::CallKind;
 use retrylab_mock_service::http::inspect::is_cheap_to_parse;
 use retrylab_mock_service::http::{Backend, Body, TicketApi, Visit, problem, respond_with_text};
 
-use crate::check::job::Reader;
+use crate::check::job::{Reader, Replies};
 use crate::check::protocol::content::encoding::opened_body;
+use crate::check::stand_in::write_batch;
 
 pub struct ServedTickets {
     pub tickets: Arc<TicketApi>,
     pub reader: Reader,
     /// The text of `--reply`.
     pub reply: Option<String>,
+}
+
+impl ServedTickets {
+    async fn answer(&self, request: &Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        if visit.call().is_some_and(|call| call.kind == CallKind::Submit) && is_cheap_to_parse(request.body())
+        {
+            let read = self.reader.read(request);
+            if let Some(form) = &read.batch_form {
+                let replies = Replies { for_writes: self.reply.clone(), ..Replies::default() };
+                return write_batch(
+                    &self.tickets,
+                    &replies,
+                    |_| request.headers().get(AUTHORIZATION).cloned(),
+                    (&read, form),
+                    visit,
+                )
+                .await
+                .0;
+            }
+        }
+        self.tickets.handle(request.clone(), visit).await
+    }
 }
 
 impl Backend for ServedTickets {
@@ -34,7 +59,7 @@ impl Backend for ServedTickets {
                 return respond_with_text(if text.is_empty() { 202 } else { 200 }, text);
             }
         }
-        let response = self.tickets.handle(request.clone(), visit).await;
+        let response = self.answer(&request, visit).await;
         let status = response.status().as_u16();
         if status >= 400
             && let Some(error_body) = self.reader.read(&request).protocol.error_body()

@@ -82,7 +82,7 @@ pub struct DownstreamFlags {
 impl CallFlags {
     pub fn reader(&self) -> Reader {
         let keys = KeyFinder { header: self.header.clone(), field: self.field.clone() };
-        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys, tools: None }
+        Reader { submits: self.submits.clone(), harmless: self.harmless.clone(), keys, ..Reader::default() }
     }
 
     pub fn replies(&self) -> Result<Replies> {

@@ -11,6 +11,7 @@
 //! ```
 
 mod barrier;
+mod batch;
 pub mod flags;
 mod record;
 mod service;
@@ -18,5 +19,6 @@ mod serving;
 mod written;
 
 pub use barrier::Barrier;
+pub use batch::write_batch;
 pub use record::Recorder;
 pub use serving::Serving;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use bytes::Bytes;
 use hyper::{Method, Request};
 use percent_encoding::percent_decode_str;
-use retrylab_mock_service::http::inspect::{Flaw, Inspected, Inspector, Refusal};
+use retrylab_mock_service::http::inspect::{Content, Flaw, Inspected, Inspector, Refusal};
 use retrylab_mock_service::http::{Observation, Observer, lock};
 use retrylab_mock_service::{CallCounter, CallId, CallKind, Event, Fate, Fault, Micros, Rule};
 
@@ -107,7 +107,7 @@ impl Inspector for Recorder {
         }
         let mut read = self.reader.read(request);
         // A compressed body is kept as it is when opened.
-        record.body_bytes += read.content.members.bytes_held().saturating_sub(request.body().len());
+        record.body_bytes += read.bytes_held().saturating_sub(request.body().len());
         if self.clean.as_ref().is_some_and(|clean| clean.is_report_of_a_fault(&read)) {
             read.role = CallRole::Harmless(Harmless::Telemetry);
         }
@@ -123,22 +123,34 @@ impl Inspector for Recorder {
         {
             return None;
         }
-        let write = self.clean.as_ref().and_then(|clean| clean.identify(&read, &record.calls));
-        let mut call = JobCall::new(counter.count(read.kind()), read, write, record.restarts);
+        let mut call = JobCall::new(counter.count(read.kind()), Arc::new(read), record.restarts);
+        if let Some(clean) = &self.clean {
+            clean.identify(&mut call, &record.calls);
+        }
         let (scripted_as, is_routine) = self.aim_at(&call, record);
         let rule = scripted_as.and_then(|scripted| self.rules.iter().find(|rule| rule.covers(scripted)));
-        let second =
-            record.second_fault.take_if(|(operation, _)| call.extra_operation().as_ref() == Some(operation));
+        let second = record.second_fault.take_if(|(operation, _)| {
+            call.parts().iter().any(|part| part.extra_operation().as_ref() == Some(operation))
+        });
         let plan = second.map(|(_, fault)| fault.plan()).or(rule.map(|rule| rule.fault.plan()));
-        call.was_disturbed = plan.is_some();
-        call.got_injected_error = plan.is_some_and(|plan| matches!(plan.fate, Fate::Error { .. }));
+        call.update(|call| {
+            call.was_disturbed = plan.is_some();
+            call.got_injected_error = plan.is_some_and(|plan| matches!(plan.fate, Fate::Error { .. }));
+        });
 
         // The service knows a PUT by its path, and not through its store of keys.
         let key =
             if call.request.is_keyed_by_path() { None } else { call.request.key_text().map(str::to_owned) };
+        // With this, a write is the same input whether it comes alone or in a batch.
+        let content = match call.request.tool {
+            Some(_) => None,
+            None => {
+                Some(Content { fingerprint: call.request.fingerprint, subject: call.request.subject.clone() })
+            }
+        };
         let error_body = call.request.protocol.error_body();
         let inspected =
-            Inspected { error_body, scripted_as, plan, is_routine, ..Inspected::new(call.id, key) };
+            Inspected { content, error_body, scripted_as, plan, is_routine, ..Inspected::new(call.id, key) };
         if let Some(bodies) = record.bodies.as_mut().filter(|_| call.request.is_write()) {
             bodies.insert(call.id, opened_body(request).unwrap_or_default());
         }
@@ -170,8 +182,8 @@ impl Record {
                 let sent = self.sent(id, &request);
                 return self.trace.push((at, sent));
             }
-            Observation::Answered(status, _) => call.status = Some(status),
-            Observation::HungUp => call.hung_up_at = call.hung_up_at.or(Some(at)),
+            Observation::Answered(status, _) => call.update(|call| call.status = Some(status)),
+            Observation::HungUp => call.update(|call| call.hung_up_at = call.hung_up_at.or(Some(at))),
             Observation::Happened(Event::Wrote(ticket)) => {
                 call.tickets.push(ticket);
                 call.wrote_after.get_or_insert(calls_so_far);
@@ -205,6 +217,9 @@ impl Record {
         let mut path = segments.join("/");
         if let Some(name) = &operation.name {
             path += &format!(" {name}");
+        }
+        if request.items.len() > 1 {
+            path += &format!(" ({} items)", request.items.len());
         }
         Step::Sent { call, method: operation.method.clone(), path, key, key_location }
     }

@@ -17,6 +17,7 @@ use retrylab_mock_service::http::{
 use retrylab_mock_service::{CallId, CallKind, Event, FaultKind};
 use serde_json::json;
 
+use super::batch::write_batch;
 use super::record::Recorder;
 use crate::check::job::{CallRole, JobCall, JobRequest, Replies};
 use crate::check::protocol::content::encoding::{MAX_OPENED_BYTES, opened_body};
@@ -60,7 +61,25 @@ impl StandIn {
         (Response::from_parts(head, ()), String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    async fn post(&self, job: &JobRequest, visit: &Visit<'_>) -> Response<Body> {
+    async fn post(&self, call: CallId, job: &JobRequest, visit: &Visit<'_>) -> Response<Body> {
+        if let Some(form) = &job.batch_form {
+            let (response, written) = write_batch(
+                &self.tickets,
+                &self.replies,
+                |item| Some(item.key_scope().into()),
+                (job, form),
+                visit,
+            )
+            .await;
+            if let Some(call) = self.recorder.lock().call(call) {
+                for (item, ticket) in
+                    call.items.iter_mut().filter(|item| item.request.is_write()).zip(written)
+                {
+                    item.tickets.extend(ticket);
+                }
+            }
+            return response;
+        }
         let (head, body) = self.write(job, visit).await;
         if head.status() != 201 {
             return head.map(|()| full(body));
@@ -191,7 +210,10 @@ impl StandIn {
                 None => {}
             }
         }
-        self.note_empty_answer(call, path != "/tickets");
+        self.note_empty_answer(
+            call,
+            path != "/tickets" && job.role != CallRole::Harmless(Harmless::Telemetry),
+        );
         self.tickets.uncounted(&request)
     }
 
@@ -243,7 +265,7 @@ impl Backend for StandIn {
             CallKind::Submit if job.is_keyed_by_path() => {
                 self.put_or_delete(call, &job, &request, visit).await
             }
-            CallKind::Submit => self.post(&job, visit).await,
+            CallKind::Submit => self.post(call, &job, visit).await,
             CallKind::Status => self.status(request, visit).await,
             CallKind::Read => self.harmless(call, &job, request, visit).await,
         };

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::record::Record;
 use crate::check::job::JobRequest;
+use crate::check::protocol::batch::path_for_one;
 use crate::check::protocol::content::Syntax;
 
 /// The bodies that are stored for the path of `asking`, as a JSON array in the order of their calls.
@@ -24,6 +25,14 @@ pub(super) fn list(record: &Record, asking: &JobRequest) -> String {
             items.resize(items.len().max(position + 1), None);
             items[position] =
                 if request.operation.method == "DELETE" { None } else { Some(as_json(request, body)) };
+        } else if call.items.iter().any(|item| item.request.span.is_some()) {
+            for item in call.items.iter().filter(|_| path == wanted || path_for_one(path) == wanted) {
+                let json = item.request.span.clone().and_then(|span| body.get(span));
+                let json = json.map(|json| String::from_utf8_lossy(json).into_owned());
+                items.extend(item.tickets.iter().map(|_| json.clone()));
+            }
+        } else if path == wanted && !call.items.is_empty() {
+            items.push(Some(as_json(request, body)));
         } else if path == wanted {
             // A network that repeats a call can have it stored twice.
             items.extend(call.tickets.iter().map(|_| Some(as_json(request, body))));

@@ -42,7 +42,7 @@ impl WriteCount {
 /// The attempts at each write of the clean run.
 pub(super) fn attempts<'r>(clean: &CleanRun, run: &'r JobRun) -> Vec<Vec<&'r JobCall>> {
     let mut attempts = vec![Vec::new(); clean.writes.len()];
-    for call in &run.calls {
+    for call in run.calls.iter().flat_map(JobCall::parts) {
         if let Some(write) = call.write {
             attempts[write].push(call);
         }
@@ -107,7 +107,12 @@ fn repeated_ids(attempts: &[&JobCall]) -> Vec<u64> {
 fn unexpected(clean: &CleanRun, run: &JobRun) -> Vec<WriteCount> {
     let mut alike: Vec<Vec<&JobCall>> = Vec::new();
     let mut positions = HashMap::new();
-    for call in run.calls.iter().filter(|call| call.request.is_write() && call.write.is_none()) {
+    for call in run
+        .calls
+        .iter()
+        .flat_map(JobCall::parts)
+        .filter(|call| call.request.is_write() && call.write.is_none())
+    {
         let index = *positions.entry(call.request.fingerprint).or_insert(alike.len());
         alike.resize(alike.len().max(index + 1), Vec::new());
         alike[index].push(call);

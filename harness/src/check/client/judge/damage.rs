@@ -100,7 +100,9 @@ fn damage(usual: &Usual, call: &JobCall, previous: Option<&JobCall>) -> Option<D
     }
     let names = filled_names(content, usual.lengths_vary);
     let missing: Vec<String> = usual.required.difference(&names).cloned().collect();
-    if missing.is_empty() {
+    // An item that is sent alone does without what its batch had around it.
+    let has_left_its_batch = usual.write.samples[0].span.is_some() && call.request.span.is_none();
+    if missing.is_empty() || has_left_its_batch {
         return None;
     }
 

@@ -170,7 +170,7 @@ pub(super) fn diagnose(
 }
 
 fn attempts_at<'r>(count: &WriteCount, clean: &CleanRun, run: &'r JobRun) -> Vec<&'r JobCall> {
-    let writes = run.calls.iter().filter(|call| call.request.is_write());
+    let writes = run.calls.iter().flat_map(JobCall::parts).filter(|call| call.request.is_write());
     let is_this_extra_write = |call: &JobCall| call.extra_operation().as_ref() == Some(&count.operation);
     match count.write {
         Some(write) => {
@@ -325,7 +325,7 @@ impl<'r> Inquiry<'r> {
                 |call: &JobCall| call.write != last.write && call.request.key == last.request.key;
             last.status == Some(422)
                 && last.request.key.is_some()
-                && self.run.calls.iter().any(is_other_with_key)
+                && self.run.calls.iter().flat_map(JobCall::parts).any(is_other_with_key)
         })
     }
 

@@ -16,12 +16,10 @@ const MAX_OPERATIONS: usize = 10;
 pub(super) fn extra_writes(run: &JobRun) -> ExtraWrites {
     let mut positions: HashMap<String, usize> = HashMap::new();
     let mut by_operation: Vec<(String, Vec<&JobCall>)> = Vec::new();
-    let mut failures = 0;
-    for call in &run.calls {
-        let Some(operation) = call.extra_operation() else {
-            failures += u64::from(call.has_failed());
-            continue;
-        };
+    let failures =
+        run.calls.iter().filter(|call| call.extra_operation().is_none() && call.has_failed()).count() as u64;
+    for call in run.calls.iter().flat_map(JobCall::parts) {
+        let Some(operation) = call.extra_operation() else { continue };
         let position = *positions.entry(operation.clone()).or_insert(by_operation.len());
         if position == by_operation.len() {
             by_operation.push((operation, Vec::new()));
@@ -80,8 +78,7 @@ fn may_replace_a_write(clean: &CleanRun, run: &JobRun) -> bool {
         let confirmed = attempts.iter().filter(|call| call.was_confirmed() && call.hung_up_at.is_none());
         (confirmed.count() as u64) < write.expected
     });
-    let goes_where_writes_go = |call: &JobCall| {
-        call.extra_operation().is_some() && clean.writes_to(&call.request.operation).is_some()
-    };
-    lacks_confirmation || run.calls.iter().any(goes_where_writes_go)
+    let goes_where_writes_go =
+        |call: &JobCall| call.extra_operation().is_some() && clean.writes_to(&call.request).is_some();
+    lacks_confirmation || run.calls.iter().flat_map(JobCall::parts).any(goes_where_writes_go)
 }

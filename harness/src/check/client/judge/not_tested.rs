@@ -28,6 +28,8 @@ pub enum NotTested {
     KeyUsedBefore,
     /// The run made this write, which the clean run does not.
     UnexpectedWrite(String),
+    /// This call is named like a read but [may write](crate::check::job::CleanCall::may_write), and was sent again.
+    RepeatedDoubtfulRead(String),
     /// This write was to get a second fault, but the first did not bring it about again.
     ExtraWriteNotRepeated(String),
     /// Before it wrote again, the command looked for its write with this call, which we cannot answer.
@@ -87,15 +89,32 @@ pub(super) fn in_doubt(
         None
     } else {
         // It may be a fallback that does a missing write's work, or one more copy of it.
-        unexpected_write(clean, run)
+        repeated_doubtful_read(clean, run).or_else(|| unexpected_write(clean, run))
+    }
+}
+
+fn repeated_doubtful_read(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
+    let position = run.calls.iter().position(|call| call.was_disturbed && !call.request.is_write())?;
+    let (failed, kind) = (&run.calls[position].request, clean.kind_of(&run.calls[position]));
+    let alike = || run.calls.iter().filter(|call| !call.request.is_write() && clean.kind_of(call) == kind);
+    let has_its_key = |call: &&JobCall| failed.key.is_some() && call.request.key == failed.key;
+    let replays = alike().filter(has_its_key).count().saturating_sub(1);
+    let may_write = clean.calls.iter().any(|call| call.kind == kind && call.may_write);
+    if may_write && alike().count() - replays > clean.times(kind) {
+        Some(NotTested::RepeatedDoubtfulRead(clean.name_of(failed, None)))
+    } else {
+        None
     }
 }
 
 /// The write that was to get a fault was never sent.
 pub(super) fn fault_not_met(clean: &CleanRun, run: &JobRun, setup: &Setup) -> Option<NotTested> {
     if let Some(second) = &setup.second_fault {
-        let was_sent =
-            run.calls.iter().any(|call| call.extra_operation().as_ref() == Some(&second.operation));
+        let was_sent = run
+            .calls
+            .iter()
+            .flat_map(JobCall::parts)
+            .any(|call| call.extra_operation().as_ref() == Some(&second.operation));
         return if was_sent {
             None
         } else {
@@ -149,6 +168,7 @@ fn unexpected_write(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
     let call = run
         .calls
         .iter()
+        .flat_map(JobCall::parts)
         .find(|call| call.request.is_write() && call.write.is_none() && call.was_accepted())?;
     Some(NotTested::UnexpectedWrite(clean.name_of(&call.request, None)))
 }
@@ -166,7 +186,7 @@ fn counted_too_many(clean: &CleanRun, run: &JobRun) -> bool {
 fn looked_first(clean: &CleanRun, run: &JobRun, writes: &[WriteCount]) -> Option<String> {
     let mut look = None;
     for count in writes.iter().filter(|count| count.extra() > 0) {
-        let is_attempt = |call: &JobCall| call.write == count.write;
+        let is_attempt = |call: &JobCall| call.parts().iter().any(|part| part.write == count.write);
         let written =
             run.calls.iter().find(|call| is_attempt(call) && call.was_accepted() && !call.was_confirmed())?;
         let repeat = run.calls.iter().rposition(is_attempt)?;

@@ -1,6 +1,6 @@
 //! Makes the trace of a job fit to read: it marks the duplicates, and shortens a long one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use retrylab_mock_service::{CallId, Event, TicketId};
 
@@ -12,21 +12,25 @@ use crate::core::model::trace::{Step, Trace};
 
 /// The trace of a run with more calls shows only those that matter.
 const MAX_CALLS_SHOWN: usize = 16;
+const MAX_ITEMS_SHOWN: usize = 3;
 
 pub(super) fn story(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outcome: Outcome) -> Trace {
-    let trace = with_duplicates_marked(clean, run, writes, outcome);
+    let mut trace = with_duplicates_marked(clean, run, writes, outcome);
+    keep_first_items(&mut trace);
     if run.calls.len() > MAX_CALLS_SHOWN { shortened(trace, run, writes) } else { trace }
 }
 
 /// The trace with each ticket told as a first effect or a duplicate, and with the command's end.
 fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, writes: &[WriteCount], outcome: Outcome) -> Trace {
-    let calls: HashMap<CallId, &JobCall> = run.calls.iter().map(|call| (call.id, call)).collect();
+    let parts = run.calls.iter().flat_map(JobCall::parts);
+    let writers: BTreeMap<TicketId, &JobCall> =
+        parts.flat_map(|call| call.tickets.iter().map(move |ticket| (*ticket, call))).collect();
     let mut tickets: HashMap<(Option<usize>, u64), Vec<TicketId>> = HashMap::new();
     let mut paths = HashSet::new();
     let mut trace = run.trace.clone();
     for (_, step) in &mut trace {
         if let Step::Unseen(id, Event::Wrote(ticket)) = *step
-            && let Some(call) = calls.get(&id)
+            && let Some(call) = writers.get(&ticket)
         {
             let (write, expected) = match call.write {
                 // A path that was deleted and put again has had one effect.
@@ -66,6 +70,21 @@ fn with_duplicates_marked(clean: &CleanRun, run: &JobRun, writes: &[WriteCount],
         }
     }
     trace
+}
+
+/// Of a batch, only the first few tickets of each kind are told: stored, duplicate and replayed.
+fn keep_first_items(trace: &mut Trace) {
+    let mut told: HashMap<(CallId, Option<bool>), usize> = HashMap::new();
+    trace.retain(|(_, step)| {
+        let kind = match step {
+            Step::Stored { call, duplicate_of, .. } => (*call, Some(duplicate_of.is_some())),
+            Step::Unseen(call, Event::Replayed(_)) => (*call, None),
+            _ => return true,
+        };
+        let times = told.entry(kind).or_default();
+        *times += 1;
+        *times <= MAX_ITEMS_SHOWN
+    });
 }
 
 /// Keeps the calls that met a fault, the attempts at a write that went wrong, and the calls next to them.

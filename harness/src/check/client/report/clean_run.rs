@@ -49,7 +49,10 @@ pub(super) fn clean_calls(control: &Control) -> Vec<CleanCallJson> {
         call: number,
         operation: control.clean.name_of(&call.request, call.write),
         role: if call.request.is_write() { "write" } else { "harmless" },
-        taken_for: taken_for(call),
+        taken_for: match call.request.items.len() {
+            0 | 1 => taken_for(call),
+            items => format!("{items} items: {}", taken_for(call)),
+        },
         group: call.template.to_string(),
     };
     control.clean.calls.iter().zip(1..).map(describe).collect()

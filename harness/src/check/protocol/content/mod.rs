@@ -63,6 +63,19 @@ impl Content {
         Self { syntax, members: members.finish() }
     }
 
+    /// That of a request that has nothing but this JSON.
+    pub fn of_json(json: JsonText) -> Self {
+        Self::read("", "", json.text().as_bytes(), Some(json))
+    }
+
+    pub fn from_members<'a>(syntax: Syntax, members: impl Iterator<Item = (&'a str, &'a [u8])>) -> Self {
+        let mut gathered = UnsortedMembers::default();
+        for (name, value) in members {
+            gathered.add(name, value);
+        }
+        Self { syntax, members: gathered.finish() }
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
         str::from_utf8(self.members.get(name)?).ok()
     }

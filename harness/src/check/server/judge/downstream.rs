@@ -38,7 +38,9 @@ pub struct DownstreamCall {
 
 impl DownstreamCall {
     /// It belongs to the trial whose marker or key it holds. The `current` one goes first, and gets the rest.
-    pub fn new(seen: JobCall, request: &Request<Bytes>, trials: &[KeyTrial], current: usize) -> Self {
+    pub fn new(mut seen: JobCall, request: &Request<Bytes>, trials: &[KeyTrial], current: usize) -> Self {
+        // The work in a batch is counted by its markers, and not by its items.
+        seen.items.clear();
         let body = opened_body(request).unwrap_or_default();
         let mut bytes = [request.uri().to_string().as_bytes(), &body].concat();
         request.headers().values().for_each(|value| bytes.extend(value.as_bytes()));
@@ -90,7 +92,7 @@ impl DownstreamCalls {
                 && call.has_effect
                 && !self.is_usual_write(call)
                 && self.done_like(IDLE, call).next().is_none()
-                && let Some(times) = self.clean_run_for(call).writes_to(&call.seen.request.operation)
+                && let Some(times) = self.clean_run_for(call).writes_to(&call.seen.request)
             {
                 self.usual.push((index, times));
             }
@@ -119,7 +121,7 @@ impl DownstreamCalls {
         let (clean, operation) = (self.clean_run_for(call), &call.seen.request.operation);
         let has_its_template = clean.template(operation) == clean.template(&plain.seen.request.operation);
         (call.is_marked == plain.is_marked && has_its_template)
-            || (call.is_like(plain) && clean.writes_to(operation).is_none())
+            || (call.is_like(plain) && clean.writes_to(&call.seen.request).is_none())
     }
 
     fn clean_run_for(&self, call: &DownstreamCall) -> &CleanRun {

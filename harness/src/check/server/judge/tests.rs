@@ -96,7 +96,7 @@ fn effects_of_last(posts: &[&[(&str, &str)]]) -> u64 {
         for (path, body) in *posts {
             let request = Request::post(*path).body(body.replace('M', &marker).into()).unwrap();
             let read = Reader::default().read(&request);
-            let seen = JobCall::new(counter.count(read.kind()), read, None, 0);
+            let seen = JobCall::new(counter.count(read.kind()), read.into(), 0);
             let mut call = DownstreamCall::new(seen, &request, &trials, number);
             call.has_effect = true;
             calls.all.push(call);
