@@ -44,18 +44,19 @@ def tools() -> list[bool]:
     return [agrees(row, classes, " ".join(row))]
 
 
-def run_client(client: str) -> dict[str, Any]:
+def run_client(client: str, scenarios: str) -> dict[str, Any]:
     runner = sys.executable if client.endswith(".py") else "sh"
-    ran = report("check-client", "--json", "--jobs", "4", "--", runner, REFERENCE / "real-clients" / client)
+    ran = report("check-client", "--json", "--jobs", "4", "--scenario", scenarios, "--", runner, REFERENCE / "real-clients" / client)
     return {it["name"]: it["results"][0] for it in ran["scenarios"]}
 
 
 def clients() -> list[bool]:
     rows = table("real-clients/truth.tsv")
     names = sorted({row["client"] for row in rows})
+    scenarios = ",".join(sorted({row["scenario"] for row in rows}))
     # The clients mostly wait. But they time out after a second, so only a few may start at once.
     with ThreadPoolExecutor(2) as pool:
-        results = dict(zip(names, pool.map(run_client, names), strict=True))
+        results = dict(zip(names, pool.map(run_client, names, [scenarios] * len(names)), strict=True))
     return [agrees(row, results[row["client"]][row["scenario"]], "tickets calls verdict") for row in rows]
 
 

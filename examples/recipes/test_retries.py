@@ -14,7 +14,7 @@ import pytest
 JOB = [sys.executable, str(Path(__file__).parents[1] / "clients" / "safe.py")]
 
 
-@pytest.mark.parametrize("scenarios", ["default", "crash-resume"])
+@pytest.mark.parametrize("scenarios", ["default", "restarts"])
 def test_the_job_writes_once(scenarios: str) -> None:
     command = ["retrylab", "check-client", "--scenario", scenarios, "--", *JOB]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -9,7 +9,8 @@ use crate::support::{BINARY, command, finish, items, retrylab};
 
 /// A buggy job has to show the verdict of its row and exit 1. A fixed one has to exit 0.
 fn job_mismatch(python: &str, folder: &str, row: &Row, form: &str) -> Option<String> {
-    let line = format!("check-client --json {} -- {python} jobs.py {} {form}", &row["flags"], &row["job"]);
+    let line =
+        format!("check-client --json --jobs 8 {} -- {python} jobs.py {} {form}", &row["flags"], &row["job"]);
     let ran = finish(command(table::path(folder), &line), "");
     let report = ran.json();
     let mut is_shown = false;

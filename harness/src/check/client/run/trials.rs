@@ -15,6 +15,7 @@ use crate::check::client::judge::setup::{Setup, Starts};
 use crate::check::client::judge::trial::Judge;
 use crate::check::job::{CleanRun, JobRun};
 use crate::check::wire::http::Connection;
+use crate::check::wire::process::cpu_of_ended_commands;
 use crate::core::error::Result;
 use crate::core::model::outcome::Verdict;
 use crate::core::study::meter::Meter;
@@ -32,7 +33,11 @@ impl ClientCheck {
     }
 
     async fn clean_run(&self, meter: &dyn Meter) -> Result<JobRun> {
+        let cpu_before = cpu_of_ended_commands();
         let run = self.observe(None, &Setup::as_numbered(Vec::new())).await?;
+        if let (Some(before), Some(after)) = (cpu_before, cpu_of_ended_commands()) {
+            self.turns.fit_to(after.saturating_sub(before));
+        }
         meter.advance(1);
         // The client is not to blame for a service that is down. Connecting again gives the real cause.
         if let Some((endpoint, _)) = &self.upstream

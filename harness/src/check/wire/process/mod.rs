@@ -59,6 +59,16 @@ fn with_loopback(own: &str, other: &str) -> String {
     }
 }
 
+/// The CPU time of all the commands that have ended so far. `None` where there is no /proc to tell.
+pub fn cpu_of_ended_commands() -> Option<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = std::fs::read_to_string("/proc/self/stat").ok()?;
+    // After the program's name, the 14th and 15th fields are the user and the system time of its children.
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(13);
+    let mut next_time = || Some(TICK * fields.next()?.parse::<u32>().ok()?);
+    Some(next_time()? + next_time()?)
+}
+
 pub enum Termination<Reason> {
     Exited(i32),
     /// A signal that was not ours ended it.
