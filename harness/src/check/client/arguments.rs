@@ -77,7 +77,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "10", value_parser = whole(2..=10_000))]
     sample: u64,
     /// How many runs go on at once
-    #[arg(long, short, value_name = "N", default_value = "16", value_parser = whole(1..=64))]
+    #[arg(long, short, value_name = "N", default_value = "20", value_parser = whole(1..=64))]
     jobs: u64,
     /// Another environment variable that gets the service's URL; repeatable
     #[arg(long = "url-env", value_name = "NAME", value_parser = variable)]
