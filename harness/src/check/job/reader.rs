@@ -193,6 +193,9 @@ impl Reader {
     }
 }
 
+/// Those that HTTP and WebDAV define as safe. Any other may write, as OData's MERGE and a `post` in small letters do.
+const SAFE_METHODS: [&str; 8] = ["GET", "HEAD", "OPTIONS", "TRACE", "QUERY", "SEARCH", "PROPFIND", "REPORT"];
+
 /// What a request is when no flag names it.
 fn guess_role(method: &Method, protocol: &dyn Call, key: Option<&FoundKey>) -> CallRole {
     // A read may look for a key in its body, but only a write has a use for one in a header.
@@ -203,8 +206,10 @@ fn guess_role(method: &Method, protocol: &dyn Call, key: Option<&FoundKey>) -> C
             Some(why) => CallRole::Harmless(why),
             None => CallRole::Write,
         },
-        Method::PATCH | Method::PUT | Method::DELETE => CallRole::Write,
-        _ => CallRole::Harmless(Harmless::Read),
+        _ if SAFE_METHODS.iter().any(|safe| safe.eq_ignore_ascii_case(method.as_str())) => {
+            CallRole::Harmless(Harmless::Read)
+        }
+        _ => CallRole::Write,
     }
 }
 

@@ -36,6 +36,11 @@ pub const READS_BY_NAME: Harmless = Harmless::Query("its name says that it reads
 pub(super) fn harmless_by_verb(name: &str) -> Option<Harmless> {
     let reads = match &from_the_verb(name)[..] {
         [only] if only == "query" || only == "scan" || name == "ping" => true,
+        [verb, .., last_but_one, last]
+            if verb == "list" && last_but_one == "for" && OFFERS.contains(&&**last) =>
+        {
+            false
+        }
         [verb, rest @ ..] => READING_VERBS.contains(&&**verb) && !has_any(rest, &SECOND_ACTION),
         [] => false,
     };
