@@ -141,6 +141,10 @@ impl<'a> UserCommand<'a> {
     /// Returns the downtime if a fault crashes it.
     async fn wait_for_what_is_left(&mut self, running: &mut Running) -> Option<Micros> {
         let (calls_before, started) = (self.gateway.calls(), Instant::now());
+        if !running.has_left_a_process().await {
+            self.left_behind = LeftBehind::Ended { calls: 0 };
+            return None;
+        }
         let deadline = self.deadline.min(started + Duration::from_micros(self.check.patience));
         match running.wait_for_the_rest(self.reason_to_kill(deadline)).await {
             Some(Kill::Crash { downtime }) => return Some(downtime),

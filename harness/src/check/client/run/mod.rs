@@ -14,6 +14,7 @@ mod explore;
 mod mcp_access;
 mod observe;
 mod settle;
+mod stall;
 mod success_status;
 mod target;
 mod trials;

@@ -8,6 +8,7 @@ use retrylab_mock_service::http::GatewayOptions;
 use super::command::UserCommand;
 use super::copies::SecondCopy;
 use super::settle::effects_due;
+use super::stall::StallWatch;
 use super::target::ClientCheck;
 use crate::check::client::judge::result::Control;
 use crate::check::client::judge::setup::{Setup, Starts};
@@ -17,17 +18,22 @@ use crate::check::stand_in::{Recorder, Serving};
 use crate::check::tools::ToolKind;
 use crate::core::error::Result;
 
+/// A run is made at most this often. The last try stands, whatever became of it.
+const MAX_TRIES: usize = 4;
+
 impl ClientCheck {
     /// `control` is `None` for the clean runs themselves.
     pub(super) async fn observe(&self, control: Option<&Control>, setup: &Setup) -> Result<JobRun> {
-        let (run, other_way) = self.observe_once(control, setup, SecondCopy::AtTheBarrier).await?;
-        match other_way {
-            Some(second_copy) => Ok(self.observe_once(control, setup, second_copy).await?.0),
-            None => Ok(run),
+        let (mut run, mut again) = self.observe_once(control, setup, SecondCopy::AtTheBarrier).await?;
+        for _ in 1..MAX_TRIES {
+            let Some(second_copy) = again else { break };
+            (run, again) = self.observe_once(control, setup, second_copy).await?;
         }
+        Ok(run)
     }
 
-    /// If the hold for a second copy made the first give up, it also returns how to start the two instead.
+    /// If the run should be made again, it also returns how to start a second copy then. That is so
+    /// after a stall, and when the hold for a second copy made the first give up.
     async fn observe_once(
         &self,
         control: Option<&Control>,
@@ -57,14 +63,15 @@ impl ClientCheck {
         if let Some(control) = control.filter(|_| setup.keeps_failing) {
             command.limit_retries(control.trial.run.trace.last().map_or(0, |(at, _)| *at));
         }
-        let mut other_way = None;
+        let stalls = StallWatch::start(gateway);
+        let mut again = None;
         let mut end = match (setup.starts, clean, setup.aim) {
             (Starts::TwoAtOnce, Some(clean), Aim::At(call)) => {
                 barrier.close(clean, call);
                 let (end, first_succeeded) =
                     turn.start(gateway, command.run_two_at_once(barrier, second_copy)).await?;
-                if !first_succeeded {
-                    other_way = barrier.client_timeout().map(|timeout| SecondCopy::WithTheFirst { timeout });
+                if !first_succeeded && matches!(second_copy, SecondCopy::AtTheBarrier) {
+                    again = barrier.client_timeout().map(|timeout| SecondCopy::WithTheFirst { timeout });
                 }
                 end
             }
@@ -109,6 +116,10 @@ impl ClientCheck {
             reused_a_key,
             keys_were_ignored: self.replies.ignores_keys,
         };
-        Ok((run, other_way))
+        // Another run would write real data to the user's own service.
+        if stalls.has_delayed_a_call() && self.upstream.is_none() {
+            again.get_or_insert(second_copy);
+        }
+        Ok((run, again))
     }
 }

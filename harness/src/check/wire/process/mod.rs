@@ -19,9 +19,9 @@ use retrylab_mock_service::http::lock;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, spawn_blocking};
 
-use self::tree::{ProcessTree, TAG};
+use self::tree::{KillOnDrop, ProcessTree, TAG};
 use crate::core::error::{Error, Result};
 use crate::core::model::random::unpredictable;
 
@@ -87,7 +87,7 @@ pub struct Printed {
 /// A command that has been started. Dropping it kills the command and all that it started.
 pub struct Running {
     child: Child,
-    tree: ProcessTree,
+    tree: KillOnDrop,
     stdout: Arc<Mutex<Tail>>,
     stderr: Arc<Mutex<Tail>>,
     /// The pipes are read all along, so that the command never blocks on a full one.
@@ -139,7 +139,7 @@ impl Running {
             Error::new(format!("cannot run `{program}`: {cause}"))
                 .help("give a program on your PATH, or the path of an executable file")
         })?;
-        let tree = ProcessTree::new(child.id(), tag);
+        let tree = KillOnDrop(ProcessTree::new(child.id(), tag));
         let (stdout, stderr) = (Arc::new(Mutex::new(Tail { wanted, ..Tail::default() })), Arc::default());
         let mut readers = JoinSet::new();
         readers.spawn(read(child.stderr.take(), Arc::clone(&stderr)));
@@ -156,6 +156,13 @@ impl Running {
                 Ok(None) | Err(_) => Termination::Signalled,
             },
         }
+    }
+
+    /// For a command that has ended. Looking at every process takes long on a busy machine, so it is
+    /// done on another thread than the one that answers the calls of other runs.
+    pub async fn has_left_a_process(&self) -> bool {
+        let tree = self.tree.0.clone();
+        spawn_blocking(move || tree.is_alive() || tree.is_alive()).await.unwrap_or(true)
     }
 
     /// Waits until all that the command started has ended too. Returns the reason if `stop` is ready first.
@@ -175,12 +182,12 @@ impl Running {
     /// Whether the command, or anything that it started, is still running.
     pub fn is_alive(&mut self) -> bool {
         // A process that starts another and ends can slip through one look, but not through two.
-        matches!(self.child.try_wait(), Ok(None)) || self.tree.is_alive() || self.tree.is_alive()
+        matches!(self.child.try_wait(), Ok(None)) || self.tree.0.is_alive() || self.tree.0.is_alive()
     }
 
     /// Sends SIGTERM, where the system has it.
     pub fn ask_to_end(&self) {
-        self.tree.ask_to_end();
+        self.tree.0.ask_to_end();
     }
 
     pub fn stderr_so_far(&self) -> String {
@@ -190,7 +197,7 @@ impl Running {
     /// Kills whatever is still running.
     pub async fn kill(self) -> Printed {
         let Self { mut child, tree, stdout, stderr, readers } = self;
-        drop(tree);
+        let _ = spawn_blocking(move || drop(tree)).await;
         let _ = child.kill().await;
         let _ = tokio::time::timeout(LAST_OUTPUT, readers.join_all()).await;
         let take = |tail: Arc<Mutex<Tail>>| std::mem::take(&mut *lock(&tail));

@@ -3,7 +3,11 @@
 /// A variable that marks every process of one run.
 pub(super) const TAG: &str = "RETRYLAB_PROCESS";
 
-/// A command and all that it started. Dropping it kills them.
+/// Dropping it kills the tree.
+pub(super) struct KillOnDrop(pub ProcessTree);
+
+/// A command and all that it started.
+#[derive(Clone)]
 #[cfg_attr(not(unix), allow(dead_code))]
 pub(super) struct ProcessTree {
     leader: Option<u32>,
@@ -32,7 +36,7 @@ pub(super) use unix::all_processes;
 mod unix {
     use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
-    use super::{ProcessTree, TAG};
+    use super::{KillOnDrop, ProcessTree, TAG};
 
     /// The part of /proc/PID/stat that tells whose a process is.
     struct ProcessStat {
@@ -95,14 +99,15 @@ mod unix {
         }
     }
 
-    impl Drop for ProcessTree {
+    impl Drop for KillOnDrop {
         fn drop(&mut self) {
-            if let Some(group) = self.group() {
+            let tree = &self.0;
+            if let Some(group) = tree.group() {
                 let _ = kill_process_group(group, Signal::KILL);
             }
             // `timeout`, `setsid` and daemons make groups of their own. Where there is a /proc, the tag finds them.
             for (process, environment) in all_processes("environ") {
-                if tag_in(&environment).is_some_and(|tag| tag == self.tag) {
+                if tag_in(&environment).is_some_and(|tag| tag == tree.tag) {
                     let _ = kill_process(process, Signal::KILL);
                 }
             }
