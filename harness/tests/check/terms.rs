@@ -63,6 +63,15 @@ fn each_call_that_is_taken_on_trust_is_named_and_nothing_else() {
 }
 
 #[test]
+fn each_call_of_a_batch_is_named_by_itself() {
+    let call = |method: &str| json!({"jsonrpc": "2.0", "id": method, "method": method, "params": {"idempotency_key": format!("{{intent}}{method}")}});
+    let job = format!("ignore | POST /rpc || {}", json!([call("pay"), call("mail"), call("getUser")]));
+    let assumes = sentences(&check(&job, "--scenario normal --json"), "assumes");
+    assert!(assumes[0].ends_with("idempotency_key on POST /rpc mail and POST /rpc pay."), "{assumes:?}");
+    assert_eq!(assumes[1], "It does no harm to repeat POST /rpc getUser, going by the name.");
+}
+
+#[test]
 fn a_server_and_a_list_of_tools_are_passed_on_stated_terms_too() {
     let ran = started_server::check("forwards-key emails", "--probe restart --json").exits(0);
     assert_eq!(

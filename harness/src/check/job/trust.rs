@@ -5,7 +5,10 @@ use retrylab_mock_service::CallKind;
 use super::key::KeyLocation;
 use super::request::{CallRole, JobRequest};
 use crate::check::protocol::Harmless;
-use crate::core::input::word::some_of;
+use crate::core::input::word::{self, some_of};
+
+/// Each operation that is trusted with a key has to be looked up in the real service's manual, so up to this many are all named.
+const MAX_KEYED_OPERATIONS: usize = 50;
 
 /// What has to hold for a repeat of a call to do no harm.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +63,8 @@ pub fn sentences<'a>(trusted: impl IntoIterator<Item = &'a (Trust, String)>, ser
     let mut sentences = Vec::new();
     for alike in sorted.chunk_by(|left, right| left.0 == right.0) {
         let operations: Vec<String> = alike.iter().map(|(_, operation)| operation.clone()).collect();
-        let operations = some_of(&operations);
+        let is_named_in_full = alike[0].0.is_in_the_service() && operations.len() <= MAX_KEYED_OPERATIONS;
+        let operations = if is_named_in_full { word::list(&operations, "and") } else { some_of(&operations) };
         sentences.push(match &alike[0].0 {
             Trust::Key(place) => format!("{service} honours {place} on {operations}."),
             Trust::Path => {

@@ -16,7 +16,7 @@ use super::result::Trial;
 use super::setup::Setup;
 use super::story::story;
 use crate::check::job::trust::Trust;
-use crate::check::job::{CleanRun, JobRun};
+use crate::check::job::{CleanRun, JobCall, JobRun};
 use crate::core::model::outcome::{JobEffects, Tally, Verdict};
 use crate::core::model::trace::Run;
 
@@ -91,7 +91,7 @@ impl Judge<'_> {
 
 fn trusted(clean: &CleanRun, run: &JobRun) -> BTreeSet<(Trust, String)> {
     let mut trusted = BTreeSet::new();
-    for call in &run.calls {
+    for call in run.calls.iter().flat_map(JobCall::parts) {
         let Some(trust) = Trust::of(&call.request) else { continue };
         // A template has `*` for all that the clean run does not have, which would leave nothing of such a call.
         let operation = if clean.times(clean.kind_of(call)) > 0 {
