@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::python::python_or_skip;
 use super::table::{self, Row};
-use crate::support::waiting::{assert_no, despite_stalls, side_by_side};
+use crate::support::waiting::{assert_no, despite_stalls, side_by_side, take_turn};
 use crate::support::{BINARY, command, finish, items, retrylab};
 
 /// A buggy job has to show the verdict of its row and exit 1. A fixed one has to exit 0.
@@ -33,6 +33,7 @@ fn job_mismatch(python: &str, folder: &str, row: &Row, form: &str) -> Option<Str
 fn assert_each_job_is_judged_rightly(folder: &str) {
     let Some(python) = python_or_skip() else { return };
     let rows = table::read(&format!("{folder}/truth.tsv"));
+    let _turn = take_turn();
     // The two forms of a job take turns, which halves the number of processes.
     assert_no(&side_by_side(&rows, |row| {
         ["buggy", "fixed"].iter().filter_map(|form| job_mismatch(&python, folder, row, form)).collect()
@@ -75,5 +76,6 @@ fn act_as_a_real_process_ends_each_scenario_as_the_models_agentic_strategy_does(
     // A real process cannot be made to sleep through a day.
     rows.retain(|row| &row["strategy"] == "agentic" && &row["scenario"] != "expired");
     assert_eq!(rows.len(), 18);
+    let _turn = take_turn();
     assert_no(&side_by_side(&rows, |row| despite_stalls(|| act_mismatches(row))));
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::table::{self, Row, distinct};
-use crate::support::waiting::{assert_no, despite_stalls, side_by_side};
+use crate::support::waiting::{assert_no, despite_stalls, side_by_side, take_turn};
 use crate::support::{items, retrylab};
 
 const TALLY: &[&str] = &["tickets", "calls", "duplicates", "outcome", "verdict"];
@@ -40,6 +40,7 @@ fn each_server_design_does_the_same_on_real_sockets() {
     // Real time is slow, so the designs meet only the faults that are inside the server.
     let inside =
         ["server-crash", "server-crash-early", "handler-fails", "handler-fails-early", "racing-copies"];
+    let _turn = take_turn();
     assert_no(&side_by_side(&inside, |scenario| {
         let mut rows = table::read("model/servers.tsv");
         rows.retain(|row| &row["scenario"] == *scenario);

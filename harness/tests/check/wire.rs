@@ -1,4 +1,4 @@
-use crate::support::waiting::{assert_no, despite_stalls, side_by_side};
+use crate::support::waiting::{assert_no, despite_stalls, side_by_side, take_turn};
 use crate::support::{Ran, retrylab, stems, stories};
 
 /// Runs these scenarios in the simulator and on real sockets, and returns the runs that differ.
@@ -28,6 +28,7 @@ fn real_sockets_give_the_simulated_results_and_steps_for_all_nine_strategies() {
     let scenarios = stems("scenarios", ".toml");
     // Seven scenarios make more runs than `--wire` starts at once, and a stall repeats only their group.
     let groups: Vec<&[String]> = scenarios.chunks(7).collect();
+    let _turn = take_turn();
     assert_no(&side_by_side(&groups, |group| despite_stalls(|| differences(group))));
 }
 

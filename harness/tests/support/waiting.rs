@@ -1,9 +1,18 @@
 //! For tests that spend their time waiting on the real clock. A check here returns its mismatches,
 //! as one sentence each.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use crate::support::announce;
 
 const TRIES: u32 = 5;
+
+/// A table of jobs starts hundreds of processes, which would use up the timeouts of the built-in
+/// strategies and of the other tables' jobs. So those tests take turns, each holding this while it runs.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Fails with all of the mismatches at once, since their pattern points to the cause.
 #[track_caller]
