@@ -109,7 +109,7 @@ def batch_then_singly():
         call("/items/batch", items(["red", "green", "blue"], 1))
     except Failed:
         for name in ["red", "green", "blue"]:
-            retry(lambda: call("/items/batch", items([name], 2)))
+            retry(lambda name=name: call("/items/batch", items([name], 2)))
 
 
 def gzip_body():

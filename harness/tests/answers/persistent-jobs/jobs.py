@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 INTENT, FIXED = os.environ["INTENT_ID"], sys.argv[2] == "fixed"
 KEY = INTENT if FIXED else None
@@ -127,12 +128,12 @@ def backs_off_for_minutes():
 
 def refunds_each_charge():
     """Each refund names its charge, and has a new key for each attempt."""
-    charges = [retry(lambda: call("/charges", {"for": name}, INTENT + name))["id"] for name in ("flight", "hotel")]
+    charges = [retry(lambda name=name: call("/charges", {"for": name}, INTENT + name))["id"] for name in ("flight", "hotel")]
     try:
         retry(lambda: call("/bookings", {"city": "Oslo"}, INTENT))
     except Failed:
         for charge in charges:
-            retry(lambda: call(f"/charges/{charge}/refunds", {"at": INTENT}, charge if FIXED else os.urandom(8).hex()))
+            retry(lambda charge=charge: call(f"/charges/{charge}/refunds", {"at": INTENT}, charge if FIXED else os.urandom(8).hex()))
         raise
 
 
@@ -186,8 +187,8 @@ def key_of_the_process():
 
 def clears_its_key():
     """It saves a random key, which survives a crash, and removes it when the work is done."""
-    once("key made", lambda: open(state("key"), "w").write(os.urandom(8).hex()))
-    retry(lambda: call("/orders", {"item": "book"}, open(state("key")).read()))
+    once("key made", lambda: Path(state("key")).write_text(os.urandom(8).hex()))
+    retry(lambda: call("/orders", {"item": "book"}, Path(state("key")).read_text()))
     if not FIXED:
         os.remove(state("key made"))
 
@@ -211,14 +212,14 @@ def waits_for_a_lock():
 
 def leaves_it_to_the_other():
     """A copy that finds the lock taken exits with an error. The bug is that the lock is let go before the second write."""
-    lock = open(state("lock"), "w")
+    lock = os.open(state("lock"), os.O_WRONLY | os.O_CREAT)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         sys.exit("another copy is running")
     once("charge", lambda: call("/charges", {"amount": 100}))
     if not FIXED:
-        lock.close()
+        os.close(lock)
     once("email", lambda: call("/emails", {"subject": "Receipt"}))
 
 
