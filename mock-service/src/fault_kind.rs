@@ -20,7 +20,7 @@ macro_rules! fault_kinds {
                 match self { $(Self::$kind => $name,)* }
             }
 
-            /// The fields of [`Fault`] that it reads.
+            /// The fields of [`Fault`](crate::Fault) that it reads.
             pub fn options(self) -> &'static [&'static str] {
                 match self { $(Self::$kind => &[$($option),*],)* }
             }
