@@ -28,7 +28,7 @@ const ORDER: &[(&str, Tiers)] = &[
         &[
             &["project"],
             &["client", "server", "serve", "act", "lint"],
-            &["effects", "stand_in", "mcp"],
+            &["effects", "stand_in", "store", "mcp"],
             &["job", "tools"],
             &["protocol", "secrets", "wire", "outcome.rs"],
         ],

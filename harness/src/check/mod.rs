@@ -21,5 +21,7 @@ mod secrets;
 pub mod serve;
 pub mod server;
 mod stand_in;
+#[allow(dead_code, unused_imports)]
+mod store;
 mod tools;
 pub mod wire;
