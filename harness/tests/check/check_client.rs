@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::answers::python::python_or_skip;
 use crate::support::http::{Server, connect, interrupt, request, send, status};
 use crate::support::stub;
 use crate::support::{Folder, ROOT, Ran, command, finish, items, retrylab};
@@ -92,6 +93,60 @@ fn a_safe_client_passes_with_notes_on_what_was_not_tested() {
     check("intent-key", "--fault error-before-commit=429,retry_after=1h")
         .exits(0)
         .says("ignored Retry-After");
+}
+
+const STRICT_FAILURE: &str = "Failed: --strict makes each warning above a failure.\n";
+
+#[test]
+fn strict_fails_on_each_kind_of_warning_and_says_so() {
+    for (habits, flags, warning) in [
+        ("fixed-key", "--scenario normal", "the same key under two INTENT_IDs"),
+        ("intent-key", "--scenario normal --key-field unused", "matches no call in any run"),
+        ("intent-key", "--fault error-before-commit=429,retry_after=1h", "ignored Retry-After"),
+        ("fixed-key", "--explore 1 --kinds lose-response", "the same key under two INTENT_IDs"),
+        ("intent-key new-body", "--explore 1 --kinds lose-request", "had another body"),
+    ] {
+        check(habits, flags).exits(0).says(warning);
+        let text = check(habits, &format!("{flags} --strict")).exits(1).says(warning).stdout;
+        assert!(text.ends_with(STRICT_FAILURE) && !text.contains("Passed"), "{text}");
+        let junit = check(habits, &format!("{flags} --strict --format junit")).exits(1);
+        junit.says(r#"failures="1""#).says("--strict fails on warnings").says(warning);
+    }
+}
+
+#[test]
+fn strict_changes_nothing_without_a_warning() {
+    check("intent-key", "--strict --scenario slow-timeout --patience 100ms").exits(0).says("outwaited");
+    check("intent-key", "--strict --explore 1 --kinds lose-response").exits(0).says("Passed");
+    retrylab("check-client --strict -- true").exits(3);
+    let text = check("", "--strict --scenario response-lost").exits(1).stdout;
+    assert!(!text.contains(STRICT_FAILURE), "{text}");
+}
+
+#[test]
+fn strict_fails_on_a_restart_unless_it_is_accepted() {
+    // The key is new in each process. Nothing else is warned of, because the job never retries.
+    let job = r#"
+import os, sys, urllib.request
+request = urllib.request.Request(os.environ["BASE_URL"] + "/a", b"{}", {"Idempotency-Key": str(os.getpid())})
+try:
+    urllib.request.urlopen(request).read()
+except Exception:
+    sys.exit(75)
+"#;
+    let Some(python) = python_or_skip() else { return };
+    let python = shlex::split(&python).unwrap().join("', '");
+    let check = |more: &str| {
+        let table = format!("[check.job]\nrun = ['{python}', 'job.py']\npatience = '100ms'\n{more}");
+        Folder::new().with("job.py", job).with("retrylab.toml", table).run("check")
+    };
+    check("").exits(0).says("when the job is started again");
+    check("strict = true").exits(1).says(STRICT_FAILURE.trim_end()).says("to let a known finding through");
+    let accept =
+        "accept = { crash-resume = 'duplicate', run-again = 'duplicate', two-at-once = 'duplicate' }";
+    let ran =
+        check(&format!("strict = true\n{accept}")).exits(0).says("Accepted: job: duplicate in run-again");
+    assert!(!ran.stdout.contains("no longer occurs"), "{}", ran.stdout);
 }
 
 #[test]

@@ -67,6 +67,9 @@ pub struct Arguments {
     /// Exit 1 on any of these verdicts, or on `undone`
     #[arg(long, value_name = "VERDICTS", value_delimiter = ',', value_parser = Harm::parse, default_value = "duplicate,false-success,wrong-write")]
     fail_on: Vec<Harm>,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
     /// Kill a run that takes longer
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
     timeout: Micros,
@@ -229,10 +232,11 @@ impl Arguments {
             Ok(ClientResult::Search(Box::new(explored)))
         });
         let mut result = result.map_err(|error| wording.invocation.secrets.hide_in_error(error))?;
-        let control = match &mut result {
-            ClientResult::Scenarios(checked) => &mut checked.control,
-            ClientResult::Search(explored) => &mut explored.control,
+        let (control, strict) = match &mut result {
+            ClientResult::Scenarios(checked) => (&mut checked.control, &mut checked.strict),
+            ClientResult::Search(explored) => (&mut explored.control, &mut explored.strict),
         };
+        *strict = self.strict;
         control.unmatched_flags = check.unmatched_flags.take();
         Ok(result)
     }

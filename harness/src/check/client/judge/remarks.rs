@@ -34,6 +34,11 @@ pub enum Remark {
 }
 
 impl Remark {
+    /// The others only say what a run did not get to test.
+    pub fn is_warning(&self) -> bool {
+        !matches!(self, Self::OutwaitedHold(_) | Self::StillRetrying(_) | Self::OutlastedFailures)
+    }
+
     /// Whether one sentence will do for both. A body changes to other values in each run.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self, other) {

@@ -60,6 +60,10 @@ impl Control {
     pub fn is_usable(&self) -> bool {
         self.trial.not_tested.is_none() && self.trial.run.tally.verdict() == Verdict::Ok
     }
+
+    fn has_warnings(&self) -> bool {
+        !self.remarks.is_empty() || !self.unmatched_flags.is_empty()
+    }
 }
 
 pub struct ScenarioTrial {
@@ -90,13 +94,15 @@ pub struct ClientChecked {
     pub trials: Vec<ScenarioTrial>,
     /// If the job is too long to try every call: the numbers of those that were tried, and how many there are to try.
     pub sample: Option<(Vec<usize>, usize)>,
-    /// The restarts that came along with the default scenarios. They get no row, and cannot fail the check.
+    /// The restarts that came along with the default scenarios. They get no row, and only warn.
     pub warning_trials: Vec<ScenarioTrial>,
     pub fail_on: Vec<Harm>,
     /// The entries of `accept`, for a check from `retrylab.toml`.
     pub accepted: Vec<Accepted>,
     /// The run without faults did not work, so nothing else was tried.
     pub stopped: bool,
+    /// A warning fails the check.
+    pub strict: bool,
 }
 
 impl ClientChecked {
@@ -115,6 +121,7 @@ impl ClientChecked {
             sample,
             fail_on,
             accepted: Vec::new(),
+            strict: false,
         }
     }
 
@@ -162,8 +169,20 @@ impl ClientChecked {
         self.trials.iter().filter(|tried| tried.trial.not_tested.is_some()).collect()
     }
 
+    pub fn fails_on_a_warning(&self) -> bool {
+        let restart_warns =
+            |tried| matches!(self.objection(tried), Some(Objection::Harmful | Objection::NotTested(_)));
+        self.strict
+            && (self.control.has_warnings()
+                || self.trials.iter().flat_map(|tried| &tried.trial.remarks).any(Remark::is_warning)
+                || self.warning_trials.iter().any(restart_warns))
+    }
+
     pub fn conclusion(&self) -> Conclusion {
-        Conclusion::of(!self.failed().is_empty(), self.stopped || !self.untested().is_empty())
+        Conclusion::of(
+            !self.failed().is_empty() || self.fails_on_a_warning(),
+            self.stopped || !self.untested().is_empty(),
+        )
     }
 }
 
@@ -185,6 +204,8 @@ pub struct ClientExplored {
     pub trusted: BTreeSet<(Trust, String)>,
     /// The first remark of each kind on any run.
     pub remarks: Vec<Remark>,
+    /// A warning fails the check.
+    pub strict: bool,
 }
 
 impl ClientExplored {
@@ -193,7 +214,11 @@ impl ClientExplored {
         self.counterexamples.iter().map(|(found, _)| found).find(|found| self.fail_on.contains(&found.harm))
     }
 
+    pub fn fails_on_a_warning(&self) -> bool {
+        self.strict && (self.control.has_warnings() || self.remarks.iter().any(Remark::is_warning))
+    }
+
     pub fn conclusion(&self) -> Conclusion {
-        Conclusion::of(self.failure().is_some(), !self.searched.complete)
+        Conclusion::of(self.failure().is_some() || self.fails_on_a_warning(), !self.searched.complete)
     }
 }

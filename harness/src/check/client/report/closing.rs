@@ -1,8 +1,7 @@
 //! The last lines of the report of `check-client`: its warnings, what it did not cover, and its conclusion.
 
-use super::assumes;
-use super::restarts;
 use super::wording::{Wording, job_warnings};
+use super::{assumes, restarts};
 use crate::check::client::judge::remarks::Remark;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
 use crate::check::job::Aim;
@@ -11,6 +10,7 @@ use crate::core::input::word::{self, some_of};
 use crate::core::report::document::{Block, Document, Tone};
 use crate::core::report::views::phrase::count;
 use crate::core::report::views::run::overruled;
+use crate::core::study::Conclusion;
 use crate::core::study::scenario::rule;
 
 pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wording: &Wording) {
@@ -18,17 +18,7 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
     for warning in job_warnings(control) {
         document.labelled("Warning", Tone::Warning, warning);
     }
-    // Runs with the same kind of remark share one, in the words of the first.
-    let mut remarks: Vec<(&Remark, Vec<String>)> = Vec::new();
-    for tried in trials {
-        for remark in &tried.trial.remarks {
-            match remarks.iter_mut().find(|(known, _)| known.is_like(remark)) {
-                Some((_, names)) => names.push(tried.planned.name()),
-                None => remarks.push((remark, vec![tried.planned.name()])),
-            }
-        }
-    }
-    for (remark, names) in remarks {
+    for (remark, names) in shared_remarks(trials) {
         // The conclusion says this, with what to do about it.
         if matches!(remark, Remark::OutwaitedHold(_)) {
             continue;
@@ -40,6 +30,32 @@ pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wordin
         add_unmet_faults(document, tried);
     }
     restarts::add_notes(document, checked, wording);
+}
+
+/// Runs with the same kind of remark share one, in the words of the first.
+fn shared_remarks(trials: &[ScenarioTrial]) -> Vec<(&Remark, Vec<String>)> {
+    let mut remarks: Vec<(&Remark, Vec<String>)> = Vec::new();
+    for tried in trials {
+        for remark in &tried.trial.remarks {
+            match remarks.iter_mut().find(|(known, _)| known.is_like(remark)) {
+                Some((_, names)) => names.push(tried.planned.name()),
+                None => remarks.push((remark, vec![tried.planned.name()])),
+            }
+        }
+    }
+    remarks
+}
+
+/// Those about the job, about its runs, and about the restarts.
+pub(super) fn all_warnings(checked: &ClientChecked, wording: &Wording) -> Vec<String> {
+    let mut warnings = job_warnings(&checked.control);
+    for (remark, names) in shared_remarks(&checked.trials) {
+        if remark.is_warning() {
+            warnings.push(format!("{}: {}", some_of(&names), wording.remark_text(remark).1));
+        }
+    }
+    warnings.extend(restarts::warnings(checked, wording));
+    warnings
 }
 
 /// What a pass does not cover, although it was asked for.
@@ -75,7 +91,7 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
     }
     document.assumes(&assumes::of_scenarios(checked, wording));
     let limits = limits(checked);
-    if failed.is_empty() && untested.is_empty() {
+    if checked.conclusion() == Conclusion::Passed {
         let harms = word::list(checked.fail_on.iter().map(|harm| harm.name()), "or");
         let mut text = format!("no {harms} in {}.", count(checked.trials.len() as u64, "scenario"));
         let is_accepted =
@@ -105,7 +121,7 @@ pub(super) fn add_conclusion(document: &mut Document, checked: &ClientChecked, w
     if let Some(ScenarioTrial { planned, .. }) = failed.first() {
         document.labelled("Failed", Tone::Bad, format!("{}.", names(&failed)));
         document.push(Block::Command("Start with", wording.reproduce(&planned.scenario, &planned.suffix())));
-    } else {
+    } else if !untested.is_empty() {
         document.labelled(
             "Inconclusive",
             Tone::Warning,

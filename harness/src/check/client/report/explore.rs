@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::advice::MistakeAdvice;
 use super::assumes;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
-use super::wording::{REAL_CLIENT, Wording};
+use super::strict;
+use super::wording::{REAL_CLIENT, Wording, job_warnings};
 use crate::check::client::judge::result::{ClientExplored, Trial};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Document, Section, Suite, Tone};
@@ -16,6 +17,7 @@ use crate::core::report::views::search::{
     NamedSearch, SearchJson, SearchesJson, add_counterexample, add_overview, add_passed, cut_short, faults,
     harm_cases,
 };
+use crate::core::study::Conclusion;
 use crate::core::study::explore::Counterexample;
 use crate::core::study::scenario::{COMMAND, Origin, Scenario, rule};
 
@@ -26,7 +28,7 @@ pub struct ClientExploreReport<'a> {
 
 impl Report for ClientExploreReport<'_> {
     fn document(&self) -> Document {
-        let ClientExplored { bounds, fail_on, searched, counterexamples, untested, .. } = self.explored;
+        let ClientExplored { bounds, fail_on, counterexamples, untested, .. } = self.explored;
         let mut document = Document { hides_times: true, ..Document::default() };
         document.title(format!("The fewest faults that break your client, out of at most {}", bounds.faults));
         add_overview(&mut document, *bounds, &[self.named_search()]);
@@ -52,8 +54,11 @@ impl Report for ClientExploreReport<'_> {
                 format!("{} with {}.", found.harm.name(), faults(found.rules.len())),
             );
             document.push(self.reproduce(found));
-        } else if searched.complete {
+        } else if self.explored.conclusion() == Conclusion::Passed {
             add_passed(&mut document, fail_on, *bounds);
+        }
+        if self.explored.fails_on_a_warning() {
+            strict::add_failure(&mut document);
         }
         document
     }
@@ -103,8 +108,14 @@ impl Report for ClientExploreReport<'_> {
             self.add_story(&mut details, found, trial);
             descriptions.push((found, details));
         }
-        let cases =
+        let mut cases =
             harm_cases(self.explored.bounds, &self.explored.fail_on, self.why_incomplete(), descriptions);
+        if self.explored.fails_on_a_warning() {
+            let mut warnings = job_warnings(&self.explored.control);
+            let remarks = self.explored.remarks.iter().filter(|remark| remark.is_warning());
+            warnings.extend(remarks.map(|remark| self.wording.remark_text(remark).1));
+            cases.push(strict::case(&warnings));
+        }
         vec![Suite { name: "check-client".to_owned(), cases, assumes: self.assumes() }]
     }
 }

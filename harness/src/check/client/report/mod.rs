@@ -16,6 +16,7 @@ pub mod recorded;
 mod restarts;
 mod scenarios;
 mod service;
+mod strict;
 mod without_keys;
 mod wording;
 

@@ -53,16 +53,28 @@ pub fn runs(checked: &ClientChecked, secrets: &Secrets) -> Vec<RecordedRun> {
 pub fn findings(checked: &ClientChecked, secrets: &Secrets) -> Vec<RunFinding> {
     let mut findings = Vec::new();
     for tried in checked.trials.iter().filter(|tried| tried.trial.not_tested.is_none()) {
-        let scenario = secrets.hide(&tried.planned.lasting_name(&checked.control.clean));
-        for harm in checked.harms(tried) {
-            let accepted = checked.is_accepted(tried, harm);
-            findings.push(RunFinding { scenario: scenario.clone(), verdict: harm.name(), accepted });
-        }
+        findings.extend(harm_findings(checked, tried, secrets));
         if let Some(Objection::MissedExpectation) = checked.objection(tried) {
+            let scenario = secrets.hide(&tried.planned.lasting_name(&checked.control.clean));
             findings.push(RunFinding { scenario, verdict: RunFinding::MISSED, accepted: false });
         }
     }
+    // With --strict a restart's harm fails the check, so it is a finding that `accept` can name.
+    let strict_restarts = checked.warning_trials.iter().filter(|_| checked.strict);
+    for tried in strict_restarts.filter(|tried| tried.trial.not_tested.is_none()) {
+        findings.extend(harm_findings(checked, tried, secrets));
+    }
     findings
+}
+
+fn harm_findings(checked: &ClientChecked, tried: &ScenarioTrial, secrets: &Secrets) -> Vec<RunFinding> {
+    let scenario = secrets.hide(&tried.planned.lasting_name(&checked.control.clean));
+    let finding = |harm: Harm| RunFinding {
+        scenario: scenario.clone(),
+        verdict: harm.name(),
+        accepted: checked.is_accepted(tried, harm),
+    };
+    checked.harms(tried).into_iter().map(finding).collect()
 }
 
 /// The name of a wait has its operation only where the job has several.

@@ -27,7 +27,8 @@ pub(super) fn warnings(checked: &ClientChecked, wording: &Wording) -> Vec<String
         if let Some(diagnosis) = &first.trial.diagnosis {
             text += &format!(" Cause: {}", wording.advice(diagnosis, &checked.control).cause);
         }
-        warnings.push(format!("{text} To see the steps and fail on this, pass {AS_A_GATE}."));
+        let purpose = if checked.strict { "see the steps" } else { "see the steps and fail on this" };
+        warnings.push(format!("{text} To {purpose}, pass {AS_A_GATE}."));
     }
     let untested: Vec<&ScenarioTrial> =
         checked.warning_trials.iter().filter(|tried| tried.trial.not_tested.is_some()).collect();
@@ -40,7 +41,11 @@ pub(super) fn warnings(checked: &ClientChecked, wording: &Wording) -> Vec<String
 pub(super) fn add_notes(document: &mut Document, checked: &ClientChecked, wording: &Wording) {
     let trials = &checked.warning_trials;
     if !trials.is_empty() && trials.iter().all(|tried| checked.objection(tried).is_none()) {
-        document.note(format!("restarts did no harm. To gate on them: {AS_A_GATE}"));
+        if checked.strict {
+            document.note("restarts did no harm.");
+        } else {
+            document.note(format!("restarts did no harm. To gate on them: {AS_A_GATE}"));
+        }
     }
     for warning in warnings(checked, wording) {
         document.labelled("Warning", Tone::Warning, warning);

@@ -7,7 +7,7 @@ use super::advice::MistakeAdvice;
 use super::assumes;
 use super::clean_run::{CleanCallJson, add_clean_run, clean_calls};
 use super::wording::{REAL_CLIENT, Wording, job_warnings};
-use super::{closing, fold, restarts};
+use super::{closing, fold, restarts, strict};
 use crate::check::client::judge::count::WriteCount;
 use crate::check::client::judge::diagnose::Diagnosis;
 use crate::check::client::judge::result::{ClientChecked, Objection, ScenarioTrial};
@@ -112,9 +112,13 @@ impl Report for ClientReport<'_> {
             let problem = Some((Problem::Skipped, limit));
             cases.push(Case { name: "not tested".to_owned(), problem, details: Document::default() });
         }
-        for warning in restarts::warnings(self.checked, self.wording) {
-            let problem = Some((Problem::Skipped, warning));
-            cases.push(Case { name: "restarts".to_owned(), problem, details: Document::default() });
+        if self.checked.fails_on_a_warning() {
+            cases.push(strict::case(&closing::all_warnings(self.checked, self.wording)));
+        } else {
+            for warning in restarts::warnings(self.checked, self.wording) {
+                let problem = Some((Problem::Skipped, warning));
+                cases.push(Case { name: "restarts".to_owned(), problem, details: Document::default() });
+            }
         }
         vec![Suite {
             name: "check-client".to_owned(),
@@ -204,6 +208,9 @@ impl ClientReport<'_> {
             );
         }
         closing::add_conclusion(document, self.checked, self.wording);
+        if self.checked.fails_on_a_warning() {
+            strict::add_failure(document);
+        }
     }
 
     fn add_story(&self, document: &mut Document, tried: &ScenarioTrial) {

@@ -109,18 +109,19 @@ impl Wording {
 
     /// Its label and its text.
     pub(super) fn remark_text(&self, remark: &Remark) -> (&'static str, String) {
-        match remark {
-            Remark::IgnoredRetryAfter(wait) => ("Warning", format!("it ignored Retry-After, and retried in under {}.", show(*wait))),
-            Remark::OutwaitedHold(patience) => ("Note", format!("it outwaited the hold of {}, so its timeout was not tested.", show(*patience))),
-            Remark::StillRetrying(waited) => ("Note", format!("it had not given up after {}, and was stopped. --patience gives it longer, up to --timeout.", show(*waited))),
-            Remark::OutlastedFailures => ("Note", format!("it had not given up after {MOST_FAILURES} failures, so the call was let through.")),
+        let text = match remark {
+            Remark::IgnoredRetryAfter(wait) => format!("it ignored Retry-After, and retried in under {}.", show(*wait)),
+            Remark::OutwaitedHold(patience) => format!("it outwaited the hold of {}, so its timeout was not tested.", show(*patience)),
+            Remark::StillRetrying(waited) => format!("it had not given up after {}, and was stopped. --patience gives it longer, up to --timeout.", show(*waited)),
+            Remark::OutlastedFailures => format!("it had not given up after {MOST_FAILURES} failures, so the call was let through."),
             Remark::BodyDiffers(write, differences) => {
                 let changes: Vec<String> = differences.iter().map(|difference| self.change_text(difference)).collect();
-                ("Warning", format!("a retry of {write} had another body: {}. A service may refuse that, or write it as new.", some_of(&changes)))
+                format!("a retry of {write} had another body: {}. A service may refuse that, or write it as new.", some_of(&changes))
             }
-            Remark::CallsAfterExit => ("Warning", "a background process made calls after the command had exited. They were counted, but the exit status cannot speak for them.".to_owned()),
-            Remark::UncountedRepeat(call) => ("Warning", format!("{call} was sent again under a new key or none. It was not counted, because it is not among the operations that you named as writes. If it writes, that is a duplicate.")),
-        }
+            Remark::CallsAfterExit => "a background process made calls after the command had exited. They were counted, but the exit status cannot speak for them.".to_owned(),
+            Remark::UncountedRepeat(call) => format!("{call} was sent again under a new key or none. It was not counted, because it is not among the operations that you named as writes. If it writes, that is a duplicate."),
+        };
+        (if remark.is_warning() { "Warning" } else { "Note" }, text)
     }
 
     fn change_text(&self, Difference { member, before, after }: &Difference) -> String {

@@ -96,6 +96,7 @@ pub async fn explore(
         untested,
         not_repeatable,
         met_no_fault,
+        strict: false,
     })
 }
 
