@@ -24,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("writes", writes),
     ("lint", lint),
     ("client", client),
+    ("steps", steps),
 ];
 
 fn main() -> Result<()> {
@@ -214,6 +215,36 @@ fn client() -> Result<()> {
         if let [ours, before] = medians[..] {
             println!("  against the build before ({before:.2} s): {:.2} of its time", ours / before);
         }
+    }
+    Ok(())
+}
+
+/// The three probes at each step of a server on Postgres. They mostly wait, so the time on the clock is measured.
+fn steps() -> Result<()> {
+    const DATABASE: &str = "RETRYLAB_BENCH_DATABASE";
+    let Some(url) = std::env::var_os(DATABASE) else {
+        println!("  skipped: set {DATABASE} to the URL of a Postgres database that may be written to");
+        return Ok(());
+    };
+    let app = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/tests/answers/database-servers/app.py");
+    for patience in [3.0, 10.0] {
+        let mut check = retrylab(&format!(
+            r#"check-server /orders --body {{"note":"{{marker}}"}} --database DATABASE_URL --table orders --patience {patience}s"#
+        ));
+        check.args(["--probe", "killed-at-each-step,cut-at-each-step,raced-at-each-step"]);
+        check.args(["--", "python3", app, "one-transaction"]).env("DATABASE_URL", &url).stderr(Stdio::null());
+        let mut seconds = Vec::new();
+        for _ in 0..3 {
+            let started = Instant::now();
+            run(&mut check)?;
+            seconds.push(started.elapsed().as_secs_f64());
+        }
+        seconds.sort_by(f64::total_cmp);
+        println!(
+            "  --patience {patience}s: {:.1} s with both starts, {:.2} times the patience",
+            seconds[1],
+            seconds[1] / patience
+        );
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ const ORDER: &[(&str, Tiers)] = &[
         "check/",
         &[
             &["project"],
-            &["client", "server", "serve", "act", "lint"],
+            &["client", "server", "worker", "serve", "act", "lint"],
             &["effects", "stand_in", "store", "mcp"],
             &["job", "tools"],
             &["protocol", "secrets", "wire", "outcome.rs"],

@@ -1,7 +1,7 @@
 //! The checker: it runs users' real programs against the core's service and faults.
 //!
 //! - Each feature has a folder, with its own flags, running, judging and wording.
-//! - Imports point down: `project`, then the commands, then `stand_in`, `effects` and `mcp`, then `job` and
+//! - Imports point down: `project`, then the commands, then `stand_in`, `store`, `effects` and `mcp`, then `job` and
 //!   `tools`, and last `protocol`, `secrets` and `wire`.
 //! - What was not tested is inconclusive, and never a pass.
 //!
@@ -21,7 +21,7 @@ mod secrets;
 pub mod serve;
 pub mod server;
 mod stand_in;
-#[allow(dead_code, unused_imports)]
 mod store;
 mod tools;
 pub mod wire;
+pub mod worker;

@@ -64,6 +64,8 @@ enum Command {
     Serve(check::serve::Arguments),
     /// Probe your own server for idempotency faults
     CheckServer(Box<check::server::Arguments>),
+    /// Probe your own queue worker for repeated and lost jobs
+    CheckWorker(Box<check::worker::Arguments>),
     /// Run the Agentic client against a real service
     Act(check::act::Arguments),
     /// Check agent tool definitions for unsafe retries
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => arguments.run(),
         Command::Init(arguments) => arguments.run(),
         Command::CheckServer(arguments) => arguments.run(),
+        Command::CheckWorker(arguments) => arguments.run(),
         Command::Act(arguments) => arguments.run(),
         Command::CheckClient(arguments) => arguments.run(),
         Command::Serve(arguments) => arguments.run(),

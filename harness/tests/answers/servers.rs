@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::python::python_or_skip;
 use super::table::{self, Row};
@@ -41,19 +41,6 @@ fn servers_that_are_slightly_wrong_do_not_pass_and_those_that_are_unusually_righ
     assert_no(&side_by_side(&table::read("subtle-servers/truth.tsv"), |row| subtle_mismatches(&python, row)));
 }
 
-/// The built-in design that the report should name for one of the designs in `app.py`.
-fn likeness<'a>(design: &'a str, probes: &[Value]) -> Option<&'a str> {
-    let kills = probes.iter().filter(|probe| probe["name"].as_str().unwrap().starts_with("killed-"));
-    let met_the_lease = kills.flat_map(|probe| items(&probe["exchanges"])).any(|it| it["status"] == 409);
-    match design {
-        "answer-first" => None,
-        "forward-key" if met_the_lease => Some("fenced-lease"),
-        // On a busy machine the lease is over before the server is back, and then nothing shows it.
-        "forward-key" => Some("transactional"),
-        _ => Some(design),
-    }
-}
-
 fn downstream_mismatches(python: &str, design: &str, rows: &[Row]) -> Vec<String> {
     let line = format!("check-server /orders {BODY} --patience 3s --json -- {python} app.py {design}");
     let report = finish(command(table::path("downstream-servers"), &line), "").json();
@@ -68,9 +55,8 @@ fn downstream_mismatches(python: &str, design: &str, rows: &[Row]) -> Vec<String
             mismatches.push(format!("{mismatch}\n    cause: {}", probe["cause"]));
         }
     }
-    let (named, expected) = (report["behaves_like"]["design"].as_str(), likeness(design, probes));
-    if named != expected {
-        mismatches.push(format!("{design} is said to behave like {named:?}, and should be {expected:?}"));
+    if !report["behaves_like"].is_null() {
+        mismatches.push(format!("{design} is given a design from its downstream writes alone"));
     }
     mismatches
 }

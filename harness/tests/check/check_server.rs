@@ -279,8 +279,9 @@ fn a_webhook_receiver_gets_signed_events_and_only_the_probes_that_fit_it() {
     check_unusual("signed", "", &format!("{events} {sign} --webhook"))
         .exits(0)
         .says("skipped, not for webhooks");
-    let failed =
-        check_unusual("signed", "", &format!("{events} {sign}")).exits(1).says("Failed: other-body.");
+    let failed = check_unusual("signed", "", &format!("{events} {sign} --probe other-body --strict"))
+        .exits(1)
+        .says("Reproduce");
     assert!(!failed.stdout.contains("hush"));
     check_unusual("signed", "", &format!("{events} --sign-cmd true")).exits(3).says("printed nothing");
 }

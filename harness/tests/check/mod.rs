@@ -29,6 +29,8 @@ mod stand_in;
 #[cfg(unix)]
 mod started_server;
 #[cfg(unix)]
+mod steps;
+#[cfg(unix)]
 mod terms;
 mod tls;
 #[cfg(unix)]

@@ -242,7 +242,7 @@ fn a_mistake_in_the_file_is_refused_with_its_line() {
         (format!("{shop}accept = {{ outage = 'duplicat' }}"), 3, "did you mean `duplicate`"),
         (format!("{shop}accept = {{ 'outage@2' = 'duplicate' }}"), 3, "by its operation"),
         (format!("{shop}[check.SHOP]"), 3, "differ only in letter case"),
-        (format!("{shop}kind = 'server'"), 1, "must have `body` and `url`"),
+        (format!("{shop}kind = 'server'"), 1, "must have `url`"),
         ("[check.shop]".to_owned(), 1, "must have `run`"),
         ("[check.shop]\nrun = 'python3 a.py'".to_owned(), 2, "a list of words"),
         ("[check.'../a']\nrun = 'a'".to_owned(), 1, "letters, digits"),

@@ -1,6 +1,7 @@
 //! `check-server` with a command: retrylab starts the server, and stands in for what it calls.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
@@ -12,6 +13,7 @@ use crate::support::stub;
 use crate::support::{Folder, Ran, command, finish, items, retrylab};
 
 const SIX: &str = "--probe held-effect,restart,killed-before-effect,killed-after-effect,downstream-error,downstream-reply-lost";
+const OWN_COUNT: &str = r#"--count-cmd 'cat "$STATE_DIR/log" | grep -c "$MARKER"'"#;
 
 /// Not a test: the server that the tests below check. `SERVER` lists its habits. With none, it keeps
 /// finished keys in files and running ones in memory, and frees a key after an error.
@@ -85,6 +87,10 @@ fn server() {
         if is_done && has("emails") {
             send(&downstream, "POST /emails", "", &request.body);
         }
+        if is_done {
+            let log = std::fs::File::options().create(true).append(true).open(folder.join("log"));
+            log.unwrap().write_all(format!("{}\n", request.body).as_bytes()).unwrap();
+        }
         if is_done || has("stores-errors") {
             store(if is_done { 201 } else { 502 });
         } else if has("dies") {
@@ -133,7 +139,7 @@ fn each_design_is_named_and_its_weakness_can_be_shown() {
     std::thread::scope(|scope| {
         for (habits, design, failing) in cases {
             scope.spawn(move || {
-                let ran = check(habits, &format!("{SIX} --json")).exits(1);
+                let ran = check(habits, &format!("{SIX} {OWN_COUNT} --json")).exits(1);
                 assert_eq!(with_verdict(&ran, "fail"), failing, "{habits}");
                 let likeness = &ran.json()["behaves_like"];
                 assert_eq!(likeness["design"], design, "{}", ran.stdout);
@@ -153,6 +159,8 @@ fn a_server_that_passes_its_key_on_fails_nothing_whatever_else_it_sends() {
     .exits(0);
     assert_eq!(with_verdict(&ran, "pass").split(' ').count(), 10);
     assert_eq!(ran.json()["writes"], serde_json::json!(["POST /charges"]));
+    assert_eq!(ran.json()["behaves_like"], serde_json::Value::Null);
+    ran.says("own database was not seen");
 }
 
 #[test]
@@ -169,11 +177,12 @@ fn each_finding_gets_its_own_cause() {
             "forwards-key fails-over",
             "downstream-reply-lost",
             3,
-            "wrote POST /backup, which no plain request does",
+            "wrote POST /backup, which it does not without one",
         ),
         ("forwards-key new-body", "downstream-reply-lost", 0, "the same key and another body"),
-        ("dies", "downstream-error", 0, "the server ended by itself"),
-        ("forwards-key emails", "restart", 0, "only POST /charges was held"),
+        ("dies", "downstream-error", 0, "the program ended by itself"),
+        ("forwards-key emails", "restart", 0, "A fault in POST /emails is handled as well"),
+        ("forwards-key emails", "killed-at-each-step", 1, "killed after `POST /emails`"),
         ("forwards-key emails no-claim", "held-effect", 1, "Called POST /emails, no key"),
     ];
     std::thread::scope(|scope| {
@@ -202,10 +211,9 @@ fn a_server_that_is_not_tested_is_inconclusive_with_its_stderr() {
     let start = |command| retrylab(&format!("check-server /orders --body a={{marker}} --json {command}"));
     let ran =
         start("-- sh -c 'echo no port {port}$PORT >&2'").exits(3).says("ended before").says("| no port");
-    assert_eq!(with_verdict(&ran, "inconclusive").split(' ').count(), 13);
+    assert_eq!(with_verdict(&ran, "inconclusive").split(' ').count(), 16);
     start("--timeout 50ms -- sleep 1000").exits(3).says("accepted no connection within 50ms");
     start("").exits(2).says("needs the command");
-    start("--count-cmd true -- true").exits(2).says("writes to the stand-in");
 }
 
 #[cfg(target_os = "linux")]

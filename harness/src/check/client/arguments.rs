@@ -20,6 +20,7 @@ use crate::check::secrets::Invocation;
 use crate::check::stand_in::flags::JobFlags;
 use crate::check::wire::http::Upstream;
 use crate::check::wire::interrupt;
+use crate::check::wire::process::variable;
 use crate::check::wire::upstream_flags::UpstreamFlags;
 use crate::core::error::{Error, Result};
 use crate::core::input::printable;
@@ -294,13 +295,5 @@ impl Arguments {
             self.output.print(&report)?;
         }
         Ok(checked.conclusion().into())
-    }
-}
-
-fn variable(text: &str) -> Result<String> {
-    if text.is_empty() || text.contains('=') {
-        Err(Error::new("give the variable's name alone"))
-    } else {
-        Ok(text.to_owned())
     }
 }

@@ -5,6 +5,7 @@ use retrylab_mock_service::Micros;
 use serde_json::Value;
 
 use crate::check::secrets::Secrets;
+use crate::check::store::CountedTable;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::process::Termination;
 use crate::check::wire::shell::run_shell;
@@ -20,11 +21,13 @@ pub enum Counter {
     List(Endpoint, HeaderMap, Micros),
     /// A shell command that prints their number.
     Command(String, Micros),
+    /// The rows of a table in Postgres.
+    Table(CountedTable),
 }
 
 impl Counter {
-    /// The effects that hold `marker`. The empty marker counts them all.
-    pub async fn count(&self, marker: &str) -> Result<u64> {
+    /// The effects that hold `marker`. The empty marker counts them all. A command also gets `variables`.
+    pub async fn count(&self, marker: &str, variables: &[(&str, &str)]) -> Result<u64> {
         match self {
             Self::List(url, headers, timeout) => {
                 let body = url.fetch(headers, *timeout, MAX_LIST_BYTES).await?;
@@ -37,7 +40,10 @@ impl Counter {
                     .help("it has to return an array, or an object with an array in it; else use --count-cmd")
                     .inconclusive())
             }
-            Self::Command(line, timeout) => count_by_command(line, marker, *timeout).await,
+            Self::Command(line, timeout) => {
+                count_by_command(line, &[variables, &[("MARKER", marker)]].concat(), *timeout).await
+            }
+            Self::Table(table) => table.count(marker).await,
         }
     }
 }
@@ -56,8 +62,8 @@ fn count_items(list: &Value, marker: &str) -> Option<u64> {
     }
 }
 
-async fn count_by_command(line: &str, marker: &str, timeout: Micros) -> Result<u64> {
-    let run = run_shell(line, &[("MARKER", marker)], "", timeout).await?;
+async fn count_by_command(line: &str, variables: &[(&str, &str)], timeout: Micros) -> Result<u64> {
+    let run = run_shell(line, variables, "", timeout).await?;
     // `grep -c` exits 1 when it counts 0.
     if matches!(run.termination, Termination::Exited(1)) && run.printed.stdout.trim() == "0" {
         return Ok(0);

@@ -50,6 +50,27 @@ impl Counting {
         })
     }
 
+    /// The path of `--list-url`, if that is on the server which retrylab starts.
+    fn own_path(&self) -> Option<&str> {
+        let url = self.list_url.as_deref()?;
+        if url.starts_with('/') { Some(url) } else { Some(url.split_once(":{port}")?.1) }
+    }
+
+    /// For a program that retrylab starts. Also returns whether the list is that program's own, and so moves
+    /// with its port. `service` is the one that the headers are for, if they are not for the list alone.
+    pub fn effects_of_command(
+        &self,
+        service: Option<&Endpoint>,
+        allow_remote: bool,
+        timeout: Micros,
+    ) -> Result<(Option<Counter>, bool)> {
+        let own_list = self.own_path().filter(|_| service.is_some());
+        let list_url = own_list.map(|path| format!("http://127.0.0.1{path}")).or(self.list_url.clone());
+        let list = Endpoint::parse("--list-url", list_url.as_deref().unwrap_or("http://127.0.0.1"))?;
+        let resolved = Self { list_url, count_cmd: self.count_cmd.clone(), headers: self.headers.clone() };
+        Ok((resolved.effects(service.unwrap_or(&list), allow_remote, timeout)?, own_list.is_some()))
+    }
+
     pub fn is_given(&self) -> bool {
         self.list_url.is_some() || self.count_cmd.is_some() || !self.headers.is_empty()
     }

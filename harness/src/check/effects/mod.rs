@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! let wait = Wait::until_settled(1, patience);
-//! let effects = wait.run(&lag, async || counter.count(marker).await).await?;
+//! let effects = wait.run(&lag, async || counter.count(marker, &[]).await).await?;
 //! ```
 
 mod counter;

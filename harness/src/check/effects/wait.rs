@@ -23,6 +23,10 @@ impl Lag {
         self.0.get().is_zero()
     }
 
+    pub fn note(&self, lag: Duration) {
+        self.0.set(self.0.get().max(lag));
+    }
+
     /// How long a count has to stand still.
     pub fn calm(&self, patience: Duration) -> Duration {
         (CALM + 2 * self.0.get()).min(patience)
@@ -73,7 +77,7 @@ impl Wait {
             if next != count {
                 (count, changed_at) = (next, Instant::now());
                 if let Some(written_at) = self.written_at {
-                    lag.0.set(lag.0.get().max(written_at.elapsed()));
+                    lag.note(written_at.elapsed());
                 }
             }
         }

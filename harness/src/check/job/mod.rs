@@ -35,6 +35,6 @@ pub use key::{KeyFinder, KeyLocation};
 pub use operation::OperationPattern;
 pub use reader::Reader;
 pub use replies::{Replies, WRITTEN};
-pub use request::{CallRole, JobRequest};
+pub use request::{CallRole, JobRequest, digest};
 pub use run::{CommandEnd, JobCall, JobRun, LeftBehind};
 pub use unreadable::Unreadable;

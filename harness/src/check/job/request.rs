@@ -120,7 +120,7 @@ impl JobRequest {
     }
 }
 
-pub(super) fn digest(value: impl Hash) -> u64 {
+pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

@@ -7,7 +7,7 @@ use super::flags::{self, Override};
 use super::steady::{Attempt, settle};
 use crate::check::outcome::CheckOutcome;
 use crate::check::server::judge::Probe;
-use crate::check::{client, server};
+use crate::check::{client, server, worker};
 use crate::core::error::{Error, Result};
 use crate::core::input::{Member, Node, NodeTable, Word, words};
 use crate::core::model::harm::Harm;
@@ -25,6 +25,7 @@ words! {
     CheckKind "kind of check" {
         Client = "client",
         Server = "server",
+        Worker = "worker",
     }
 }
 
@@ -38,6 +39,7 @@ pub(super) enum ReadFor<'a> {
 enum CheckArguments {
     Client(Box<client::Arguments>),
     Server(Box<server::Arguments>),
+    Worker(Box<worker::Arguments>),
 }
 
 pub struct NamedCheck {
@@ -57,7 +59,9 @@ pub(super) fn read(member: &Member<'_>, folder: &Path, read_for: ReadFor) -> Res
     refuse_odd_name(member)?;
     match table.optional("kind", Node::word)?.unwrap_or(CheckKind::Client) {
         CheckKind::Client => read_client(&member.key, table, folder, read_for),
-        CheckKind::Server => read_server(&member.key, table, folder, read_for),
+        kind @ (CheckKind::Server | CheckKind::Worker) => {
+            read_probed(&member.key, kind, table, folder, read_for)
+        }
     }
 }
 
@@ -98,17 +102,30 @@ fn read_client(name: &str, table: NodeTable<'_, '_>, folder: &Path, read_for: Re
     })
 }
 
-fn read_server(name: &str, table: NodeTable<'_, '_>, folder: &Path, read_for: ReadFor) -> Result<NamedCheck> {
-    let (arguments, words) = flags::parse(table.node, read_for.overrides())?;
-    let names: Vec<String> = Probe::ALL.iter().map(Probe::to_string).collect();
+/// Reads the check of a server or a worker.
+fn read_probed(
+    name: &str,
+    kind: CheckKind,
+    table: NodeTable<'_, '_>,
+    folder: &Path,
+    read_for: ReadFor,
+) -> Result<NamedCheck> {
+    let (arguments, words, probes) = if kind == CheckKind::Worker {
+        let (arguments, words) = flags::parse(table.node, read_for.overrides())?;
+        (CheckArguments::Worker(Box::new(arguments)), words, &Probe::AT_EACH_STEP[..])
+    } else {
+        let (arguments, words) = flags::parse(table.node, read_for.overrides())?;
+        (CheckArguments::Server(Box::new(arguments)), words, Probe::ALL)
+    };
+    let names: Vec<String> = probes.iter().map(Probe::to_string).collect();
     let verdict = accept::probe_verdict;
     let vocabulary = Vocabulary { what: "probe", names: &names, strategies: &[], verdict, is_partial: false };
     Ok(NamedCheck {
         name: name.to_owned(),
-        kind: CheckKind::Server,
+        kind,
         accepted: accept::read(table.get("accept"), &vocabulary)?,
         fail_on: Some(vec![Harm::Verdict(Verdict::Duplicate)]),
-        arguments: CheckArguments::Server(Box::new(arguments)),
+        arguments,
         words,
         folder: folder.to_owned(),
     })
@@ -128,6 +145,7 @@ impl NamedCheck {
         let outcome = in_folder(&self.folder, || match &self.arguments {
             CheckArguments::Client(arguments) => arguments.outcome(&self.words, &self.accepted),
             CheckArguments::Server(arguments) => arguments.outcome(&self.words, &self.accepted),
+            CheckArguments::Worker(arguments) => arguments.outcome(&self.words, &self.accepted),
         });
         outcome
             .map_err(|error| Error { message: format!("[check.{}]: {}", self.name, error.message), ..error })
@@ -140,7 +158,7 @@ impl NamedCheck {
     /// `given` is `--fail-on` from the command line, and `usual` what holds where neither it nor the check says.
     pub fn gate(&self, given: &[Harm], usual: &[Harm]) -> Gate {
         let fail_on = match &self.fail_on {
-            Some(own) if given.is_empty() || self.kind == CheckKind::Server => own,
+            Some(own) if given.is_empty() || self.kind != CheckKind::Client => own,
             _ => usual,
         };
         Gate { check: Some(self.name.clone()), fail_on: fail_on.to_vec(), accepted: self.accepted.clone() }
@@ -161,9 +179,9 @@ impl NamedCheck {
             }
             attempts.push(Attempt { runs: outcome.runs, waits: outcome.waits });
             let snapshot = settle(&self.name, &attempts, stored);
-            // A server has no waits to measure, and each attempt writes real data to it.
-            let is_new_server = stored.is_none() && self.kind == CheckKind::Server;
-            if stored == Some(&snapshot) || is_new_server || attempts.len() == MAX_ATTEMPTS {
+            // Probes have no waits to measure, and each attempt writes real data.
+            let is_first_probing = stored.is_none() && self.kind != CheckKind::Client;
+            if stored == Some(&snapshot) || is_first_probing || attempts.len() == MAX_ATTEMPTS {
                 return Ok(snapshot);
             }
         }

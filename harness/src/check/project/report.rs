@@ -227,6 +227,6 @@ struct CheckJson<'a> {
     result: &'static str,
     findings: &'a [RunFinding],
     no_longer_occurs: Vec<Value>,
-    /// What `check-client` or `check-server` would have printed.
+    /// What the check's own command would have printed.
     report: &'a Value,
 }

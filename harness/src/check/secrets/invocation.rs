@@ -42,7 +42,9 @@ impl Invocation {
         let (flags, command) = arguments.split_at(end_of_flags);
         let mut words = repeatable_flags(flags, dropped, &secrets);
         let flag_count = words.len();
-        rewrite_value(&mut words, "--count-cmd", |line| secrets.hide_in_reply(line));
+        for flag in ["--count-cmd", "--before-cmd", "--enqueue"] {
+            rewrite_value(&mut words, flag, |line| secrets.hide_in_reply(line));
+        }
         rewrite_value(&mut words, "--sign-cmd", |line| shown_sign_command(line, &secrets));
         if command.len() > 1 {
             words.extend_from_slice(command);

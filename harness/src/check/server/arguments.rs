@@ -4,39 +4,33 @@ use std::path::Path;
 
 use hyper::header::HeaderName;
 use hyper::{HeaderMap, Method};
-use retrylab_mock_service::{Micros, SECOND};
 
-use super::judge::{Grade, Probe, ServerChecked};
-use super::report::{ServerReport, recorded};
-use super::run::{self, NotProbed, ServerCommand, ServerUnderTest, ToolUnderTest};
-use crate::check::effects::flags::Counting;
+use super::flags::ProbeFlags;
+use super::judge::Probe;
+use super::probing::{Probing, RUN_OPTIONS};
+use super::run::{ChosenProbes, RequestTemplate, ServerUnderTest, ToolUnderTest};
 use crate::check::mcp::McpServer;
-use crate::check::outcome::{CheckOutcome, RunFinding};
+use crate::check::outcome::CheckOutcome;
 use crate::check::secrets::{Invocation, Secrets};
 use crate::check::stand_in::flags::DownstreamFlags;
 use crate::check::wire::http::{Endpoint, parse_headers};
+use crate::check::wire::state_dir;
 use crate::check::wire::template::{self, KEY, MARKER};
-use crate::check::wire::{interrupt, state_dir};
-use crate::core::error::{Error, ErrorKind, Result};
+use crate::core::error::{Error, Result};
 use crate::core::input::{Word, word};
-use crate::core::report::document::{Document, Tone};
-use crate::core::report::formats::diagnostic;
 use crate::core::study::snapshot::Accepted;
 use crate::system::exit::Exit;
 use crate::system::files;
-use crate::system::flags::{positive_duration, whole};
-use crate::system::output::{Format, Output, offer, say, say_document};
-use crate::system::progress::TerminalMeter;
+use crate::system::flags::whole;
+use crate::system::output::{Format, Output, offer};
 
-/// It says which probes run, so the command that repeats one leaves it out.
-const RUN_OPTIONS: &[&str] = &["--probe"];
-const USUAL_TIMEOUT: Micros = 10 * SECOND;
-const USUAL_START_TIMEOUT: Micros = 30 * SECOND;
 const EXAMPLES: &str = "\
 Examples:
   retrylab check-server http://127.0.0.1:3000/orders --body 'note={marker}' \\
     --list-url http://127.0.0.1:3000/orders
-  retrylab check-server /orders --body 'note={marker}' -- python3 app.py";
+  retrylab check-server /orders --body 'note={marker}' -- python3 app.py
+  retrylab check-server /orders --body 'note={marker}' \\
+    --database DATABASE_URL --table orders -- python3 app.py";
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", offer(Format::TRACES)), after_help = EXAMPLES)]
@@ -44,11 +38,11 @@ pub struct Arguments {
     /// Where your server creates something; real data is written there. With CMD, only the path
     #[arg(value_name = "URL|PATH", required_unless_present = "mcp")]
     url: Option<String>,
-    /// A JSON or form body, or @FILE, with {marker} in a value that gets stored. {key} in it, in the URL or in a header puts the key there
-    #[arg(long, value_name = "TEMPLATE", required_unless_present = "mcp", conflicts_with = "mcp")]
+    /// A JSON or form body, or @FILE, with {marker} in a value that gets stored. {key} in it, in the URL or in a header puts the key there. Optional if the URL has {marker}
+    #[arg(long, value_name = "TEMPLATE", conflicts_with = "mcp")]
     body: Option<String>,
     /// Probe a tool of an MCP server, at the URL or started by CMD over stdio
-    #[arg(long, requires_all = ["tool", "args"], conflicts_with_all = ["key_header", "quote_key", "webhook", "sign_cmd", "method"])]
+    #[arg(long, requires_all = ["tool", "args"], conflicts_with_all = ["key_header", "quote_key", "webhook", "sign_cmd", "method", "databases", "url_variables"])]
     mcp: bool,
     /// That tool
     #[arg(long, value_name = "NAME", requires = "mcp")]
@@ -57,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEMPLATE", requires = "mcp")]
     args: Option<String>,
     #[command(flatten)]
-    counting: Counting,
+    probing: ProbeFlags,
     /// The header that holds the idempotency key [default: Idempotency-Key, unless {key} is used]
     #[arg(long, value_name = "NAME")]
     key_header: Option<HeaderName>,
@@ -82,21 +76,9 @@ pub struct Arguments {
     /// POST, PATCH or PUT
     #[arg(long, default_value = "POST", value_parser = method)]
     method: Method,
-    /// Run only these probes
-    #[arg(long = "probe", value_name = "LIST", value_delimiter = ',', value_parser = Probe::parse)]
-    probes: Vec<Probe>,
     /// How many volleys of ten the probe concurrent sends [default: up to 40, and 1 to another machine]
     #[arg(long, value_name = "N", value_parser = whole(1..=500))]
     rounds: Option<u64>,
-    /// How long to wait for each reply, each count, and for CMD to start [default: 10s for a reply, else 30s]
-    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
-    timeout: Option<Micros>,
-    /// How long a busy key is given to come free, and a write to be counted
-    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = positive_duration)]
-    patience: Micros,
-    /// Allow a host other than this machine
-    #[arg(long)]
-    allow_remote: bool,
     #[command(flatten)]
     output: Output,
     /// Your server, for retrylab to start and kill. It gets PORT, DOWNSTREAM_URL and STATE_DIR, which also replace {port}, {downstream_url} and {state_dir}
@@ -108,129 +90,71 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
-        let (report, failure) = self.report(Invocation::current(RUN_OPTIONS))?;
-        let Some(NotProbed { error, stderr, unmatched_flags, .. }) = failure else {
-            self.output.print(&report)?;
-            return Ok(report.checked.conclusion().into());
-        };
-        let mut excerpt = Document::default();
-        for flag in &unmatched_flags {
-            excerpt.labelled("Warning", Tone::Warning, flag.warning());
-        }
-        report.invocation.secrets.add_stderr(&mut excerpt, &stderr);
-        say(&diagnostic::render(&error));
-        say_document(&excerpt);
-        // A program that reads the report still gets one.
-        if error.kind == ErrorKind::Inconclusive && self.output.format() != Format::Text {
-            self.output.print(&report)?;
-        }
-        Ok(error.kind.into())
+        self.probe(Invocation::current(RUN_OPTIONS))?.print(&self.output)
     }
 
     /// Runs it as a check of `retrylab.toml`. `words` are those that it was parsed from.
     pub(in crate::check) fn outcome(&self, words: &[String], accepted: &[Accepted]) -> Result<CheckOutcome> {
-        let (mut report, failure) = self.report(Invocation::of(words, RUN_OPTIONS))?;
-        let (mut findings, mut probes) = (Vec::new(), Vec::new());
-        for probed in report.checked.with(Grade::Fail) {
-            let (scenario, verdict) = (probed.probe.to_string(), recorded::verdict(probed));
-            let accepted = accepted.iter().any(|entry| entry.allows(&scenario, "", verdict));
-            probes.extend(if accepted { Some(probed.probe) } else { None });
-            findings.push(RunFinding { scenario, verdict, accepted });
-        }
-        report.checked.accepted = probes;
-        let mut outcome =
-            CheckOutcome { findings, ..CheckOutcome::new(&report, report.checked.conclusion()) };
-        match failure {
-            None => outcome.runs = report.checked.probed.iter().map(recorded::record).collect(),
-            Some(NotProbed { error, .. }) if error.kind != ErrorKind::Inconclusive => return Err(error),
-            Some(NotProbed { stderr, .. }) => {
-                report.invocation.secrets.add_stderr(&mut outcome.document, &stderr)
-            }
-        }
-        Ok(outcome)
+        self.probe(Invocation::of(words, RUN_OPTIONS))?.outcome(accepted)
     }
 
-    /// If the server could not be probed, every probe in the report is untested, and the cause comes with it.
-    fn report(&self, invocation: Invocation) -> Result<(ServerReport, Option<NotProbed>)> {
+    fn probe(&self, invocation: Invocation) -> Result<Probing> {
         // The folder outlives the check, so that it is removed only when no process can write to it.
         let state_dir = if self.command.is_empty() { None } else { Some(state_dir()?) };
-        let mut target = self.target(state_dir.as_ref().map(|folder| folder.path()), &invocation.secrets)?;
-        let probes = self.probes()?;
-        let result = interrupt::block_on(async {
-            Ok(run::check(&mut target, &probes, &TerminalMeter::also_in_logs()).await)
-        })?;
-
-        let url = match &target.tool {
-            Some(tool) => format!("the tool {}", tool.name),
-            None if self.command.is_empty() => target.url.to_string(),
-            None => target.url.path().to_owned(),
-        };
-        let needs_200 = target.command.as_ref().is_some_and(|command| command.replies.avoids_201);
-        match result {
-            Ok(checked) => Ok((ServerReport { url, checked, invocation, needs_200 }, None)),
-            Err(NotProbed { error, stderr, unmatched_flags, got_201 }) => {
-                let error = invocation.secrets.hide_in_error(error);
-                let mut checked = ServerChecked::untested(&probes, target.source(), &error.to_string());
-                checked.unmatched_flags.clone_from(&unmatched_flags);
-                Ok((
-                    ServerReport { url, checked, invocation, needs_200 },
-                    Some(NotProbed { error, stderr, unmatched_flags, got_201 }),
-                ))
-            }
-        }
+        let target = self.target(state_dir.as_ref().map(|folder| folder.path()), &invocation.secrets)?;
+        Probing::run(target, &self.selection()?, invocation)
     }
 
     fn target(&self, state_dir: Option<&Path>, secrets: &Secrets) -> Result<ServerUnderTest> {
+        let request = self.request()?;
+        let target = match state_dir.filter(|_| self.has_stand_in()) {
+            Some(state_dir) => {
+                let command = (&self.command[..], state_dir);
+                self.probing.started_target(command, Some(&request.url), &self.downstream.calls, secrets)?
+            }
+            None => self.probing.running_target(&request.url, secrets)?,
+        };
+        let server = match state_dir {
+            Some(folder) => McpServer::Stdio(self.command.clone(), folder.display().to_string()),
+            None => McpServer::Http(request.url.clone(), request.headers.clone()),
+        };
+        let start_timeout = self.probing.start_timeout();
+        let tool = self.tool.clone().map(|name| ToolUnderTest { name, server, start_timeout });
+        Ok(ServerUnderTest { request, tool, rounds: self.rounds.map(|rounds| rounds as u32), ..target })
+    }
+
+    fn request(&self) -> Result<RequestTemplate> {
         let url = self.endpoint()?;
-        let (headers, other_user) = (self.counting.headers()?, self.other_user()?);
+        let (headers, other_user) = (self.probing.counting.headers()?, self.other_user()?);
         let header_texts: Vec<String> =
             headers.values().map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect();
         template::refuse_unknown_words("the URL", &url.target())?;
         for text in &header_texts {
             template::refuse_unknown_words("a --header", text)?;
         }
+        let url_has_marker = url.target().contains(MARKER) && !self.mcp;
         let body = match (&self.args, &self.body) {
-            (Some(arguments), _) => self.template("--args", arguments)?,
-            (None, body) => self.template("--body", body.as_deref().unwrap_or_default())?,
+            (Some(arguments), _) => self.template("--args", arguments, url_has_marker)?,
+            (None, Some(body)) => self.template("--body", body, url_has_marker)?,
+            (None, None) if url_has_marker => String::new(),
+            (None, None) => {
+                let help = "add --body '{\"note\": \"{marker}\"}', or put it in the URL, as in '/orders/{marker}/pay'";
+                return Err(Error::new(format!("the request has no {MARKER}")).help(help));
+            }
         };
         let has_own_key = body.contains(KEY)
             || url.target().contains(KEY)
             || header_texts.iter().any(|text| text.contains(KEY));
         let further_body = |flag: &str, argument: &Option<String>| -> Result<Option<String>> {
             let Some(argument) = argument else { return Ok(None) };
-            let text = self.template(flag, argument)?;
+            let text = self.template(flag, argument, url_has_marker)?;
             if body.contains(KEY) && !text.contains(KEY) {
                 return Err(Error::new(format!("{flag} has no {KEY}")).help("put it where --body has it"));
             }
             Ok(Some(text))
         };
-
-        // A count or a signature may need a program to start too.
-        let start_timeout = self.timeout.unwrap_or(USUAL_START_TIMEOUT);
-        let effects = self.counting.effects(&url, self.allow_remote, start_timeout)?;
-        if effects.is_some() && self.has_stand_in() {
-            let error = Error::new("with a command, the effects are the writes to the stand-in");
-            return Err(error.help(
-                "leave out --list-url and --count-cmd, or start the server yourself and give its URL",
-            ));
-        }
-        let server = match state_dir {
-            Some(folder) => McpServer::Stdio(self.command.clone(), folder.display().to_string()),
-            None => McpServer::Http(url.clone(), headers.clone()),
-        };
-        let tool = self.tool.clone().map(|name| ToolUnderTest { name, server, start_timeout });
-        let command = match state_dir.filter(|_| self.has_stand_in()) {
-            Some(state_dir) => Some(ServerCommand {
-                words: self.command.clone(),
-                state_dir: state_dir.to_owned(),
-                start_timeout,
-                reader: self.downstream.calls.reader(),
-                replies: self.downstream.calls.replies()?,
-            }),
-            None => None,
-        };
         let usual_header = if has_own_key { None } else { Some(HeaderName::from_static("idempotency-key")) };
-        Ok(ServerUnderTest {
+        Ok(RequestTemplate {
             crash_body: further_body("--crash-body", &self.crash_body)?,
             fail_body: further_body("--fail-body", &self.fail_body)?,
             key_header: self.key_header.clone().or(usual_header),
@@ -238,18 +162,10 @@ impl Arguments {
             quotes_key: self.quote_key,
             is_webhook: self.webhook,
             sign_command: self.sign_cmd.clone(),
-            sign_timeout: start_timeout,
-            rounds: self.rounds.map(|rounds| rounds as u32),
-            timeout: self.timeout.unwrap_or(USUAL_TIMEOUT),
-            patience: self.patience,
-            secrets: secrets.clone(),
             url,
             body,
             headers,
             other_user,
-            effects,
-            command,
-            tool,
         })
     }
 
@@ -274,7 +190,7 @@ impl Arguments {
             }
         };
         match (url.starts_with('/'), self.command.is_empty()) {
-            (false, true) => Endpoint::parse("the URL", url)?.guard(self.allow_remote),
+            (false, true) => Endpoint::parse("the URL", url)?.guard(self.probing.allow_remote),
             (true, false) => Endpoint::parse("the path", &format!("http://127.0.0.1{url}")),
             (true, true) => Err(Error::new("a path needs the command that starts your server")
                 .help("add it after --, or give the whole URL of a server that is running")),
@@ -284,8 +200,10 @@ impl Arguments {
     }
 
     fn other_user(&self) -> Result<HeaderMap> {
-        let (headers, other_user) =
-            (self.counting.headers()?, parse_headers("--other-user-header", &self.other_user_header)?);
+        let (headers, other_user) = (
+            self.probing.counting.headers()?,
+            parse_headers("--other-user-header", &self.other_user_header)?,
+        );
         if !other_user.is_empty() && other_user.iter().all(|(name, value)| headers.get(name) == Some(value)) {
             return Err(Error::new("--other-user-header is the same as --header")
                 .help("give the credentials of a second user"));
@@ -293,11 +211,11 @@ impl Arguments {
         Ok(other_user)
     }
 
-    fn template(&self, flag: &str, argument: &str) -> Result<String> {
+    fn template(&self, flag: &str, argument: &str, url_has_marker: bool) -> Result<String> {
         let text = files::inline_or_file(flag, argument, 1 << 20)?.text;
         template::refuse_unknown_words(flag, &text)?;
         // The stand-in counts without a marker, so there a key is enough to make each body a new one.
-        let can_do_without = self.has_stand_in() && text.contains(KEY);
+        let can_do_without = url_has_marker || (self.has_stand_in() && text.contains(KEY));
         if self.mcp
             && !serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|arguments| arguments.is_object())
         {
@@ -311,18 +229,22 @@ impl Arguments {
         Ok(text.trim_end_matches('\n').to_owned())
     }
 
-    fn probes(&self) -> Result<Vec<Probe>> {
+    fn selection(&self) -> Result<ChosenProbes> {
+        let named = &self.probing.probes;
         let can_run = |probe: Probe| !probe.needs_command() || self.has_stand_in();
-        if let Some(probe) = self.probes.iter().find(|probe| !can_run(**probe)) {
+        if let Some(probe) = named.iter().find(|probe| !can_run(**probe)) {
             let error = Error::new(format!("the probe {probe} needs retrylab to start your server"));
             return Err(error.help("give a path, and the command of an HTTP server after --"));
         }
         let is_wanted = |probe: &Probe| match probe {
-            _ if !self.probes.is_empty() => self.probes.contains(probe),
+            _ if !named.is_empty() => named.contains(probe),
             Probe::FailBeforeWrite => self.fail_body.is_some(),
+            // A server meets that fault in `downstream-error`.
+            Probe::RefusedAtEachStep => false,
             _ => can_run(*probe),
         };
-        Ok(Probe::ALL.iter().copied().filter(is_wanted).collect())
+        let probes = Probe::ALL.iter().copied().filter(is_wanted).collect();
+        Ok(ChosenProbes { probes, is_default: named.is_empty() })
     }
 }
 

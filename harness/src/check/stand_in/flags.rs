@@ -70,8 +70,8 @@ impl JobFlags {
 
 /// `check-server` has a `--key-header` of its own, for the requests that it sends.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Reading your server's calls to the stand-in (usually not needed)")]
-#[command(mut_arg("header", |flag| flag.long("downstream-key-header").help("The header in which your server passes a key on")))]
+#[command(next_help_heading = "Reading its calls to the stand-in (usually not needed)")]
+#[command(mut_arg("header", |flag| flag.long("downstream-key-header").help("The header in which it passes a key on")))]
 #[command(mut_arg("field", |flag| flag.long("downstream-key-field").alias("key-field")))]
 #[command(mut_group("CallFlags", |flags| flags.requires("command")))]
 pub struct DownstreamFlags {

@@ -24,5 +24,5 @@ mod table;
 pub use address::Database;
 pub use exchange::{ExchangeWatcher, ReplyFate, StoreExchange};
 pub use marks::Marks;
-pub use relay::{StoreRelay, StoreRelay as Relay};
+pub use relay::StoreRelay;
 pub use table::CountedTable;

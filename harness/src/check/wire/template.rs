@@ -2,9 +2,26 @@
 
 use crate::core::error::{Error, Result};
 use crate::core::input::word;
+use crate::core::model::random::unpredictable;
 
 pub const MARKER: &str = "{marker}";
 pub const KEY: &str = "{key}";
+
+const MARKER_START: &str = "rl";
+const MARKER_DIGITS: usize = 16;
+
+/// A word that no other request has.
+pub fn new_marker() -> String {
+    format!("{MARKER_START}{:0MARKER_DIGITS$x}", unpredictable())
+}
+
+/// Whether any marker is in there, also one of another check.
+pub fn holds_a_marker(bytes: &[u8]) -> bool {
+    memchr::memmem::find_iter(bytes, MARKER_START).any(|start| {
+        let digits = bytes[start + MARKER_START.len()..].iter().take_while(|byte| byte.is_ascii_hexdigit());
+        digits.take(MARKER_DIGITS + 1).count() == MARKER_DIGITS
+    })
+}
 
 pub fn fill(template: &str, marker: &str, key: &str) -> String {
     template.replace(MARKER, marker).replace(KEY, key)

@@ -27,7 +27,7 @@ impl UpstreamCount {
     }
 
     pub(super) async fn now(&self) -> Result<u64> {
-        self.counter.count("").await
+        self.counter.count("", &[]).await
     }
 
     /// The count once it has stopped rising. `due` is what it should reach after the run that has

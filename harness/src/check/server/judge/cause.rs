@@ -39,31 +39,37 @@ impl Probed {
             }
             _ => {}
         }
-        if let Some(why) = downstream.and_then(|calls| self.doubt(calls, trial.number)) {
+        if let Some(why) = downstream.and_then(|calls| doubt(&self.finding, self.probe, calls, trial.number))
+        {
             self.finding = ProbeFinding::Untested(why);
         }
     }
+}
 
-    /// Why the finding may be wrong, because of what the stand-in cannot know.
-    fn doubt(&self, calls: &DownstreamCalls, trial: usize) -> Option<String> {
-        if self.finding.is_duplicate() {
-            let look = calls.looked_first(trial)?;
-            return Some(format!(
-                "before it wrote again, the server asked {look}, and the stand-in had only an empty answer; a real service might have shown it the first write"
-            ));
-        }
-        let is_about_effects = self.finding.grade() <= Grade::Warn
-            || matches!(self.finding, ProbeFinding::AnsweredTooEarly | ProbeFinding::RetrySkipped);
-        if is_about_effects
-            && self.probe.needs_command()
-            && let Some(write) = calls.unusual_write(trial)
-        {
-            return Some(format!(
-                "after the fault the server wrote {write}, which no plain request does, and which may repeat or undo the work; if it does neither, add --harmless '{write}'"
-            ));
-        }
-        calls.why_unreadable()
+/// Why the finding may be wrong, because of what the stand-in cannot know.
+pub(super) fn doubt(
+    finding: &ProbeFinding,
+    probe: Probe,
+    calls: &DownstreamCalls,
+    trial: usize,
+) -> Option<String> {
+    if finding.is_duplicate() {
+        let look = calls.looked_first(trial)?;
+        return Some(format!(
+            "before it wrote again, the program asked {look}, and the stand-in had only an empty answer; a real service might have shown it the first write"
+        ));
     }
+    let is_about_effects =
+        finding.grade() <= Grade::Warn || finding.is_false_success() || finding.is_lost_job();
+    if is_about_effects
+        && probe.needs_command()
+        && let Some(write) = calls.unusual_write(trial)
+    {
+        return Some(format!(
+            "after the fault the program wrote {write}, which it does not without one, and which may repeat or undo the work; if it does neither, add --harmless '{write}'"
+        ));
+    }
+    calls.why_unreadable()
 }
 
 /// The cause of a second effect, by what came before it. `at_first` is the one that the replies gave.
@@ -84,6 +90,8 @@ fn why_repeated(probe: Probe, trial: &KeyTrial, at_first: DuplicateCause) -> Dup
                 at_first
             }
         }
+        // Each of their steps has a cause of its own.
+        KilledAtEachStep | CutAtEachStep | RacedAtEachStep | RefusedAtEachStep => at_first,
         Restart => KeyLostInRestart,
         _ if changes_key(before) => DownstreamKeyChanged,
         KilledAfterEffect => RanAgainAfterKill,
@@ -104,10 +112,10 @@ fn has_reply(steps: &Steps, test: impl Fn(&Exchange) -> bool) -> bool {
 }
 
 /// Whether the last write had another key than the first of its operation.
-fn changes_key(steps: &Steps) -> bool {
+pub(super) fn changes_key(steps: &Steps) -> bool {
     let mut writes = Vec::new();
     for (_, step) in steps {
-        if let ProbeStep::Called { operation, is_write: true, key: Some(key) } = step {
+        if let ProbeStep::Called { operation, is_write: true, key: Some(key), .. } = step {
             writes.push((operation, key));
         }
     }

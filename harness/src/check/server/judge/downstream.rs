@@ -3,18 +3,20 @@
 //! One request may make several writes, such as a charge and an email. So the two plain requests at
 //! the start are the server's [clean run](CleanRun): one effect is what each of them did.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bytes::Bytes;
 use http::Request;
 use memchr::memmem;
 
+use super::count::{CountOf, EffectCount};
 use super::trial::KeyTrial;
 use crate::check::job::id::{IdKind, looks_random};
 use crate::check::job::operation::JobOperation;
 use crate::check::job::trust::Trust;
 use crate::check::job::{CleanRun, JobCall, Unreadable};
 use crate::check::protocol::content::encoding::opened_body;
+use crate::check::wire::template::holds_a_marker;
 use crate::core::error::Error;
 
 /// The trial that has what the server does while it has no request.
@@ -47,7 +49,9 @@ impl DownstreamCall {
         let holds = |text: &String| memmem::find(&bytes, text.as_bytes()).is_some();
         let marked = trials.iter().filter(|trial| trial.markers.iter().chain(&trial.keys).any(holds));
         let marked = marked.max_by_key(|trial| trial.number == current);
-        let trial = marked.unwrap_or(&trials[current]);
+        // A real queue may still hold a job of an earlier check.
+        let unmarked = if holds_a_marker(&bytes) { IDLE } else { current };
+        let trial = marked.unwrap_or(&trials[unmarked]);
         Self {
             trial: trial.number,
             has_effect: false,
@@ -70,6 +74,8 @@ pub struct DownstreamCalls {
     pub all: Vec<DownstreamCall>,
     /// The first thing about them that the stand-in could not take in.
     pub unreadable: Option<Unreadable>,
+    /// The trials that met a fault at a step, which need not have been one of these calls.
+    pub disturbed: HashSet<usize>,
     /// The unmarked writes of the plain requests, and the marked ones.
     clean: [CleanRun; 2],
     /// For each operation that both plain requests wrote with: the index of its first call, and how often they did.
@@ -142,7 +148,22 @@ impl DownstreamCalls {
     }
 
     pub fn is_usual_write(&self, call: &DownstreamCall) -> bool {
-        call.seen.request.is_write() && self.usual_writes().any(|(usual, _)| self.is_same_write(call, usual))
+        self.usual_index(call).is_some()
+    }
+
+    /// Which of the usual writes `call` is.
+    pub fn usual_index(&self, call: &DownstreamCall) -> Option<usize> {
+        let index = self.usual_writes().position(|(usual, _)| self.is_same_write(call, usual));
+        index.filter(|_| call.seen.request.is_write())
+    }
+
+    /// How many attempts at one of the usual writes the trial has made.
+    pub fn attempts(&self, trial: usize, usual: usize) -> usize {
+        self.of(trial).filter(|call| self.usual_index(call) == Some(usual)).count()
+    }
+
+    pub fn has_usual_write(&self) -> bool {
+        !self.usual.is_empty()
     }
 
     /// Whether a write is put down to the plain requests only because of when it came.
@@ -155,9 +176,8 @@ impl DownstreamCalls {
         self.done(trial).filter(|call| !self.done(IDLE).any(|idle| idle.is_like(call)))
     }
 
-    /// How many times the trial has done the work of one request, by the write that it repeated most.
-    /// It is 0 as long as the first write is not done.
-    pub fn effects(&self, trial: usize) -> u64 {
+    /// A count for each of the usual writes.
+    pub fn counts(&self, trial: usize) -> Vec<EffectCount> {
         let mut counts = Vec::new();
         for (usual, times) in self.usual_writes() {
             let mut alike: HashMap<(u64, Option<&str>), usize> = HashMap::new();
@@ -165,9 +185,25 @@ impl DownstreamCalls {
                 let content = (call.seen.request.fingerprint, call.seen.request.key_text());
                 *alike.entry(content).or_default() += (call.markers / usual.markers.max(1)).max(1);
             }
-            let most_alike = alike.values().copied().max().unwrap_or(0);
-            counts.push(most_alike.max(alike.values().sum::<usize>().div_ceil(times)) as u64);
+            // The same content twice is a duplicate, even where the total is right.
+            let mut count = alike.values().sum::<usize>();
+            if let Some(most_alike @ 2..) = alike.values().copied().max() {
+                count = count.max((most_alike - 1) * times + 1);
+            }
+            counts.push(EffectCount {
+                of: CountOf::Write(usual.name.clone()),
+                count: count as u64,
+                usual: times as u64,
+            });
         }
+        counts
+    }
+
+    /// How many times the trial has done the work of one request, by the write that it repeated most.
+    /// It is 0 as long as the first write is not done.
+    pub fn effects(&self, trial: usize) -> u64 {
+        let counts: Vec<u64> =
+            self.counts(trial).iter().map(|tally| tally.count.div_ceil(tally.usual)).collect();
         match counts.iter().copied().max() {
             Some(most @ 2..) => most,
             _ => counts.first().copied().unwrap_or(0),
@@ -198,7 +234,9 @@ impl DownstreamCalls {
 
     /// A write that only a fault brings about, such as a refund, or one to a second provider.
     pub fn unusual_write(&self, trial: usize) -> Option<&str> {
-        let is_undisturbed = |trial: usize| self.of(trial).all(|call| !call.seen.was_disturbed);
+        let is_undisturbed = |trial: usize| {
+            !self.disturbed.contains(&trial) && self.of(trial).all(|call| !call.seen.was_disturbed)
+        };
         let comes_anyway = |call: &DownstreamCall| {
             self.is_usual_write(call)
                 || self.all.iter().any(|other| other.is_like(call) && is_undisturbed(other.trial))
@@ -207,16 +245,16 @@ impl DownstreamCalls {
     }
 
     /// For the trial of a plain request that made no write.
-    pub fn why_no_write(&self, trial: usize) -> Error {
+    pub fn why_no_write(&self, trial: usize, program: &str) -> Error {
         let error = match self.of(trial).filter(|call| !call.has_effect).last() {
             Some(call) if call.seen.request.is_write() => {
                 Error::new(format!("the second plain request repeated the key of the first in {}", call.name))
                     .help("put {marker} or {key} in the value that your server makes that key from")
             }
-            Some(call) => Error::new(format!("the server made no write to the stand-in, only {}", call.name))
+            Some(call) => Error::new(format!("the {program} made no write to the stand-in, only {}", call.name))
                 .help("if that call is the write, name it with --submit"),
-            None if trial == PLAIN_TRIALS[0] => Error::new("the server never called the stand-in")
-                .help("it has to send its write to DOWNSTREAM_URL, or {downstream_url}, within --patience"),
+            None if trial == PLAIN_TRIALS[0] => Error::new(format!("the {program} never called the stand-in"))
+                .help("it has to send its write to DOWNSTREAM_URL within --patience. If it writes to its own database, count that with --database and --table, or with --count-cmd"),
             None => Error::new("the second plain request made no call to the stand-in")
                 .help("if your server takes its key from the body, put {key} there"),
         };
@@ -224,6 +262,6 @@ impl DownstreamCalls {
     }
 
     pub fn why_unreadable(&self) -> Option<String> {
-        Some(format!("the server {}", self.unreadable.as_ref()?.text("DOWNSTREAM_URL")))
+        Some(format!("the program {}", self.unreadable.as_ref()?.text("DOWNSTREAM_URL")))
     }
 }

@@ -26,6 +26,8 @@ pub enum ProbeFinding {
     AnsweredTooEarly,
     /// A retry was answered with a success for work that had failed.
     RetrySkipped,
+    /// A worker was killed, and its job was never finished.
+    JobLostInKill,
 
     RepeatNotReplayed,
     ConflictWhenDone,
@@ -44,6 +46,14 @@ pub enum ProbeFinding {
     DownstreamBodyChanged,
     LeftTheList,
     ServerExited,
+    /// After a fault the server failed every request, until it was started again.
+    NeededRestart,
+    /// No request got through while another was held.
+    OneAtATime,
+    /// A job met an error or a delay, and was never finished.
+    JobDropped,
+    /// Another body got the first success, where the key is the token of a form.
+    FormReplayed,
 
     /// Why it does not run, as in "needs --crash-body".
     NotRun(&'static str),
@@ -79,12 +89,24 @@ impl ProbeFinding {
         matches!(self, Self::Duplicate(_))
     }
 
+    pub fn is_stuck_key(&self) -> bool {
+        matches!(self, Self::KeyStuck | Self::KeyStuckAfterKill)
+    }
+
+    pub fn is_false_success(&self) -> bool {
+        matches!(self, Self::AnsweredTooEarly | Self::RetrySkipped)
+    }
+
+    pub fn is_lost_job(&self) -> bool {
+        matches!(self, Self::JobLostInKill | Self::JobDropped)
+    }
+
     pub fn grade(&self) -> Grade {
         use ProbeFinding::*;
         match self {
             Passed => Grade::Pass,
             Duplicate(_) | ReplayedForOtherBody | KeyStuck | KeyStuckAfterKill | SecondKeyIgnored
-            | ReplayedToOtherUser | AnsweredTooEarly | RetrySkipped => Grade::Fail,
+            | ReplayedToOtherUser | AnsweredTooEarly | RetrySkipped | JobLostInKill => Grade::Fail,
             RepeatNotReplayed
             | ConflictWhenDone
             | RefusedWithout422
@@ -97,7 +119,11 @@ impl ProbeFinding {
             | ErrorRepeated { .. }
             | DownstreamBodyChanged
             | LeftTheList
-            | ServerExited => Grade::Warn,
+            | ServerExited
+            | NeededRestart
+            | OneAtATime
+            | JobDropped
+            | FormReplayed => Grade::Warn,
             NotRun(_) => Grade::Skipped,
             Untested(_) => Grade::Inconclusive,
         }

@@ -1,7 +1,7 @@
 //! Names the built-in design that a server behaves like.
 
 use super::finding::{DuplicateCause, Grade, ProbeFinding};
-use super::probe::Probe;
+use super::probe::{EffectSource, Probe};
 use super::result::{Probed, ServerChecked};
 use super::story::Exchange;
 
@@ -34,6 +34,10 @@ impl ServerChecked {
     pub fn likeness(&self) -> Option<Likeness> {
         use DuplicateCause::{KeysIgnored, LeaseRanOut, RacedIntoDuplicates};
         use Mark::*;
+        // A design is about the server's own store, of which its downstream writes show nothing.
+        if self.source == EffectSource::StandIn || self.is_worker {
+            return None;
+        }
         let like = |design, scenario| Some(Likeness { design, weakness: Some(scenario) });
         let has = |cause| self.probed.iter().any(|probed| probed.finding == ProbeFinding::Duplicate(cause));
         if has(KeysIgnored) {
@@ -46,13 +50,21 @@ impl ServerChecked {
             [Twice, Held, Held, Twice, Held, Twice] if races => like("check-then-write", "racing-copies"),
             [Held, Held, Stuck, Stuck, Held, Twice] => like("release-on-error", "handler-fails"),
             [Held, Held, Stuck, Stuck, Repeated, Repeated] => like("store-errors", "handler-fails"),
-            [Held, Held, Held, Held, Held, Held] if self.with(Grade::Fail).is_empty() => {
+            [Held, Held, Held, Held, Held, Held] if self.has_passed_every_step() => {
                 let design = if self.was_busy_after_kill() { "fenced-lease" } else { "transactional" };
                 Some(Likeness { design, weakness: None })
             }
             _ if races && self.mark(Probe::Repeat) == Held => like("check-then-write", "racing-copies"),
             _ => None,
         }
+    }
+
+    /// Only the steps in its database show that the key and the work are kept together.
+    fn has_passed_every_step(&self) -> bool {
+        let steps = [Probe::KilledAtEachStep, Probe::CutAtEachStep, Probe::RacedAtEachStep];
+        self.with(Grade::Fail).is_empty()
+            && self.databases.iter().any(|database| self.steps.uses(database))
+            && steps.map(|probe| self.mark(probe)) == [Mark::Held; 3]
     }
 
     fn result_of(&self, probe: Probe) -> Option<&Probed> {

@@ -11,6 +11,8 @@
 //! ```
 
 mod cause;
+mod clean_steps;
+mod count;
 mod downstream;
 mod finding;
 pub mod identity;
@@ -18,16 +20,28 @@ mod likeness;
 mod probe;
 mod result;
 pub mod rules;
+mod step;
+mod step_log;
+mod step_rules;
+#[cfg(test)]
+mod step_tests;
 mod story;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod trial;
 pub mod volleys;
 
+pub use clean_steps::CleanSteps;
+pub use count::{CountOf, EffectCount, effects_of};
 pub use downstream::{DownstreamCall, DownstreamCalls, IDLE, PLAIN_TRIALS};
 pub use finding::{DuplicateCause, Grade, ProbeFinding};
 pub use likeness::Likeness;
 pub use probe::{EffectSource, Probe};
-pub use result::{Probed, ServerChecked};
+pub use result::{KeyReplies, Probed, ServerChecked, StepResult};
+pub use step::{Disturbance, StepAction, StepFault, StepId, WorkStep};
+pub use step_log::{ConnectionId, StepLog};
+pub use step_rules::StepEvidence;
 pub use story::{Exchange, ProbeStep, Sent, Story, ToolReply};
+pub use terms::ProbeTerms;
 pub use trial::KeyTrial;

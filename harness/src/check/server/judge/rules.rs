@@ -23,6 +23,8 @@ pub struct ObservedKey {
     pub effects: u64,
     pub story: Story,
     pub source: EffectSource,
+    /// The stand-in or the relay can hold a handler, which makes an overlap certain.
+    pub holds_handlers: bool,
     pub is_webhook: bool,
     /// The quickest that any write was seen to be.
     pub write_time: Duration,
@@ -82,15 +84,17 @@ pub fn repeat(seen: &ObservedKey) -> Result<ProbeFinding> {
     })
 }
 
-pub fn other_body(seen: &ObservedKey) -> Result<ProbeFinding> {
+/// A form that is sent twice, and edited in between, still has one token. Its first success is a fair answer.
+pub fn other_body(seen: &ObservedKey, key_is_form_token: bool) -> Result<ProbeFinding> {
     if seen.counted()? > 1 {
         return Ok(Duplicate(RanOtherBody));
     }
     let second = answered(&seen.last)?;
+    let replayed = if key_is_form_token { FormReplayed } else { ReplayedForOtherBody };
     Ok(match second.status() {
-        Some(200..=299) => ReplayedForOtherBody,
+        Some(200..=299) => replayed,
         // A 303 to anywhere else may lead to an error page.
-        Some(303) if second.location == seen.first.location => ReplayedForOtherBody,
+        Some(303) if second.location == seen.first.location => replayed,
         Some(422) => Passed,
         _ if second.tool_reply.is_some() => Passed,
         _ => RefusedWithout422,
@@ -108,7 +112,7 @@ pub fn disconnect(seen: &ObservedKey) -> Result<ProbeFinding> {
         _ if last.is_undecided() && !seen.at_once(Exchange::succeeded) && !first.succeeded() => KeyStuck,
         _ if !last.succeeded() => RepeatNotReplayed,
         0 => return Err(nothing_counted(seen.source)),
-        _ if seen.source == EffectSource::StandIn || (hung_up && seen.at_once(Exchange::is_busy)) => Passed,
+        _ if seen.holds_handlers || (hung_up && seen.at_once(Exchange::is_busy)) => Passed,
         _ if !hung_up || seen.write_time < LONG_ENOUGH_TO_OVERLAP => NoOverlap,
         _ if !seen.is_countable() => FirstWriteUnseen,
         _ => Passed,

@@ -6,7 +6,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use retrylab_mock_service::Micros;
 
+use super::count::EffectCount;
 use super::identity::is_worded_like;
+use super::step::WorkStep;
 use crate::core::model::trace::{Answer, NoAnswer};
 
 /// Which of a probe's requests this was. Reports show this in place of its key and its headers.
@@ -114,6 +116,8 @@ pub enum ProbeStep {
     Got(Exchange),
     /// The server called the stand-in. The key is as it was sent, and no report shows it.
     Called {
+        /// Its index among all calls of the check.
+        call: usize,
         operation: String,
         is_write: bool,
         key: Option<String>,
@@ -134,13 +138,24 @@ pub enum ProbeStep {
     ReplyLost,
     /// The stand-in's reply left with this status.
     Answered(u16),
+    /// The server's database has carried out a statement or a command.
+    Ran(WorkStep),
+    /// The relay holds the reply to the step of this name.
+    StepHeld(String),
+    /// It has closed the connection in place of that reply.
+    StepCut(String),
+    /// All that was held goes on.
+    LetGo,
+    /// `--enqueue` is adding a job.
+    Enqueued,
+    SecondWorker,
     Killed,
     /// The server ended by itself.
     Exited,
     Started,
-    /// The count of `--list-url` or `--count-cmd` has changed to this.
+    /// The count of `--table`, `--list-url` or `--count-cmd` has changed to this.
     Counted {
-        effects: u64,
+        tally: EffectCount,
         is_duplicate: bool,
     },
     /// An effect was waited for in vain, for this long.

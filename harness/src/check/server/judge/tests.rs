@@ -39,6 +39,7 @@ fn a_retried_key_is_judged_by_its_effects_before_its_replies() {
             effects,
             story: Story::default(),
             source: EffectSource::StandIn,
+            holds_handlers: true,
             is_webhook: false,
             write_time: Duration::ZERO,
         };
@@ -53,9 +54,16 @@ fn errors_are_forgiven_in_the_first_volley_alone() {
             |status: &u16| story([201, *status].map(|code| ProbeStep::Got(reply(Sent::AtOnce, code))));
         let stories = statuses.iter().map(volley).collect();
         let source = EffectSource::Counter;
-        Volleys { stories, effects: Ok(1), was_cut_short: false, source, is_webhook: false }
-            .finding()
-            .unwrap()
+        Volleys {
+            stories,
+            effects: Ok(1),
+            was_cut_short: false,
+            source,
+            holds_handlers: false,
+            is_webhook: false,
+        }
+        .finding()
+        .unwrap()
     };
     assert_eq!(finding(&[500, 409, 409]), (Passed, 2));
     assert_eq!(finding(&[409, 500, 409]), (ErrorsUnderLoad, 1));
@@ -65,7 +73,7 @@ fn errors_are_forgiven_in_the_first_volley_alone() {
 #[test]
 fn a_second_effect_that_comes_late_undoes_a_pass_and_gets_its_cause() {
     use ProbeStep::{Called, Done, Got};
-    let write = || Called { operation: "POST /charges".to_owned(), is_write: true, key: None };
+    let write = || Called { call: 0, operation: "POST /charges".to_owned(), is_write: true, key: None };
     let retry = || ProbeStep::Sent(Sent::Again);
     for (between, cause) in [
         (vec![], ResentDownstream),

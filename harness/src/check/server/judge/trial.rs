@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use retrylab_mock_service::Micros;
 
+use super::count::{EffectCount, effects_of};
 use super::story::Story;
 
 #[derive(Clone, Default)]
@@ -20,6 +21,10 @@ pub struct KeyTrial {
     pub began_at: Option<Micros>,
     /// The highest count so far.
     pub effects: Option<u64>,
+    /// The latest of each count.
+    pub counts: Vec<EffectCount>,
+    /// What `--before-cmd` has added to each of the user's counts, which is no effect of a request.
+    pub prepared: Vec<u64>,
     /// The count was within bounds when the replies had come, and went over them later.
     pub rose_late: bool,
     /// Its effects have left a list that shows only the newest items.
@@ -31,11 +36,16 @@ impl KeyTrial {
         self.effects.is_some_and(|effects| effects > self.allowed)
     }
 
-    /// Returns whether `effects` is higher than any count before it.
-    pub fn note_count(&mut self, effects: u64) -> bool {
-        let highest = self.effects;
-        self.fell |= Some(effects) < highest;
-        self.effects = highest.max(Some(effects));
-        self.effects != highest
+    /// Like `effects`, but 0 as long as any one of its counts falls short.
+    pub fn whole_effects(&self) -> u64 {
+        match self.effects {
+            Some(effects @ 2..) => effects,
+            _ => effects_of(self.counts.iter().map(EffectCount::times)),
+        }
+    }
+
+    pub fn note_count(&mut self, effects: u64) {
+        self.fell |= Some(effects) < self.effects;
+        self.effects = self.effects.max(Some(effects));
     }
 }

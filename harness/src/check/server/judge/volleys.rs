@@ -15,6 +15,8 @@ pub struct Volleys {
     /// The last volley did not make one effect, so no more were sent.
     pub was_cut_short: bool,
     pub source: EffectSource,
+    /// The stand-in or the relay has held the handler, which makes an overlap certain.
+    pub holds_handlers: bool,
     pub is_webhook: bool,
 }
 
@@ -42,8 +44,7 @@ impl Volleys {
                 return Ok((RepeatNotReplayed, index));
             }
         }
-        // The stand-in makes an overlap certain, by holding the handler.
-        let overlapped = self.source == EffectSource::StandIn || self.stories.iter().any(shows_overlap);
+        let overlapped = self.holds_handlers || self.stories.iter().any(shows_overlap);
         Ok((if overlapped { Passed } else { NoOverlap }, last))
     }
 }

@@ -1,7 +1,17 @@
 //! The words for what a probe of `check-server` finds.
 
 use crate::check::secrets::Secrets;
-use crate::check::server::judge::{DuplicateCause, Probe, ProbeFinding};
+use crate::check::server::judge::{DuplicateCause, Grade, Probe, ProbeFinding};
+use crate::core::report::document::Tone;
+
+pub(super) fn tone(grade: Grade) -> Tone {
+    match grade {
+        Grade::Pass => Tone::Good,
+        Grade::Fail => Tone::Bad,
+        Grade::Warn | Grade::Inconclusive => Tone::Warning,
+        Grade::Skipped => Tone::Plain,
+    }
+}
 
 /// What a probe does, in a line.
 pub(super) fn about(probe: Probe) -> &'static str {
@@ -20,6 +30,10 @@ pub(super) fn about(probe: Probe) -> &'static str {
         Probe::KilledAfterEffect => "The server is killed just after the effect",
         Probe::DownstreamError => "The downstream call gets 503",
         Probe::DownstreamReplyLost => "The downstream call is done, and its reply is lost",
+        Probe::KilledAtEachStep => "The program is killed at each step in turn",
+        Probe::CutAtEachStep => "The connection closes in place of each step's reply",
+        Probe::RacedAtEachStep => "Each step's reply is held while a rival does the same work",
+        Probe::RefusedAtEachStep => "Each downstream write gets 503 in turn",
     }
 }
 
@@ -102,8 +116,28 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
             "Have the list show more items, or count with --count-cmd.",
         ),
         ProbeFinding::ServerExited => (
-            "the effects were right, but the server ended by itself and had to be started again.",
+            "the effects were right, but the program ended by itself and had to be started again.",
             "Handle the error that its stderr shows.",
+        ),
+        ProbeFinding::NeededRestart => (
+            "the effects were right, but the server failed every request until it was started again.",
+            "Open a new connection to the database when one has closed, as a pool does.",
+        ),
+        ProbeFinding::OneAtATime => (
+            "the server answered no other request while one was held, so no race was tested.",
+            "If it runs with several threads, connections or instances in production, give it several here too.",
+        ),
+        ProbeFinding::JobLostInKill => (
+            "the job had left the queue before its work was done, and it never came back.",
+            "Acknowledge or delete a job only after its work, and make that work safe to repeat. If the job just comes back later, raise --patience. If you have chosen at most once, add --allow-loss.",
+        ),
+        ProbeFinding::JobDropped => (
+            "the job was not finished, and it never came back.",
+            "Have a job that fails be retried, and make its work safe to repeat. If it just comes back later, raise --patience. If you have chosen at most once, add --allow-loss.",
+        ),
+        ProbeFinding::FormReplayed => (
+            "a form that was changed and sent again got the first success, so the change was dropped without a word.",
+            "That is right for a double click. If a user can go back and edit the form, give it a new token then, or say that it was sent already.",
         ),
         ProbeFinding::Duplicate(DuplicateCause::RacedIntoDuplicates) => (
             "a request that came while the first was running found the key unused.",

@@ -1,7 +1,10 @@
 //! A check of a server as its snapshot keeps it, without what depends on who wins a race.
 
+use super::steps;
 use super::story::request_text;
-use crate::check::server::judge::{Exchange, Grade, Probe, Probed, Sent};
+use crate::check::server::judge::{
+    CleanSteps, Exchange, Grade, Probe, Probed, Sent, ServerChecked, StepResult,
+};
 use crate::core::input::Word;
 use crate::core::model::outcome::Verdict;
 use crate::core::report::views::phrase::count;
@@ -18,12 +21,23 @@ pub fn verdict(probed: &Probed) -> &'static str {
     }
 }
 
-pub fn record(probed: &Probed) -> RecordedRun {
+pub fn runs(checked: &ServerChecked) -> Vec<RecordedRun> {
+    checked.probed.iter().map(|probed| record(probed, &checked.steps)).collect()
+}
+
+fn record(probed: &Probed, clean: &CleanSteps) -> RecordedRun {
     let figures = match probed.effects {
         _ if probed.finding.is_duplicate() => "too many effects".to_owned(),
         Some(effects) => count(effects, "effect"),
         None => "no count".to_owned(),
     };
+    if !probed.steps.is_empty() {
+        let line = |result: &StepResult| {
+            format!("{}: {}", clean.name_of(result.disturbance), steps::verdict(&result.finding))
+        };
+        let lines = probed.steps.iter().map(line).collect();
+        return RecordedRun::of_a_check(probed.probe.name(), &figures, verdict(probed), lines);
+    }
     // A busy key is asked again until it comes free, so only the last answer to each kind of request is kept.
     let mut last_answers: Vec<&Exchange> = Vec::new();
     for exchange in probed.story.exchanges() {

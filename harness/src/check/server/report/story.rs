@@ -2,16 +2,16 @@
 
 use retrylab_mock_service::MILLISECOND;
 
-use crate::check::server::judge::{Exchange, ProbeStep, Sent, Story, ToolReply};
+use crate::check::server::judge::{CountOf, EffectCount, Exchange, ProbeStep, Sent, Story, ToolReply};
 use crate::core::input::duration::show;
 use crate::core::input::word::clip;
 use crate::core::model::trace::{Answer, NoAnswer};
-use crate::core::report::document::Actor::{Client, Downstream, Server};
-use crate::core::report::document::{Line, Tone};
+use crate::core::report::document::Actor::{Client, Downstream, Queue, Server, Worker};
+use crate::core::report::document::{Actor, Line, Tone};
 use crate::core::report::views::phrase::{count, status_line};
 
 /// The longest run of lines that is looked for when a part of a story repeats.
-const LONGEST_REPEAT: usize = 6;
+const LONGEST_REPEAT: usize = 10;
 
 pub(super) fn request_text(sent: Sent) -> &'static str {
     match sent {
@@ -31,8 +31,10 @@ pub(super) fn story_lines(story: &Story) -> Vec<Line> {
     let mut keys = Vec::new();
     let mut first_is_open = false;
     let mut lines = Vec::new();
+    let is_job = story.has(|step| matches!(step, ProbeStep::Enqueued));
+    let (asker, program) = if is_job { (Queue, Worker) } else { (Client, Server) };
     for (at, step) in &story.steps {
-        let mut line = step_line(step, &mut keys);
+        let mut line = step_line(step, (asker, program), &mut keys);
         match step {
             ProbeStep::Sent(sent) => first_is_open = *sent == Sent::First,
             ProbeStep::Got(reply) if reply.sent == Sent::First && !first_is_open => {
@@ -45,7 +47,7 @@ pub(super) fn story_lines(story: &Story) -> Vec<Line> {
     without_repeats(lines)
 }
 
-fn step_line<'a>(step: &'a ProbeStep, keys: &mut Vec<&'a str>) -> Line {
+fn step_line<'a>(step: &'a ProbeStep, (asker, program): (Actor, Actor), keys: &mut Vec<&'a str>) -> Line {
     let fault = |actor, label: &str, text: &str| Line::new(actor, "fault", label, text).tone(Tone::Warning);
     match step {
         ProbeStep::Sent(sent) => sent_line(*sent),
@@ -57,7 +59,7 @@ fn step_line<'a>(step: &'a ProbeStep, keys: &mut Vec<&'a str>) -> Line {
         )
         .arrow(Client, Server),
         ProbeStep::Got(exchange) => reply_line(exchange),
-        ProbeStep::Called { operation, is_write, key } => {
+        ProbeStep::Called { operation, is_write, key, .. } => {
             let with = match key {
                 None if *is_write => ", no key",
                 None => "",
@@ -66,8 +68,8 @@ fn step_line<'a>(step: &'a ProbeStep, keys: &mut Vec<&'a str>) -> Line {
             };
             keys.extend(key.as_deref());
             let operation = clip(operation, 200);
-            Line::new(Server, "call", format!("{operation}{with}"), format!("Called {operation}{with}"))
-                .arrow(Server, Downstream)
+            Line::new(program, "call", format!("{operation}{with}"), format!("Called {operation}{with}"))
+                .arrow(program, Downstream)
         }
         ProbeStep::Done { is_duplicate: false } => {
             Line::new(Downstream, "write", "done", "Did the write").tone(Tone::Good)
@@ -83,29 +85,55 @@ fn step_line<'a>(step: &'a ProbeStep, keys: &mut Vec<&'a str>) -> Line {
         ProbeStep::CallHeld => fault(Downstream, "holds the call", "Held the call, without doing it"),
         ProbeStep::Refused => fault(Downstream, "refuses", "Refused the call, without doing it"),
         ProbeStep::ReplyLost => {
-            fault(Downstream, "reply lost", "Closed the connection without a reply").lost(Downstream, Server)
+            fault(Downstream, "reply lost", "Closed the connection without a reply").lost(Downstream, program)
         }
         ProbeStep::Answered(code) => {
             Line::new(Downstream, "reply", code.to_string(), format!("Answered {}", status_line(*code)))
-                .arrow(Downstream, Server)
+                .arrow(Downstream, program)
         }
-        ProbeStep::Killed => fault(Server, "killed", "Was killed"),
-        ProbeStep::Exited => fault(Server, "crashed", "Had ended by itself"),
+        ProbeStep::Ran(step) if step.is_unread => {
+            Line::new(program, "statement", "exchange", format!("Had {}", step.name))
+        }
+        ProbeStep::Ran(step) => Line::new(program, "statement", &step.name, format!("Ran `{}`", step.name)),
+        ProbeStep::StepHeld(step) => {
+            fault(program, "reply held", &format!("Its reply to `{step}` was held back"))
+        }
+        ProbeStep::StepCut(step) => {
+            fault(program, "connection cut", &format!("Its connection was cut before the reply to `{step}`"))
+        }
+        ProbeStep::LetGo => Line::new(program, "resume", "goes on", "Got the reply that was held"),
+        ProbeStep::Enqueued => {
+            Line::new(Queue, "submit", "new job", "Was given a new job").arrow(Queue, Worker)
+        }
+        ProbeStep::SecondWorker => {
+            Line::new(Worker, "restart", "a second starts", "A second worker was started")
+        }
+        ProbeStep::Killed => fault(program, "killed", "Was killed"),
+        ProbeStep::Exited => fault(program, "crashed", "Had ended by itself"),
         ProbeStep::Started => {
-            Line::new(Server, "restart", "starts again", "Started again, with the same STATE_DIR")
+            Line::new(program, "restart", "starts again", "Started again, with the same STATE_DIR")
         }
-        ProbeStep::Counted { effects, is_duplicate } => {
+        ProbeStep::Counted { tally, is_duplicate } => {
             let (kind, tone) = if *is_duplicate { ("duplicate", Tone::Bad) } else { ("write", Tone::Good) };
-            let effects = count(*effects, "effect");
-            Line::new(Server, kind, &effects, format!("Has {effects}, by the count")).tone(tone)
+            let by = if tally.of == CountOf::Counter { ", by the count" } else { "" };
+            Line::new(program, kind, amount(tally), format!("Has {}{by}", amount(tally))).tone(tone)
         }
         ProbeStep::NoEffect(waited) => Line::new(
-            Client,
+            asker,
             "wait",
             "no effect came",
             format!("Waited {} for an effect that did not come", show(*waited)),
         )
         .tone(Tone::Bad),
+    }
+}
+
+/// As in "2 rows of orders".
+pub(super) fn amount(tally: &EffectCount) -> String {
+    match &tally.of {
+        CountOf::Table(table) => format!("{} of {table}", count(tally.count, "row")),
+        CountOf::Counter => count(tally.count, "effect"),
+        CountOf::Write(operation) => format!("{} to {operation}", count(tally.count, "write")),
     }
 }
 

@@ -46,6 +46,8 @@ struct Focus {
     trial: usize,
     /// It is taken out when a write gets it.
     plan: Option<Plan>,
+    /// Which usual write gets it, and after how many attempts at that. Without this, any does.
+    only_for: Option<(usize, usize)>,
     /// That write has come as far as the plan lets it.
     is_disturbed: bool,
 }
@@ -82,16 +84,32 @@ impl Downstream {
 
     /// Gives the plan to the next usual write of the trial that is expected. Returns the wait for that.
     pub fn disturb(&self, plan: Plan) -> impl Future<Output = ()> + use<> {
-        self.watcher.focus.send_modify(|focus| (focus.plan, focus.is_disturbed) = (Some(plan), false));
+        self.disturb_only(plan, None)
+    }
+
+    /// The same, for one of the usual writes in one of its turns.
+    pub fn disturb_only(
+        &self,
+        plan: Plan,
+        write: Option<(usize, usize)>,
+    ) -> impl Future<Output = ()> + use<> {
+        self.watcher.focus.send_modify(|focus| {
+            (focus.plan, focus.only_for, focus.is_disturbed) = (Some(plan), write, false);
+        });
         let mut changes = self.watcher.focus.subscribe();
         async move {
             let _ = changes.wait_for(|focus| focus.is_disturbed).await;
         }
     }
 
-    /// Ends the holds, and takes back a plan that no write has got.
-    pub fn let_go(&self) {
+    /// Takes back a plan that no write has got.
+    pub fn take_back(&self) {
         self.watcher.focus.send_modify(|focus| focus.plan = None);
+    }
+
+    /// Ends the holds too.
+    pub fn let_go(&self) {
+        self.take_back();
         self.serving.gateway.end_holds();
     }
 }
@@ -103,9 +121,10 @@ impl Inspector for CallWatcher {
         inspected.is_routine = true;
         let seen = self.recorder.lock().call(inspected.call)?.clone();
         let mut calls = lock(&self.calls);
-        let current = self.focus.borrow().trial;
+        let Focus { trial: current, only_for, .. } = *self.focus.borrow();
         let mut call = DownstreamCall::new(seen, request, &self.journal.trials(), current);
-        if call.trial == current && calls.is_usual_write(&call) {
+        let write = calls.usual_index(&call).map(|usual| (usual, calls.attempts(call.trial, usual)));
+        if call.trial == current && write.is_some() && (only_for.is_none() || only_for == write) {
             self.focus.send_modify(|focus| inspected.plan = focus.plan.take());
             call.seen.was_disturbed = inspected.plan.is_some();
         }
@@ -134,7 +153,7 @@ impl CallWatcher {
             Observation::Arrived(_) => {
                 let is_write = recorded.request.is_write();
                 let key = recorded.request.key_text().filter(|_| is_write).map(str::to_owned);
-                ProbeStep::Called { operation: call.name.clone(), is_write, key }
+                ProbeStep::Called { call: index, operation: call.name.clone(), is_write, key }
             }
             Observation::Happened(Event::Wrote(_)) => {
                 let before = calls.effects(trial);

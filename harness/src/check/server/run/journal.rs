@@ -33,8 +33,13 @@ impl Journal {
         number
     }
 
+    /// The time since the start of the check.
+    pub fn now(&self) -> Micros {
+        self.started.elapsed().as_micros() as Micros
+    }
+
     pub fn note(&self, trial: usize, step: ProbeStep) {
-        let now = self.started.elapsed().as_micros() as Micros;
+        let now = self.now();
         let trial = &mut self.trials()[trial];
         trial.story.steps.push((now - *trial.began_at.get_or_insert(now), step));
     }

@@ -1,16 +1,17 @@
-//! Starts the user's server, waits until its port accepts, and kills it.
+//! Starts the user's server, waits until its port accepts, and kills it. A worker is the same without a port.
 
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
 use tokio::net::{TcpSocket, TcpStream};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::check::job::{Reader, Replies};
+use crate::check::store::Database;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::process::{Running, user_command};
 use crate::core::error::{Error, Result};
@@ -31,6 +32,11 @@ pub struct ServerCommand {
     pub words: Vec<String>,
     pub state_dir: PathBuf,
     pub start_timeout: Micros,
+    /// It gets a port, and is ready when that accepts a connection.
+    pub listens: bool,
+    /// Further variables that get the stand-in's URL.
+    pub url_variables: Vec<String>,
+    pub databases: Vec<Database>,
     pub reader: Reader,
     pub replies: Replies,
 }
@@ -39,9 +45,12 @@ pub struct ServerCommand {
 pub(super) struct UserServer<'a> {
     command: &'a ServerCommand,
     downstream_url: String,
+    /// The variable of each database, with the URL of its relay.
+    relays: Vec<(String, String)>,
     /// Where its latest start listens.
     pub address: Endpoint,
     port: u16,
+    reservation: Option<UdpSocket>,
     running: Option<Running>,
     /// The end of what its earlier starts printed.
     earlier_stderr: String,
@@ -49,20 +58,63 @@ pub(super) struct UserServer<'a> {
 
 impl<'a> UserServer<'a> {
     /// `address` stands until the server has been started.
-    pub fn new(command: &'a ServerCommand, downstream_url: String, address: Endpoint) -> Self {
-        Self { command, downstream_url, address, port: 0, running: None, earlier_stderr: String::new() }
+    pub fn new(
+        command: &'a ServerCommand,
+        downstream_url: String,
+        relays: Vec<(String, String)>,
+        address: Endpoint,
+    ) -> Self {
+        Self {
+            command,
+            downstream_url,
+            relays,
+            address,
+            port: 0,
+            reservation: None,
+            running: None,
+            earlier_stderr: String::new(),
+        }
+    }
+
+    /// Another of the same, which has yet to be started.
+    pub fn twin(&self) -> Self {
+        Self::new(self.command, self.downstream_url.clone(), self.relays.clone(), self.address.clone())
+    }
+
+    /// Each variable that it gets, with its placeholder and its value.
+    fn values(&self) -> Vec<(&'static str, &'static str, String)> {
+        let mut values = vec![
+            ("DOWNSTREAM_URL", "{downstream_url}", self.downstream_url.clone()),
+            ("STATE_DIR", "{state_dir}", self.command.state_dir.to_string_lossy().into_owned()),
+        ];
+        if self.command.listens {
+            values.push(("PORT", "{port}", self.port.to_string()));
+        }
+        values
+    }
+
+    /// For the user's shell commands. They reach each database directly, so what they do there is no step.
+    pub fn variables(&self) -> Vec<(&'static str, String)> {
+        self.values().into_iter().map(|(name, _, value)| (name, value)).collect()
     }
 
     /// Each start gets a new port, because a server may not be able to bind the one that it just had.
     pub async fn start(&mut self) -> Result<()> {
-        self.port = free_port()?;
-        let values = [
-            ("PORT", "{port}", &*self.port.to_string()),
-            ("DOWNSTREAM_URL", "{downstream_url}", &self.downstream_url),
-            ("STATE_DIR", "{state_dir}", &self.command.state_dir.to_string_lossy()),
-        ];
-        self.running = Some(Running::start(user_command(&self.command.words, &values), None)?);
+        if self.command.listens {
+            let (port, reservation) = free_port()?;
+            (self.port, self.reservation) = (port, Some(reservation));
+        }
+        let values = self.values();
+        let values: Vec<_> =
+            values.iter().map(|(name, placeholder, value)| (*name, *placeholder, &**value)).collect();
+        let mut process = user_command(&self.command.words, &values);
+        process.envs(self.command.url_variables.iter().map(|name| (name, &self.downstream_url)));
+        process.envs(self.relays.iter().cloned());
+        self.running = Some(Running::start(process, None)?);
+        if self.command.listens { self.until_accepting().await } else { Ok(()) }
+    }
 
+    async fn until_accepting(&mut self) -> Result<()> {
         let deadline = Instant::now() + Duration::from_micros(self.command.start_timeout);
         loop {
             if let Some(address) = self.accepting_at().await {
@@ -85,6 +137,13 @@ impl<'a> UserServer<'a> {
                     .inconclusive());
             }
             sleep(POLL).await;
+        }
+    }
+
+    /// A worker has no port to show that it is ready, and on a busy machine it may be slow to start.
+    pub async fn until_at_rest(&self) {
+        if let Some(running) = &self.running {
+            let _ = timeout(Duration::from_micros(self.command.start_timeout), running.until_at_rest()).await;
         }
     }
 
@@ -112,7 +171,7 @@ impl<'a> UserServer<'a> {
             self.earlier_stderr = printed;
         }
         let deadline = Instant::now() + TIME_TO_DIE;
-        while self.accepting_at().await.is_some() {
+        while self.command.listens && self.accepting_at().await.is_some() {
             if Instant::now() >= deadline {
                 let error = Error::new("the server's port is still open after the kill");
                 return Err(error.help("run the server as a process of the command, and not in a container or a service manager").inconclusive());
@@ -127,12 +186,15 @@ impl<'a> UserServer<'a> {
     }
 }
 
-/// It is picked at random, so that checks which run side by side do not pick the same one.
-fn free_port() -> Result<u16> {
+/// A server binds its port only some time after it was picked, and a check that runs beside this one could pick
+/// it too. So each check holds the UDP port of that number, which is in no server's way, and returns that.
+fn free_port() -> Result<(u16, UdpSocket)> {
     for _ in 0..PORTS_TO_TRY {
         let port = PORTS.start + (unpredictable() % PORTS.len() as u64) as u16;
-        if !is_taken(port) {
-            return Ok(port);
+        if let Ok(reservation) = UdpSocket::bind((Ipv4Addr::LOCALHOST, port))
+            && !is_taken(port)
+        {
+            return Ok((port, reservation));
         }
     }
     Err(Error::new(format!("found no free port from {} to {}", PORTS.start, PORTS.end - 1)).inconclusive())
@@ -154,7 +216,9 @@ fn is_taken(port: u16) -> bool {
 mod tests {
     #[test]
     fn the_port_is_below_those_that_the_system_hands_out_and_not_one_in_use() {
-        assert!(super::free_port().unwrap() < 32_768);
+        let (port, _reservation) = super::free_port().unwrap();
+        assert!(port < 32_768);
+        assert!(std::net::UdpSocket::bind(("127.0.0.1", port)).is_err(), "another check could pick it");
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         assert!(super::is_taken(listener.local_addr().unwrap().port()));
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use retrylab_mock_service::FaultKind::{ErrorBeforeCommit, LoseResponse};
 use tokio::time::{sleep, timeout};
 
-use super::downstream::HOLD_REPLY;
 use super::race::{self, OVERLAP};
 use super::recovery::{self, KillPoint::*};
 use super::session::Session;
+use super::steps;
 use crate::check::server::judge::ProbeFinding::{KeyStuck, KeyStuckAfterKill, NotRun};
 use crate::check::server::judge::rules::{self, ObservedKey};
 use crate::check::server::judge::{EffectSource, Exchange, Probe, ProbeFinding, Sent};
@@ -19,25 +19,34 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<Probe
     use Probe::*;
     let target = session.target;
     match probe {
-        OtherBody | OtherUser if target.is_webhook => Ok(NotRun("not for webhooks")),
-        OtherBody if !target.body.contains(MARKER) => Ok(NotRun("needs {marker} in --body")),
+        OtherBody | OtherUser if target.request.is_webhook => Ok(NotRun("not for webhooks")),
+        OtherBody if !target.request.body.contains(MARKER) => Ok(NotRun("needs {marker} in --body")),
         OtherBody | TwoKeys | OtherUser if !target.has_key() => Ok(NotRun("needs {key} in --args")),
-        OtherUser if target.other_user.is_empty() => Ok(NotRun("needs --other-user-header")),
+        OtherUser if target.request.other_user.is_empty() => Ok(NotRun("needs --other-user-header")),
+        HeldEffect | KilledBeforeEffect | KilledAfterEffect | DownstreamError | DownstreamReplyLost
+        | RefusedAtEachStep
+            if !session.writes_downstream() =>
+        {
+            Ok(NotRun("no downstream write"))
+        }
 
         Repeat => rules::repeat(&repeat(session).await?),
         Concurrent => race::concurrent(session).await,
-        OtherBody => rules::other_body(&other_body(session).await?),
+        OtherBody => {
+            let key_is_form_token = target.tool.is_none() && target.request.has_form_token();
+            rules::other_body(&other_body(session).await?, key_is_form_token)
+        }
         Disconnect => rules::disconnect(&disconnect(session).await?),
         TwoKeys => rules::two_keys(&two_keys(session).await?),
         OtherUser => {
             let (observed, theirs_rose) = other_user(session).await?;
             rules::other_user(&observed, theirs_rose)
         }
-        CrashAfterWrite => match &target.crash_body {
+        CrashAfterWrite => match &target.request.crash_body {
             Some(body) => rules::crash_after_write(&crash_after_write(session, body).await?),
             None => Ok(NotRun("needs --crash-body")),
         },
-        FailBeforeWrite => match &target.fail_body {
+        FailBeforeWrite => match &target.request.fail_body {
             Some(body) => rules::fail_before_write(&fail_before_write(session, body).await?),
             None => Ok(NotRun("needs --fail-body")),
         },
@@ -56,35 +65,38 @@ pub(super) async fn run(probe: Probe, session: &mut Session<'_>) -> Result<Probe
         DownstreamReplyLost => {
             rules::recovery(&recovery::failed_call(session, LoseResponse).await?, KeyStuck)
         }
+
+        KilledAtEachStep | CutAtEachStep | RacedAtEachStep | RefusedAtEachStep => {
+            steps::run(probe, session).await
+        }
     }
 }
 
 async fn repeat(session: &mut Session<'_>) -> Result<ObservedKey> {
-    let write = session.begin(&session.target.body, 1);
+    let write = session.begin(&session.target.request.body, 1);
     let (first, second) = session.send_twice(&write).await?;
     session.observe(&write, first, second, 1).await
 }
 
 async fn other_body(session: &mut Session<'_>) -> Result<ObservedKey> {
-    let write = session.begin(&session.target.body, 1);
+    let write = session.begin(&session.target.request.body, 1);
     let first = session.first(&write).await?;
     let second = session.send(Sent::OtherBody, &write.with_other_marker()).await?;
     session.observe(&write, first, second, 1).await
 }
 
 async fn disconnect(session: &mut Session<'_>) -> Result<ObservedKey> {
-    let write = session.begin(&session.target.body, 1);
+    let write = session.begin(&session.target.request.body, 1);
     session.revive(write.trial).await?;
     let hanging_up = session.prepare(Sent::HungUp, &write).await?;
     let again = session.prepare(Sent::Again, &write).await?;
     let first;
-    if let Some(downstream) = &session.downstream {
-        let in_handler =
-            timeout(Duration::from_micros(session.target.timeout), downstream.disturb(HOLD_REPLY));
+    if let Some(in_handler) = session.hold_handler(&write) {
+        let in_handler = timeout(Duration::from_micros(session.target.timeout), in_handler);
         first = hanging_up.send_until(async { drop(in_handler.await) }).await;
         let let_go = async {
             sleep(OVERLAP).await;
-            downstream.let_go();
+            session.let_go();
         };
         tokio::join!(again.send(), let_go);
     } else {
@@ -97,7 +109,7 @@ async fn disconnect(session: &mut Session<'_>) -> Result<ObservedKey> {
 }
 
 async fn two_keys(session: &mut Session<'_>) -> Result<ObservedKey> {
-    let write = session.begin(&session.target.body, 2);
+    let write = session.begin(&session.target.request.body, 2);
     let first = session.first(&write).await?;
     let second = session.send(Sent::OtherKey, &write.with_other_key()).await?;
     let due = 1 + u64::from(rules::answered(&second)?.succeeded());
@@ -106,7 +118,7 @@ async fn two_keys(session: &mut Session<'_>) -> Result<ObservedKey> {
 
 /// Also returns whether the other user's own list has grown.
 async fn other_user(session: &mut Session<'_>) -> Result<(ObservedKey, bool)> {
-    let write = session.begin(&session.target.body, 2);
+    let write = session.begin(&session.target.request.body, 2);
     let first = session.first(&write).await?;
     session.count_until(write.trial, 1).await?;
     let theirs_before = session.count_as_other_user(&write).await;

@@ -8,21 +8,20 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::downstream::HOLD_REPLY;
 use super::request::{Outgoing, Write};
 use super::session::Session;
 use crate::check::server::judge::volleys::Volleys;
 use crate::check::server::judge::{Exchange, ProbeFinding, ProbeStep, Sent};
 use crate::core::error::Result;
 
-/// How long the stand-in holds a handler so that other requests meet it. Any useful lease is longer.
+/// How long a handler is held so that other requests meet it. Any useful lease is longer.
 pub(super) const OVERLAP: Duration = Duration::from_millis(200);
 const AT_ONCE: usize = 10;
 /// A race that one volley in five hits gets through this many about once in 7,000 checks.
 const USUAL_VOLLEYS: u32 = 40;
 /// Unless the user has chosen their number, no volley starts after this long.
 const USUAL_TIME: Duration = Duration::from_secs(10);
-/// The stand-in holds the handler in this many volleys. The others look for a race before the claim.
+/// The handler is held in this many volleys. The others look for a race before the claim.
 const HELD_VOLLEYS: u32 = 3;
 /// A server with a short queue of connections accepts the last ones only once it has served the first.
 const WAIT_FOR_CONNECTIONS: Duration = Duration::from_millis(250);
@@ -36,12 +35,12 @@ pub(super) async fn concurrent(session: &mut Session<'_>) -> Result<ProbeFinding
 /// Stops at the first volley that does not make one effect.
 async fn volleys(session: &mut Session<'_>) -> Result<Volleys> {
     let target = session.target;
-    let most = target.rounds.unwrap_or(if target.url.is_loopback() { USUAL_VOLLEYS } else { 1 });
+    let most = target.rounds.unwrap_or(if target.request.url.is_loopback() { USUAL_VOLLEYS } else { 1 });
     let started = Instant::now();
     let mut stories = Vec::new();
     let (effects, was_cut_short) = loop {
         let number = stories.len() as u32 + 1;
-        let write = session.begin(&target.body, 1);
+        let write = session.begin(&target.request.body, 1);
         let any_succeeded = volley(session, &write, number <= HELD_VOLLEYS).await?;
         let effects = session.count_until(write.trial, any_succeeded.into()).await?;
         stories.push(session.journal.trials()[write.trial].story.clone());
@@ -54,7 +53,14 @@ async fn volleys(session: &mut Session<'_>) -> Result<Volleys> {
             break (session.count(write.trial, 1).await, false);
         }
     };
-    Ok(Volleys { stories, effects, was_cut_short, source: target.source(), is_webhook: target.is_webhook })
+    Ok(Volleys {
+        stories,
+        effects,
+        was_cut_short,
+        source: target.source(),
+        holds_handlers: session.holds_handlers(),
+        is_webhook: target.request.is_webhook,
+    })
 }
 
 /// Returns whether any copy succeeded.
@@ -62,17 +68,17 @@ async fn volley(session: &mut Session<'_>, write: &Write, is_held: bool) -> Resu
     session.revive(write.trial).await?;
     let outgoing = session.prepare(Sent::AtOnce, write).await?;
     session.journal.note(write.trial, ProbeStep::Volley(AT_ONCE));
-    let mut replies = match &session.downstream {
-        Some(downstream) if is_held => {
-            let in_handler = downstream.disturb(HOLD_REPLY);
+    let held = if is_held { session.hold_handler(write) } else { None };
+    let mut replies = match held {
+        Some(in_handler) => {
             let hold = async {
                 let _ = timeout(session.patience(), in_handler).await;
                 sleep(OVERLAP).await;
-                downstream.let_go();
+                session.let_go();
             };
             tokio::join!(send_together(&outgoing), hold).0
         }
-        _ => send_together(&outgoing).await,
+        None => send_together(&outgoing).await,
     };
     replies.sort_by_key(|reply| (reply.status(), reply.id.clone()));
     for reply in &replies {

@@ -32,12 +32,12 @@ pub(super) async fn held_effect(session: &mut Session<'_>) -> Result<ObservedKey
 }
 
 pub(super) async fn restart(session: &mut Session<'_>) -> Result<ObservedKey> {
-    let write = session.begin(&session.target.body, 1);
+    let write = session.begin(&session.target.request.body, 1);
     let first = session.first(&write).await?;
     if session.count(write.trial, 1).await? == 0 {
         return Err(Error::new("the first request made no write, so there was nothing to restart after"));
     }
-    session.restart(write.trial).await?;
+    session.restart(&[write.trial]).await?;
     retry(session, &write, first).await
 }
 
@@ -48,7 +48,7 @@ pub(super) async fn killed(session: &mut Session<'_>, point: KillPoint) -> Resul
     let kill = async |session: &mut Session<'_>, write: &Write| {
         // A server that answers before its work is done gets the time to do so.
         sleep(CALM).await;
-        session.restart(write.trial).await
+        session.restart(&[write.trial]).await
     };
     let (write, first) = disturb_first(session, crash.plan(), kill).await?;
     retry_and_watch(session, &write, first).await
@@ -66,7 +66,7 @@ async fn disturb_first(
     plan: Plan,
     meanwhile: impl AsyncFnOnce(&mut Session<'_>, &Write) -> Result<()>,
 ) -> Result<(Write, Exchange)> {
-    let write = session.begin(&session.target.body, 1);
+    let write = session.begin(&session.target.request.body, 1);
     session.revive(write.trial).await?;
     let outgoing = session.prepare(Sent::First, &write).await?;
     let Some(downstream) = &session.downstream else { return Err(Error::new("it needs a command after --")) };
@@ -79,18 +79,12 @@ async fn disturb_first(
                 "the server made no write to the stand-in, so the probe had nothing to disturb",
             )),
         };
-        let_go(session);
+        session.let_go();
         result
     };
     // The reply may be held for all of the patience, on top of the time that it takes anyway.
     let (first, result) = tokio::join!(outgoing.send_until(sleep(2 * longest)), in_handler);
     result.map(|()| (write, first))
-}
-
-fn let_go(session: &Session<'_>) {
-    if let Some(downstream) = &session.downstream {
-        downstream.let_go();
-    }
 }
 
 async fn retry_while_held(session: &mut Session<'_>, write: &Write) -> Result<()> {
@@ -101,7 +95,7 @@ async fn retry_while_held(session: &mut Session<'_>, write: &Write) -> Result<()
         let mut retry = pin!(session.prepare(Sent::Again, write).await?.send_until(sleep_until(longest)));
         // A server may make the retry wait for the first request, which waits for us.
         if timeout_at(deadline, retry.as_mut()).await.is_err() {
-            let_go(session);
+            session.let_go();
             retry.await;
         }
         pause(session, deadline).await;
@@ -156,11 +150,15 @@ async fn retry_patiently(session: &mut Session<'_>, write: &Write) -> Result<Exc
 }
 
 async fn pause(session: &Session<'_>, deadline: Instant) {
-    sleep_until(deadline.min(Instant::now() + SHORTEST_PAUSE.max(session.patience() / RETRIES))).await;
+    sleep_until(deadline.min(Instant::now() + between_retries(session))).await;
+}
+
+pub(super) fn between_retries(session: &Session<'_>) -> Duration {
+    SHORTEST_PAUSE.max(session.patience() / RETRIES)
 }
 
 /// Waits until a new key succeeds. A server may open its port some time before it can work.
-async fn wait_until_serving(session: &mut Session<'_>) -> Result<()> {
+pub(super) async fn wait_until_serving(session: &mut Session<'_>) -> Result<()> {
     let deadline = Instant::now() + Duration::from_micros(session.target.timeout);
     loop {
         let write = session.begin_aside();

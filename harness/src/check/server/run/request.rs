@@ -9,7 +9,7 @@ use hyper::{HeaderMap, Request, Response};
 use tokio::time::{Instant, sleep};
 
 use super::journal::Journal;
-use super::target::ServerUnderTest;
+use super::target::{RequestTemplate, ServerUnderTest};
 use super::tool;
 use crate::check::mcp::McpClient;
 use crate::check::server::judge::identity::item_id;
@@ -37,7 +37,7 @@ impl Write {
         // A version 4 UUID, since some services take nothing else.
         let hex = format!("{:016x}{:016x}", unpredictable(), unpredictable());
         let key = format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
-        Self { trial, key, marker: format!("rl{:016x}", unpredictable()), template: template.to_owned() }
+        Self { trial, key, marker: template::new_marker(), template: template.to_owned() }
     }
 
     pub fn with_other_key(&self) -> Self {
@@ -98,7 +98,7 @@ impl Outgoing<'_> {
             (.., Some(connection)) => tokio::select! {
                 biased;
                 reply = connection.send(self.request.clone(), MAX_REPLY_BYTES) => {
-                    reply.map(|reply| read_reply(reply, sent, marker, started.elapsed(), self.target.is_webhook))
+                    reply.map(|reply| read_reply(reply, sent, marker, started.elapsed(), self.target.request.is_webhook))
                 }
                 () = stop => Err(NoAnswer::TimedOut),
             },
@@ -139,11 +139,12 @@ fn read_reply(
 pub(super) async fn build(target: &ServerUnderTest, sent: Sent, write: &Write) -> Result<Request<Bytes>> {
     let cannot = |cause: &dyn std::fmt::Display| Error::new(format!("cannot build the request: {cause}"));
     let body = template::fill(&write.template, &write.marker, &write.key);
-    let key_in_header = if target.quotes_key { format!("\"{}\"", write.key) } else { write.key.clone() };
+    let key_in_header =
+        if target.request.quotes_key { format!("\"{}\"", write.key) } else { write.key.clone() };
 
-    let mut headers = target.headers.clone();
+    let mut headers = target.request.headers.clone();
     if sent == Sent::OtherUser {
-        headers.extend(target.other_user.clone());
+        headers.extend(target.request.other_user.clone());
     }
     for value in headers.values_mut() {
         if let Ok(text) = value.to_str()
@@ -154,19 +155,21 @@ pub(super) async fn build(target: &ServerUnderTest, sent: Sent, write: &Write) -
                 .map_err(|cause| cannot(&cause))?;
         }
     }
-    let is_json = body.trim_start().starts_with(['{', '[']) && !write.template.starts_with(template::MARKER);
-    let media_type = if is_json { "application/json" } else { "application/x-www-form-urlencoded" };
-    headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
-    if let Some(name) = &target.key_header {
+    if !body.is_empty() {
+        let is_json = RequestTemplate::is_json(&write.template);
+        let media_type = if is_json { "application/json" } else { "application/x-www-form-urlencoded" };
+        headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
+    }
+    if let Some(name) = &target.request.key_header {
         headers.insert(name, key_in_header.parse().map_err(|cause| cannot(&cause))?);
     }
-    if let Some(line) = &target.sign_command {
+    if let Some(line) = &target.request.sign_command {
         headers.extend(signature(target, line, &body, write).await?);
     }
 
-    let uri = template::fill(&target.url.target(), &write.marker, &write.key);
+    let uri = template::fill(&target.request.url.target(), &write.marker, &write.key);
     let mut request = Request::builder()
-        .method(&target.method)
+        .method(&target.request.method)
         .uri(uri)
         .body(body.into())
         .map_err(|cause| cannot(&cause))?;
@@ -180,7 +183,8 @@ async fn signature(target: &ServerUnderTest, line: &str, body: &str, write: &Wri
         Error::new(format!("--sign-cmd {problem}")).help(help).inconclusive()
     };
     let printed =
-        run_shell(line, &[("KEY", &write.key), ("MARKER", &write.marker)], body, target.sign_timeout).await?;
+        run_shell(line, &[("KEY", &write.key), ("MARKER", &write.marker)], body, target.shell_timeout)
+            .await?;
     let stdout =
         printed.into_stdout(|text| target.secrets.hide_in_log(text)).map_err(|problem| refuse(&problem))?;
     let lines: Vec<String> =

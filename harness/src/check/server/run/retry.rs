@@ -24,7 +24,7 @@ impl Session<'_> {
     }
 
     /// Returns the trial of the probe `repeat`. If that has not run, its two requests are sent now.
-    async fn learn_plain_repeat(&mut self) -> Option<usize> {
+    pub async fn learn_plain_repeat(&mut self) -> Option<usize> {
         if self.plain_repeat.is_none() {
             let write = self.begin_aside();
             self.send_twice(&write).await.ok()?;
@@ -51,7 +51,9 @@ impl Session<'_> {
 
     /// Whether `reply` is the 409 with which this server answers a key that has finished.
     pub fn says_done(&self, reply: &Exchange) -> bool {
-        self.plain_repeat.as_ref().is_some_and(|repeat| repeat.says_done(reply, self.target.is_webhook))
+        self.plain_repeat
+            .as_ref()
+            .is_some_and(|repeat| repeat.says_done(reply, self.target.request.is_webhook))
     }
 
     /// Retries once earlier work must have ended, and twice more while patience lasts. Returns the last reply.
@@ -82,7 +84,8 @@ impl Session<'_> {
             last_says_done: self.says_done(&last),
             story: self.journal.trials()[write.trial].story.clone(),
             source: self.target.source(),
-            is_webhook: self.target.is_webhook,
+            holds_handlers: self.holds_handlers(),
+            is_webhook: self.target.request.is_webhook,
             write_time: self.write_time,
             first,
             last,

@@ -3,24 +3,27 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use tokio::time::Instant;
 
-use super::downstream::Downstream;
+use super::downstream::{Downstream, HOLD_REPLY};
 use super::journal::Journal;
 use super::launch::UserServer;
+use super::relays::{Relays, ReplyFault};
 use super::request::{self, Outgoing, Write};
 use super::target::ServerUnderTest;
 use super::tool::ToolUnderTest;
 use crate::check::effects::Lag;
 use crate::check::mcp::{McpClient, McpServer};
 use crate::check::server::judge::rules::PlainRepeat;
-use crate::check::server::judge::{Exchange, ProbeStep, Sent};
-use crate::core::error::{Error, Result};
-use crate::core::input::word::clip;
-use crate::core::model::trace::{Answer, NoAnswer};
+use crate::check::server::judge::{CleanSteps, Exchange, ProbeStep, Sent, StepResult, WorkStep};
+use crate::core::error::Result;
+use crate::core::study::meter::Meter;
 
 pub(super) struct Session<'a> {
     pub target: &'a ServerUnderTest,
+    pub meter: &'a dyn Meter,
     /// The quickest that a write was seen to be.
     pub write_time: Duration,
     pub lag: Lag,
@@ -33,36 +36,53 @@ pub(super) struct Session<'a> {
     /// These two are there with a command.
     pub server: Option<UserServer<'a>>,
     pub downstream: Option<Downstream>,
+    pub relays: Relays,
+    pub steps: CleanSteps,
+    /// What a plain request comes to in each of the target's counters.
+    pub usual_counts: Vec<u64>,
+    /// How long a worker took from its first start to its first effect.
+    pub start_time: Duration,
+    /// How many steps the server has been seen to bear being held at once.
+    pub most_held: Option<usize>,
     /// These two are for a tool.
     pub mcp: Option<Rc<McpClient>>,
     pub claims_idempotence: bool,
     /// The trials of the probe in hand, with the one that its report shows last.
     pub trials_of_probe: Vec<usize>,
+    pub steps_of_probe: Vec<StepResult>,
     /// The server has ended by itself during that probe.
     pub has_exited: bool,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(target: &'a ServerUnderTest) -> Self {
+    pub fn new(target: &'a ServerUnderTest, meter: &'a dyn Meter) -> Self {
+        let journal = Journal::new();
         Self {
             target,
+            meter,
             write_time: Duration::MAX,
             lag: Lag::default(),
             opening_id: None,
             plain_repeat: None,
             watch_until: Instant::now(),
-            journal: Journal::new(),
+            relays: Relays::none(&journal),
+            steps: CleanSteps::default(),
+            usual_counts: vec![1; target.counters.len()],
+            start_time: Duration::ZERO,
+            most_held: None,
+            journal,
             server: None,
             downstream: None,
             mcp: None,
             claims_idempotence: false,
             trials_of_probe: Vec::new(),
+            steps_of_probe: Vec::new(),
             has_exited: false,
         }
     }
 
     pub fn patience(&self) -> Duration {
-        Duration::from_micros(self.target.patience)
+        Duration::from_micros(self.target.terms.patience)
     }
 
     /// Begins a trial of the probe in hand.
@@ -74,19 +94,24 @@ impl<'a> Session<'a> {
 
     /// Begins a trial of a plain request, which belongs to no probe.
     pub fn begin_aside(&self) -> Write {
-        Write::new(self.journal.begin(1), &self.target.body)
+        Write::new(self.journal.begin(1), &self.target.request.body)
     }
 
-    pub async fn prepare(&mut self, sent: Sent, write: &Write) -> Result<Outgoing<'a>> {
-        self.journal.trials()[write.trial].markers.insert(write.marker.clone());
-        self.journal.trials()[write.trial].keys.insert(write.key.clone());
+    /// Call this before each request or job of `write`.
+    pub async fn expect(&mut self, write: &Write) -> Result<()> {
+        self.introduce(write).await?;
         if let Some(downstream) = &self.downstream {
             downstream.expect(write.trial);
         }
         self.watch_until = Instant::now() + self.patience();
+        Ok(())
+    }
+
+    pub async fn prepare(&mut self, sent: Sent, write: &Write) -> Result<Outgoing<'a>> {
+        self.expect(write).await?;
         Ok(Outgoing {
             target: self.target,
-            address: self.server.as_ref().map_or(&self.target.url, |server| &server.address).clone(),
+            address: self.server.as_ref().map_or(&self.target.request.url, |server| &server.address).clone(),
             journal: self.journal.clone(),
             sent,
             write: write.clone(),
@@ -104,7 +129,7 @@ impl<'a> Session<'a> {
             return Ok(self.mcp.clone());
         };
         let mut headers = headers.clone();
-        headers.extend(self.target.other_user.clone());
+        headers.extend(self.target.request.other_user.clone());
         let client = McpClient::new(&McpServer::Http(url.clone(), headers), self.target.timeout)?;
         client.shake_hands().await.map_err(|error| error.help("check --other-user-header"))?;
         if let Some(own) = &self.mcp {
@@ -134,66 +159,45 @@ impl<'a> Session<'a> {
         Ok(reply)
     }
 
-    fn refusal(&self, reply: &Exchange) -> Error {
-        let body = clip(&self.target.secrets.hide_in_body(String::from_utf8_lossy(&reply.body).trim()), 200);
-        let with_body = |code: u16| format!("{code}{}{body}", if body.is_empty() { "" } else { ": " });
-        let speaks_of = |words: &[&str]| words.iter().any(|word| body.to_lowercase().contains(word));
-        let stray_output = self.mcp.as_ref().and_then(|client| client.stray_output());
-        let (got, help) = match reply.answer {
-            Answer::Status { .. } if reply.tool_reply.is_some() => {
-                (format!("the error `{body}`"), "check --args against the tool's schema")
-            }
-            Answer::Nothing(NoAnswer::Oversized) => {
-                ("a reply that is too large to read".to_owned(), "have it return less for this body")
-            }
-            Answer::Nothing(_) if stray_output.is_some() => {
-                ("no answer".to_owned(), stray_output.as_deref().unwrap_or_default())
-            }
-            Answer::Nothing(NoAnswer::TimedOut) => {
-                ("no answer".to_owned(), "if the service is just slow, raise --timeout")
-            }
-            Answer::Nothing(NoAnswer::Truncated) => {
-                ("a reply that was cut off".to_owned(), self.target.url.help_for_a_cut_reply())
-            }
-            Answer::Nothing(_) => ("no answer".to_owned(), "see whether the server has crashed"),
-            Answer::Status { code: code @ 300..=399, .. } if self.target.is_webhook => (
-                format!("{code}, which the sender of a webhook takes for a failure"),
-                "have the receiver answer with 2xx, or give the final URL",
-            ),
-            Answer::Status { code: code @ 300..=399, .. } => {
-                (format!("{code}, and redirects are not followed"), "give the final URL")
-            }
-            // Such a reply is the likeliest to quote the credentials, in a form that cannot be foreseen.
-            Answer::Status { code: code @ (401 | 403), .. } if self.target.sign_command.is_some() => {
-                (code.to_string(), "check the secret and the headers of --sign-cmd")
-            }
-            Answer::Status { code: code @ (401 | 403), .. } if self.mcp.is_some() => {
-                (code.to_string(), "give the credentials with --header")
-            }
-            Answer::Status { code, .. } if self.mcp.is_some() => {
-                (with_body(code), "check the URL, --args and --header")
-            }
-            Answer::Status { code: code @ (401 | 403), .. } => {
-                (code.to_string(), "give the credentials with --header, or sign the body with --sign-cmd")
-            }
-            Answer::Status { code, .. } if speaks_of(&["signature"]) => {
-                (with_body(code), "sign the body with --sign-cmd")
-            }
-            Answer::Status { code, .. } if speaks_of(&["quot", "structured"]) && !self.target.quotes_key => {
-                (with_body(code), "if the key has to be in quotes, add --quote-key")
-            }
-            Answer::Status { code: code @ 500.., .. } if self.downstream.is_some() => (
-                with_body(code),
-                "check that the server calls DOWNSTREAM_URL. If it needs a certain reply from there, give it with --reply",
-            ),
-            Answer::Status { code, .. } => (with_body(code), "check the URL, --body and --header"),
-        };
-        Error::new(format!("a plain request got {got}")).help(help).inconclusive()
+    /// Whether a plain request writes to the stand-in.
+    pub fn writes_downstream(&self) -> bool {
+        self.downstream.as_ref().is_some_and(|downstream| downstream.calls().has_usual_write())
     }
 
-    /// Kills the server, ends the stand-in's holds, and starts the server again.
-    pub async fn restart(&mut self, trial: usize) -> Result<()> {
-        self.start_again(trial, ProbeStep::Killed).await
+    /// Whether a write to the stand-in can be put down to its request only by when it comes. Then no two trials may overlap.
+    pub fn has_unmarked_write(&self) -> bool {
+        self.downstream.as_ref().is_some_and(|downstream| downstream.calls().has_unmarked_write())
+    }
+
+    pub fn holds_handlers(&self) -> bool {
+        self.step_in_handler().is_some() || self.writes_downstream()
+    }
+
+    fn step_in_handler(&self) -> Option<&WorkStep> {
+        self.steps.all.iter().find(|step| step.is_marked_statement() && !step.is_after_reply)
+    }
+
+    /// Has the handler of `write` held until [`Self::let_go`], if that can be done. Returns the wait until it is held.
+    pub fn hold_handler(&self, write: &Write) -> Option<LocalBoxFuture<'static, ()>> {
+        if let Some(step) = self.step_in_handler() {
+            self.relays.follow(write, false);
+            return Some(self.relays.disturb(write.trial, step, ReplyFault::Hold).boxed_local());
+        }
+        let downstream = self.downstream.as_ref().filter(|_| self.writes_downstream())?;
+        Some(downstream.disturb(HOLD_REPLY).boxed_local())
+    }
+
+    /// Ends every hold.
+    pub fn let_go(&self) {
+        self.relays.let_go();
+        if let Some(downstream) = &self.downstream {
+            downstream.let_go();
+        }
+    }
+
+    /// Kills the server, ends every hold, and starts the server again. It goes into the story of each of `trials`.
+    pub async fn restart(&mut self, trials: &[usize]) -> Result<()> {
+        self.start_again(trials, ProbeStep::Killed).await
     }
 
     /// Starts a server again that has ended by itself, as its supervisor would.
@@ -203,17 +207,28 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         self.has_exited = true;
-        self.start_again(trial, ProbeStep::Exited).await
+        self.start_again(&[trial], ProbeStep::Exited).await
     }
 
-    async fn start_again(&mut self, trial: usize, how_it_ended: ProbeStep) -> Result<()> {
-        let (Some(server), Some(downstream)) = (&mut self.server, &self.downstream) else { return Ok(()) };
-        self.journal.note(trial, how_it_ended);
-        server.kill().await?;
-        downstream.let_go();
-        server.start().await?;
-        self.journal.note(trial, ProbeStep::Started);
+    async fn start_again(&mut self, trials: &[usize], how_it_ended: ProbeStep) -> Result<()> {
+        for trial in trials {
+            self.journal.note(*trial, how_it_ended.clone());
+        }
+        if let Some(server) = &mut self.server {
+            server.kill().await?;
+        }
+        self.let_go();
+        if let Some(server) = &mut self.server {
+            server.start().await?;
+        }
+        for trial in trials {
+            self.journal.note(*trial, ProbeStep::Started);
+        }
         Ok(())
+    }
+
+    pub fn server_variables(&self) -> Vec<(&'static str, String)> {
+        self.server.as_ref().map(UserServer::variables).unwrap_or_default()
     }
 
     pub fn server_stderr(&self) -> String {

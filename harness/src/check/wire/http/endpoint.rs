@@ -9,7 +9,7 @@ use hyper::{HeaderMap, Uri};
 use crate::core::error::{Error, Result};
 
 /// An http or https URL. It is displayed without its query, which may hold a token.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Endpoint(Uri);
 
 impl Endpoint {

@@ -50,6 +50,15 @@ pub fn user_command(words: &[String], values: &[(&str, &str, &str)]) -> Command 
     command
 }
 
+/// Reads the name of a variable that the user's command is to get.
+pub fn variable(text: &str) -> Result<String> {
+    if text.is_empty() || text.contains('=') {
+        Err(Error::new("give the variable's name alone"))
+    } else {
+        Ok(text.to_owned())
+    }
+}
+
 /// Programs differ in which spelling of `NO_PROXY` they read, so an empty one gets the list of the `other`.
 fn with_loopback(own: &str, other: &str) -> String {
     match if own.trim().is_empty() { other.trim() } else { own.trim() } {
@@ -183,6 +192,23 @@ impl Running {
     pub fn is_alive(&mut self) -> bool {
         // A process that starts another and ends can slip through one look, but not through two.
         matches!(self.child.try_wait(), Ok(None)) || self.tree.0.is_alive() || self.tree.0.is_alive()
+    }
+
+    /// Waits until the command mostly sleeps, as a program does that has started and now waits for work.
+    /// Where there is no /proc to tell, it is taken to do so at once.
+    pub async fn until_at_rest(&self) {
+        const LOOKS: u32 = 8;
+        loop {
+            let mut busy_looks = 0;
+            for _ in 0..LOOKS {
+                let tree = self.tree.0.clone();
+                busy_looks += u32::from(spawn_blocking(move || tree.is_computing()).await.unwrap_or(false));
+                tokio::time::sleep(POLL).await;
+            }
+            if busy_looks < LOOKS / 2 {
+                return;
+            }
+        }
     }
 
     /// Sends SIGTERM, where the system has it.

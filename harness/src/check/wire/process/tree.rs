@@ -26,6 +26,10 @@ impl ProcessTree {
         false
     }
 
+    pub fn is_computing(&self) -> bool {
+        false
+    }
+
     pub fn ask_to_end(&self) {}
 }
 
@@ -41,6 +45,8 @@ mod unix {
     /// The part of /proc/PID/stat that tells whose a process is.
     struct ProcessStat {
         has_ended: bool,
+        /// It is running, or waits for a CPU or the disk.
+        is_computing: bool,
         parent: u32,
         group: u32,
         session: u32,
@@ -58,6 +64,7 @@ mod unix {
             let fields: Vec<&str> = text.rsplit_once(')')?.1.split_whitespace().collect();
             Some(Self {
                 has_ended: matches!(*fields.first()?, "Z" | "X"),
+                is_computing: matches!(*fields.first()?, "R" | "D"),
                 parent: fields.get(1)?.parse().ok()?,
                 group: fields.get(2)?.parse().ok()?,
                 session: fields.get(3)?.parse().ok()?,
@@ -86,6 +93,22 @@ mod unix {
                 let is_adopted = stat.parent == std::process::id() && stat.session != ours.session;
                 Some(stat.group) == self.leader || tag_of(process).map_or(is_adopted, |tag| tag == self.tag)
             })
+        }
+
+        /// Whether any thread of its process group has work to do right now.
+        pub fn is_computing(&self) -> bool {
+            let is_member =
+                |bytes: &[u8]| ProcessStat::parse(bytes).is_some_and(|stat| Some(stat.group) == self.leader);
+            for (process, _) in all_processes("stat").filter(|(_, bytes)| is_member(bytes)) {
+                let threads = std::fs::read_dir(format!("/proc/{}/task", process.as_raw_nonzero()));
+                for thread in threads.into_iter().flatten().flatten() {
+                    let bytes = std::fs::read(thread.path().join("stat")).unwrap_or_default();
+                    if ProcessStat::parse(&bytes).is_some_and(|stat| stat.is_computing) {
+                        return true;
+                    }
+                }
+            }
+            false
         }
 
         pub fn ask_to_end(&self) {

@@ -13,6 +13,9 @@ words! {
         /// A user's own server, and the service that it calls.
         Server = "server",
         Downstream = "downstream",
+        /// A user's own queue, and the worker that takes its jobs.
+        Queue = "queue",
+        Worker = "worker",
     }
 }
 
@@ -25,6 +28,8 @@ impl Actor {
             Self::Service => "Service",
             Self::Server => "Server",
             Self::Downstream => "Downstream",
+            Self::Queue => "Queue",
+            Self::Worker => "Worker",
         }
     }
 
@@ -33,7 +38,11 @@ impl Actor {
         let has = |actor| {
             lines.iter().any(|line| line.actor == actor || line.arrow.is_some_and(|arrow| arrow.to == actor))
         };
-        if has(Self::Downstream) {
+        if has(Self::Queue) && has(Self::Downstream) {
+            &[Self::Queue, Self::Worker, Self::Downstream]
+        } else if has(Self::Queue) {
+            &[Self::Queue, Self::Worker]
+        } else if has(Self::Downstream) {
             &[Self::Client, Self::Server, Self::Downstream]
         } else if has(Self::Server) {
             &[Self::Client, Self::Server]

@@ -27,8 +27,8 @@ pub(super) fn tone_class(tone: Tone) -> &'static str {
 
 fn lane(actor: Actor) -> i32 {
     match actor {
-        Actor::Client => 84,
-        Actor::Network | Actor::Server => 222,
+        Actor::Client | Actor::Queue => 84,
+        Actor::Network | Actor::Server | Actor::Worker => 222,
         Actor::Service | Actor::Downstream => 360,
     }
 }
