@@ -78,6 +78,15 @@ python_for_agents() {
   python_with agents -r examples/agents/requirements.txt
 }
 
+# For all that runs on Postgres or Redis, with the types that mypy needs for it and for the rest of .ci.
+python_for_stores() {
+  local folder requirements=()
+  for folder in examples/{postgres,outbox,celery} harness/tests/answers/{database-servers,workers}; do
+    requirements+=(-r "$folder/requirements.txt")
+  done
+  python_with stores celery-types==0.26.0 types-PyYAML "${requirements[@]}"
+}
+
 # Builds target/debug/retrylab and the tests. The first part to ask does the work, and the others wait for it.
 need_binary() {
   in_turn build cargo test --quiet --locked --no-run

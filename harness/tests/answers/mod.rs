@@ -7,6 +7,7 @@
 //! | `jobs/`, `misjudged-jobs/`, `persistent-jobs/` | How each job is written, with a bug and without it |
 //! | `subtle-servers/` | How each server is written |
 //! | `downstream-servers/` | What each server did under a separate driver |
+//! | `database-servers/`, `workers/` | What each did under a separate driver. They need Postgres, Redis and packages, so `.ci/run stores` runs them |
 //!
 //! A table is never filled in from retrylab's output. When the two disagree, find out which is wrong.
 //!
