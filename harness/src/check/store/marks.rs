@@ -106,6 +106,7 @@ fn uuid_bytes(text: &str) -> Option<[u8; 16]> {
 }
 
 /// The letters that depend on `bytes` alone, when `before` other bytes come first in their group of three.
+/// So a few bits at each end are not compared, which does no harm since marks are random.
 fn in_base64(bytes: &[u8], before: usize) -> Vec<u8> {
     let letters = BASE64_STANDARD_NO_PAD.encode([&[0, 0][..before], bytes].concat());
     letters.as_bytes()[(before * 8).div_ceil(6)..(before + bytes.len()) * 8 / 6].to_vec()
@@ -145,5 +146,63 @@ impl MarkSearch {
     pub fn finish(&mut self) -> MarkOwners {
         self.tail.clear();
         self.take_found()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::BASE64_STANDARD;
+
+    use super::*;
+
+    const MARKER: &str = "rl0123456789abcdef";
+    const KEY: &str = "6f1c2a9e-3b4d-4e5f-8a7b-9c0d1e2f3a4b";
+
+    fn owners_in(bytes: &[u8], piece_bytes: usize) -> Vec<usize> {
+        let mut marks = Marks::default();
+        marks.add(1, MARKER);
+        marks.add(2, KEY);
+        marks.add(3, "rl0123456780abcdef");
+        let mut search = MarkSearch::default();
+        bytes.chunks(piece_bytes).for_each(|piece| search.feed(&marks, piece));
+        Vec::from_iter(search.finish())
+    }
+
+    #[test]
+    fn a_mark_is_found_in_each_spelling_at_any_place_and_across_any_cut() {
+        let uuid = 0x6f1c2a9e_3b4d_4e5f_8a7b_9c0d1e2f3a4b_u128.to_be_bytes();
+        let (plain, capitals) = (KEY.replace('-', ""), KEY.to_uppercase());
+        for (owner, form) in [
+            (1, MARKER.as_bytes()),
+            (2, KEY.as_bytes()),
+            (2, plain.as_bytes()),
+            (2, capitals.as_bytes()),
+            (2, &uuid),
+        ] {
+            for before in (0..15).chain(100..115) {
+                let text = [&vec![b'~'; before], form, &b"\xff\xff"[..before % 3]].concat();
+                for bytes in [in_hex(&text).into_bytes(), BASE64_STANDARD.encode(&text).into_bytes(), text] {
+                    for piece_bytes in [7, 110, 1000] {
+                        assert_eq!(owners_in(&bytes, piece_bytes), [owner], "{}", bytes.escape_ascii());
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_part_of_a_mark_is_not_found() {
+        assert!(owners_in(format!("{} {}", &MARKER[..17], &KEY[1..]).as_bytes(), 5).is_empty());
+    }
+
+    #[test]
+    fn a_short_mark_is_found_and_none_is_found_twice() {
+        let mut marks = Marks::default();
+        [MARKER, "key-7", "", "a"].iter().enumerate().for_each(|(owner, text)| marks.add(owner, text));
+        let mut search = MarkSearch::default();
+        search.feed(&marks, b"a long way to key-7");
+        assert_eq!(search.take_found(), [1].into());
+        search.feed(&marks, b" and on");
+        assert!(search.take_found().is_empty());
     }
 }

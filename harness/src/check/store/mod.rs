@@ -20,6 +20,8 @@ mod marks;
 mod read;
 mod relay;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use address::Database;
 pub use exchange::{ExchangeWatcher, ReplyFate, StoreExchange};

@@ -7,6 +7,8 @@
 
 mod refusals;
 mod scheme;
+#[cfg(test)]
+mod tests;
 mod url;
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};

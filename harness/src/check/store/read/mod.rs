@@ -15,6 +15,8 @@ mod redis_frames;
 mod reply;
 mod sql;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod unread;
 
 use self::postgres::PostgresReader;

@@ -88,3 +88,23 @@ pub async fn others(session: &mut PostgresSession, name: &TableName) -> io::Resu
     );
     session.query(&list, &[&name.table]).await
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_have_a_schema_and_quotes() {
+        for (text, schema, table) in
+            [("Order", "", "Order"), ("shop.orders", "shop", "orders"), (r#""a.b"."c""d""#, "a.b", "c\"d")]
+        {
+            assert_eq!(
+                TableName::parse(text),
+                Some(TableName { schema: schema.into(), table: table.into() })
+            );
+        }
+        for text in ["", "shop.", "a.b.c", "\"orders", "a\0b"] {
+            assert_eq!(TableName::parse(text), None, "{text}");
+        }
+    }
+}

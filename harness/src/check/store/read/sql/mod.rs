@@ -8,6 +8,8 @@
 mod lexer;
 mod query;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 pub use self::statement::SqlStatement;
