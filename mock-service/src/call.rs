@@ -20,6 +20,12 @@ pub trait Key: Clone + Eq {
 
 /// What a submit asks to have written. A key may only be repeated with equal input.
 pub trait Input: Clone + PartialEq {
+    /// What a [`Call::Search`] finds it by. `None` if no search does.
+    #[doc(hidden)]
+    fn search_code(&self) -> Option<u64> {
+        None
+    }
+
     /// Heap memory that storing the input keeps alive.
     fn heap_bytes(&self) -> usize {
         0
@@ -96,6 +102,9 @@ pub enum Call<K, I> {
     Status(K),
     /// Return a ticket. `None` is an ID that this service never gives out.
     Read(Option<TicketId>),
+    /// Return the oldest ticket whose input has this [`Input::search_code`]. It counts as a read.
+    #[doc(hidden)]
+    Search(u64),
 }
 
 /// What became of a request, where `R` names the resource that it made.
@@ -163,13 +172,16 @@ pub enum Reply<K, I> {
     Died,
     /// The queue is full, so the submit is turned away and its key is not claimed.
     Overloaded,
+    /// The ticket that a search found, if any.
+    #[doc(hidden)]
+    Searched(Option<Ticket<K, I>>),
 }
 
 impl<K, I> Reply<K, I> {
     /// The HTTP status code. For [`Died`](Self::Died) it is the one that a proxy would give.
     pub fn status(&self) -> u16 {
         match self {
-            Self::Status(..) | Self::Found(_) => 200,
+            Self::Status(..) | Self::Found(_) | Self::Searched(_) => 200,
             Self::Created(_) | Self::Replayed(_) => 201,
             Self::Accepted => 202,
             Self::Rejected => 400,

@@ -33,7 +33,7 @@ impl<const WORLD: bool> Knobs<WORLD> {
 fn help(knob: Knob) -> (&'static str, &'static str) {
     match knob {
         Knob::KeyScope => {
-            ("SCOPE", "Which submits share a key: none, per-attempt, numbered, per-call or intent")
+            ("SCOPE", "Which submits share a key: none, per-attempt, numbered, per-call, intent or content")
         }
         Knob::Retries => ("N", "Attempts after the first"),
         Knob::Timeout => ("DURATION", "How long the client waits for a reply"),

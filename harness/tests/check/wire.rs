@@ -5,7 +5,7 @@ use crate::support::{Ran, retrylab, stems, stories};
 fn differences(scenarios: &[String]) -> Vec<String> {
     let line = format!("scenario {} --strategy all --json", scenarios.join(" "));
     let (simulated, real) = (retrylab(&line).exits(0), retrylab(&format!("{line} --wire")));
-    assert_eq!(real.rows().len(), 9 * scenarios.len());
+    assert_eq!(real.rows().len(), 11 * scenarios.len());
     let runs = |ran: &Ran| stories(&ran.json()).into_iter().zip(ran.rows()).collect::<Vec<_>>();
     let mut differences = Vec::new();
     for (real, simulated) in runs(&real).iter().zip(&runs(&simulated)) {
@@ -22,12 +22,12 @@ fn differences(scenarios: &[String]) -> Vec<String> {
 }
 
 /// In every built-in scenario, steps on different timers are at least 400 ms apart. So their order
-/// is defined on a real clock too.
+/// is defined on a real clock too. The copies of `double-click` are closer, and `--wire` keeps them in order.
 #[test]
-fn real_sockets_give_the_simulated_results_and_steps_for_all_nine_strategies() {
+fn real_sockets_give_the_simulated_results_and_steps_for_every_strategy() {
     let scenarios = stems("scenarios", ".toml");
-    // Seven scenarios make more runs than `--wire` starts at once, and a stall repeats only their group.
-    let groups: Vec<&[String]> = scenarios.chunks(7).collect();
+    // Six scenarios make more runs than `--wire` starts at once, and a stall repeats only their group.
+    let groups: Vec<&[String]> = scenarios.chunks(6).collect();
     let _turn = take_turn();
     assert_no(&side_by_side(&groups, |group| despite_stalls(|| differences(group))));
 }

@@ -6,7 +6,7 @@ fn a_mistake_gets_its_file_its_line_and_a_fix() {
         ("do = 'lose-respons'", 3, "did you mean `lose-response`"),
         ("do = 'slow'\ndealy = '2s'", 4, "did you mean `delay`"),
         ("do = 'slow'\ndelay = 2", 4, "write `2s`"),
-        ("do = 'slow'\ndelay = 2s", 4, "double quotes"),
+        ("do = 'slow'\ndelay = 2s", 4, "in quotes: delay = \"2s\""),
         ("do = 'slow'\ndelay = '366d'", 4, "365 days"),
         ("do = 'slow'", 3, "delay = \"2s\""),
         ("do = 'reject'\non = 'read'", 4, "put it on \"submit\""),

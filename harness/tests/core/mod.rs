@@ -9,6 +9,7 @@ mod lab;
 mod load;
 mod profile;
 mod pull_request;
+mod questions;
 mod review;
 mod scenario;
 mod servers;

@@ -74,7 +74,9 @@ fn changes_come_in_the_order_that_they_matter() {
     let mut kinds: Vec<&str> = found.iter().map(|it| it["kind"].as_str().unwrap()).collect();
     kinds.dedup();
     assert_eq!(kinds, ["verdict", "figures", "steps", "settings"]);
-    assert_eq!([&found[0]["after"], &found[1]["after"]], ["duplicate", "false-failure"]);
+    // The key is lost in `crash-resume`, and is not shared in `double-click`.
+    let verdicts: Vec<_> = found[..3].iter().map(|it| &it["after"]).collect();
+    assert_eq!(verdicts, ["duplicate", "duplicate", "false-failure"]);
 }
 
 #[test]

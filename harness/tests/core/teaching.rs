@@ -62,7 +62,6 @@ fn each_strategy_and_server_that_a_lesson_names_is_on_screen() {
     }
     retrylab("scenario expired")
         .says("25h00m00.0s client Submit 2: POST /tickets with same key order-42-ticket");
-    retrylab("scenario expired -s blind").says("the lesson speaks of intent-key");
     assert_eq!(retrylab("scenario expired crash-resume --json").rows().len(), 6);
 }
 

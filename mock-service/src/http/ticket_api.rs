@@ -184,6 +184,7 @@ impl TicketApi {
         let body = match reply {
             Reply::Created(ticket) | Reply::Replayed(ticket) => self.created(ticket),
             Reply::Found(ticket) => ticket_json(ticket),
+            Reply::Searched(found) => format!("[{}]", found.as_ref().map(ticket_json).unwrap_or_default()),
             Reply::Accepted => status_json(key, Progress::Pending),
             Reply::Status(key, progress) => status_json(Some(&key.text), *progress),
             Reply::Rejected => return problem(status, "The request is refused for good."),
@@ -222,8 +223,20 @@ fn typed_call(kind: CallKind, request: &Request<Bytes>, visit: &Visit<'_>) -> Ca
             Call::Submit(visit.key.as_deref().map(scoped), content.into())
         }
         CallKind::Status => Call::Status(scoped(&id)),
-        CallKind::Read => Call::Read(TicketId::parse(&id)),
+        CallKind::Read => match searched_subject(request) {
+            Some(subject) => Call::Search(Subject::code_of(&subject)),
+            None => Call::Read(TicketId::parse(&id)),
+        },
     }
+}
+
+/// The text in `GET /tickets/search?subject=…`.
+fn searched_subject(request: &Request<Bytes>) -> Option<String> {
+    if request.uri().path() != "/tickets/search" {
+        return None;
+    }
+    let value = request.uri().query()?.split('&').find_map(|pair| pair.strip_prefix("subject="))?;
+    Some(percent_decode_str(&value.replace('+', " ")).decode_utf8_lossy().into_owned())
 }
 
 impl Backend for TicketApi {

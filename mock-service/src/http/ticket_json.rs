@@ -57,7 +57,18 @@ impl From<Content> for Subject {
     }
 }
 
+impl Subject {
+    /// The search code of every ticket that has this text as its subject.
+    pub fn code_of(text: &str) -> u64 {
+        digest(json!(text).to_string().as_str())
+    }
+}
+
 impl Input for Subject {
+    fn search_code(&self) -> Option<u64> {
+        Some(digest(&*self.json))
+    }
+
     fn heap_bytes(&self) -> usize {
         self.json.len()
     }

@@ -152,6 +152,8 @@ impl<K: Key, I: Input> Service<K, I> {
             }
             Call::Read(Some(id)) if !is_stale => Lookup::Answer(self.read(id, fault, log)),
             Call::Read(_) => Lookup::Answer(Reply::NotFound),
+            Call::Search(_) if is_stale => Lookup::Answer(Reply::Searched(None)),
+            Call::Search(code) => Lookup::Answer(Reply::Searched(self.tickets.search(code).cloned())),
         }
     }
 

@@ -12,6 +12,10 @@ impl<K: Key, I: Input> Ticket<K, I> {
     fn index_entry(&self) -> Option<(u64, TicketId)> {
         Some((self.request.as_ref()?.hash_code(), self.id))
     }
+
+    fn search_entry(&self) -> Option<(u64, TicketId)> {
+        Some((self.input.search_code()?, self.id))
+    }
 }
 
 /// Keeps the newest tickets, and counts all of them.
@@ -21,6 +25,8 @@ pub(crate) struct TicketStore<K, I> {
     slots: VecDeque<(Micros, Option<Ticket<K, I>>)>,
     /// Each kept ticket by the hash of its key. Only a design that searches by key pays for it.
     by_key: Option<BTreeSet<(u64, TicketId)>>,
+    /// Each kept ticket by its search code. It is made at the first search, so that nobody else pays for it.
+    by_input: Option<BTreeSet<(u64, TicketId)>>,
     issued: u64,
     written: u64,
     heap_bytes: usize,
@@ -29,7 +35,7 @@ pub(crate) struct TicketStore<K, I> {
 impl<K: Key, I: Input> TicketStore<K, I> {
     pub fn new(is_searched: bool) -> Self {
         let by_key = if is_searched { Some(BTreeSet::new()) } else { None };
-        Self { slots: VecDeque::new(), by_key, issued: 0, written: 0, heap_bytes: 0 }
+        Self { slots: VecDeque::new(), by_key, by_input: None, issued: 0, written: 0, heap_bytes: 0 }
     }
 
     pub fn reset(&mut self) {
@@ -37,6 +43,7 @@ impl<K: Key, I: Input> TicketStore<K, I> {
         if let Some(by_key) = &mut self.by_key {
             by_key.clear();
         }
+        self.by_input = None;
         self.issued = 0;
         self.written = 0;
         self.heap_bytes = 0;
@@ -64,6 +71,9 @@ impl<K: Key, I: Input> TicketStore<K, I> {
         if let Some(by_key) = &mut self.by_key {
             by_key.extend(ticket.and_then(Ticket::index_entry));
         }
+        if let Some(by_input) = &mut self.by_input {
+            by_input.extend(ticket.and_then(Ticket::search_entry));
+        }
         while let Some((written_at, oldest)) = self.slots.front()
             && (self.slots.len() > limits.max_tickets
                 || self.heap_bytes > limits.max_store_bytes
@@ -74,6 +84,11 @@ impl<K: Key, I: Input> TicketStore<K, I> {
                 && let Some(entry) = oldest.as_ref().and_then(Ticket::index_entry)
             {
                 by_key.remove(&entry);
+            }
+            if let Some(by_input) = &mut self.by_input
+                && let Some(entry) = oldest.as_ref().and_then(Ticket::search_entry)
+            {
+                by_input.remove(&entry);
             }
             self.slots.pop_front();
         }
@@ -93,6 +108,15 @@ impl<K: Key, I: Input> TicketStore<K, I> {
             }
         }
         None
+    }
+
+    /// The oldest kept ticket whose input has this search code.
+    #[cold]
+    pub fn search(&mut self, code: u64) -> Option<&Ticket<K, I>> {
+        let kept = self.slots.iter().filter_map(|(_, ticket)| ticket.as_ref()?.search_entry());
+        let by_input = self.by_input.get_or_insert_with(|| kept.collect());
+        let (_, id) = *by_input.range((code, TicketId(0))..=(code, TicketId(u64::MAX))).next()?;
+        self.get(id)
     }
 
     /// The kept tickets from `first` on, oldest first.

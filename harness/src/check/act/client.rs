@@ -144,6 +144,11 @@ impl ClientIo for ActClient<'_> {
         Ok(self.caller.read(route, id, timeout).await)
     }
 
+    /// A profile declares no search, so there is no path to ask.
+    async fn search(&mut self, _: Micros) -> Result<Fetched<Option<String>>, ActHalt> {
+        Ok(Fetched::Other(Answer::status(404)))
+    }
+
     fn now(&self) -> Micros {
         unix_time()
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use retrylab_mock_service::Micros;
 
-use super::asking::{Asking, built_in_names};
+use super::asking::{Asking, built_in_names, left_out_note};
 use super::judge::plan::{self, Asked, PlannedRun};
 use super::judge::result::{ClientChecked, ClientExplored, ScenarioTrial};
 use super::report::recorded::{self, EXPLORE};
@@ -186,6 +186,9 @@ impl Arguments {
     fn result(&self, wording: &Wording) -> Result<ClientResult> {
         let catalog = Catalog::standard()?;
         let asked = self.scenarios(&catalog, self.statuses())?;
+        if let Some(note) = left_out_note(&self.scenarios, &catalog)? {
+            say(&note);
+        }
         for Asked { scenario, .. } in &asked {
             if scenario.servers.iter().any(|server| !server.is_default()) {
                 say(&format!(

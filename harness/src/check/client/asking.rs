@@ -6,7 +6,7 @@ use std::path::Path;
 
 use retrylab_mock_service::Rule;
 
-use super::judge::own::{DEFAULT_SCENARIOS, OWN_SCENARIOS, RESTARTS, own_scenario};
+use super::judge::own::{DEFAULT_SCENARIOS, OWN_SCENARIOS, RESTARTS, RUN_AGAIN, TWO_AT_ONCE, own_scenario};
 use super::judge::plan::{Asked, fault_of_doubt};
 use crate::core::error::{Error, Result};
 use crate::core::input::word;
@@ -85,7 +85,8 @@ impl Asking<'_> {
         let is_no_file = |text: &str| !Path::new(text).exists();
         let (first, second) = match argument.rsplit_once('+') {
             Some((first, second)) if is_no_file(argument) && !second.contains(['.', '/', '\\']) => {
-                let fault = self.find(second)?.first().and_then(fault_of_doubt).ok_or_else(|| {
+                let found = self.find(second)?;
+                let fault = found.first().filter(|it| it.conduct.is_usual()).and_then(fault_of_doubt).ok_or_else(|| {
                     Error::new(format!("`{}` cannot follow a +", word::clip(second, 80)))
                         .help("name a scenario in which the write is made and the client is left in doubt, such as response-lost")
                 })?;
@@ -101,6 +102,13 @@ impl Asking<'_> {
         let takes_more_faults = !self.rules.is_empty() && own_scenario(name).is_none();
         let mut asked = Vec::new();
         for scenario in self.find(name)? {
+            // Run on its faults alone, it would pass a client that has never met its trouble.
+            if !scenario.conduct.is_usual() {
+                if word::same(name, "all") {
+                    continue;
+                }
+                return Err(cannot_run(&scenario));
+            }
             let scenario = if takes_more_faults { scenario.with_rules(&self.rules) } else { scenario };
             asked.push(Asked { scenario, call, only_warns: false, second: second.clone() });
         }
@@ -120,6 +128,29 @@ impl Asking<'_> {
             }
             found => found,
         }
+    }
+}
+
+/// What `all` leaves out, for when it is among `arguments`.
+pub(super) fn left_out_note(arguments: &[String], catalog: &Catalog) -> Result<Option<String>> {
+    if !arguments.iter().any(|argument| word::same(argument, "all")) {
+        return Ok(None);
+    }
+    let mut left_out = scenario::built_in(catalog)?;
+    left_out.retain(|scenario| !scenario.conduct.is_usual());
+    let names = word::list(left_out.iter().map(|scenario| &scenario.name), "and");
+    Ok(Some(format!(
+        "`all` leaves out {names}, which steer a built-in client. {RUN_AGAIN} and {TWO_AT_ONCE} start yours twice.\n"
+    )))
+}
+
+fn cannot_run(scenario: &Scenario) -> Error {
+    let (name, conduct) = (&scenario.name, word::list(scenario.conduct.peculiarities(), "and"));
+    let error = Error::new(format!("{name} has {conduct}, which only `retrylab scenario` can act out"));
+    if scenario.conduct.rewords {
+        error.help("retrylab cannot make your client choose other words. If it does so by itself, --scenario response-lost shows what happens")
+    } else {
+        error.help(format!("to start your command twice, use --scenario {RUN_AGAIN},{TWO_AT_ONCE}"))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::check::secrets::Invocation;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::live_trace::{Printer, TraceOutput};
 use crate::core::error::{Error, Result};
-use crate::core::input::printable;
+use crate::core::input::{printable, word};
 use crate::core::model::server::Server;
 use crate::core::report::Report;
 use crate::core::strategy::Catalog;
@@ -67,6 +67,13 @@ impl Arguments {
             files::select_scenarios(self.scenario.as_slice(), &self.faults, &Catalog::standard()?, &[])?;
         if scenarios.len() > 1 {
             return Err(Error::new("a server has one scenario").help("name one; `retrylab list` shows them"));
+        }
+        if let Some(scenario) = scenarios.first().filter(|scenario| !scenario.conduct.is_usual()) {
+            let (name, conduct) =
+                (printable(&scenario.name), word::list(scenario.conduct.peculiarities(), "and"));
+            say(&format!(
+                "{name} also has {conduct}. That is up to your client: a server has only the faults.\n"
+            ));
         }
         let rules = scenarios.first().map_or(&[][..], |scenario| &scenario.rules);
         let server = match files::select_one_server(self.server.as_ref(), "serve")? {

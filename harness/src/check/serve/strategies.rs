@@ -1,26 +1,29 @@
 //! `scenario --wire`: each strategy against a service of its own, over loopback TCP and on the real clock.
 
+use std::cell::{Cell, RefCell};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, future, stream};
 use hyper::HeaderMap;
 use retrylab_mock_service::design::Design;
 use retrylab_mock_service::http::{Gateway, Observation};
-use retrylab_mock_service::{CallCounter, CallKind, FaultKind, MINUTE, Micros, Rule};
-use serde_json::Value;
+use retrylab_mock_service::{CallKind, FaultKind, MILLISECOND, MINUTE, Micros};
+use serde_json::{Value, json};
 
 use super::faulty_service::{FaultyService, FaultyServiceOptions};
 use crate::check::job::OperationPattern;
 use crate::check::wire::http::{Caller, Endpoint, unix_time};
 use crate::core::error::{Error, Result};
 use crate::core::input::duration;
-use crate::core::model::outcome::Tally;
-use crate::core::model::profile::{Action, Receipt, Route, demo_input};
+use crate::core::model::conduct::{Conduct, Phrasing, worst_ending};
+use crate::core::model::outcome::{Ending, Tally};
+use crate::core::model::profile::{Action, Receipt, Route};
 use crate::core::model::random::{DEFAULT_SEED, Dice, Purpose};
 use crate::core::model::trace::{Answer, Run, Step};
 use crate::core::strategy::restart::{Crash, run_through_crashes};
-use crate::core::strategy::{ClientIo, DemoKey, Entry, Fetched, KeySource, Status, Strategy};
+use crate::core::strategy::{ClientIo, DemoAction, Entry, Fetched, KeySource, Status, Strategy};
 use crate::core::study::scenario::{Comparison, Scenario, rule};
 use crate::system::listen::LOOPBACK;
 use crate::system::runtime;
@@ -36,14 +39,25 @@ const MAX_TRIES: u32 = 5;
 pub fn compare(scenarios: Vec<Scenario>, attended: bool) -> Result<Vec<Comparison>> {
     let mut runs = Vec::new();
     for scenario in &scenarios {
+        refuse_crashing_copies(scenario)?;
         for (server, strategy) in scenario.pairs() {
             refuse_long_waits(scenario, strategy)?;
-            runs.push(run(strategy, server.design, &scenario.rules, if attended { 1 } else { MAX_TRIES }));
+            runs.push(run(strategy, server.design, scenario, if attended { 1 } else { MAX_TRIES }));
         }
     }
     let runs = stream::iter(runs).buffered(if attended { 1 } else { RUNS_AT_ONCE });
     let mut runs = runtime::block_on(runs.try_collect::<Vec<Run>>())?.into_iter();
     Ok(scenarios.into_iter().map(|scenario| Comparison::new(scenario, &mut runs)).collect())
+}
+
+/// The gateway cannot tell the copies apart, and skips a downtime by moving the clock that they share.
+fn refuse_crashing_copies(scenario: &Scenario) -> Result<()> {
+    let crashes = scenario.rules.iter().any(|rule| rule.fault.kind == FaultKind::CrashClient);
+    if crashes && scenario.conduct.copies > 1 {
+        let error = Error::new(format!("--wire cannot crash just one of the copies in {}", scenario.name));
+        return Err(error.help("leave out --wire, or the crash-client fault"));
+    }
+    Ok(())
 }
 
 fn refuse_long_waits(scenario: &Scenario, strategy: &Strategy) -> Result<()> {
@@ -59,20 +73,21 @@ fn refuse_long_waits(scenario: &Scenario, strategy: &Strategy) -> Result<()> {
         let wait = rule.fault.for_timeout(strategy.timeout()).delay.max(rule.fault.retry_after.unwrap_or(0));
         refuse_long(wait, format!("`{}` in {}", rule::show(rule), scenario.name))?;
     }
+    refuse_long(scenario.conduct.apart, format!("the next copy in {}", scenario.name))?;
     refuse_long(strategy.longest_wait(), format!("the strategy {}", strategy.name))
 }
 
 /// A run that a busy machine stalled says nothing about the strategy, so it is made again. The last
 /// try counts whatever happens.
-async fn run(strategy: &Strategy, design: Design, rules: &[Rule], max_tries: u32) -> Result<Run> {
+async fn run(strategy: &Strategy, design: Design, scenario: &Scenario, max_tries: u32) -> Result<Run> {
     for _ in 1..max_tries {
         tokio::select! {
             biased;
             () = until_stalled() => {}
-            run = run_once(strategy, design, rules) => return run,
+            run = run_once(strategy, design, scenario) => return run,
         }
     }
-    run_once(strategy, design, rules).await
+    run_once(strategy, design, scenario).await
 }
 
 async fn until_stalled() {
@@ -85,7 +100,7 @@ async fn until_stalled() {
     }
 }
 
-async fn run_once(strategy: &Strategy, design: Design, rules: &[Rule]) -> Result<Run> {
+async fn run_once(strategy: &Strategy, design: Design, scenario: &Scenario) -> Result<Run> {
     let (steps, trace) = mpsc::channel();
     let unseen = steps.clone();
     let observer = Box::new(move |at, call, observation| {
@@ -96,43 +111,72 @@ async fn run_once(strategy: &Strategy, design: Design, rules: &[Rule]) -> Result
     let mut options = FaultyServiceOptions::default();
     options.reader.submits.push(OperationPattern::parse("POST /tickets")?);
     options.api.design = Some(design);
-    let rules = rule::for_timeout(rules, strategy.timeout());
+    let rules = rule::for_timeout(&scenario.rules, strategy.timeout());
     let service = FaultyService::start(LOOPBACK, &rules, &options, Some(observer)).await?;
     let epoch = unix_time();
     let (gateway, origin) = (&*service.gateway, service.origin.clone());
 
-    let caller = Caller::new(
-        Endpoint::parse("the service's address", &origin)?,
-        demo_input().to_string().into(),
-        HeaderMap::new(),
-    );
-    let counter = CallCounter::default();
-    let mut client = WireClient { caller, gateway, steps, counter, fresh_keys: 0, ledger: None };
-    let ending = run_through_crashes(strategy, &mut client).await;
+    let (endpoint, conduct) = (Endpoint::parse("the service's address", &origin)?, scenario.conduct);
+    let action = RefCell::new(DemoAction::new(conduct.rewords));
+    let shared = WireAction { gateway, steps, conduct, action, open_calls: Cell::new(0) };
+    let copies = (1..=conduct.copies).map(|copy| {
+        let caller = Caller::new(endpoint.clone(), Bytes::new(), HeaderMap::new());
+        WireClient { caller, shared: &shared, copy }.run(strategy)
+    });
+    let endings = future::join_all(copies).await;
     gateway.idle().await;
 
-    let receipt = strategy.action().zip(client.ledger).map(|(action, entry)| {
+    let tickets = service.tickets_written().unwrap_or(0);
+    let ending = worst_ending(endings, tickets).ok_or_else(|| Error::new("the scenario has no client"))?;
+    let done = shared.action.into_inner();
+    let tally = Tally { tickets, calls: done.calls(), outcome: ending.outcome(), job: None };
+    let receipt = strategy.action().zip(done.ledger).map(|(action, entry)| {
         Receipt::new(&Action { origin, ..action.clone() }, &entry.request_id, &ending, epoch)
     });
-    let tally = Tally {
-        tickets: service.tickets_written().unwrap_or(0),
-        calls: client.counter.total(),
-        outcome: ending.outcome(),
-        job: None,
-    };
     Ok(Run { tally, trace: trace.try_iter().collect(), receipt, script: gateway.script() })
+}
+
+/// What the copies of the client share.
+struct WireAction<'g> {
+    gateway: &'g Gateway,
+    steps: Sender<(Micros, Step)>,
+    conduct: Conduct,
+    action: RefCell<DemoAction<String>>,
+    open_calls: Cell<u8>,
 }
 
 struct WireClient<'g> {
     caller: Caller,
-    gateway: &'g Gateway,
-    steps: Sender<(Micros, Step)>,
-    counter: CallCounter,
-    fresh_keys: u16,
-    ledger: Option<Entry<String>>,
+    shared: &'g WireAction<'g>,
+    /// Counted from 1.
+    copy: u8,
 }
 
 impl WireClient<'_> {
+    async fn run(mut self, strategy: &Strategy) -> Ending<String> {
+        let WireAction { gateway, conduct, open_calls, .. } = self.shared;
+        if conduct.copies > 1 {
+            self.sleep(conduct.apart * Micros::from(self.copy - 1)).await;
+            // A call takes no time unless a fault says so. A busy machine must not let this copy overtake one.
+            while open_calls.get() > 0 && gateway.script().fired() == 0 {
+                self.sleep(5 * MILLISECOND).await;
+            }
+            self.tell(Step::CopyStarted(self.copy));
+        }
+        run_through_crashes(strategy, &mut self).await
+    }
+
+    fn tell(&self, step: Step) {
+        if self.shared.conduct.copies > 1 {
+            let _ = self.shared.steps.send((self.now(), Step::TurnOf(self.copy)));
+        }
+        let _ = self.shared.steps.send((self.now(), step));
+    }
+
+    fn phrase(&self) -> Phrasing {
+        self.shared.action.borrow_mut().phrase(|step| self.tell(step))
+    }
+
     /// A crash drops the call, and with it the connection.
     async fn call<T>(
         &mut self,
@@ -141,13 +185,17 @@ impl WireClient<'_> {
         id: Option<&String>,
         send: impl AsyncFnOnce(&mut Caller) -> T,
     ) -> Result<T, Crash> {
-        let call = self.counter.count(kind);
-        self.note(|| Step::sent(call, route, id));
-        tokio::select! {
+        let WireAction { gateway, action, open_calls, .. } = self.shared;
+        let call = action.borrow_mut().count(kind);
+        self.tell(Step::sent(call, route, id));
+        open_calls.update(|open| open + 1);
+        let result = tokio::select! {
             biased;
-            downtime = self.gateway.crash() => Err(Crash { downtime }),
+            downtime = gateway.crash() => Err(Crash { downtime }),
             answer = send(&mut self.caller) => Ok(answer),
-        }
+        };
+        open_calls.update(|open| open - 1);
+        result
     }
 }
 
@@ -162,6 +210,7 @@ impl ClientIo for WireClient<'_> {
         key: Option<&String>,
         timeout: Micros,
     ) -> Result<Answer, Crash> {
+        self.caller.input = json!({"subject": self.phrase().subject()}).to_string().into();
         self.call(CallKind::Submit, route, key, async |caller| caller.submit(route, key, timeout).await).await
     }
 
@@ -179,36 +228,42 @@ impl ClientIo for WireClient<'_> {
         self.call(CallKind::Read, route, Some(id), async |caller| caller.read(route, id, timeout).await).await
     }
 
+    async fn search(&mut self, timeout: Micros) -> Result<Fetched<Option<String>>, Crash> {
+        let subject = self.phrase().subject().to_owned();
+        let search = async |caller: &mut Caller| caller.search(&subject, timeout).await;
+        self.call(CallKind::Read, &Route::SEARCH, Some(&subject), search).await
+    }
+
     fn now(&self) -> Micros {
-        self.gateway.clock().now()
+        self.shared.gateway.clock().now()
     }
 
     async fn sleep(&mut self, span: Micros) {
-        self.gateway.clock().sleep(span).await;
+        self.shared.gateway.clock().sleep(span).await;
     }
 
     async fn stay_down(&mut self, downtime: Micros) {
-        self.gateway.client_left(downtime).await;
+        self.shared.gateway.client_left(downtime).await;
     }
 
     fn key(&mut self, source: KeySource) -> String {
-        DemoKey::make(source, &mut self.fresh_keys).to_string()
+        self.shared.action.borrow_mut().key(source).to_string()
     }
 
     fn random(&self) -> f64 {
-        Dice::new(DEFAULT_SEED, 0).roll(self.counter.total(), Purpose::Jitter)
+        Dice::new(DEFAULT_SEED, 0).roll(self.shared.action.borrow().calls(), Purpose::Jitter)
     }
 
     fn recall(&self) -> Option<Entry<String>> {
-        self.ledger.clone()
+        self.shared.action.borrow().ledger.clone()
     }
 
     fn save(&mut self, entry: &Entry<String>) -> Result<(), Crash> {
-        self.ledger = Some(entry.clone());
+        self.shared.action.borrow_mut().ledger = Some(entry.clone());
         Ok(())
     }
 
     fn note(&mut self, step: impl FnOnce() -> Step) {
-        let _ = self.steps.send((self.now(), step()));
+        self.tell(step());
     }
 }

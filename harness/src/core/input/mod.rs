@@ -12,7 +12,9 @@ mod json;
 mod node;
 pub mod printable;
 mod source;
+mod synonyms;
 mod toml;
+mod toml_help;
 pub mod word;
 
 pub use node::{Member, Node, NodeTable};

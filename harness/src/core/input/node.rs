@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 
 use retrylab_mock_service::Micros;
 
-use super::{Source, Word, duration, word};
+use super::{Source, Word, duration, synonyms, word};
 use crate::core::error::{Error, Result};
 
 #[derive(Debug)]
@@ -150,8 +150,11 @@ impl<'s> Node<'s> {
         let mut seen = vec![false; known.len()];
         for member in table.members {
             let Some(position) = known.iter().position(|key| table.matches(member, key)) else {
-                let what = if table.lenient { "key" } else { "member" };
-                let mut error = word::unknown(what, &member.key, known);
+                let mut error = if table.lenient {
+                    unknown_key(&member.key, known)
+                } else {
+                    word::unknown("member", &member.key, known)
+                };
                 if !self.path.is_empty() {
                     error.message += &format!(" in {}", self.subject());
                 }
@@ -172,6 +175,16 @@ impl<'s> Node<'s> {
         } else {
             format!("`{}`", word::clip(&self.path, 120))
         }
+    }
+}
+
+/// A key that is only a little like one of ours is seldom a slip, and a guess would lead to another setting.
+fn unknown_key(key: &str, known: &[&str]) -> Error {
+    const SURELY_A_SLIP: f64 = 0.65;
+    let error = word::unknown_unless_alike("key", key, known, SURELY_A_SLIP);
+    match synonyms::help(key, known) {
+        Some(help) => error.help(help),
+        None => error,
     }
 }
 

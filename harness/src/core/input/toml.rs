@@ -5,6 +5,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Source;
 use super::node::{Member, Node, NodeValue};
+use super::toml_help::syntax_help;
 use crate::core::error::{Error, Result};
 
 /// The newest `format` of scenario, strategy and mission files.
@@ -58,25 +59,5 @@ impl Source {
             }
         };
         Node { source: self, span, path: path.to_owned(), value }
-    }
-}
-
-fn syntax_help(text: &str, offset: usize) -> &'static str {
-    let line_number = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    let line = text.lines().nth(line_number).unwrap_or_default().trim();
-    if line.contains(['“', '”', '‘', '’']) {
-        "replace the curly quotes with straight ones"
-    } else if line.contains('\u{a0}') {
-        "replace the no-break spaces with ordinary ones"
-    } else if line.starts_with("```") {
-        "remove the Markdown fence"
-    } else if line.starts_with('[') && line.contains(".*") {
-        "put the star in quotes: [expect.\"*\"]"
-    } else if line.contains(['<', '>']) && !line.contains(['"', '\'']) {
-        "write a bound in quotes, as in calls = \"<=3\""
-    } else if line.starts_with('[') {
-        "start each fault with [[fault]], and give every other [table] once"
-    } else {
-        "write each key once, as key = value, with text and durations in double quotes"
     }
 }

@@ -65,8 +65,13 @@ pub fn pick<'a, T>(what: &str, text: &str, choices: impl IntoIterator<Item = (&'
 }
 
 pub fn unknown(what: &str, text: &str, names: &[&str]) -> Error {
+    unknown_unless_alike(what, text, names, 0.5)
+}
+
+/// It suggests only names with this likeness, from 0 to 1, and lists them all if there is none.
+pub(super) fn unknown_unless_alike(what: &str, text: &str, names: &[&str], least: f64) -> Error {
     let text = clip(text, 80);
-    let near = nearest(&text, names);
+    let near = nearest(&text, names, least);
     let help = if near.is_empty() {
         format!("use one of: {}", names.join(", "))
     } else {
@@ -75,7 +80,7 @@ pub fn unknown(what: &str, text: &str, names: &[&str]) -> Error {
     Error::new(format!("unknown {what} `{text}`")).help(help)
 }
 
-fn nearest<'a>(text: &str, names: &[&'a str]) -> Vec<&'a str> {
+fn nearest<'a>(text: &str, names: &[&'a str], least: f64) -> Vec<&'a str> {
     let text = fold(text);
     let likeness = |name: &str| {
         let name = fold(name);
@@ -91,7 +96,7 @@ fn nearest<'a>(text: &str, names: &[&'a str]) -> Vec<&'a str> {
     };
     let mut scored: Vec<(f64, &str)> = names.iter().map(|name| (likeness(name), *name)).collect();
     scored.sort_by(|left, right| right.0.total_cmp(&left.0));
-    let floor = scored.first().map_or(0.0, |(best, _)| best - 0.15).max(0.5);
+    let floor = scored.first().map_or(0.0, |(best, _)| best - 0.15).max(least);
     scored.into_iter().take_while(|(score, _)| *score >= floor).take(3).map(|(_, name)| name).collect()
 }
 

@@ -10,6 +10,7 @@
 //! 0 tickets, the client reports success  ->  false-success
 //! ```
 
+pub mod conduct;
 pub mod diff;
 pub mod harm;
 pub mod outcome;

@@ -84,6 +84,8 @@ impl Tally {
 pub enum Reason {
     TrustedReply,
     TrustedStatus,
+    FoundBySearch,
+    SearchFailed,
     FinalError,
     UnansweredAndNotRetried,
     LastAttemptFailed,
@@ -106,7 +108,7 @@ impl Reason {
     pub fn outcome(self) -> Outcome {
         match self {
             Self::EvidenceMatched => Outcome::Verified,
-            Self::TrustedReply | Self::TrustedStatus => Outcome::Reported,
+            Self::TrustedReply | Self::TrustedStatus | Self::FoundBySearch => Outcome::Reported,
             Self::FinalError | Self::LastAttemptFailed | Self::SilenceTakenAsFailure | Self::StatusFailed => {
                 Outcome::Failed
             }
@@ -116,6 +118,7 @@ impl Reason {
             | Self::LastAttemptUnanswered
             | Self::ErrorsProveNothing
             | Self::OutOfBudget
+            | Self::SearchFailed
             | Self::NeverConfirmed
             | Self::AskedToComeBack
             | Self::WindowClosed
@@ -129,6 +132,8 @@ impl Reason {
         match self {
             Self::TrustedReply => "the reply was taken on trust",
             Self::TrustedStatus => "the status was taken on trust",
+            Self::FoundBySearch => "a ticket with its subject was taken for its own",
+            Self::SearchFailed => "the search failed, so it did not retry",
             Self::FinalError => "this error is not one to retry",
             Self::UnansweredAndNotRetried => "an unanswered call is not retried",
             Self::LastAttemptFailed => "the last attempt got an error",

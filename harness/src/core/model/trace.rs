@@ -38,7 +38,15 @@ pub enum Step {
     /// A ticket was read back, and these parts of it were found to be as they should.
     GotMatch(Matched),
     GotMismatch(Mismatch),
+    /// A search by subject found this ticket, or none.
+    GotSearchResult(Option<String>),
     Waited(Micros, Before),
+    /// From here on, the client asks for its ticket under this subject.
+    Reworded(&'static str),
+    /// One of several copies of the client began the action. They are counted from 1.
+    CopyStarted(u8),
+    /// The client's steps from here on are those of this copy.
+    TurnOf(u8),
     Saved {
         request_id: String,
     },
@@ -157,6 +165,8 @@ pub enum NoAnswer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Before {
     Attempt,
+    /// The next attempt of this retry loop around the innermost one, which is layer 1.
+    Layer(u8),
     Check,
     Resubmit,
 }

@@ -4,7 +4,7 @@ use retrylab_mock_service::delivery::{Delivery, Handled, Handler, Next};
 use retrylab_mock_service::{Event, Fate, Micros, Reply, Service};
 
 use super::message::{CallResult, Received, SentCall, SimReply, WriteChange};
-use super::{ClientId, Mailbox, SimKey};
+use super::{ClientId, Mailbox, SimKey, SimSubject};
 use crate::core::model::trace::{Answer, NoAnswer, Step};
 use crate::core::strategy::restart::Crash;
 
@@ -23,7 +23,7 @@ pub(super) struct CallInFlight {
     pub writes: WriteChange,
     delivery: Delivery,
     /// The server's work, while it is waiting between two steps.
-    handler: Option<Handler<SimKey, ()>>,
+    handler: Option<Handler<SimKey, SimSubject>>,
     reply: Option<SimReply>,
 }
 
@@ -41,7 +41,7 @@ impl CallInFlight {
 
     /// Takes every step of the call that is due now.
     #[inline]
-    pub fn advance(&mut self, service: &mut Service<SimKey, ()>, mailbox: &Mailbox) -> Advanced {
+    pub fn advance(&mut self, service: &mut Service<SimKey, SimSubject>, mailbox: &Mailbox) -> Advanced {
         if let Some(handler) = self.handler.take()
             && let Some(wait) = self.serve(handler, service, mailbox)
         {
@@ -64,7 +64,7 @@ impl CallInFlight {
 
     /// Takes two copies in, and then finishes them in the same order. No time passes.
     #[cold]
-    fn serve_both(&mut self, service: &mut Service<SimKey, ()>, mailbox: &Mailbox) {
+    fn serve_both(&mut self, service: &mut Service<SimKey, SimSubject>, mailbox: &Mailbox) {
         let taken_in = [(); 2].map(|()| {
             self.serve(Handler::new(self.sent.request), service, mailbox);
             (self.handler.take(), self.reply.take())
@@ -82,8 +82,8 @@ impl CallInFlight {
     #[inline(always)]
     fn serve(
         &mut self,
-        handler: Handler<SimKey, ()>,
-        service: &mut Service<SimKey, ()>,
+        handler: Handler<SimKey, SimSubject>,
+        service: &mut Service<SimKey, SimSubject>,
         mailbox: &Mailbox,
     ) -> Option<Micros> {
         let log = |event| {

@@ -1,55 +1,66 @@
 //! The simulated [`ClientIo`]. It numbers each call, gives it its plan, and hands it to the world.
 
-use retrylab_mock_service::{Call, CallCounter, CallKind, Micros, Reply};
+use std::cell::RefCell;
+
+use retrylab_mock_service::{Call, CallKind, Micros, Reply};
 
 use super::ids::SimTicket;
 use super::message::{CallResult, Received, SentCall, WriteChange};
-use super::{Faults, Mailbox, SimId, SimKey};
+use super::{Faults, Mailbox, SimId, SimKey, SimSubject};
+use crate::core::model::conduct::Phrasing;
 use crate::core::model::profile::Route;
 use crate::core::model::random::{Dice, Purpose};
 use crate::core::model::trace::{Answer, Step};
 use crate::core::strategy::restart::Crash;
-use crate::core::strategy::{ClientIo, DemoKey, Entry, Fetched, KeySource, Status};
+use crate::core::strategy::{ClientIo, DemoAction, Entry, Fetched, KeySource, Status};
 
+/// The client of one action. A strategy runs on a reference to it, so that several copies can share it.
 pub struct SimClient<'m, F> {
     mailbox: &'m Mailbox,
     /// The number of its action, which keeps its keys apart from those of other clients.
-    action: u32,
+    number: u32,
     dice: Dice,
-    pub faults: F,
-    counter: CallCounter,
-    fresh_keys: u16,
-    ledger: Option<Entry<SimId>>,
+    pub faults: RefCell<F>,
+    action: RefCell<DemoAction<SimId>>,
 }
 
 impl<'m, F: Faults> SimClient<'m, F> {
-    pub fn new(mailbox: &'m Mailbox, action: u32, dice: Dice, faults: F) -> Self {
-        Self { mailbox, action, dice, faults, counter: CallCounter::default(), fresh_keys: 0, ledger: None }
+    pub fn new(mailbox: &'m Mailbox, number: u32, dice: Dice, faults: F) -> Self {
+        Self { mailbox, number, dice, faults: faults.into(), action: DemoAction::new(false).into() }
+    }
+
+    pub(super) fn rewording(self, rewords: bool) -> Self {
+        Self { action: DemoAction::new(rewords).into(), ..self }
     }
 
     pub fn calls(&self) -> u64 {
-        self.counter.total()
+        self.action.borrow().calls()
+    }
+
+    fn phrase(&self) -> Phrasing {
+        self.action.borrow_mut().phrase(|step| self.mailbox.note(|| step))
     }
 
     /// Hands a call to the world. Await [`Mailbox::result`] next.
     #[inline(always)]
     fn send(
-        &mut self,
+        &self,
         kind: CallKind,
         route: &Route,
-        id: Option<&SimId>,
-        request: Call<SimKey, ()>,
+        id: Option<&impl ToString>,
+        request: Call<SimKey, SimSubject>,
         timeout: Micros,
     ) {
-        let call = self.counter.count(kind);
-        self.note(|| Step::sent(call, route, id));
-        let served_at = match kind {
-            CallKind::Submit => "/tickets",
-            CallKind::Status => "/requests/",
-            CallKind::Read => "/tickets/",
+        let call = self.action.borrow_mut().count(kind);
+        self.mailbox.note(|| Step::sent(call, route, id));
+        let is_served = match request {
+            Call::Submit(..) => route.is("/tickets"),
+            Call::Status(_) => route.is("/requests/"),
+            Call::Read(_) => route.is("/tickets/"),
+            _ => *route == Route::SEARCH,
         };
-        if route.is(served_at) {
-            let plan = self.faults.plan(call);
+        if is_served {
+            let plan = self.faults.borrow_mut().plan(call);
             self.mailbox.send(SentCall { id: call, request, plan, deadline: self.now() + timeout });
         } else {
             // A user's profile may name a path that the service does not have.
@@ -59,17 +70,18 @@ impl<'m, F: Faults> SimClient<'m, F> {
     }
 }
 
-impl<F: Faults> ClientIo for SimClient<'_, F> {
+impl<F: Faults> ClientIo for &SimClient<'_, F> {
     type Id = SimId;
     type Resource = SimTicket;
     type Halt = Crash;
 
     async fn submit(&mut self, route: &Route, id: Option<&SimId>, timeout: Micros) -> Result<Answer, Crash> {
         let key = id.map(|id| id.key());
-        self.send(CallKind::Submit, route, id, Call::Submit(key, ()), timeout);
+        let subject = SimSubject::new(self.number, self.phrase());
+        self.send(CallKind::Submit, route, id, Call::Submit(key, subject), timeout);
         let sent_at = self.now();
         let result = self.mailbox.result().await;
-        self.faults.submitted(key, sent_at, result.writes);
+        self.faults.borrow_mut().submitted(key, sent_at, result.writes);
         answer(result.received)
     }
 
@@ -102,6 +114,18 @@ impl<F: Faults> ClientIo for SimClient<'_, F> {
         }
     }
 
+    async fn search(&mut self, timeout: Micros) -> Result<Fetched<Option<SimId>>, Crash> {
+        let phrasing = self.phrase();
+        let request = Call::Search(SimSubject::new(self.number, phrasing).code());
+        self.send(CallKind::Read, &Route::SEARCH, Some(&phrasing.subject()), request, timeout);
+        match self.mailbox.result().await.received {
+            Received::Reply(Reply::Searched(found)) => {
+                Ok(Fetched::Document(found.map(|ticket| SimId::Ticket(ticket.id))))
+            }
+            other => Ok(Fetched::Other(answer(other)?)),
+        }
+    }
+
     fn now(&self) -> Micros {
         self.mailbox.now.get()
     }
@@ -111,7 +135,7 @@ impl<F: Faults> ClientIo for SimClient<'_, F> {
     }
 
     fn key(&mut self, source: KeySource) -> SimId {
-        SimId::Request(SimKey { action: self.action, key: DemoKey::make(source, &mut self.fresh_keys) })
+        SimId::Request(SimKey { action: self.number, key: self.action.borrow_mut().key(source) })
     }
 
     fn random(&self) -> f64 {
@@ -119,11 +143,11 @@ impl<F: Faults> ClientIo for SimClient<'_, F> {
     }
 
     fn recall(&self) -> Option<Entry<SimId>> {
-        self.ledger.clone()
+        self.action.borrow().ledger.clone()
     }
 
     fn save(&mut self, entry: &Entry<SimId>) -> Result<(), Crash> {
-        self.ledger = Some(entry.clone());
+        self.action.borrow_mut().ledger = Some(entry.clone());
         Ok(())
     }
 

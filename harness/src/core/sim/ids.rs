@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 
-use retrylab_mock_service::{Key, Ticket, TicketId};
+use retrylab_mock_service::{Input, Key, Ticket, TicketId};
 use serde_json::Value;
 
-use crate::core::model::profile::{DEMO_SUBJECT, Resource};
+use crate::core::model::conduct::Phrasing;
+use crate::core::model::profile::Resource;
 use crate::core::strategy::DemoKey;
 
 /// A number by which the owner of the clients' futures tells them apart.
@@ -21,6 +22,7 @@ impl Key for SimKey {
     fn hash_code(&self) -> u64 {
         let serial = match self.key {
             DemoKey::Fresh(serial) | DemoKey::Numbered(serial) => serial,
+            DemoKey::Content(phrasing) => phrasing as u16,
             DemoKey::Intent | DemoKey::Stranger => 0,
         };
         // Actions that follow each other get buckets that do too, so the lab walks through the key
@@ -58,7 +60,31 @@ impl Display for SimId {
     }
 }
 
-pub type SimTicket = Ticket<SimKey, ()>;
+/// What a submit asks for. Each action has a subject of its own, and the lowest bit says how it is worded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SimSubject(u32);
+
+impl SimSubject {
+    pub(super) fn new(action: u32, phrasing: Phrasing) -> Self {
+        Self(action << 1 | phrasing as u32)
+    }
+
+    pub(super) fn code(self) -> u64 {
+        self.0.into()
+    }
+
+    fn text(self) -> &'static str {
+        if self.0 & 1 == 0 { Phrasing::First.subject() } else { Phrasing::Reworded.subject() }
+    }
+}
+
+impl Input for SimSubject {
+    fn search_code(&self) -> Option<u64> {
+        Some(self.code())
+    }
+}
+
+pub type SimTicket = Ticket<SimKey, SimSubject>;
 
 fn id_at(ticket: &SimTicket, pointer: &str) -> Option<SimId> {
     match pointer {
@@ -76,7 +102,7 @@ impl Resource<SimId> for SimTicket {
     fn has_text(&self, pointer: &str, text: &str) -> bool {
         match pointer {
             "/status" => text == "open",
-            "/subject" => text == DEMO_SUBJECT,
+            "/subject" => text == self.input.text(),
             _ => id_at(self, pointer).is_some_and(|id| id.to_string() == text),
         }
     }

@@ -2,17 +2,17 @@
 
 use retrylab_mock_service::{Call, CallId, Micros, Plan, Reply};
 
-use super::SimKey;
+use super::{SimKey, SimSubject};
 use crate::core::model::trace::Answer;
 use crate::core::strategy::restart::Crash;
 
-pub(super) type SimReply = Reply<SimKey, ()>;
+pub(super) type SimReply = Reply<SimKey, SimSubject>;
 
 /// A call as its client hands it over.
 #[derive(Clone, Copy)]
 pub(super) struct SentCall {
     pub id: CallId,
-    pub request: Call<SimKey, ()>,
+    pub request: Call<SimKey, SimSubject>,
     pub plan: Plan,
     /// When the client stops waiting. A reply that is due at this very time is too late.
     pub deadline: Micros,

@@ -26,15 +26,17 @@ use std::pin::pin;
 
 pub use client::SimClient;
 pub use faults::Faults;
-pub use ids::{ClientId, SimId, SimKey};
+pub use ids::{ClientId, SimId, SimKey, SimSubject};
 pub use mailbox::Mailbox;
 pub use message::WriteChange;
 use retrylab_mock_service::{Micros, SECOND};
 pub use workers::{Capacity, Demand};
 pub use world::{Stalled, World};
 
+use crate::core::model::conduct::{Conduct, worst_ending};
 use crate::core::model::outcome::{Ending, Tally};
 use crate::core::model::random::{DEFAULT_SEED, Dice};
+use crate::core::model::trace::Step;
 use crate::core::strategy::restart::run_through_crashes;
 use crate::core::strategy::{Behaviour, ClientIo};
 
@@ -50,6 +52,18 @@ pub struct Finished<F> {
     pub faults: F,
 }
 
+impl<F: Faults> Finished<F> {
+    fn new(world: &World<'_>, client: SimClient<'_, F>, ending: Ending<SimId>) -> Self {
+        let tickets = world.service().tickets_written();
+        Self {
+            tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome(), job: None },
+            ending,
+            request_id: (&client).recall().map(|entry| entry.request_id),
+            faults: client.faults.into_inner(),
+        }
+    }
+}
+
 /// Runs one client alone in `world`, from time zero until all late work has landed.
 pub fn run<F: Faults>(
     world: &mut World<'_>,
@@ -57,8 +71,9 @@ pub fn run<F: Faults>(
     faults: F,
 ) -> Result<Finished<F>, Stalled> {
     world.reset();
-    let mut client = SimClient::new(world.mailbox(), 0, Dice::new(DEFAULT_SEED, 0), faults);
+    let client = SimClient::new(world.mailbox(), 0, Dice::new(DEFAULT_SEED, 0), faults);
     let ending = {
+        let mut client = &client;
         let mut future = pin!(run_through_crashes(behaviour, &mut client));
         loop {
             if let Some(ending) = world.resume(0, future.as_mut())? {
@@ -68,11 +83,39 @@ pub fn run<F: Faults>(
         }
     };
     world.finish_remaining_calls();
-    let tickets = world.service().tickets_written();
-    Ok(Finished {
-        tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome(), job: None },
-        ending,
-        request_id: client.recall().map(|entry| entry.request_id),
-        faults: client.faults,
-    })
+    Ok(Finished::new(world, client, ending))
+}
+
+/// The same for a client that may start more than once, or reword its request.
+pub fn run_with<F: Faults>(
+    conduct: Conduct,
+    world: &mut World<'_>,
+    behaviour: &impl Behaviour,
+    faults: F,
+) -> Result<Finished<F>, Stalled> {
+    world.reset();
+    let mailbox = world.mailbox();
+    let client = SimClient::new(mailbox, 0, Dice::new(DEFAULT_SEED, 0), faults).rewording(conduct.rewords);
+    let mut copies = Vec::new();
+    for index in 0..conduct.copies {
+        world.wake_after(conduct.apart * Micros::from(index), index.into());
+        let mut client = &client;
+        copies.push(Box::pin(async move {
+            if conduct.copies > 1 {
+                client.note(|| Step::CopyStarted(index + 1));
+            }
+            run_through_crashes(behaviour, &mut client).await
+        }));
+    }
+    let mut endings = vec![None; copies.len()];
+    while let Some(index) = world.next_client() {
+        if conduct.copies > 1 {
+            mailbox.note(|| Step::TurnOf(index as u8 + 1));
+        }
+        endings[index as usize] = world.resume(index, copies[index as usize].as_mut())?;
+    }
+    drop(copies);
+    let endings: Vec<_> = endings.into_iter().collect::<Option<_>>().ok_or(Stalled)?;
+    let ending = worst_ending(endings, world.service().tickets_written()).ok_or(Stalled)?;
+    Ok(Finished::new(world, client, ending))
 }

@@ -12,7 +12,7 @@ use super::call::{Advanced, CallInFlight};
 use super::mailbox::WaitingFor;
 use super::message::{CallResult, Received, SentCall, WriteChange};
 use super::workers::{Capacity, Demand, QueuedWrite, Workers};
-use super::{ClientId, Mailbox, SimKey};
+use super::{ClientId, Mailbox, SimKey, SimSubject};
 use crate::core::error::Error;
 use crate::core::model::trace::{Answer, NoAnswer};
 
@@ -47,7 +47,7 @@ enum Due {
 /// [`next_client`](Self::next_client) and resume the client that it names, until it names none.
 pub struct World<'m> {
     mailbox: &'m Mailbox,
-    service: Service<SimKey, ()>,
+    service: Service<SimKey, SimSubject>,
     calls: Slab<CallInFlight>,
     agenda: Agenda<Due>,
     /// Without them, every write starts on its arrival.
@@ -91,7 +91,7 @@ impl<'m> World<'m> {
         self.mailbox
     }
 
-    pub fn service(&self) -> &Service<SimKey, ()> {
+    pub fn service(&self) -> &Service<SimKey, SimSubject> {
         &self.service
     }
 

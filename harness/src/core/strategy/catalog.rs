@@ -27,6 +27,8 @@ impl Catalog {
             others::guardrail(approval),
             others::breaker(approval),
             others::verified_retry(action),
+            others::search_first(),
+            others::content_key(),
         ];
         Self { built_in, action: action.clone(), approval }
     }
@@ -44,6 +46,7 @@ impl Catalog {
             KeyScope::Numbered => others::numbered_key(),
             KeyScope::PerCall => idempotent::strategy(),
             KeyScope::Intent => others::intent_key(),
+            KeyScope::Content => others::content_key(),
         }
     }
 

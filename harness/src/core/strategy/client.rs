@@ -88,6 +88,23 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
         }
     }
 
+    /// Asks whether a ticket has the subject that it is about to submit. `None` if the reply does not say.
+    pub async fn search(&mut self, timeout: Micros) -> Result<Option<bool>, Io::Halt> {
+        let Some(passage) = self.pass_breaker() else { return Ok(None) };
+        let fetched = self.io.search(timeout).await?;
+        self.record_in_breaker(passage, fetched.answer());
+        match fetched {
+            Fetched::Document(found) => {
+                self.io.note(|| Step::GotSearchResult(found.as_ref().map(ToString::to_string)));
+                Ok(Some(found.is_some()))
+            }
+            Fetched::Other(answer) => {
+                self.note_answer(answer, timeout);
+                Ok(None)
+            }
+        }
+    }
+
     /// The idempotency key for an attempt. `held` is the key that the client has already, if any.
     /// A strategy whose scope is `None` asks for no key.
     pub fn key(&mut self, scope: KeyScope, attempt: u16, held: Option<Io::Id>) -> Io::Id {
@@ -95,6 +112,7 @@ impl<'a, Io: ClientIo> Client<'a, Io> {
             (KeyScope::PerCall, Some(held)) => held,
             (KeyScope::Numbered, _) => self.io.key(KeySource::Numbered(attempt)),
             (KeyScope::Intent, _) => self.io.key(KeySource::Intent),
+            (KeyScope::Content, _) => self.io.key(KeySource::Content),
             _ => self.io.key(KeySource::Fresh),
         }
     }

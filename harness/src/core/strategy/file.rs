@@ -17,6 +17,8 @@ const KEYS: &[&str] = &[
     "save_key",
     "retention",
     "attempts",
+    "layers",
+    "search_first",
     "timeout",
     "backoff",
     "max_backoff",
@@ -75,12 +77,15 @@ pub(super) fn read(source: &Source, taken: &[&str], action: &Action, approval: A
 
 fn policy(file: NodeTable<'_, '_>, approval: Approval) -> Result<Policy> {
     let count = |node: &Node<'_>| Ok(node.whole(1..=Policy::MAX_ATTEMPTS.into())? as u16);
+    let layers = |node: &Node<'_>| Ok(node.whole(1..=Policy::MAX_LAYERS.into())? as u8);
     let default = Policy::new(KeyScope::PerCall);
     let mut policy = Policy {
         key: file.optional("key", Node::word)?.unwrap_or(default.key),
         saves_key: file.optional("save_key", Node::flag)?.unwrap_or(default.saves_key),
         retention: file.optional("retention", positive_duration)?.unwrap_or(default.retention),
         attempts: file.optional("attempts", count)?.unwrap_or(default.attempts),
+        layers: file.optional("layers", layers)?.unwrap_or(default.layers),
+        searches: file.optional("search_first", Node::flag)?.unwrap_or(default.searches),
         timeout: file.optional("timeout", positive_duration)?.unwrap_or(default.timeout),
         backoff: Backoff {
             base: file.optional("backoff", Node::duration)?.unwrap_or(default.backoff.base),
@@ -99,6 +104,9 @@ fn policy(file: NodeTable<'_, '_>, approval: Approval) -> Result<Policy> {
         for condition in conditions.one_or_many() {
             condition.parsed(|text| retry_on(text, &mut policy))?;
         }
+    }
+    if let Some(layers) = file.get("layers") {
+        policy.check_size().map_err(|error| layers.locate(error))?;
     }
     Ok(policy)
 }
@@ -128,7 +136,7 @@ fn refuse_unused_keys(file: NodeTable<'_, '_>, policy: &Policy, checks: u64, rea
     }
     let no_record =
         "a client that checks submits again only when the service has no record; remove one of the two";
-    for key in ["retry_on", "breaker", "side_effects"] {
+    for key in ["retry_on", "breaker", "side_effects", "layers", "search_first"] {
         refuse(key, "does not go with `checks`", no_record)?;
     }
     if policy.out_of_attempts != OutOfAttempts::Unknown {
@@ -173,6 +181,12 @@ fn summary(policy: &Policy, checks: u64, reads_back: bool) -> String {
         count(policy.attempts.into(), "attempt"),
         format!("{} timeout", duration::show(policy.timeout)),
     ];
+    if policy.layers > 1 {
+        parts.push(count(policy.layers.into(), "layer"));
+    }
+    if policy.searches {
+        parts.push("searches first".to_owned());
+    }
     if policy.side_effects == Some(SideEffects::NonIdempotentMutating) {
         parts.push("guardrail".to_owned());
     } else if let Some(failures) = policy.breaker {

@@ -42,6 +42,9 @@ pub trait ClientIo {
         timeout: Micros,
     ) -> Result<Fetched<Self::Resource>, Self::Halt>;
 
+    /// Asks for a ticket that has the subject of the next submit.
+    async fn search(&mut self, timeout: Micros) -> Result<Fetched<Option<Self::Id>>, Self::Halt>;
+
     fn now(&self) -> Micros;
 
     async fn sleep(&mut self, span: Micros);

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use crate::core::input::words;
+use crate::core::model::conduct::Phrasing;
 
 words! {
     /// Which submits share an idempotency key.
@@ -12,6 +13,7 @@ words! {
         Numbered = "numbered",
         PerCall = "per-call",
         Intent = "intent",
+        Content = "content",
     }
 }
 
@@ -24,6 +26,8 @@ pub enum KeySource {
     Numbered(u16),
     /// The order alone.
     Intent,
+    /// A hash of the request.
+    Content,
 }
 
 /// A key of the demo client. It is no string, so that the lab can keep millions of them.
@@ -32,22 +36,9 @@ pub enum DemoKey {
     Fresh(u16),
     Numbered(u16),
     Intent,
+    Content(Phrasing),
     /// The key of some other client's request.
     Stranger,
-}
-
-impl DemoKey {
-    /// `fresh_keys` counts the fresh keys made so far, across restarts.
-    pub fn make(source: KeySource, fresh_keys: &mut u16) -> Self {
-        match source {
-            KeySource::Fresh => {
-                *fresh_keys += 1;
-                Self::Fresh(*fresh_keys)
-            }
-            KeySource::Numbered(attempt) => Self::Numbered(attempt),
-            KeySource::Intent => Self::Intent,
-        }
-    }
 }
 
 impl Display for DemoKey {
@@ -56,7 +47,13 @@ impl Display for DemoKey {
             Self::Fresh(serial) => write!(out, "demo-request-{serial:04}"),
             Self::Numbered(attempt) => write!(out, "order-42-try-{attempt}"),
             Self::Intent => out.write_str("order-42-ticket"),
+            Self::Content(phrasing) => write!(out, "hash-{:08x}", fnv1a(phrasing.subject())),
             Self::Stranger => out.write_str("another-request"),
         }
     }
+}
+
+/// The key stands in snapshots, and a library's hash may change between versions.
+fn fnv1a(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }

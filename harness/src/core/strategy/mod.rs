@@ -6,7 +6,7 @@
 //! | [`idempotent`] | asks again under the same key, and gets the first ticket back |
 //! | [`agentic`] | never asks again, but looks the request up and reads the ticket back |
 //!
-//! The first two share the loop in [`retry`]. [`others`] has the six further built-in strategies.
+//! The first two share the loop in [`retry`]. [`others`] has the eight further built-in strategies.
 //!
 //! A strategy has no socket, no clock and no terminal. It sees only a [`Client`], so the same code
 //! runs in the simulator and over real HTTP.
@@ -18,6 +18,7 @@ mod idempotent;
 mod approval;
 mod catalog;
 mod client;
+mod demo;
 mod file;
 mod fleet;
 mod io;
@@ -33,6 +34,7 @@ pub use agentic::Agentic;
 pub use approval::Approval;
 pub use catalog::Catalog;
 pub use client::Client;
+pub use demo::DemoAction;
 pub use fleet::{Fleet, RetryBudget, SharedBreaker};
 pub use io::{ClientIo, Entry, Fetched, Status};
 pub use key::{DemoKey, KeyScope, KeySource};
@@ -122,6 +124,14 @@ impl Strategy {
         match &self.algorithm {
             Algorithm::Agentic(agentic) if agentic.reads_back => Some(&agentic.action),
             _ => None,
+        }
+    }
+
+    /// The settings of its retry loop, unless it checks instead.
+    pub fn policy(&self) -> Option<&Policy> {
+        match &self.algorithm {
+            Algorithm::Retry(policy) => Some(policy),
+            Algorithm::Agentic(_) => None,
         }
     }
 

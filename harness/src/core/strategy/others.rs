@@ -1,5 +1,5 @@
-//! The six further built-in strategies. Five put a piece of common advice to the test, and the last
-//! is our own answer to the request that `agentic` leaves unwritten.
+//! The eight further built-in strategies. Seven put a piece of common advice to the test, and
+//! `verified-retry` is our own answer to the request that `agentic` leaves unwritten.
 
 use super::{Agentic, Algorithm, Approval, KeyScope, Policy, SideEffects, Strategy};
 use crate::core::model::profile::Action;
@@ -61,5 +61,25 @@ pub(super) fn verified_retry(action: &Action) -> Strategy {
         "Verified retry",
         "agentic, but submits again if there is no record",
         Algorithm::Agentic(Box::new(Agentic { max_submits: 3, ..Agentic::new(action.clone()) })),
+    )
+}
+
+/// A search sees only what has been written, so it misses a write that is still on its way.
+pub(super) fn search_first() -> Strategy {
+    Strategy::new(
+        "search-first",
+        "Search first",
+        "no key, but a search for its subject before each retry",
+        Algorithm::Retry(Policy { searches: true, ..Policy::new(KeyScope::None) }),
+    )
+}
+
+/// It needs no memory, as an intent key needs none. But other words for the same thing get another key.
+pub(super) fn content_key() -> Strategy {
+    Strategy::new(
+        "content-key",
+        "Content key",
+        "a key that is a hash of the request",
+        Algorithm::Retry(Policy::new(KeyScope::Content)),
     )
 }

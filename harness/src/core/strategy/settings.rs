@@ -25,6 +25,8 @@ fn retry_settings(policy: &Policy) -> Vec<String> {
         retention,
         out_of_attempts,
         attempts,
+        layers,
+        searches,
         timeout,
         backoff,
         retry_unanswered,
@@ -41,6 +43,13 @@ fn retry_settings(policy: &Policy) -> Vec<String> {
     lines.extend(backoff_settings(backoff));
     lines.push(format!("retry_on = [{}]", conditions(*retry_unanswered, retry_statuses).join(", ")));
     lines.push(format!("out_of_attempts = \"{out_of_attempts}\""));
+    // These two stand only where they are used, so that the snapshots from before them still match.
+    if *layers > 1 {
+        lines.push(format!("layers = {layers}"));
+    }
+    if *searches {
+        lines.push("search_first = true".to_owned());
+    }
     lines.extend(breaker.map(|failures| format!("breaker = {failures}")));
     lines.extend(side_effects.map(|class| format!("side_effects = \"{class}\"")));
     lines

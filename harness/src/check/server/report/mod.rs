@@ -308,6 +308,7 @@ impl ServerReport {
             tone: tone(grade),
             lines: story_lines(&probed.story),
             receipt: None,
+            receipt_heading: "Receipt",
             notes,
         }
     }

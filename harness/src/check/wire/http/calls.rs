@@ -1,4 +1,4 @@
-//! Makes a strategy's three calls, submit, status and read, as HTTP requests.
+//! Makes a strategy's calls, which are submit, status, read and search, as HTTP requests.
 
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,8 @@ const MAX_IDLE: Duration = Duration::from_millis(100);
 
 pub struct Caller {
     origin: Endpoint,
-    input: Bytes,
+    /// The body of a submit.
+    pub input: Bytes,
     headers: HeaderMap,
     /// Opened ahead of the next call.
     ready: Option<(Connection, Instant)>,
@@ -73,6 +74,17 @@ impl Caller {
         match serde_json::from_slice(reply.body()) {
             Ok(document) if reply.status() == 200 => Fetched::Document(document),
             _ => Fetched::Other(answer(&reply)),
+        }
+    }
+
+    /// The ID of a ticket that has this subject, if there is one.
+    pub async fn search(&mut self, subject: &str, timeout: Micros) -> Fetched<Option<String>> {
+        match self.read(&Route::SEARCH, subject, timeout).await {
+            Fetched::Document(Value::Array(found)) => {
+                Fetched::Document(found.first().and_then(|ticket| ticket["id"].as_str()).map(str::to_owned))
+            }
+            Fetched::Document(_) => Fetched::Other(Answer::status(200)),
+            Fetched::Other(answer) => Fetched::Other(answer),
         }
     }
 

@@ -26,6 +26,9 @@ pub struct Receipt {
     pub reason: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<ReceiptEvidence>,
+    /// Its origin was never called, and its time is virtual. Reports say so beside it, as it is no member.
+    #[serde(skip)]
+    pub is_simulated: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -67,6 +70,11 @@ impl Receipt {
             resource_id: evidence.as_ref().map(|evidence| evidence.resource_id.clone()),
             reason: ending.reason.text(),
             evidence,
+            is_simulated: false,
         }
+    }
+
+    pub fn heading(&self) -> &'static str {
+        if self.is_simulated { "Receipt (simulated)" } else { "Receipt" }
     }
 }

@@ -16,6 +16,9 @@ pub struct Route {
 }
 
 impl Route {
+    /// The ticket service's search, which takes a subject in place of an ID. It is no part of the profile.
+    pub const SEARCH: Self = Self::fixed("/tickets/search?subject=");
+
     pub const fn fixed(before: &'static str) -> Self {
         Self { before: Cow::Borrowed(before), after: Cow::Borrowed("") }
     }

@@ -32,6 +32,7 @@ pub struct Card {
     pub tone: Tone,
     pub lines: Vec<Line>,
     pub receipt: Option<Value>,
+    pub receipt_heading: &'static str,
     pub notes: Document,
 }
 

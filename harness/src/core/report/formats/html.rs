@@ -122,17 +122,17 @@ fn card(card: &Card) -> Markup {
                         }
                     }
                 }
-                @if let Some(content) = &card.receipt { (receipt(content)) }
+                @if let Some(content) = &card.receipt { (receipt(card.receipt_heading, content)) }
             }
         }
     }
 }
 
-fn receipt(receipt: &Value) -> Markup {
+fn receipt(heading: &str, receipt: &Value) -> Markup {
     let text = format!("{receipt:#}\n");
     html! {
         details.receipt.ending open {
-            summary { "Receipt" }
+            summary { (heading) }
             pre tabindex="0" { (text) }
             a.button download="receipt.json" href={ "data:application/json," (utf8_percent_encode(&text, NON_ALPHANUMERIC)) } { "Download receipt" }
         }

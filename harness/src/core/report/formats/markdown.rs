@@ -35,7 +35,7 @@ fn block(block: &Block, hides_times: bool) -> Option<String> {
             )
         }
         Block::Receipt(receipt) => {
-            folded("Receipt", &fenced("json", &format!("{:#}", serde_json::json!(receipt))))
+            folded(receipt.heading(), &fenced("json", &format!("{:#}", serde_json::json!(receipt))))
         }
     })
 }

@@ -141,7 +141,7 @@ fn after_margin(margin: String, line: &Line) -> String {
 }
 
 fn receipt(receipt: &Receipt) -> String {
-    let mut text = format!("  {BOLD}Receipt{BOLD:#}\n");
+    let mut text = format!("  {BOLD}{}{BOLD:#}\n", receipt.heading());
     for (member, value) in receipt_members(receipt) {
         text += &wrapped(&value, &format!("    {member:<13}"), &" ".repeat(17));
     }

@@ -18,6 +18,10 @@ pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
     let mut lines = Vec::new();
     for (index, (at, step)) in trace.iter().enumerate() {
         let line = narrator.narrate(*at, step);
+        // Each line of a copy says whose it is, so a change of turn needs none.
+        if matches!(step, Step::TurnOf(_)) {
+            continue;
+        }
         // The arrow of a request that the network stops, holds or doubles ends at the network.
         lines.push(match (step, trace.get(index + 1)) {
             (
@@ -84,6 +88,8 @@ pub struct Narrator {
     error_injected: bool,
     /// The latest call was to an MCP tool, whose client sees a result or an error and no status.
     calls_a_tool: bool,
+    /// Whose turn it is, if the client has several copies.
+    copy: Option<u8>,
 }
 
 impl Narrator {
@@ -170,9 +176,30 @@ impl Narrator {
                 self.reply("200 no match", format!("Got 200, but {pointer} is not {wanted}"))
                     .tone(Tone::Warning)
             }
+            Step::GotSearchResult(Some(id)) => {
+                let id = clip(id, 200);
+                self.reply(format!("200 found {id}"), format!("Got 200: {id} has that subject"))
+            }
+            Step::GotSearchResult(None) => {
+                self.reply("200 none found", "Got 200: no ticket has that subject")
+            }
+            Step::Reworded(subject) => {
+                client("reword", "rewords it", format!("Reworded the subject as \"{subject}\""))
+                    .tone(Tone::Warning)
+            }
+            Step::CopyStarted(copy) => {
+                let memory = if *copy > 1 { " too, with the same ledger and no memory" } else { "" };
+                let text = format!("Copy {copy} started the action{memory}");
+                return Line { at, ..client("copy", &format!("copy {copy} starts"), text) };
+            }
+            Step::TurnOf(copy) => {
+                self.copy = Some(*copy);
+                client("copy", "goes on", "Went on".to_owned())
+            }
             Step::Waited(span, before) => {
                 let next = match before {
                     Before::Attempt => "the next attempt",
+                    Before::Layer(layer) => &format!("layer {layer} starts it all again"),
                     Before::Check => "the next check",
                     Before::Resubmit => "submitting again",
                 };
@@ -210,7 +237,12 @@ impl Narrator {
                 client("end", label, format!("{label}: {}", reason.text())).tone(tone)
             }
         };
-        Line { at, ..line }
+        match self.copy {
+            Some(copy) if !matches!(step, Step::Unseen(..)) => {
+                Line { at, text: format!("{} (copy {copy})", line.text), ..line }
+            }
+            _ => Line { at, ..line },
+        }
     }
 
     fn sent(&mut self, call: CallId, request: &str, key: Option<&str>, key_location: Option<&str>) -> Line {
@@ -222,6 +254,9 @@ impl Narrator {
         let (label, text) = match (call.kind, key) {
             (CallKind::Status | CallKind::Read, _) if self.calls_a_tool => (short.to_owned(), text),
             (CallKind::Status, _) => ("GET status".to_owned(), text),
+            (CallKind::Read, _) if request.starts_with("GET /tickets/search?") => {
+                ("GET search".to_owned(), text)
+            }
             (CallKind::Read, _) if request.starts_with("GET /tickets/") => ("GET ticket".to_owned(), text),
             (CallKind::Read, _) => (request.to_owned(), text),
             (CallKind::Submit, None) => (format!("{short}, no key"), format!("{text} with no key")),

@@ -11,6 +11,7 @@ use super::narrate::narrate;
 use super::phrase::{count, outcome_label, verdict_tone};
 use crate::core::input::{Word, duration, word};
 use crate::core::model::outcome::{Outcome, Tally, Verdict};
+use crate::core::model::profile::Receipt;
 use crate::core::model::server::Server;
 use crate::core::model::trace::{Run, Step};
 use crate::core::report::document::{Actor, Block, Card, Cell, Document, Fact, Line, Unit};
@@ -186,6 +187,7 @@ pub fn card(title: &str, about: &str, run: &Run) -> Card {
         tone: verdict_tone(run.tally.verdict()),
         lines: narrate(&run.trace),
         receipt: run.receipt.as_ref().map(|receipt| json!(receipt)),
+        receipt_heading: run.receipt.as_ref().map_or("Receipt", Receipt::heading),
         notes: Document::default(),
     }
 }

@@ -33,9 +33,11 @@ pub(super) async fn run<Io: ClientIo>(
     let mut ledger = client.recall();
     let mut key = ledger.as_ref().map(|entry| entry.request_id.clone());
     let mut backoff = policy.backoff.base;
-    let mut attempt = 0;
+    // With one layer, an attempt's number is the number of submits.
+    let (mut attempt, mut submits) = (0, 0);
     loop {
         attempt += 1;
+        submits += 1;
         if policy.key != KeyScope::None {
             key = Some(client.key(policy.key, attempt, key));
         }
@@ -55,10 +57,12 @@ pub(super) async fn run<Io: ClientIo>(
             Answer::Status { code: 200..=299, .. } => return Ok(Reason::TrustedReply),
             Answer::Status { .. } if !policy.retries(answer) => return Ok(Reason::FinalError),
             Answer::Nothing(_) if !policy.retries(answer) => return Ok(Reason::UnansweredAndNotRetried),
-            _ if attempt == policy.attempts => return Ok(policy.out_of_attempts.reason(answer)),
             _ => {}
         }
-        if let Some(pause) = policy.pause_after(attempt)
+        let Some((layer, failures)) = policy.next_retry(submits) else {
+            return Ok(policy.out_of_attempts.reason(answer));
+        };
+        if let Some(pause) = policy.pause_after(submits)
             && !client.ask(policy.approval, name, pause)
         {
             return Ok(Reason::NotApproved);
@@ -67,7 +71,20 @@ pub(super) async fn run<Io: ClientIo>(
             return Ok(Reason::OutOfBudget);
         }
 
-        backoff = policy.backoff.after(attempt, backoff, client.random());
-        client.wait(backoff.max(answer.retry_after().unwrap_or(0)), Before::Attempt).await;
+        backoff = policy.backoff.after(failures, backoff, client.random());
+        let before = if layer == 1 { Before::Attempt } else { Before::Layer(layer) };
+        client.wait(backoff.max(answer.retry_after().unwrap_or(0)), before).await;
+        if layer > 1 {
+            // The innermost loop is called anew, and knows only what is in the ledger.
+            (attempt, backoff) = (0, policy.backoff.base);
+            key = ledger.as_ref().map(|entry| entry.request_id.clone());
+        }
+        if policy.searches {
+            match client.search(policy.timeout).await? {
+                Some(true) => return Ok(Reason::FoundBySearch),
+                Some(false) => {}
+                None => return Ok(Reason::SearchFailed),
+            }
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use retrylab_mock_service::{HOUR, Micros, SECOND};
 
 use super::Backoff;
+use crate::core::error::{Error, Result};
 use crate::core::input::words;
 use crate::core::model::outcome::Reason;
 use crate::core::model::trace::{Answer, Pause};
@@ -49,7 +50,12 @@ pub struct Policy {
     /// How long a saved key is safe to send again.
     pub retention: Micros,
     pub out_of_attempts: OutOfAttempts,
+    /// Those of each layer.
     pub attempts: u16,
+    /// How many retry loops stand one inside the other, as those of an SDK, a tool and an agent do.
+    pub layers: u8,
+    /// Whether it looks for a ticket with its subject before each retry.
+    pub searches: bool,
     pub timeout: Micros,
     pub backoff: Backoff,
     pub retry_unanswered: bool,
@@ -63,6 +69,9 @@ pub struct Policy {
 
 impl Policy {
     pub const MAX_ATTEMPTS: u16 = 100;
+    pub const MAX_LAYERS: u8 = 5;
+    /// The most attempts of all layers together.
+    pub const MAX_SUBMITS: u16 = 1_000;
     pub const USUAL_TIMEOUT: Micros = SECOND;
 
     /// The settings that all built-in retrying strategies share.
@@ -73,6 +82,8 @@ impl Policy {
             retention: 24 * HOUR,
             out_of_attempts: OutOfAttempts::LastReply,
             attempts: 3,
+            layers: 1,
+            searches: false,
             timeout: Self::USUAL_TIMEOUT,
             backoff: Backoff::DOUBLING,
             retry_unanswered: true,
@@ -81,6 +92,30 @@ impl Policy {
             side_effects: None,
             approval: Approval::Withheld,
         }
+    }
+
+    /// Refuses layers whose attempts multiply to too many.
+    pub fn check_size(&self) -> Result<()> {
+        let (attempts, layers, most) = (self.attempts, self.layers, Self::MAX_SUBMITS);
+        match u64::from(attempts).pow(layers.into()) {
+            submits if submits <= most.into() => Ok(()),
+            submits => Err(Error::new(format!(
+                "{layers} layers of {attempts} attempts make {submits} submits, and the limit is {most}"
+            ))
+            .help("use fewer layers, or fewer attempts")),
+        }
+    }
+
+    /// Whose turn it is after this many failed submits: the innermost layer that has an attempt left,
+    /// with the number of its own failures. `None` if every layer has run out.
+    pub(super) fn next_retry(&self, mut failures: u16) -> Option<(u8, u16)> {
+        for layer in 1..=self.layers {
+            if !failures.is_multiple_of(self.attempts) {
+                return Some((layer, failures % self.attempts));
+            }
+            failures /= self.attempts;
+        }
+        None
     }
 
     pub(super) fn retries(&self, answer: Answer) -> bool {

@@ -24,6 +24,7 @@ use super::Conclusion;
 use super::meter::Meter;
 use super::scenario::{self, Expect, Scenario};
 use crate::core::error::Result;
+use crate::core::model::conduct::Conduct;
 use crate::core::model::harm::Harm;
 use crate::core::model::server::Server;
 use crate::core::model::trace::Run;
@@ -78,7 +79,7 @@ pub fn explore(
                 if let Some(schedule) = searched.found.shortest(harm) {
                     // The search keeps no trace, so the run is made once more.
                     let rules = menu.rules(schedule);
-                    let run = scenario::simulate(strategy, server, &rules)?;
+                    let run = scenario::simulate(strategy, server, &rules, Conduct::default())?;
                     counterexamples.push(Counterexample { harm, rules, run, file: None });
                 }
             }

@@ -28,22 +28,22 @@ pub(super) async fn act(shared: &Shared<'_>, action: u32, dice: Dice) {
     if let Some(budget) = &shared.fleet.budget {
         budget.add_action();
     }
-    let client = SimClient::new(shared.mailbox, action, dice, RandomFaults::new(&shared.rates, dice));
+    let client = &SimClient::new(shared.mailbox, action, dice, RandomFaults::new(&shared.rates, dice));
     let mut agent = Agent { shared, dice, started: client.now(), client, start: Start::First };
     supervise(&mut agent).await;
-    let faults = &agent.client.faults;
+    let faults = client.faults.borrow();
     shared.figures.borrow_mut().ended(agent.client.calls(), faults.wrote(), faults.duplicates());
 }
 
-struct Agent<'a> {
+struct Agent<'a, 'c> {
     shared: &'a Shared<'a>,
     dice: Dice,
     started: Micros,
-    client: SimClient<'a, RandomFaults<'a>>,
+    client: &'c SimClient<'a, RandomFaults<'a>>,
     start: Start,
 }
 
-impl Restartable for Agent<'_> {
+impl Restartable for Agent<'_, '_> {
     type End = ();
 
     async fn run_once(&mut self) -> Stopped<()> {
@@ -56,11 +56,11 @@ impl Restartable for Agent<'_> {
 
     async fn prepare_restart(&mut self, downtime: Micros) {
         self.client.sleep(downtime).await;
-        self.client.faults.start_again(self.start);
+        self.client.faults.borrow_mut().start_again(self.start);
     }
 }
 
-impl Agent<'_> {
+impl Agent<'_, '_> {
     fn decide_after(&mut self, outcome: Outcome) -> Stopped<()> {
         if self.start == Start::Replay {
             return Stopped::Ended(());

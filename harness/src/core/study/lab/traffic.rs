@@ -13,7 +13,7 @@ use super::settings::{BURST_AT, REPLAY_DELAY, Settings};
 use crate::core::error::Result;
 use crate::core::model::random::{Dice, Purpose};
 use crate::core::sim::{ClientId, Mailbox, Stalled, World};
-use crate::core::strategy::{Fleet, RetryBudget, SharedBreaker, Strategy};
+use crate::core::strategy::{Fleet, Policy, RetryBudget, SharedBreaker, Strategy};
 use crate::core::study::meter::{Meter, NoMeter};
 
 /// When the world names this client, the next action is due to arrive.
@@ -32,6 +32,7 @@ pub(super) fn run(settings: &Settings, strategy: &Strategy, meter: &dyn Meter) -
 
 /// Refuses a run that will not fit into memory, in a hundredth of its time at most.
 pub(super) fn check_fits(settings: &Settings, strategy: &Strategy) -> Result<()> {
+    strategy.policy().map_or(Ok(()), Policy::check_size)?;
     check_unforeseeable(settings)?;
     if let Some((pilot, watch)) = MemoryWatch::pilot(settings, strategy.timeout()) {
         simulate(&pilot, strategy, watch, &NoMeter)?;
@@ -77,7 +78,16 @@ fn limits(settings: &Settings, strategy: &Strategy) -> Limits {
         limits.ticket_retention += 2 * REPLAY_DELAY.end();
         limits.max_tickets = usize::MAX;
     }
+    // A search finds a ticket however old it is.
+    if searches(strategy) {
+        limits.ticket_retention = Micros::MAX;
+        limits.max_tickets = usize::MAX;
+    }
     limits
+}
+
+fn searches(strategy: &Strategy) -> bool {
+    strategy.policy().is_some_and(|policy| policy.searches)
 }
 
 fn run_agents(
@@ -110,6 +120,8 @@ fn run_agents(
         if events.is_multiple_of(EVENTS_PER_SIZE_CHECK) {
             let (keys, waiting) = (world.service().peak_keys(), world.demand().waiting);
             let (arrived, tickets_written) = (arrivals.arrived, world.service().tickets_written());
+            // A ticket that is kept for searches takes no more room than a key.
+            let keys = if searches(shared.strategy) { keys + tickets_written as usize } else { keys };
             let held = Held { arrived, in_flight: agents.len(), keys, waiting, tickets_written };
             watch.check(shared.settings, world.now(), held)?;
             meter.stop_if_abandoned()?;

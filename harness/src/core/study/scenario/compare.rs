@@ -6,6 +6,7 @@ use super::expect::Miss;
 use super::rule;
 use super::{Expect, Scenario};
 use crate::core::error::Result;
+use crate::core::model::conduct::Conduct;
 use crate::core::model::harm::Harm;
 use crate::core::model::profile::Receipt;
 use crate::core::model::server::Server;
@@ -50,7 +51,7 @@ impl Comparison {
     pub fn simulated(scenario: Scenario) -> Result<Self> {
         let mut runs = Vec::new();
         for (server, strategy) in scenario.pairs() {
-            runs.push(simulate(strategy, &server, &scenario.rules)?);
+            runs.push(simulate(strategy, &server, &scenario.rules, scenario.conduct)?);
         }
         Ok(Self::new(scenario, runs))
     }
@@ -104,12 +105,19 @@ pub fn conclusion(comparisons: &[Comparison]) -> Conclusion {
 }
 
 /// Runs one strategy under these faults, and keeps its trace.
-pub fn simulate(strategy: &Strategy, server: &Server, rules: &[Rule]) -> Result<Run> {
+pub fn simulate(strategy: &Strategy, server: &Server, rules: &[Rule], conduct: Conduct) -> Result<Run> {
     let mailbox = Mailbox::with_trace();
     let script = Script::new(&rule::for_timeout(rules, strategy.timeout()));
-    let finished = sim::run(&mut World::new(Limits::default(), server.design, &mailbox), strategy, script)?;
+    let finished = sim::run_with(
+        conduct,
+        &mut World::new(Limits::default(), server.design, &mailbox),
+        strategy,
+        script,
+    )?;
     let receipt = match (strategy.action(), &finished.request_id) {
-        (Some(action), Some(id)) => Some(Receipt::new(action, id, &finished.ending, sim::EPOCH)),
+        (Some(action), Some(id)) => {
+            Some(Receipt { is_simulated: true, ..Receipt::new(action, id, &finished.ending, sim::EPOCH) })
+        }
         _ => None,
     };
     Ok(Run { tally: finished.tally, trace: mailbox.into_trace(), receipt, script: finished.faults })

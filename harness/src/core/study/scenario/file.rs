@@ -3,13 +3,26 @@
 use retrylab_mock_service::Rule;
 
 use super::rule::{self, ErrorStatuses};
-use super::{COMMAND, Expect, Scenario};
+use super::{COMMAND, Expect, Lesson, Scenario};
 use crate::core::error::{Error, Result};
 use crate::core::input::{Node, NodeTable, Source};
+use crate::core::model::conduct::Conduct;
 use crate::core::model::server::{Server, is_design_file};
 use crate::core::strategy::Strategy;
 
-const KEYS: &[&str] = &["format", "title", "story", "lesson", "strategies", "servers", "fault", "expect"];
+const KEYS: &[&str] = &[
+    "format",
+    "title",
+    "story",
+    "lesson",
+    "strategies",
+    "servers",
+    "copies",
+    "apart",
+    "rewords",
+    "fault",
+    "expect",
+];
 const MAX_FAULTS: usize = 1_000;
 
 /// Adds what an entry of `strategies` or `servers` stands for, which may mean opening a file.
@@ -44,12 +57,13 @@ pub fn read(
 
     let strategies =
         list(file.items("strategies"), |strategies, entry| lists.add_strategy(strategies, entry))?;
-    let names = known.iter().chain(&strategies).map(|strategy| &*strategy.declared_name);
+    let names: Vec<&str> = known.iter().chain(&strategies).map(|strategy| &*strategy.declared_name).collect();
     Ok(Scenario {
         title: prose(title)?,
-        expectations: expectations(file, names.collect())?,
+        expectations: expectations(file, names.clone())?,
         story: file.optional("story", prose)?,
-        lesson: file.optional("lesson", prose)?,
+        lesson: file.optional("lesson", |node| Lesson::read(node, &names))?,
+        conduct: conduct(file)?,
         rules: rules(file.items("fault"), statuses)?,
         strategies,
         servers: list(file.items("servers"), |servers, entry| lists.add_server(servers, entry))?,
@@ -71,6 +85,22 @@ fn list<T>(entries: &[Node<'_>], add: impl Fn(&mut Vec<T>, &str) -> Result<()>) 
 
 fn prose(node: &Node<'_>) -> Result<String> {
     Ok(node.text()?.trim().to_owned())
+}
+
+fn conduct(file: NodeTable<'_, '_>) -> Result<Conduct> {
+    let usual = Conduct::default();
+    let copies = file.optional("copies", |node| node.whole(1..=Conduct::MAX_COPIES.into()))?;
+    let conduct = Conduct {
+        copies: copies.map_or(usual.copies, |copies| copies as u8),
+        apart: file.optional("apart", Node::duration)?.unwrap_or(usual.apart),
+        rewords: file.optional("rewords", Node::flag)?.unwrap_or(usual.rewords),
+    };
+    match file.get("apart") {
+        Some(apart) if conduct.copies == 1 => {
+            Err(apart.locate(Error::new("`apart` needs copies to keep apart").help("add copies = 2")))
+        }
+        _ => Ok(conduct),
+    }
 }
 
 fn rules(faults: &[Node<'_>], statuses: ErrorStatuses) -> Result<Vec<Rule>> {
@@ -105,7 +135,7 @@ pub fn is_strategy_file(source: &Source) -> bool {
 
 pub fn is_scenario_file(source: &Source) -> bool {
     has_any(source, &["title"])
-        && has_any(source, &["fault", "expect", "strategies", "servers"])
+        && has_any(source, &["fault", "expect", "strategies", "servers", "copies", "rewords"])
         && !has_any(source, &["name"])
 }
 

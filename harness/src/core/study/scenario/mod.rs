@@ -20,6 +20,7 @@ mod compare;
 mod expect;
 mod file;
 mod grade;
+mod lesson;
 pub mod rule;
 mod write;
 
@@ -30,9 +31,11 @@ pub use compare::{Comparison, Row, conclusion, simulate};
 pub use expect::{EVERY_STRATEGY, Expect, Miss};
 pub use file::{Lists, is_scenario_file, is_strategy_file, read};
 pub use grade::{BrokenFile, Grade, Grading};
+use lesson::Lesson;
 use retrylab_mock_service::Rule;
 pub use write::to_toml;
 
+use crate::core::model::conduct::Conduct;
 use crate::core::model::harm::Harm;
 use crate::core::model::outcome::Tally;
 use crate::core::model::server::Server;
@@ -46,8 +49,11 @@ pub struct Scenario {
     pub name: String,
     pub title: String,
     pub story: Option<String>,
-    pub lesson: Option<String>,
+    pub lesson: Option<Lesson>,
     pub rules: Vec<Rule>,
+    pub conduct: Conduct,
+    /// The arguments that give it again, where it has more faults than its file and those alone would not.
+    pub extended_by: Option<Vec<String>>,
     /// What runs, unless `--strategy` says otherwise.
     pub strategies: Vec<Strategy>,
     /// The further strategies that a built-in scenario's lesson speaks of. They run only when it is
@@ -88,8 +94,10 @@ impl Scenario {
 
     /// The scenario with more faults, which go before its own. Its lesson no longer holds.
     pub fn with_rules(self, rules: &[Rule]) -> Self {
+        let arguments = [self.arguments(), fault_flags(rules)].concat();
         let story = self.story.map(|story| story + " ").unwrap_or_default();
         Self {
+            extended_by: if self.conduct.is_usual() { None } else { Some(arguments) },
             story: Some(format!("{story}Added faults: {}.", rule::show_all(rules))),
             lesson: None,
             lesson_strategies: Vec::new(),
@@ -108,6 +116,11 @@ impl Scenario {
             misses.get_or_insert_with(Vec::new).extend(expect.misses(tally));
         }
         misses
+    }
+
+    /// The parts of its lesson that speak only of strategies that run.
+    pub fn lesson_text(&self) -> Option<String> {
+        self.lesson.as_ref()?.text_for(&self.strategies)
     }
 
     pub fn checks_every_strategy(&self) -> bool {
@@ -148,13 +161,18 @@ impl Scenario {
 
     /// The arguments of `retrylab scenario` that give it again.
     pub fn arguments(&self) -> Vec<String> {
+        if let Some(arguments) = &self.extended_by {
+            return arguments.clone();
+        }
         match &self.origin {
             Origin::BuiltIn => vec![self.name.clone()],
             Origin::File(path) => vec![path.display().to_string()],
             Origin::Rules if self.rules.is_empty() => vec!["normal".to_owned()],
-            Origin::Rules => {
-                self.rules.iter().flat_map(|rule| ["--fault".to_owned(), rule::show(rule)]).collect()
-            }
+            Origin::Rules => fault_flags(&self.rules),
         }
     }
+}
+
+fn fault_flags(rules: &[Rule]) -> Vec<String> {
+    rules.iter().flat_map(|rule| ["--fault".to_owned(), rule::show(rule)]).collect()
 }

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{Scenario, rule};
+use crate::core::input::duration;
+use crate::core::model::conduct::Conduct;
 
 /// `reference` says how the file is to name a strategy file or a design file.
 pub fn to_toml(scenario: &Scenario, reference: impl Fn(&Path) -> String) -> String {
     let mut text = format!("format = 1\ntitle = {}\n", quoted(&scenario.title));
-    for (key, prose) in [("story", &scenario.story), ("lesson", &scenario.lesson)] {
+    for (key, prose) in [("story", &scenario.story), ("lesson", &scenario.lesson_text())] {
         if let Some(prose) = prose {
             text += &format!("{key} = {}\n", quoted(prose));
         }
@@ -22,6 +24,13 @@ pub fn to_toml(scenario: &Scenario, reference: impl Fn(&Path) -> String) -> Stri
         if !entries.is_empty() {
             text += &format!("{key} = [{}]\n", entries.join(", "));
         }
+    }
+    let Conduct { copies, apart, rewords } = scenario.conduct;
+    if copies > 1 {
+        text += &format!("copies = {copies}\napart = {}\n", quoted(&duration::show(apart)));
+    }
+    if rewords {
+        text += "rewords = true\n";
     }
     for rule in &scenario.rules {
         text += &rule::to_toml(rule);

@@ -20,7 +20,7 @@ struct ComparisonJson<'a> {
     name: &'a str,
     title: &'a str,
     story: Option<&'a str>,
-    lesson: Option<&'a str>,
+    lesson: Option<String>,
     results: Vec<RowJson<'a>>,
 }
 
@@ -30,6 +30,9 @@ struct RowJson<'a> {
     run: RunJson<'a>,
     server: &'a str,
     receipt: Option<&'a Receipt>,
+    /// Only with a receipt, whose own members are fixed by the profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    receipt_is_simulated: Option<bool>,
     expect: Option<ExpectJson<'a>>,
     /// Only with `--fail-on`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,6 +55,7 @@ impl<'a> ComparisonJson<'a> {
             warnings: outwaited_notes(scenario, row),
             server: &row.server.name,
             receipt: row.run.receipt.as_ref(),
+            receipt_is_simulated: row.run.receipt.as_ref().map(|receipt| receipt.is_simulated),
             expect: row.misses.as_deref().map(|misses| ExpectJson { held: misses.is_empty(), misses }),
             failed_on: row.harms.as_ref().map(|harms| harms.iter().map(|harm| harm.name()).collect()),
         });
@@ -59,7 +63,7 @@ impl<'a> ComparisonJson<'a> {
             name: &scenario.name,
             title: &scenario.title,
             story: scenario.story.as_deref(),
-            lesson: scenario.lesson.as_deref(),
+            lesson: scenario.lesson_text(),
             results: results.collect(),
         }
     }

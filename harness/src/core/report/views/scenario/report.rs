@@ -232,23 +232,18 @@ pub(super) fn add_idle_faults(document: &mut Document, Comparison { scenario, ro
     }
 }
 
-/// Adds the lesson, after notes on what it speaks of that did not run.
-pub(super) fn add_lesson(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
-    let absent = scenario.lesson_strategies.iter().filter(|it| !rows.iter().any(|row| row.strategy.is(it)));
-    let absent = word::list(absent.map(|strategy| &strategy.name), "and");
-    if !absent.is_empty() {
-        document.note(format!("the lesson speaks of {absent}, which did not run. To see all that it speaks of, run this scenario alone and without --strategy."));
-    }
+/// Adds the lesson, after a note on the servers that it speaks of and that did not run.
+pub(super) fn add_lesson(document: &mut Document, Comparison { scenario, .. }: &Comparison) {
     if !scenario.lesson_servers.is_empty() {
         document.note("the lesson speaks of other servers too. Add --server all to see them.");
     }
-    if let Some(lesson) = &scenario.lesson {
+    if let Some(lesson) = scenario.lesson_text() {
         document.closing("Lesson", lesson);
     }
 }
 
 fn add_unused_expectations(document: &mut Document, Comparison { scenario, rows }: &Comparison) {
-    // A built-in scenario expects something of all nine strategies, and usually three of them run.
+    // A built-in scenario expects something of every strategy, and usually three of them run.
     if scenario.origin == Origin::BuiltIn {
         return;
     }

@@ -34,8 +34,11 @@ const TOTALS: [(&str, Share); 6] = [
 pub fn snapshot_files(comparisons: &[Comparison]) -> Vec<SnapshotFile> {
     let mut files = Vec::new();
     for Comparison { scenario, rows } in comparisons {
-        let faults =
+        let mut faults =
             if scenario.rules.is_empty() { "none".to_owned() } else { rule::show_all(&scenario.rules) };
+        if !scenario.conduct.is_usual() {
+            faults += &format!(", with {}", word::list(scenario.conduct.peculiarities(), "and"));
+        }
         files.push(
             Snapshot { faults, runs: rows.iter().map(record).collect(), ..Snapshot::default() }
                 .to_file(&scenario.name),
