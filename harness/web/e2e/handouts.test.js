@@ -56,7 +56,7 @@ onPage("its table marks a failed expectation, and leads to each run", TWO_SCENAR
 onPage("on paper nothing is covered or cut, even after stepping", report("all"), async (page) => {
   const expected = async (selector, wanted) => (await page.locator(selector).allTextContents()).join(" ").split(wanted).length - 1;
   await button(page, "Step").click();
-  await page.getByText("Receipt", { exact: true }).first().evaluate((summary) => summary.click());
+  await page.getByText("Receipt (simulated)", { exact: true }).first().evaluate((summary) => summary.click());
   const sheets = await print(page);
   for (const [index, words] of sheets.entries()) {
     const covered = words.find((word) => words.some((other) => covers(other, word)));
