@@ -7,7 +7,7 @@ import { call } from "./engine.js";
  * @typedef {{ name: string, level: number, title: string, story: string, hint: string, debrief: string, max_outage_calls: number | null }} Mission
  * @typedef {{ figure: string, label: string, value: number, text: string, target: { text: string, met: boolean } | null }} Tile
  * @typedef {{ second: number, calls: number, succeeded: number, waiting: number }} Moment
- * @typedef {{ last_arrival_second: number, stall_seconds: number[] | null, burst_second: number | null, text: string }} Load
+ * @typedef {{ last_arrival_second: number, stall_seconds: number[] | null, burst_second: number | null, verdict: string, text: string }} Load
  * @typedef {{ verdict: string, faults: number, schedule: string[] }} Counterexample
  * @typedef {{ strategy: string, server: string, schedules: number, complete: boolean, counterexamples: Counterexample[], undone: Counterexample | null }} Search
  *

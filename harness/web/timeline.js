@@ -66,7 +66,7 @@ export function timeline(load, { recovered, longest_queue: longest = 0, timeline
   const rates = lineChart(moments, [["calls", "Calls a second"], ["succeeded", "Successes a second"]], load);
   return [
     element("div", { className: "timeline" }, rates, lineChart(moments, [["waiting", "Writes in the queue, at each full second"]], load)),
-    element("p", { className: `labelled ${recovered ? "good" : "bad"}` }, element("b", {}, recovered ? "Recovered: " : "Not recovered: "), load.text),
-    element("p", { className: "hint" }, `Recovered means at least 9 in 10 of those, whatever was lost before. The longest queue held ${longest.toLocaleString("en")} writes.`),
+    element("p", { className: `labelled ${recovered ? "good" : "bad"}` }, element("b", {}, `${load.verdict}: `), load.text),
+    element("p", { className: "hint" }, `The queue has to drain, and 9 in 10 of those succeed, whatever was lost before. The longest queue held ${longest.toLocaleString("en")} writes.`),
   ];
 }

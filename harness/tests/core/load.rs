@@ -53,6 +53,26 @@ fn after_a_stall_only_an_intent_key_or_a_budget_brings_recovery() {
 }
 
 #[test]
+fn a_queue_that_still_grows_has_not_recovered_however_long_the_run_and_though_its_clients_succeed() {
+    let storm = "lab --workers 15 --event stall --retries 8";
+    retrylab(storm).says("Not recovered: the queue does not drain").says("256 of the 256");
+    retrylab(&format!("{storm} --actions 40000")).says("Not recovered:");
+    retrylab("lab --workers 30 --event stall --key-scope intent --actions 1400").says("Not recovered:");
+}
+
+#[test]
+fn without_an_event_the_service_keeps_up_or_falls_behind() {
+    // 50 writes a second, of 359 ms on average, need 18 workers.
+    for (workers, verdict) in [(16, "Falls behind:"), (21, "Keeps up:"), (100, "Keeps up:")] {
+        for seed in 1..=3 {
+            let ran = retrylab(&format!("lab {CALM} --workers {workers} --seed {seed}")).says(verdict);
+            assert!(!ran.stdout.contains("ecovered"));
+        }
+    }
+    retrylab("lab --workers 30 --event stall --actions 1").says("Keeps up:");
+}
+
+#[test]
 fn a_burst_adds_300_actions_and_jitter_saves_most_of_those_that_it_costs() {
     let runs = results("--workers 30 --queue 10 --backoff 4s --event burst --sweep jitter=none,full");
     assert!(column(&runs[0], "calls")[20] > 300.0 && runs[0]["longest_queue"] == 10);

@@ -12,7 +12,7 @@ use crate::core::error::Result;
 use crate::core::input::Word;
 use crate::core::report::Report;
 use crate::core::report::views::lab::{
-    LabReport, MissionReport, figure_label, figure_text, knob_flags, last_successes,
+    LabReport, MissionReport, figure_label, figure_text, knob_flags, load_reason, load_verdict,
 };
 use crate::core::report::views::phrase::command;
 use crate::core::study::lab::{BURST_AT, Figure, Figures, Knob, LabRun, STALL, Settings, Try};
@@ -34,7 +34,8 @@ impl LabExtras {
             last_arrival_second: seconds(load.last_arrival),
             stall_seconds: settings.stalls().then(|| [STALL.start, STALL.end].map(seconds)),
             burst_second: (settings.burst_size() > 0).then(|| seconds(BURST_AT)),
-            text: last_successes(load),
+            verdict: load_verdict(load),
+            text: load_reason(load),
         });
         let knobs = KNOBS.iter().map(|&knob| (knob, settings.show(knob))).collect();
         Self { tiles: tiles(figures, tried), knobs, load }
@@ -46,6 +47,7 @@ struct LoadMarks {
     last_arrival_second: u64,
     stall_seconds: Option<[u64; 2]>,
     burst_second: Option<u64>,
+    verdict: &'static str,
     text: String,
 }
 

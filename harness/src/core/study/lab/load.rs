@@ -23,6 +23,8 @@ pub struct Load {
     /// The seconds in each stretch.
     pub stride: u64,
     pub last_arrival: Micros,
+    /// When the stall or the burst is over. `None` if the arrivals meet neither.
+    pub event_end: Option<Micros>,
     pub demand: Demand,
     /// The actions that arrived in the last five seconds of arrivals, and those of them that succeeded.
     pub last_actions: u64,
@@ -32,11 +34,12 @@ pub struct Load {
 }
 
 impl Load {
-    pub(super) fn new(last_arrival: Micros) -> Self {
+    pub(super) fn new(last_arrival: Micros, event_end: Option<Micros>) -> Self {
         Self {
             timeline: Vec::new(),
             stride: 1,
             last_arrival,
+            event_end,
             demand: Demand::default(),
             last_actions: 0,
             last_successes: 0,
@@ -69,9 +72,35 @@ impl Load {
         self.stride * SECOND
     }
 
-    /// Whether at least nine in ten of the last actions succeeded.
-    pub fn has_recovered(&self) -> bool {
-        10 * self.last_successes >= 9 * self.last_actions
+    /// Whether the service is well at the end: it has recovered from the event, or keeps up without one.
+    /// Patient clients may all succeed while the queue grows, so their successes are not enough.
+    pub fn ends_well(&self) -> bool {
+        10 * self.last_successes >= 9 * self.last_actions && self.has_drained()
+    }
+
+    /// Whether the queue was empty at some point in the last quarter of the arrivals after the event.
+    /// A healthy queue is often not empty at one given moment, such as the very end.
+    pub fn has_drained(&self) -> bool {
+        let since = self.event_end.unwrap_or(0).min(self.last_arrival);
+        let span = ((self.last_arrival - since) / 4).max(RECOVERY_WINDOW);
+        let from = self.last_arrival.saturating_sub(span).max(since);
+        let stretches = &self.timeline[self.stretch_at(from).min(self.last_stretch())..=self.last_stretch()];
+        stretches.iter().any(|stretch| stretch.waiting == 0)
+    }
+
+    /// The length of the queue as the arrivals end. After that, any queue drains.
+    pub fn last_waiting(&self) -> u64 {
+        self.timeline[self.last_stretch()].waiting
+    }
+
+    fn stretch_at(&self, time: Micros) -> usize {
+        ((time / (self.stride * SECOND)) as usize).min(self.timeline.len() - 1)
+    }
+
+    /// The last one that ends while actions still arrive, unless that would be before the event is over.
+    fn last_stretch(&self) -> usize {
+        let of_event = self.event_end.map_or(0, |end| self.stretch_at(end.min(self.last_arrival)));
+        self.stretch_at(self.last_arrival).saturating_sub(1).max(of_event)
     }
 
     /// How long a write waited for a worker, on average.

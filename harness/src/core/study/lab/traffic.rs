@@ -9,7 +9,7 @@ use super::figures::Figures;
 use super::load::Load;
 use super::memory::{Held, MemoryWatch, check_unforeseeable};
 use super::random_faults::FaultRates;
-use super::settings::{BURST_AT, REPLAY_DELAY, Settings};
+use super::settings::{BURST_AT, REPLAY_DELAY, STALL, Settings};
 use crate::core::error::Result;
 use crate::core::model::random::{Dice, Purpose};
 use crate::core::sim::{ClientId, Mailbox, Stalled, World};
@@ -53,7 +53,8 @@ fn simulate(
         world.limit(settings.capacity());
         // A stretch ends in its last instant, so that what happens on the second belongs to the next.
         world.wake_after(SECOND - 1, STRETCH_END);
-        figures.load = Some(Load::new(last_arrival(settings)));
+        let last_arrival = last_arrival(settings);
+        figures.load = Some(Load::new(last_arrival, event_end(settings, last_arrival)));
     }
     let fleet = Fleet {
         budget: strategy.retry_budget.map(RetryBudget::new),
@@ -192,6 +193,16 @@ fn gap_before(dice: Dice, settings: &Settings) -> Micros {
     let gap = -libm::log(dice.roll(0, Purpose::Gap)) * SECOND as f64 / settings.rate;
     // A cast through `i64` is one instruction, and a direct one is several.
     (gap + 0.5) as i64 as Micros
+}
+
+fn event_end(settings: &Settings, last_arrival: Micros) -> Option<Micros> {
+    if settings.stalls() && last_arrival >= STALL.start {
+        Some(STALL.end)
+    } else if settings.burst_size() > 0 {
+        Some(BURST_AT)
+    } else {
+        None
+    }
 }
 
 fn last_arrival(settings: &Settings) -> Micros {

@@ -4,7 +4,7 @@ use retrylab_mock_service::{MILLISECOND, SECOND};
 
 use crate::core::input::duration;
 use crate::core::report::document::{Cell, Document, Tone};
-use crate::core::report::views::phrase::grouped;
+use crate::core::report::views::phrase::{count, grouped};
 use crate::core::study::lab::{Figures, LabRun, Load, STALL, Stretch};
 
 const HISTOGRAM_WIDTH: f64 = 40.0;
@@ -59,7 +59,8 @@ pub(super) fn add_timeline(document: &mut Document, run: &LabRun, label: &str) {
     });
     document.heading("Load over time", label);
     document.table(["From", "Calls/s", "", "Successes/s", "", "Queue", ""], rows);
-    add_recovery(document, load);
+    let tone = if load.ends_well() { Tone::Good } else { Tone::Bad };
+    document.labelled(load_verdict(load), tone, load_reason(load));
     if run.settings.stalls() && load.last_arrival < STALL.end {
         document.note(
             "The last action arrives before the stall is over. Raise --actions to see what follows it.",
@@ -67,13 +68,22 @@ pub(super) fn add_timeline(document: &mut Document, run: &LabRun, label: &str) {
     }
 }
 
-fn add_recovery(document: &mut Document, load: &Load) {
-    let (label, tone) =
-        if load.has_recovered() { ("Recovered", Tone::Good) } else { ("Not recovered", Tone::Bad) };
-    document.labelled(label, tone, last_successes(load));
+/// With no event there is nothing to recover from.
+pub fn load_verdict(load: &Load) -> &'static str {
+    match (load.event_end.is_some(), load.ends_well()) {
+        (true, true) => "Recovered",
+        (true, false) => "Not recovered",
+        (false, true) => "Keeps up",
+        (false, false) => "Falls behind",
+    }
 }
 
-pub fn last_successes(load: &Load) -> String {
+pub fn load_reason(load: &Load) -> String {
     let (succeeded, all) = (grouped(load.last_successes), grouped(load.last_actions));
-    format!("{succeeded} of the {all} actions of the last five seconds succeeded.")
+    let successes = format!("{succeeded} of the {all} actions of the last five seconds succeeded");
+    if load.has_drained() {
+        format!("the queue drains, and {successes}.")
+    } else {
+        format!("the queue does not drain, and ends at {}. {successes}.", count(load.last_waiting(), "write"))
+    }
 }

@@ -34,7 +34,9 @@ struct AllSettingsData<'a> {
 
 #[derive(Serialize)]
 struct LoadJson {
+    /// Without an event, it says whether the service keeps up.
     recovered: bool,
+    queue_drained: bool,
     mean_wait_ms: f64,
     longest_queue: usize,
     timeline: Vec<TimelinePoint>,
@@ -58,7 +60,8 @@ impl LoadJson {
             waiting: stretch.waiting,
         });
         Self {
-            recovered: load.has_recovered(),
+            recovered: load.ends_well(),
+            queue_drained: load.has_drained(),
             mean_wait_ms: load.mean_wait_ms(),
             longest_queue: load.demand.most_waiting,
             timeline: points.collect(),
@@ -146,7 +149,7 @@ impl<'a> LabRecord<'a> {
             server: &run.settings.server.name,
             duplicates_from_server: figures.duplicates_from(DuplicateSource::Server),
             load_settings: LoadSettingsData::new(run),
-            recovered: load.map(Load::has_recovered),
+            recovered: load.map(Load::ends_well),
             mean_wait_ms: load.map(Load::mean_wait_ms),
             longest_queue: load.map(|load| load.demand.most_waiting),
         }

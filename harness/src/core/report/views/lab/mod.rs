@@ -8,6 +8,6 @@ mod data;
 mod mission;
 mod report;
 
-pub use charts::last_successes;
+pub use charts::{load_reason, load_verdict};
 pub use mission::{MissionJson, MissionList, MissionReport, knob_flags};
 pub use report::{LabReport, figure_label, figure_text};

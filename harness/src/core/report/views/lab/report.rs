@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::charts::{add_histogram, add_timeline};
+use super::charts::{add_histogram, add_timeline, load_verdict};
 use super::data::{LabRecord, LabRunJson};
 use crate::core::input::Word;
 use crate::core::report::Report;
@@ -148,12 +148,21 @@ impl LabReport {
         if self.runs.iter().all(|run| run.figures.load.is_none()) {
             return;
         }
+        let loads = || self.runs.iter().filter_map(|run| run.figures.load.as_ref());
+        let yes_or_no: LoadCell = |load| if load.ends_well() { "yes" } else { "no" }.to_owned();
+        let verdict: (LoadCell, &str) = if loads().all(|load| load.event_end.is_some()) {
+            (yes_or_no, "Recovered")
+        } else if loads().all(|load| load.event_end.is_none()) {
+            (yes_or_no, "Keeps up")
+        } else {
+            (|load| load_verdict(load).to_lowercase(), "At the end")
+        };
         let columns: [(LoadCell, &str); 3] = [
-            (|load| if load.has_recovered() { "yes" } else { "no" }.to_owned(), "Recovered"),
+            verdict,
             (|load| grouped(load.demand.most_waiting as u64), "Longest queue"),
             (|load| format!("{} ms", grouped(load.mean_wait_ms().round() as u64)), "Mean wait"),
         ];
-        document.heading("Under load", "recovered means that 9 in 10 of the last actions succeeded");
+        document.heading("Under load", "the queue has to drain, and 9 in 10 of the last actions succeed");
         self.add_table(document, &columns, |figures, cell| {
             figures.load.as_ref().map(cell).unwrap_or_default()
         });
