@@ -165,7 +165,9 @@ impl Ran<'_> {
         let describe = |((verdict, accepted), runs): &((&str, bool), u64)| {
             format!("{verdict} in {}{}", count(*runs, "run"), if *accepted { ", accepted" } else { "" })
         };
-        let findings = if groups.is_empty() {
+        let findings = if groups.is_empty() && self.outcome.conclusion == Conclusion::Failed {
+            "warnings, under strict".to_owned()
+        } else if groups.is_empty() {
             "none".to_owned()
         } else {
             groups.iter().map(describe).collect::<Vec<_>>().join("; ")
