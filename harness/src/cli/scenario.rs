@@ -1,7 +1,7 @@
 //! `retrylab scenario` runs scenarios under each strategy, simulated or over real HTTP.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use retrylab_mock_service::Rule;
 
@@ -15,7 +15,7 @@ use crate::core::model::trace::Pause;
 use crate::core::report::Report;
 use crate::core::report::formats::diagnostic;
 use crate::core::report::views::phrase::pause_reason;
-use crate::core::report::views::scenario::{ClientSideReport, GradesReport, ScenarioReport};
+use crate::core::report::views::scenario::{ClientSideReport, GradesReport, ScenarioReport, TableAlone};
 use crate::core::strategy::{Approval, Catalog, Strategy};
 use crate::core::study::scenario::{self, Comparison, DEFAULT_SCENARIO, Grading, Origin, Scenario, rule};
 use crate::system::exit::Exit;
@@ -53,6 +53,9 @@ pub struct Arguments {
     /// Show the steps of every scenario, not only the matrix
     #[arg(long)]
     trace: bool,
+    /// Show only the table, as for a slide
+    #[arg(long, conflicts_with_all = ["trace", "step"])]
+    table: bool,
     /// Pause after each step
     #[arg(long)]
     step: bool,
@@ -82,7 +85,7 @@ impl Arguments {
     pub fn run(self) -> Result<Exit> {
         self.check_format()?;
         let catalog = self.catalog()?;
-        let mut selection = Selection::read(&self.strategies.names, Path::new(""), &catalog)?;
+        let mut selection = Selection::read_with_subfolders(&self.strategies.names, &catalog)?;
         // When a class is graded, one broken file must not stop the rest.
         let is_grading =
             (selection.has_folder && self.view == View::All) || self.output.format() == Format::Csv;
@@ -123,6 +126,11 @@ impl Arguments {
         if self.step && format != Format::Text {
             return Err(
                 Error::new("--step works with text output only").help("leave out --step or the format")
+            );
+        }
+        if self.table && matches!(format, Format::Json | Format::Junit | Format::Csv) {
+            return Err(
+                Error::new(format!("--table has no {format} format")).help("use text, markdown or html")
             );
         }
         if self.view == View::Client && matches!(format, Format::Junit | Format::Csv) {
@@ -209,7 +217,13 @@ impl Arguments {
     }
 
     fn show(&self, report: &impl Report) -> Result<()> {
-        if self.step { step_through(&report.document()) } else { self.output.print(report) }
+        if self.step {
+            step_through(&report.document())
+        } else if self.table {
+            self.output.print(&TableAlone(report))
+        } else {
+            self.output.print(report)
+        }
     }
 }
 

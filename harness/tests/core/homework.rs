@@ -1,6 +1,8 @@
 //! Expectations that a rubric needs, and the grading of a class.
 
-use crate::support::{Folder, items, retrylab};
+use std::collections::BTreeMap;
+
+use crate::support::{Folder, items, retrylab, stems};
 
 /// A scenario that loses a reply, and has these tables.
 fn rubric(tables: &str) -> Folder {
@@ -133,15 +135,100 @@ fn the_model_answer_passes_the_sample_rubric_and_needs_each_setting() {
         .exits(0)
         .says("9 expectations checked");
     retrylab(&format!("{rubric} examples/homework/starter.toml")).exits(1);
-    for lacking in [
-        "checks = 3\nread_back = true",
-        "save_key = true\nchecks = 3",
-        "save_key = true\nchecks = 3\nread_back = true\nkey = 'per-attempt'",
-        "save_key = true\nchecks = 3\nread_back = true\nattempts = 1",
-    ] {
-        let folder = Folder::new().with("a.toml", format!("name = 'a'\n{lacking}"));
-        retrylab(&format!("{rubric} '{}'", folder.0.path().join("a.toml").display())).exits(1);
+    retrylab(&format!("{rubric} verified-retry")).exits(1);
+    for example in stems("examples/strategies", ".toml") {
+        retrylab(&format!("{rubric} examples/strategies/{example}.toml")).exits(1);
     }
+    let trick =
+        "name = 'a'\nkey = 'per-attempt'\nsave_key = true\nchecks = 3\nread_back = true\ntimeout = '2h'";
+    let folder = Folder::new().with("a.toml", trick);
+    retrylab(&format!("{rubric} '{}'", folder.0.path().join("a.toml").display()))
+        .exits(1)
+        .says("expected elapsed <=10s, got 7203s");
+}
+
+/// The model answer with any one or two of its settings changed. Each change says whether it is a fair one.
+#[test]
+fn no_change_of_settings_passes_the_sample_rubric_without_its_lessons() {
+    const MODEL: &str = "key='per-call' save_key=true checks=3 read_back=true attempts=4 backoff='250ms'";
+    const FAIR: &str = "key='intent' attempts=5 timeout='100ms' timeout='1ms' jitter='full' checks=2 checks=5 check_delay='1s' \
+                        check_delay='0s' check_delay='4s' retry_budget=0 out_of_attempts='unknown' timeout='3s' attempts=6";
+    const UNFAIR: &str = "key='none' key='per-attempt' key='numbered' save_key=false checks=0 checks=100 read_back=false attempts=1 \
+                          attempts=100 timeout='2h' backoff='0s' backoff='2h' max_backoff='0s' check_delay='2h' retention='900ms' \
+                          retention='10m' retention='365d' retry_on='no-answer' breaker=1";
+    let changes: Vec<&str> = FAIR.split_whitespace().chain(UNFAIR.split_whitespace()).collect();
+    let mut class = Folder::new();
+    for (first, one) in changes.iter().enumerate() {
+        for (second, other) in changes.iter().enumerate().skip(first) {
+            let lines = MODEL.split(' ').chain([*one, *other]);
+            let settings: BTreeMap<&str, &str> = lines.filter_map(|line| line.split_once('=')).collect();
+            let text: String = settings.iter().map(|(key, value)| format!("{key}={value}\n")).collect();
+            class =
+                class.with(&format!("{first}-{second}.toml"), format!("name='s{first}-{second}'\n{text}"));
+        }
+    }
+    let ran = retrylab(&format!(
+        "scenario examples/homework/rubric -s '{}' --format csv",
+        class.0.path().display()
+    ));
+    let passed: Vec<&str> = ran.stdout.lines().filter(|row| row.contains(",9,9,")).collect();
+    assert!(passed.len() > 10);
+    for row in passed {
+        let text = std::fs::read_to_string(row.split(',').next().unwrap()).unwrap();
+        assert!(!text.lines().any(|line| UNFAIR.split_whitespace().any(|unfair| unfair == line)), "{text}");
+    }
+}
+
+#[test]
+fn elapsed_is_the_time_to_the_claim_and_not_to_the_last_write() {
+    // `idempotent` waits 500 ms here, and then succeeds.
+    for (bound, code) in [
+        ("'<=500ms'", 0),
+        ("'<500ms'", 1),
+        ("'>=0.5s, <1m'", 0),
+        ("'>1s'", 1),
+        ("'10s'", 2),
+        ("10", 2),
+        ("'<=10'", 2),
+    ] {
+        let ran = rubric(&format!("[expect.'*']\nelapsed = {bound}")).run("scenario a.toml -s idempotent");
+        assert_eq!(ran.code, code, "{bound}: {ran:?}");
+    }
+    let late = "title = 't'\n[[fault]]\ndo = 'late-request'\ndelay = '1h'\n[expect.'*']\nelapsed = '<=2s'";
+    Folder::new().with("a.toml", late).run("scenario a.toml -s idempotent").exits(0);
+}
+
+#[test]
+fn a_star_holds_on_every_server_and_a_strategys_own_table_says_where_it_does_not() {
+    let on_two = |tables: &str| {
+        let text = format!(
+            "title = 't'\nservers = ['transactional', 'no-keys']\n[[fault]]\ndo = 'lose-response'\n{tables}"
+        );
+        Folder::new().with("a.toml", text).run("scenario a.toml -s idempotent")
+    };
+    on_two("[expect.'*']\ntickets = 1").exits(1).says("no-keys");
+    on_two("[expect.'*']\ntickets = 1\nevery_server = false").exits(0);
+    on_two("[expect.idempotent]\ntickets = 1").exits(0).says("checked only on transactional");
+    on_two("[expect.idempotent]\ntickets = 1\nevery_server = true").exits(1);
+    on_two("[expect.idempotent]\nevery_server = true").exits(2).says("expects nothing");
+}
+
+#[test]
+fn each_students_folder_gets_a_row_also_if_it_holds_the_wrong_thing() {
+    let folder = rubric("[expect.'*']\ntickets = 1")
+        .with("in/student 1_assignsubmission_file_/mine.toml", "name = 'mine'")
+        .with("in/student 2/homework/mine.toml.txt", "name = 'mine'\nkey = 'none'")
+        .with("in/student 2/homework/pyproject.toml", "[project]\nname = 'x'")
+        .with("in/student 3/mine.docx", "")
+        .with("in/student 4/mine.toml", "name = mine")
+        .with("in/__MACOSX/student 3/._mine.toml", "");
+    let ran = folder.run("scenario a.toml -s in").exits(1).says("student 2/homework/mine.toml.txt 0/1");
+    ran.says("in/student 3: the folder holds no strategy file");
+    let grades = folder.run("scenario a.toml -s in --json").json();
+    assert_eq!(
+        items(&grades["grades"]).iter().map(|grade| &grade["passed"]).collect::<Vec<_>>(),
+        [1, 0, 0, 0]
+    );
 }
 
 #[test]

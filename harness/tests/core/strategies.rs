@@ -15,7 +15,9 @@ fn a_file_with_only_a_name_is_the_idempotent_strategy() {
 
 #[test]
 fn a_file_can_be_verified_retry() {
-    let both = "-s verified-retry,examples/strategies/careful.toml --json";
+    let folder =
+        Folder::new().with("s.toml", "name = 'careful'\nsave_key = true\nchecks = 3\nread_back = true");
+    let both = format!("-s 'verified-retry,{}' --json", folder.0.path().join("s.toml").display());
     for scenario in items(&retrylab(&format!("scenario all {both}")).json()["scenarios"]) {
         let [ours, file] = items(&scenario["results"]) else { panic!("{scenario}") };
         assert!(items(&ours["trace"]).len() > 3);

@@ -31,11 +31,40 @@ fn the_clients_view_gives_nothing_away() {
 }
 
 #[test]
+fn a_quiz_of_several_scenarios_names_none_of_them_even_when_it_fails() {
+    for format in ["text", "markdown", "html"] {
+        let line = format!(
+            "scenario response-lost request-lost --view client --fail-on duplicate --format {format}"
+        );
+        let quiz = retrylab(&line).exits(1).says("in case 2").stdout;
+        for secret in ["response-lost", "request-lost", "the verdict is"] {
+            assert!(!quiz.contains(secret), "{format} has {secret}");
+        }
+    }
+}
+
+#[test]
+fn the_table_alone_fits_a_slide_and_still_says_what_failed() {
+    let table = retrylab("scenario --table").exits(0).stdout;
+    assert_eq!(table.lines().count(), 5);
+    assert!(retrylab("scenario").stdout.contains(&table));
+    assert!(
+        retrylab("scenario all --table --format markdown").stdout.lines().all(|line| line.starts_with('|'))
+    );
+    retrylab("scenario --table --fail-on duplicate").exits(1).says("Failed: response-lost, blind");
+    retrylab("scenario --table --json").exits(2);
+}
+
+#[test]
 fn step_has_keys_to_skip_and_to_quit() {
     let shown = |keys| finish(command(ROOT, "scenario --step"), keys).exits(0).stdout;
     assert!(shown("\nq\n").ends_with("Wrote T-0001\n"));
     assert!(shown("s\nq\n").ends_with("the reply was taken on trust\n"));
     assert_eq!(shown("s\n\nq\n").matches("Submit 1").count(), 2);
+    assert_eq!(shown("\n\nb\nq\n").matches("Wrote T-0001").count(), 2);
+    assert!(shown("\n\nb\n\nq\n").ends_with("closed the connection\n"));
+    assert_eq!(shown("b\nb\nq\n"), shown("q\n"));
+    assert!(shown("s\n\nb\nq\n").ends_with("the reply was taken on trust\n"));
     assert_eq!(shown("a\nq\n"), shown(""));
     assert!(shown("").find("Verified success: the").unwrap() < shown("").find("Duplicates").unwrap());
 }

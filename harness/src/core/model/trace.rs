@@ -15,6 +15,14 @@ pub struct Run {
     pub script: Script,
 }
 
+impl Run {
+    /// How long the client took to make its claim, with any time that it was down. A write may land later.
+    pub fn elapsed(&self) -> Micros {
+        let last = self.trace.iter().rfind(|(_, step)| !matches!(step, Step::Unseen(..)));
+        last.map_or(0, |(at, _)| *at)
+    }
+}
+
 pub type Trace = Vec<(Micros, Step)>;
 
 #[derive(Clone, Debug, PartialEq)]

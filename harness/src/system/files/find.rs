@@ -80,7 +80,7 @@ struct FilesBeside<'a> {
 
 impl Lists for FilesBeside<'_> {
     fn add_strategy(&self, strategies: &mut Vec<Strategy>, entry: &str) -> Result<()> {
-        let mut selection = Selection { strategies: std::mem::take(strategies), ..Selection::default() };
+        let mut selection = Selection::starting_with(std::mem::take(strategies));
         selection.add(entry, self.folder, self.catalog)?;
         *strategies = selection.unbroken()?;
         Ok(())

@@ -20,6 +20,20 @@ pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The files in `folder` and in the folders below it, as deep as a course platform and an archive put them.
+pub(super) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    const LEVELS: usize = 3;
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+    for _ in 0..LEVELS {
+        for folder in std::mem::take(&mut folders) {
+            for path in entries(&folder)? {
+                if path.is_dir() { folders.push(path) } else { files.push(path) }
+            }
+        }
+    }
+    Ok(files)
+}
+
 /// In any letter case.
 pub(super) fn has_ending(path: &Path, ending: &str) -> bool {
     path.to_string_lossy().to_lowercase().ends_with(ending)

@@ -2,19 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{entries, has_ending, say_skipped};
+use super::folder::{entries, files_under, has_ending, say_skipped};
 use super::{MAX_TOML_BYTES, looks_like_path, read, split_list};
 use crate::core::error::{Error, Result};
-use crate::core::input::word;
+use crate::core::input::{Source, word};
 use crate::core::model::server;
 use crate::core::strategy::{Catalog, Strategy};
 use crate::core::study::scenario::{self, BrokenFile};
+
+/// macOS adds it to each archive that it makes.
+const MAC_ARCHIVE_FOLDER: &str = "__MACOSX";
 
 #[derive(Default)]
 pub struct Selection {
     pub strategies: Vec<Strategy>,
     pub broken: Vec<BrokenFile>,
     pub has_folder: bool,
+    /// A folder inside a folder is one student's.
+    enters_subfolders: bool,
 }
 
 /// What `--strategy` names, or the main three without any. A broken file is an error.
@@ -28,13 +33,25 @@ pub fn select_strategies(arguments: &[String], catalog: &Catalog) -> Result<Vec<
 impl Selection {
     /// Paths are relative to `base`. A built-in name goes before a path.
     pub fn read(arguments: &[String], base: &Path, catalog: &Catalog) -> Result<Self> {
-        let mut selection = Self::default();
+        Self::default().with_all(arguments, base, catalog)
+    }
+
+    /// For grading, where a course platform hands out a folder for each student.
+    pub fn read_with_subfolders(arguments: &[String], catalog: &Catalog) -> Result<Self> {
+        Self { enters_subfolders: true, ..Self::default() }.with_all(arguments, Path::new(""), catalog)
+    }
+
+    pub(super) fn starting_with(strategies: Vec<Strategy>) -> Self {
+        Self { strategies, ..Self::default() }
+    }
+
+    fn with_all(mut self, arguments: &[String], base: &Path, catalog: &Catalog) -> Result<Self> {
         for argument in arguments {
             for part in split_list(argument, base) {
-                selection.add(part, base, catalog)?;
+                self.add(part, base, catalog)?;
             }
         }
-        Ok(selection)
+        Ok(self)
     }
 
     /// The strategies, or the error of the first broken file.
@@ -66,23 +83,46 @@ impl Selection {
 
     fn add_folder(&mut self, folder: &Path, catalog: &Catalog) -> Result<()> {
         self.has_folder = true;
-        let mut found = 0;
+        let (mut files, mut empty_handed) = (Vec::new(), Vec::new());
+        let mut has_student_folders = false;
         for path in entries(folder)? {
-            // Windows Notepad adds `.txt` to the name that a student types.
-            if path.is_dir() || !(has_ending(&path, ".toml") || has_ending(&path, ".toml.txt")) {
-                say_skipped(&path, "it is not a .toml file");
-            } else if read(&path, MAX_TOML_BYTES).is_ok_and(|source| scenario::is_scenario_file(&source)) {
-                say_skipped(&path, "it is a scenario, and not a strategy");
-            } else if read(&path, MAX_TOML_BYTES).is_ok_and(|source| server::is_design_file(&source)) {
-                say_skipped(&path, "it is a server design, and not a strategy");
-            } else {
-                self.add_file(path, catalog);
-                found += 1;
+            if !path.is_dir() || !self.enters_subfolders {
+                match why_no_strategy(&path) {
+                    Some(why) => say_skipped(&path, why),
+                    None => files.push(path),
+                }
+                continue;
+            }
+            let inside = files_under(&path)?;
+            let handed_in: Vec<PathBuf> = inside.iter().filter(|file| is_handed_in(file)).cloned().collect();
+            has_student_folders |= !handed_in.is_empty();
+            if !handed_in.is_empty() {
+                files.extend(handed_in);
+            } else if inside
+                .iter()
+                .any(|file| read(file, MAX_TOML_BYTES).is_ok_and(|it| scenario::is_scenario_file(&it)))
+            {
+                say_skipped(&path, "it holds scenarios, and no strategy");
+            } else if !path.ends_with(MAC_ARCHIVE_FOLDER) {
+                empty_handed.push(path);
             }
         }
-        if found == 0 {
+        if files.is_empty() {
             let error = Error::new(format!("{} holds no strategy file", folder.display()));
-            return Err(error.help("strategy files end in .toml, and lie directly in the folder"));
+            return Err(error.help("strategy files end in .toml"));
+        }
+        for file in files {
+            self.add_file(file, catalog);
+        }
+        // A student who has handed in the wrong thing still needs a row.
+        for folder in empty_handed {
+            if has_student_folders {
+                let error = Error::new("the folder holds no strategy file")
+                    .help("that ends in .toml, and has a `name`");
+                self.broken.push(BrokenFile { file: folder, error });
+            } else {
+                say_skipped(&folder, "it holds no strategy file");
+            }
         }
         Ok(())
     }
@@ -124,6 +164,24 @@ impl Selection {
             strategy.label.clone_from(&strategy.name);
         }
     }
+}
+
+fn why_no_strategy(path: &Path) -> Option<&'static str> {
+    // Windows Notepad adds `.txt` to the name that a student types.
+    if path.is_dir() || !(has_ending(path, ".toml") || has_ending(path, ".toml.txt")) {
+        return Some("it is not a .toml file");
+    }
+    match read(path, MAX_TOML_BYTES) {
+        Ok(source) if scenario::is_scenario_file(&source) => Some("it is a scenario, and not a strategy"),
+        Ok(source) if server::is_design_file(&source) => Some("it is a server design, and not a strategy"),
+        _ => None,
+    }
+}
+
+/// A student's folder may hold a whole project. So only a file with a `name` counts there, or one that is broken.
+fn is_handed_in(path: &Path) -> bool {
+    let is_other_toml = |source: Source| source.toml().is_ok() && !scenario::is_strategy_file(&source);
+    why_no_strategy(path).is_none() && !read(path, MAX_TOML_BYTES).is_ok_and(is_other_toml)
 }
 
 /// Two names in one folder count as two files even if one links to the other, so each gets its row.

@@ -74,7 +74,7 @@ pub struct ScenarioTrial {
 impl ScenarioTrial {
     /// Where the result differs from the scenario's `[expect.command]`.
     pub fn misses(&self) -> Vec<Miss> {
-        self.planned.scenario.misses(COMMAND, &self.trial.run.tally).unwrap_or_default()
+        self.planned.scenario.misses(COMMAND, true, &self.trial.run).unwrap_or_default()
     }
 }
 

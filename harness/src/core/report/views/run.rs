@@ -137,6 +137,9 @@ pub fn miss_text(misses: &[Miss]) -> String {
     let describe = |Miss { field, expected, actual }: &Miss| match expected {
         Value::Array(values) => format!("expected {field} = {}, got {actual}", word::list(values, "or")),
         Value::String(bound) if actual.is_number() => format!("expected {field} {bound}, got {actual}"),
+        Value::String(bound) if *field == "elapsed" => {
+            format!("expected {field} {bound}, got {}", actual.as_str().unwrap_or_default())
+        }
         _ => format!("expected {field} = {expected}, got {actual}"),
     };
     misses.iter().map(describe).collect::<Vec<_>>().join("; ")

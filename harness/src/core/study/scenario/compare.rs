@@ -39,8 +39,7 @@ impl Comparison {
         let mut rows = Vec::new();
         for ((server, strategy), run) in scenario.pairs().into_iter().zip(runs) {
             let is_first_server = rows.len() < scenario.strategies.len();
-            let misses =
-                if is_first_server { scenario.misses(&strategy.declared_name, &run.tally) } else { None };
+            let misses = scenario.misses(&strategy.declared_name, is_first_server, &run);
             let done = scenario.fail_on.iter().copied().filter(|harm| harm.is_done_by(&run.tally));
             let harms = if scenario.fail_on.is_empty() { None } else { Some(done.collect()) };
             rows.push(Row { strategy: strategy.clone(), server, run, misses, harms });

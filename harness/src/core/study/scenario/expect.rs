@@ -6,18 +6,25 @@ use serde_json::Value;
 
 use super::bound::{self, MAX_FIGURE};
 use crate::core::error::{Error, Result};
-use crate::core::input::{Member, Node, Word, word};
+use crate::core::input::{Member, Node, Word, duration, word};
 use crate::core::model::outcome::{Outcome, Tally, Verdict};
+use crate::core::model::trace::Run;
 
 /// In place of a strategy's name, it stands for every strategy that runs.
 pub const EVERY_STRATEGY: &str = "*";
 const FIELDS: [&str; 5] = ["tickets", "calls", "duplicates", "outcome", "verdict"];
+const ELAPSED: &str = "elapsed";
+const EVERY_SERVER: &str = "every_server";
 
 #[derive(Clone, Debug)]
 pub struct Expect {
     pub strategy: String,
     /// In the order of [`FIELDS`].
     wanted: [Option<Wanted>; 5],
+    /// How long the client may take to make its claim: as it is written, and in microseconds.
+    elapsed: Option<(String, RangeInclusive<u64>)>,
+    /// Otherwise it speaks only of the scenario's first server.
+    pub on_every_server: bool,
 }
 
 /// What one field may be.
@@ -59,10 +66,11 @@ impl Expect {
             }
             member.locate(error)
         })?;
-        let table = member.node.table(&FIELDS)?;
-        if table.members.is_empty() {
+        let table = member.node.table(&[&FIELDS[..], &[ELAPSED, EVERY_SERVER]].concat())?;
+        if table.members.len() == usize::from(table.get(EVERY_SERVER).is_some()) {
             let error = Error::new(format!("[expect.{strategy}] expects nothing"));
-            return Err(member.locate(error.help(format!("add {}", word::list(FIELDS, "or")))));
+            return Err(member
+                .locate(error.help(format!("add {}", word::list(FIELDS.iter().chain(&[ELAPSED]), "or")))));
         }
         let wanted = [
             table.optional("tickets", Wanted::figure)?,
@@ -71,13 +79,20 @@ impl Expect {
             table.optional("outcome", Wanted::words::<Outcome>)?,
             table.optional("verdict", Wanted::words::<Verdict>)?,
         ];
-        Ok(Self { strategy: strategy.to_owned(), wanted })
+        let elapsed = table.optional(ELAPSED, |node| {
+            node.parsed(|text| Ok((text.trim().to_owned(), bound::of_time(text)?)))
+        })?;
+        // What is asked of every strategy is a rule. What is said of one is mostly its result on one server.
+        let on_every_server = table.optional(EVERY_SERVER, Node::flag)?.unwrap_or(strategy == EVERY_STRATEGY);
+        Ok(Self { strategy: strategy.to_owned(), wanted, elapsed, on_every_server })
     }
 
     pub fn exactly(strategy: &str, tally: &Tally) -> Self {
         Self {
             strategy: strategy.to_owned(),
             wanted: values(tally).map(|value| Some(Wanted::Exactly(value))),
+            elapsed: None,
+            on_every_server: false,
         }
     }
 
@@ -93,17 +108,29 @@ impl Expect {
                 fields.push((field, wanted.written()));
             }
         }
+        if let Some((written, _)) = &self.elapsed {
+            fields.push((ELAPSED, written.clone().into()));
+        }
+        if self.on_every_server != (self.strategy == EVERY_STRATEGY) {
+            fields.push((EVERY_SERVER, self.on_every_server.into()));
+        }
         fields
     }
 
-    pub(super) fn misses(&self, tally: &Tally) -> Vec<Miss> {
+    pub(super) fn misses(&self, run: &Run) -> Vec<Miss> {
         let mut misses = Vec::new();
-        for (index, actual) in values(tally).into_iter().enumerate() {
+        for (index, actual) in values(&run.tally).into_iter().enumerate() {
             if let Some(wanted) = &self.wanted[index]
                 && !wanted.allows(&actual)
             {
                 misses.push(Miss { field: FIELDS[index], expected: wanted.written(), actual });
             }
+        }
+        if let Some((written, range)) = &self.elapsed
+            && !range.contains(&run.elapsed())
+        {
+            let actual = duration::show(run.elapsed()).into();
+            misses.push(Miss { field: ELAPSED, expected: written.clone().into(), actual });
         }
         misses
     }
@@ -114,7 +141,7 @@ impl Wanted {
         if let Some(written) = node.as_text() {
             return Ok(Self::Within {
                 written: written.trim().to_owned(),
-                range: node.parsed(bound::parse)?,
+                range: node.parsed(bound::of_count)?,
             });
         }
         Self::one_or_many(node, |item| Ok(item.whole(0..=MAX_FIGURE)?.into()))

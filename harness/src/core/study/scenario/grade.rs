@@ -40,7 +40,11 @@ impl<'a> Grading<'a> {
         for strategy in strategies {
             // A scenario that has several servers is failed by a failure on any of them.
             let row_in = |comparison: &'a Comparison| {
-                comparison.rows.iter().filter(|row| row.strategy.is(strategy)).min_by_key(|row| !row.failed())
+                comparison
+                    .rows
+                    .iter()
+                    .filter(|row| row.strategy.is(strategy))
+                    .min_by_key(|row| (!row.failed(), row.passed().is_none()))
             };
             grades.push(Grade::Ran { strategy, rows: comparisons.iter().map(row_in).collect() });
         }

@@ -37,8 +37,8 @@ pub use write::to_toml;
 
 use crate::core::model::conduct::Conduct;
 use crate::core::model::harm::Harm;
-use crate::core::model::outcome::Tally;
 use crate::core::model::server::Server;
+use crate::core::model::trace::Run;
 use crate::core::strategy::Strategy;
 
 /// What results and `[expect]` call the command that `check-client` runs, in place of a strategy's name.
@@ -63,7 +63,6 @@ pub struct Scenario {
     pub servers: Vec<Server>,
     /// The servers that a built-in scenario's lesson speaks of, which also run only when it is shown alone.
     pub lesson_servers: Vec<Server>,
-    /// They speak of the first server.
     pub expectations: Vec<Expect>,
     /// What `--fail-on` rules out for every strategy.
     pub fail_on: Vec<Harm>,
@@ -109,11 +108,13 @@ impl Scenario {
         }
     }
 
-    /// `None` if it expects nothing of this strategy.
-    pub fn misses(&self, strategy: &str, tally: &Tally) -> Option<Vec<Miss>> {
+    /// `None` if it expects nothing of this strategy on this server.
+    pub fn misses(&self, strategy: &str, is_first_server: bool, run: &Run) -> Option<Vec<Miss>> {
         let mut misses = None;
         for expect in self.expectations.iter().filter(|expect| expect.applies_to(strategy)) {
-            misses.get_or_insert_with(Vec::new).extend(expect.misses(tally));
+            if is_first_server || expect.on_every_server {
+                misses.get_or_insert_with(Vec::new).extend(expect.misses(run));
+            }
         }
         misses
     }

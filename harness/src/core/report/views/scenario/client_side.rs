@@ -10,7 +10,7 @@ use crate::core::report::document::{Card, Cell, Document, Section, Tone, Unit};
 use crate::core::report::views::narrate::narrate;
 use crate::core::report::views::phrase::outcome_label;
 use crate::core::report::views::run::{add_steps, card};
-use crate::core::study::scenario::{Comparison, Row, Scenario};
+use crate::core::study::scenario::{Comparison, Row};
 
 const CALLS: Unit = Unit {
     one: "call made",
@@ -25,8 +25,8 @@ pub struct ClientSideReport<'a>(pub ScenarioReport<'a>);
 impl Report for ClientSideReport<'_> {
     fn document(&self) -> Document {
         let mut document = Document::default();
-        for Comparison { scenario, rows } in self.0.comparisons {
-            document.title(self.title(scenario));
+        for (index, Comparison { rows, .. }) in self.0.comparisons.iter().enumerate() {
+            document.title(self.title(index));
             for row in rows {
                 document.heading(row.server.qualify(&row.strategy.label), &row.strategy.summary);
                 add_steps(&mut document, &row.run);
@@ -47,7 +47,7 @@ impl Report for ClientSideReport<'_> {
             let cards = rows.iter().enumerate().map(|(index, row)| claim_card(row, [sections.len(), index]));
             let has_scoreboard = scenario.servers.len() <= 1;
             let mut section = Section { cards: cards.collect(), has_scoreboard, ..Section::default() };
-            section.before.title(self.title(scenario));
+            section.before.title(self.title(sections.len()));
             section
                 .before
                 .paragraph("The network and the service are hidden. How many tickets were written?");
@@ -62,10 +62,10 @@ impl Report for ClientSideReport<'_> {
 
 impl ClientSideReport<'_> {
     /// Without its name, a class can be asked to guess the scenario.
-    fn title(&self, scenario: &Scenario) -> String {
+    fn title(&self, index: usize) -> String {
         match self.0.comparisons {
             [_] => "What the client sees".to_owned(),
-            _ => format!("What the client sees in {}", scenario.name),
+            _ => format!("What the client sees in case {}", index + 1),
         }
     }
 
@@ -73,7 +73,14 @@ impl ClientSideReport<'_> {
         if let [first, second] = self.0.comparisons {
             add_likeness(document, first, second);
         }
-        self.0.add_failures(document);
+        // What was expected, and what came of it, would be the answer.
+        if self.0.comparisons.iter().flat_map(|comparison| &comparison.rows).any(Row::failed) {
+            document.labelled(
+                "Failed",
+                Tone::Bad,
+                "a run is not as it should be. Leave out --view client to see which.",
+            );
+        }
     }
 }
 
@@ -109,7 +116,6 @@ fn add_likeness(document: &mut Document, first: &Comparison, second: &Comparison
         }
     }
     if !alike.is_empty() {
-        let (first, second) = (&first.scenario.name, &second.scenario.name);
-        document.note(format!("{first} and {second} look exactly alike to {}.", word::list(alike, "and")));
+        document.note(format!("the two cases look exactly alike to {}.", word::list(alike, "and")));
     }
 }

@@ -1,6 +1,6 @@
 //! The report of `scenario` for a folder of strategy files: a row for each file, with what it passed.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -85,13 +85,13 @@ impl GradesReport<'_> {
 
     fn add_table(&self, document: &mut Document) {
         // A whole path would leave no room for the other columns.
-        let folders: Vec<&Path> =
-            self.grading.grades.iter().filter_map(|grade| grade.file()?.parent()).collect();
-        let shared_folder = folders.first().filter(|first| folders.iter().all(|folder| folder == *first));
+        let files: Vec<&PathBuf> = self.grading.grades.iter().filter_map(Grade::file).collect();
+        let mut above_first = files.first().into_iter().flat_map(|first| first.ancestors().skip(1));
+        let shared_folder = above_first.find(|folder| files.iter().all(|file| file.starts_with(folder)));
         let mut rows = Vec::new();
         for grade in &self.grading.grades {
-            let name = match (shared_folder, grade.file().and_then(|file| file.file_name())) {
-                (Some(_), Some(name)) => name.display().to_string(),
+            let name = match grade.file().zip(shared_folder).map(|(file, folder)| file.strip_prefix(folder)) {
+                Some(Ok(name)) => name.display().to_string(),
                 _ => who(grade),
             };
             let (passed, total) = (grade.passed(), self.grading.total(grade));

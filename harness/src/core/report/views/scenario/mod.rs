@@ -8,6 +8,7 @@
 //! | `retrylab scenario response-lost` | [`ScenarioReport`] |
 //! | The same with `--view client` | [`ClientSideReport`] |
 //! | The same with a folder of files for `--strategy` | [`GradesReport`] |
+//! | Any of them with `--table` | [`TableAlone`] |
 
 mod cards;
 mod client_side;
@@ -15,11 +16,13 @@ mod grades;
 mod json;
 mod report;
 mod server_grid;
+mod table_alone;
 
 pub use client_side::ClientSideReport;
 pub use grades::GradesReport;
 pub use report::ScenarioReport;
 use serde::Serialize;
+pub use table_alone::TableAlone;
 
 use crate::core::report::Report;
 use crate::core::report::document::{Document, Section, Suite};

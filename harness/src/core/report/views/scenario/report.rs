@@ -247,6 +247,16 @@ fn add_unused_expectations(document: &mut Document, Comparison { scenario, rows 
     if scenario.origin == Origin::BuiltIn {
         return;
     }
+    let is_partial = |row: &&Row| {
+        row.misses.is_none()
+            && scenario.expectations.iter().any(|it| it.applies_to(&row.strategy.declared_name))
+    };
+    if let (Some(first), Some(_)) = (scenario.servers.first(), rows.iter().find(is_partial)) {
+        document.note(format!(
+            "in {}, a strategy's own [expect] was checked only on {}. Add every_server = true to it, or write [expect.\"*\"].",
+            scenario.name, first.name
+        ));
+    }
     let mut idle = Vec::new();
     for expect in &scenario.expectations {
         let has_run = rows.iter().any(|row| expect.applies_to(&row.strategy.declared_name));
