@@ -74,6 +74,14 @@ impl ProbeFlags {
         calls: &CallFlags,
         secrets: &Secrets,
     ) -> Result<ServerUnderTest> {
+        if let Some(name) =
+            self.url_variables.iter().find(|name| ["PORT", "STATE_DIR"].contains(&name.as_str()))
+        {
+            let error = Error::new(format!("--url-env names {name}, which retrylab sets to something else"));
+            return Err(
+                error.help("name the variable that holds the URL of the service that your program calls")
+            );
+        }
         let (databases, start_timeout) = (self.databases()?, self.start_timeout());
         let mut counters = Vec::new();
         for table in without_repeats(&self.tables) {

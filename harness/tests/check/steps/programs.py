@@ -6,6 +6,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import json
 import os
 import socket
@@ -20,7 +21,10 @@ from socketserver import StreamRequestHandler, TCPServer, ThreadingTCPServer
 from urllib.parse import parse_qsl, urlsplit
 
 HABITS = sys.argv[2:]
-POOL = threading.Semaphore(3 if "small-pool" in HABITS else 1000)
+REQUESTS = itertools.count()
+POOL = threading.Semaphore(
+    1 if "one-connection" in HABITS else 3 if "small-pool" in HABITS else 1000
+)
 
 
 class Store(StreamRequestHandler):
@@ -56,6 +60,8 @@ def database():
 
 
 def order(sql, key, note):
+    if "warms-up" in HABITS and next(REQUESTS) < 2:
+        sql("select sqlite_version()")
     state = sql("select state from keys where key = ?", key)
     if "claims" in HABITS and not state:
         sql("insert into keys values (?, 'running')", key)
@@ -70,6 +76,18 @@ def order(sql, key, note):
     if "transaction" in HABITS:
         sql("commit")
     return 201
+
+
+def email(key, note):
+    headers = {"Idempotency-Key": key} if "key" in HABITS else {}
+    body = f"note={note}".encode()
+    if "no-marker" in HABITS:
+        # The key is disguised, so that nothing in the call shows whose it is.
+        headers, body = {"Idempotency-Key": key[::-1]}, b"to=me"
+    url = os.environ["DOWNSTREAM_URL"] + "/emails"
+    urllib.request.urlopen(
+        urllib.request.Request(url, body, headers), timeout=600
+    ).read()
 
 
 class Orders(BaseHTTPRequestHandler):
@@ -92,6 +110,8 @@ class Orders(BaseHTTPRequestHandler):
         try:
             with database() as sql:
                 status = order(sql, key, note)
+            if "emails" in HABITS:
+                email(key, note)
         except (OSError, ValueError):
             status = 500
         return self.answer(status, {})
@@ -128,8 +148,12 @@ def work():
         )
     while True:
         for job in Path(os.environ["STATE_DIR"]).iterdir():
-            with contextlib.suppress(OSError):
+            try:
                 work_on(job)
+            except OSError:
+                if "ends-after-error" in HABITS:
+                    job.unlink()
+                    os._exit(1)
         time.sleep(0.1)
 
 

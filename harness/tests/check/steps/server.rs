@@ -64,7 +64,16 @@ fn an_order_that_is_stored_apart_from_its_key_is_found_at_exactly_the_steps_betw
     let ran = store.check(&format!("{ORDERS} {AT_EACH_STEP} --patience 2s --json"), "").exits(1);
     assert_eq!(ran.json()["steps"], serde_json::json!(["exchange 1", "exchange 2", "exchange 3"]));
     assert_eq!(findings(&ran), TWO_TRANSACTIONS);
-    ran.says("killed after `exchange 2` and before `exchange 3`").says("in one transaction");
+    ran.says("killed after `exchange 2` and before `exchange 3`")
+        .says("the work and the record that it is done in one transaction");
+}
+
+#[test]
+fn a_question_that_only_the_plain_requests_asked_is_skipped_and_the_rest_is_judged() {
+    let Some(store) = Store::start() else { return };
+    let flags = format!("{ORDERS} --probe cut-at-each-step --patience 2s");
+    let ran = store.check(&flags, "warms-up transaction").exits(0);
+    ran.says("`exchange 7`").says("cut-at-each-step 1 pass, at 6 steps");
 }
 
 #[test]
@@ -90,6 +99,31 @@ fn a_server_with_one_thread_has_not_been_raced_and_strict_fails_that() {
         .check(&format!("{flags} --strict"), "one-thread")
         .exits(1)
         .says("With --strict, a warning fails too");
+}
+
+#[test]
+fn steps_that_hold_the_only_connection_are_not_passed_because_another_step_was_raced() {
+    std::thread::scope(|scope| {
+        for habits in ["key", "no-marker"] {
+            scope.spawn(move || {
+                let Some(store) = Store::start() else { return };
+                let flags = format!("{ORDERS} --probe raced-at-each-step --patience 1s --json");
+                let ran = store.check(&flags, &format!("one-connection emails {habits}")).exits(0);
+                let expected = [1, 2, 3].map(|step| format!("raced exchange {step}: warn, not raced"));
+                assert_eq!(findings(&ran)[..], expected, "{habits}");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_server_that_only_sends_its_email_again_is_not_said_to_ignore_keys() {
+    let Some(store) = Store::start() else { return };
+    let ran =
+        store.check(&format!("{ORDERS} --probe repeat,restart --patience 1s --json"), "emails").exits(1);
+    assert_eq!(ran.json()["probes"][0]["cause"], ran.json()["probes"][1]["cause"]);
+    assert!(ran.json()["behaves_like"].is_null());
+    ran.says("stored its own data once");
 }
 
 #[test]

@@ -52,6 +52,13 @@ fn a_lost_job_is_inconclusive_without_a_patience_and_passes_where_loss_is_allowe
 }
 
 #[test]
+fn a_worker_that_ends_after_its_job_is_done_is_put_down_to_that_fault_and_not_the_next() {
+    let flags = "--probe cut-at-each-step,raced-at-each-step --patience 2s --json";
+    let Some(ran) = check(flags, "key ends-after-error") else { return };
+    assert_eq!(findings(&ran.exits(0)), ["cut POST /charges: warn, crashed"]);
+}
+
+#[test]
 fn a_race_without_a_second_worker_is_not_a_pass() {
     let Some(ran) = check("--probe raced-at-each-step --patience 1s", "alone") else { return };
     ran.exits(3).says("the second worker ended by itself with `BlockingIOError");
@@ -91,5 +98,6 @@ fn a_worker_that_cannot_be_probed_is_told_why() {
         .exits(3)
         .says("the worker never called the stand-in");
     start("--enqueue 'add {marker}' -- true").exits(2).says("as a variable");
+    start("--enqueue true --url-env STATE_DIR -- true").exits(2).says("sets to something else");
     start("--enqueue true --probe repeat -- true").exits(2).says("is for servers");
 }

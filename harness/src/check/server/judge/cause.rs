@@ -86,12 +86,15 @@ fn why_repeated(probe: Probe, trial: &KeyTrial, at_first: DuplicateCause) -> Dup
         | FailBeforeWrite => {
             if trial.rose_late {
                 WroteLate
+            } else if matches!(probe, Repeat | Concurrent | Disconnect) && trial.has_stored_once() {
+                RepeatedDownstreamOnly
             } else {
                 at_first
             }
         }
         // Each of their steps has a cause of its own.
         KilledAtEachStep | CutAtEachStep | RacedAtEachStep | RefusedAtEachStep => at_first,
+        Restart if trial.has_stored_once() => RepeatedDownstreamOnly,
         Restart => KeyLostInRestart,
         _ if changes_key(before) => DownstreamKeyChanged,
         KilledAfterEffect => RanAgainAfterKill,
@@ -102,6 +105,7 @@ fn why_repeated(probe: Probe, trial: &KeyTrial, at_first: DuplicateCause) -> Dup
             None => ResentDownstream,
             Some(steps) if has_reply(steps, has_failed_first) => RanAgainAfterUnknown,
             Some(steps) if was_turned_away(steps) => LeaseRanOut,
+            Some(_) if trial.has_stored_once() => RepeatedDownstreamOnly,
             Some(_) => RacedIntoDuplicates,
         },
     }

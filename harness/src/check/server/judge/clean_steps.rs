@@ -84,6 +84,18 @@ impl CleanSteps {
         if disturbance.fault == StepFault::KillBefore { format!("before {name}") } else { name.clone() }
     }
 
+    /// Whether the step may be one of a driver's questions on a new connection. Where a server has several
+    /// processes, both plain requests may have met those, and later ones will not.
+    pub fn may_be_warm_up(&self, index: usize) -> bool {
+        let step = &self.all[index];
+        let is_before_marker =
+            self.all.iter().position(WorkStep::is_marked_statement).is_some_and(|first| index < first);
+        // `select version()` counts as a write, because any function may be one.
+        let may_only_ask = step.is_unread || step.name.starts_with("select");
+        let is_harmless = !step.writes || (may_only_ask && is_before_marker);
+        is_harmless && !step.is_marked_statement() && !step.is_after_reply
+    }
+
     pub fn uses(&self, database: &str) -> bool {
         self.all.iter().any(|step| step.database.as_deref() == Some(database))
     }

@@ -48,7 +48,7 @@ pub enum ProbeFinding {
     ServerExited,
     /// After a fault the server failed every request, until it was started again.
     NeededRestart,
-    /// No request got through while another was held.
+    /// No request got through while this step of another was held.
     OneAtATime,
     /// A job met an error or a delay, and was never finished.
     JobDropped,
@@ -67,6 +67,8 @@ pub enum DuplicateCause {
     WroteAgain,
     /// A plain repeat of a finished key writes again.
     KeysIgnored,
+    /// A repeat left the server's own data alone, and made a downstream write again.
+    RepeatedDownstreamOnly,
     /// The second effect showed only after the replies.
     WroteLate,
     RacedIntoDuplicates,

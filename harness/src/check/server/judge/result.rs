@@ -34,8 +34,6 @@ pub struct StepResult {
     pub finding: ProbeFinding,
     /// `None` for a job.
     pub replies: Option<KeyReplies>,
-    /// While the step was held, the server answered no other request.
-    pub blocked_others: bool,
     pub effects: Option<u64>,
     pub counts: Vec<EffectCount>,
     pub story: Story,
@@ -55,7 +53,6 @@ impl StepResult {
             trial,
             finding,
             replies: None,
-            blocked_others: false,
             effects: None,
             counts: Vec::new(),
             story: Story::default(),

@@ -64,6 +64,11 @@ impl StepLog {
         self.connections.remove(connection);
     }
 
+    /// How many transactions are open whose owner has yet to show.
+    pub fn unclaimed_transactions(&self) -> usize {
+        self.connections.values().filter(|state| state.unclaimed.is_some()).count()
+    }
+
     /// Returns the trial that `exchange` belongs to, and its steps that are now known. The last is `exchange` itself.
     pub fn add(
         &mut self,

@@ -37,10 +37,7 @@ impl Probed {
             result.counts.clone_from(&trial.counts);
         }
         let Some(worst) = self.worst_step() else { return };
-        let (mut finding, effects, story) = (worst.finding.clone(), worst.effects, worst.story.clone());
-        if finding == ProbeFinding::Passed && self.steps.iter().all(|result| result.blocked_others) {
-            finding = ProbeFinding::OneAtATime;
-        }
+        let (finding, effects, story) = (worst.finding.clone(), worst.effects, worst.story.clone());
         // Whatever ended the probe early stands, unless a step has failed before it.
         if self.finding.grade() != Grade::Inconclusive || finding.grade() == Grade::Fail {
             self.finding = finding;
@@ -55,7 +52,8 @@ impl Probed {
             Grade::Fail => 1,
             Grade::Inconclusive => 2,
             Grade::Warn => 3,
-            Grade::Pass | Grade::Skipped => 4,
+            Grade::Pass => 4,
+            Grade::Skipped => 5,
         })
     }
 }

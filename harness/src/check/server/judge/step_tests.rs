@@ -28,7 +28,8 @@ impl Recording {
             let exchange = StoreExchange {
                 name: Some(statement.to_owned()).filter(|name| name != "?"),
                 shape: digest(statement),
-                writes: ["insert", "update", "delete"].iter().any(|verb| statement.starts_with(verb)),
+                writes: ["insert", "update", "delete"].iter().any(|verb| statement.starts_with(verb))
+                    || statement.ends_with("()"),
                 in_transaction: line.ends_with('+'),
                 owners: owner.parse().into_iter().collect(),
             };
@@ -85,6 +86,20 @@ fn the_steps_are_what_both_plain_requests_did() {
     recording.begin(2);
     recording.on(1, "begin+; insert into orders@2+; commit");
     assert_eq!(recording.steps(), "begin; insert into orders; commit");
+}
+
+#[test]
+fn only_a_step_that_has_no_marker_and_is_no_part_of_the_work_may_be_a_warm_up() {
+    let flags = |lines: &str| {
+        let clean = Recording::twice(lines).learn();
+        (0..clean.all.len()).map(|index| clean.may_be_warm_up(index)).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        flags("select version(); show; insert into keys; insert into orders@#; select pay()"),
+        [true, true, false, false, false]
+    );
+    assert_eq!(flags("?; ?@#; ?; ?"), [true, false, false, false]);
+    assert_eq!(flags("?; ?"), [false, false]);
 }
 
 #[test]
@@ -151,6 +166,35 @@ fn the_handshake_of_an_unread_protocol_does_not_shift_the_steps_after_the_marker
         ids.skip(2).collect::<Vec<_>>(),
         recording.learn().all.iter().map(|step| step.id).collect::<Vec<_>>()
     );
+}
+
+#[test]
+fn a_rival_that_waits_for_a_lock_shows_as_a_transaction_without_an_owner() {
+    let mut recording = Recording::default();
+    recording.begin(1);
+    recording.on(1, "begin+");
+    recording.log.take_in_hand(None, recording.now);
+    assert_eq!(recording.log.unclaimed_transactions(), 0, "the held request is no rival");
+    recording.on(2, "begin+");
+    assert_eq!(recording.log.unclaimed_transactions(), 1);
+    recording.on(2, "insert into keys@1+");
+    assert_eq!(recording.log.unclaimed_transactions(), 0);
+}
+
+#[test]
+fn a_rival_has_got_through_only_with_a_statement_in_the_same_database_during_the_hold() {
+    let step = Recording::twice("select from keys@#").learn().all.remove(0);
+    let elsewhere = ProbeStep::Ran(WorkStep { database: Some("CACHE".to_owned()), ..step.clone() });
+    let (ran, held) = (ProbeStep::Ran(step.clone()), ProbeStep::StepHeld(step.name.clone()));
+    for (steps, expected) in [
+        ([&held, &ran, &ProbeStep::LetGo], true),
+        ([&ran, &held, &ProbeStep::LetGo], false),
+        ([&held, &ProbeStep::LetGo, &ran], false),
+        ([&held, &elsewhere, &ProbeStep::LetGo], false),
+    ] {
+        let story = Story { steps: steps.map(|step| (0, step.clone())).into() };
+        assert_eq!(story.has_statement_while_held(&step), expected, "{steps:?}");
+    }
 }
 
 const KNOWN_LEASES: ProbeTerms = ProbeTerms {

@@ -180,6 +180,17 @@ impl Story {
         ids.len() as u64
     }
 
+    /// Whether another statement was carried out while `held` was, and in its database if it has one.
+    pub fn has_statement_while_held(&self, held: &WorkStep) -> bool {
+        let steps = self.steps.iter().map(|(_, step)| step);
+        let from_hold =
+            steps.skip_while(|step| !matches!(step, ProbeStep::StepHeld(_) | ProbeStep::ReplyHeld));
+        from_hold.take_while(|step| !matches!(step, ProbeStep::LetGo)).any(|step| match step {
+            ProbeStep::Ran(other) => held.database.is_none() || other.database == held.database,
+            _ => false,
+        })
+    }
+
     pub fn has(&self, is_wanted: impl Fn(&ProbeStep) -> bool) -> bool {
         self.steps.iter().any(|(_, step)| is_wanted(step))
     }

@@ -36,6 +36,11 @@ impl KeyTrial {
         self.effects.is_some_and(|effects| effects > self.allowed)
     }
 
+    /// Whether the program's own data was written just once, whatever it has repeated downstream.
+    pub fn has_stored_once(&self) -> bool {
+        effects_of(self.counts.iter().filter(|tally| !tally.is_downstream()).map(EffectCount::times)) == 1
+    }
+
     /// Like `effects`, but 0 as long as any one of its counts falls short.
     pub fn whole_effects(&self) -> u64 {
         match self.effects {

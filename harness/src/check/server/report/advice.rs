@@ -51,6 +51,10 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
             "the server does not recognise a repeat: even a plain one writes again.",
             "Claim the key before the work starts, store the reply under it, and replay that. If your server takes its key from somewhere else, say so with {key} or --key-header.",
         ),
+        ProbeFinding::Duplicate(DuplicateCause::RepeatedDownstreamOnly) => (
+            "the server stored its own data once, but a repeat made its downstream write again.",
+            "Pass a key made from the client's on to the downstream service. If you do, name it with --downstream-key-header or --downstream-key-field.",
+        ),
         ProbeFinding::Duplicate(DuplicateCause::WroteLate) => (
             "the repeat was answered without a second effect, and one came later.",
             "Check the key before the work is queued, or in the worker that does it.",
@@ -124,7 +128,7 @@ pub(super) fn advice(finding: &ProbeFinding, secrets: &Secrets) -> (Option<Strin
             "Open a new connection to the database when one has closed, as a pool does.",
         ),
         ProbeFinding::OneAtATime => (
-            "the server answered no other request while one was held, so no race was tested.",
+            "no other request got through in that time, so no race was tested.",
             "If it runs with several threads, connections or instances in production, give it several here too.",
         ),
         ProbeFinding::JobLostInKill => (

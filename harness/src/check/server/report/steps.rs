@@ -13,6 +13,7 @@ use crate::core::input::word::{list, some_of};
 use crate::core::report::document::{Cell, Document};
 
 const FENCE: &str = "In the transaction that writes, go on only if the claim is still this attempt's own. Or put the key in a unique column of the row that you write.";
+const AFTER_A_POP: &str = "That command takes the job out of Redis, and nothing has a record of it yet. Take jobs with BLMOVE, or from a stream. If your queue's library does this, as Celery does, no change to the job helps: leave out that --database to test the rest.";
 
 /// A finding in a word or two. They are stable, for programs.
 pub(super) fn why(finding: &ProbeFinding) -> Option<&'static str> {
@@ -25,12 +26,16 @@ pub(super) fn why(finding: &ProbeFinding) -> Option<&'static str> {
         ProbeFinding::ConflictWhenDone | ProbeFinding::RepeatNotReplayed => "not replayed",
         ProbeFinding::ServerExited => "crashed",
         ProbeFinding::NeededRestart => "needed a restart",
+        ProbeFinding::OneAtATime => "not raced",
         _ => return None,
     })
 }
 
 /// As in "fail, duplicate".
 pub(super) fn verdict(finding: &ProbeFinding) -> String {
+    if let ProbeFinding::NotRun(why) = finding {
+        return format!("{}, {why}", finding.grade());
+    }
     match why(finding) {
         Some(why) => format!("{}, {why}", finding.grade()),
         None => finding.grade().to_string(),
@@ -105,6 +110,7 @@ pub(super) fn advice(
             "the key stayed busy, so the client can never learn the result.".to_owned(),
             Some("Claim the key in the transaction that does the work, so that both are undone together. Or give the claim a lease, and check in that transaction that it still holds. If your lease is just longer, raise --patience.".to_owned()),
         ),
+        finding if finding.is_lost_job() && is_pop(at.step()) => (cause.clone(), Some(AFTER_A_POP.to_owned())),
         _ => (cause.clone(), None),
     };
     (Some(format!("{}: {outcome}", at.fault())), fix.or(general.1))
@@ -156,6 +162,17 @@ impl StepInContext<'_> {
         self.result.counts.iter().filter(|tally| tally.times() == 0).collect()
     }
 
+    fn is_stored_once(&self) -> bool {
+        self.result.counts.iter().any(|tally| !tally.is_downstream() && tally.times() == 1)
+            && self.repeated().iter().all(|tally| tally.is_downstream())
+    }
+
+    /// Whether work in the background takes `write` from a database, as the sender of an outbox does.
+    fn has_sender(&self, write: &str) -> bool {
+        let mut up_to_write = self.steps.iter().take_while(|step| step.name != write);
+        up_to_write.any(|step| step.is_after_reply && step.is_marked_statement())
+    }
+
     fn duplicate(&self, cause: DuplicateCause) -> String {
         let how = match cause {
             DuplicateCause::DownstreamKeyChanged => "the write was sent again under a new key",
@@ -165,6 +182,7 @@ impl StepInContext<'_> {
             DuplicateCause::LeaseRanOut => {
                 "the claim ran out, a retry took it over, and both finished the work"
             }
+            DuplicateCause::RacedIntoDuplicates if self.is_stored_once() => "a retry made the call too",
             DuplicateCause::RacedIntoDuplicates => "a retry found the key unused too, and both did the work",
             _ if self.is_job => "the job was run again",
             _ => "the work was run again",
@@ -199,7 +217,7 @@ impl StepInContext<'_> {
             }
             (DuplicateCause::LeaseRanOut, ..) => FENCE.to_owned(),
             (_, Some(done), Some(next)) if done.database.is_some() && done.database == next.database => {
-                format!("Put `{}` and `{}` in one transaction. Or {unique}.", done.name, next.name)
+                format!("{} Or {unique}.", join(done, next))
             }
             (_, Some(done), Some(next)) if done.database.is_some() && next.database.is_some() => {
                 format!(
@@ -225,6 +243,12 @@ impl StepInContext<'_> {
     fn fix_for_false_success(&self) -> String {
         let missing = self.missing();
         if let Some(write) = missing.first().filter(|_| missing.iter().all(|tally| tally.is_downstream())) {
+            if self.step().is_after_reply && self.has_sender(write.name()) {
+                return format!(
+                    "Have the sender mark its work as done only after {}, and retry that under a key until then. If it does, and just comes later, raise --patience.",
+                    write.name()
+                );
+            }
             return format!(
                 "Store {} in an outbox table, in the same transaction, and have a sender retry it under a key until it is done. If you do, and it just comes later, raise --patience. If it may be lost, name it with --harmless.",
                 write.name()
@@ -232,19 +256,71 @@ impl StepInContext<'_> {
         }
         match (self.last_write(), self.later().find(|step| step.writes)) {
             (Some(done), Some(next)) if done.database.is_some() && done.database == next.database => {
-                format!("Put `{}` and `{}` in one transaction.", done.name, next.name)
+                join(done, next)
             }
             _ => "Mark the key as done only in the transaction that does the work.".to_owned(),
         }
     }
 }
 
+/// Whether it is a command of Redis that removes an item and returns it.
+fn is_pop(step: &WorkStep) -> bool {
+    let command = step.name.split(' ').next().unwrap_or_default();
+    ["lpop", "rpop", "lmpop", "spop", "zpopmin", "zpopmax", "zmpop"]
+        .contains(&command.trim_start_matches('b'))
+}
+
+/// The advice to commit two writes together. An exchange that cannot be read may be a commit, so it is not named.
+fn join(done: &WorkStep, next: &WorkStep) -> String {
+    if done.is_unread {
+        return "Put the work and the record that it is done in one transaction.".to_owned();
+    }
+    format!("Put `{}` and `{}` in one transaction.", done.name, next.name)
+}
+
 /// How many of its steps share the grade of the probe, as in "at 2 of 5 steps".
 pub(super) fn extent(probed: &Probed) -> String {
-    let (grade, all) = (probed.finding.grade(), probed.steps.len());
+    let grade = probed.finding.grade();
+    let all = probed.steps.iter().filter(|result| result.finding.grade() != Grade::Skipped).count();
     let noun = if all == 1 { "step" } else { "steps" };
     match probed.steps.iter().filter(|result| result.finding.grade() == grade).count() {
-        alike if grade == Grade::Pass || alike == 0 => format!("at {all} {noun}"),
+        alike if matches!(grade, Grade::Pass | Grade::Skipped) || alike == 0 => format!("at {all} {noun}"),
         alike => format!("at {alike} of {all} {noun}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::server::judge::{CountOf, Disturbance, StepAction, StepId};
+
+    fn statement(name: &str, is_after_reply: bool) -> WorkStep {
+        WorkStep {
+            id: StepId { action: StepAction::Statement { shape: 1, is_marked: true }, turn: 0 },
+            name: name.to_owned(),
+            database: Some("DB".to_owned()),
+            is_unread: false,
+            writes: true,
+            in_transaction: false,
+            is_after_reply,
+        }
+    }
+
+    #[test]
+    fn a_server_that_has_an_outbox_is_not_told_to_get_one() {
+        let killed = Disturbance { step: 0, fault: StepFault::Kill };
+        let mut result = StepResult::new(killed, Some(3), ProbeFinding::AnsweredTooEarly);
+        result.counts =
+            vec![EffectCount { of: CountOf::Write("POST /emails".to_owned()), count: 0, usual: 1 }];
+        let fix =
+            |step| StepInContext { steps: &[step], result: &result, is_job: false }.fix_for_false_success();
+        assert!(fix(statement("update outbox", true)).contains("as done only after POST /emails"));
+        assert!(fix(statement("commit", false)).contains("Store POST /emails in an outbox table"));
+    }
+
+    #[test]
+    fn a_command_that_keeps_the_job_in_redis_is_no_pop() {
+        let names = ["brpop", "bzpopmin (2)", "brpoplpush", "blmove", "delete from jobs"];
+        assert_eq!(names.map(|name| is_pop(&statement(name, false))), [true, true, false, false, false]);
     }
 }

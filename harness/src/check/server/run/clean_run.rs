@@ -191,7 +191,9 @@ impl<'a> Session<'a> {
         for (index, (first, second)) in first.iter().zip(&second).enumerate() {
             match &first.of {
                 CountOf::Table(table) => {
-                    self.usual_counts[index] = usual_rows(table, first.count, second.count)?
+                    let prepared = self.journal.trials()[PLAIN_TRIALS[0]].prepared.get(index).copied();
+                    self.usual_counts[index] =
+                        usual_rows(table, prepared.unwrap_or(0), first.count, second.count)?
                 }
                 _ if first.count == 1 && second.count == 1 => {}
                 _ => {
@@ -244,8 +246,12 @@ impl<'a> Session<'a> {
     }
 }
 
-fn usual_rows(table: &str, first: u64, second: u64) -> Result<u64> {
-    let error = if first == 0 && second == 0 {
+/// `prepared` are the rows that `--before-cmd` has made. `first` and `second` are those that the plain runs have added.
+fn usual_rows(table: &str, prepared: u64, first: u64, second: u64) -> Result<u64> {
+    let error = if first == 0 && second == 0 && prepared > 0 {
+        Error::new(format!("a plain run added no row to those that --before-cmd made in {table}"))
+            .help("--table counts new rows. If the effect is an update, have --count-cmd print how often that was done")
+    } else if first == 0 && second == 0 {
         Error::new(format!("no row of {table} holds the marker after a plain run"))
             .help("put the marker in a value that is stored there and stays, or count with --count-cmd")
     } else if first != second {
@@ -255,4 +261,14 @@ fn usual_rows(table: &str, first: u64, second: u64) -> Result<u64> {
         return Ok(first);
     };
     Err(error.inconclusive())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_table_whose_row_is_only_updated_is_sent_to_the_count_command() {
+        let error = |prepared| super::usual_rows("accounts", prepared, 0, 0).unwrap_err().to_string();
+        assert!(error(1).contains("added no row to those that --before-cmd made"));
+        assert!(error(0).contains("no row of accounts holds the marker"));
+    }
 }

@@ -100,6 +100,10 @@ impl Relays {
         watch.renew_marks();
     }
 
+    pub fn take_in_hand(&self, trial: usize) {
+        lock(&self.watch).log.take_in_hand(Some(trial), self.journal.now());
+    }
+
     /// From now on, a statement belongs to a trial only if something shows that.
     pub fn put_down(&self) {
         let watch = &mut *lock(&self.watch);
@@ -124,7 +128,12 @@ impl Relays {
 
     /// How long ago the latest step of a followed trial came.
     pub fn quiet_for(&self) -> Duration {
-        Duration::from_micros(self.journal.now() - lock(&self.watch).last_step_at)
+        let last_step_at = lock(&self.watch).last_step_at;
+        Duration::from_micros(self.journal.now() - last_step_at)
+    }
+
+    pub fn unclaimed_transactions(&self) -> usize {
+        lock(&self.watch).log.unclaimed_transactions()
     }
 
     pub fn sees_a_poller(&self) -> bool {

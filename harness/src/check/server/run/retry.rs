@@ -38,7 +38,8 @@ impl Session<'_> {
         let Some(trial) = self.learn_plain_repeat().await else { return false };
         self.recount(trial).await;
         let trial = &self.journal.trials()[trial];
-        trial.has_too_many() && !trial.rose_late
+        // A server that stores its order once and sends its email again does know the key.
+        trial.has_too_many() && !trial.rose_late && !trial.has_stored_once()
     }
 
     pub async fn send_later(&mut self, write: &Write) -> Result<Exchange> {

@@ -8,6 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::check::effects::CALM;
 use crate::check::server::judge::{Disturbance, Exchange, KeyReplies, Sent};
 use crate::check::server::run::recovery::between_retries;
 use crate::check::server::run::request::Write;
@@ -113,6 +114,28 @@ impl<'a> KeyRound<'a> {
             }
         }
         true
+    }
+
+    /// Whether the latest key meets its fault within `longest`. With `ends_on_success`, its success ends the wait.
+    pub async fn last_key_meets(
+        &mut self,
+        fault: impl Future<Output = ()>,
+        longest: Duration,
+        ends_on_success: bool,
+    ) -> bool {
+        let give_up = async {
+            let is_over =
+                |round: &Self| ends_on_success && round.keys.last().is_some_and(ProbedKey::first_succeeded);
+            if self.until(longest, is_over).await {
+                // A step may come just after the reply.
+                self.pause(CALM).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = fault => true,
+            () = give_up => false,
+        }
     }
 
     pub async fn pause(&mut self, span: Duration) {

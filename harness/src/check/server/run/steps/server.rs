@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until};
 
 use super::round::{KeyRound, ProbedKey};
 use super::trap::{self, ATTEMPTS};
@@ -32,10 +32,10 @@ pub(super) async fn disturb_each(session: &mut Session<'_>, disturbances: Vec<Di
         wait_until_serving(session).await?;
         let mut round = KeyRound::default();
         let batch = next_batch(session, &waiting, width);
-        disturb_in_turn(session, &mut round, &batch).await?;
-        waiting.drain(..round.keys.len());
+        let dealt_with = disturb_in_turn(session, &mut round, &batch).await?;
+        waiting.drain(..dealt_with);
 
-        if round.keys.is_empty() {
+        if dealt_with == 0 {
             // Whatever keeps the step from coming may not outlive the process.
             session.restart(&[]).await?;
             misses += 1;
@@ -48,7 +48,10 @@ pub(super) async fn disturb_each(session: &mut Session<'_>, disturbances: Vec<Di
             continue;
         }
         misses = 0;
-        if round.keys.len() < batch.len() {
+        if round.keys.is_empty() {
+            continue;
+        }
+        if dealt_with < batch.len() {
             width = round.keys.len();
             session.most_held = Some(width);
         }
@@ -61,10 +64,12 @@ pub(super) async fn disturb_each(session: &mut Session<'_>, disturbances: Vec<Di
                 waiting.push_back(key.disturbance);
                 continue;
             }
+            // A lock in the database that keeps all keys out would keep another instance out too.
+            let is_unraced = key.was_blocked && !has_rival_got_through(session, key);
+            let finding = if is_unraced { ProbeFinding::OneAtATime } else { finding.clone() };
             session.steps_of_probe.push(StepResult {
                 replies: Some(key.replies(session)),
-                blocked_others: key.was_blocked,
-                ..StepResult::new(key.disturbance, Some(key.write.trial), finding.clone())
+                ..StepResult::new(key.disturbance, Some(key.write.trial), finding)
             });
             session.meter.advance(1);
         }
@@ -93,12 +98,13 @@ fn next_batch(session: &Session<'_>, waiting: &VecDeque<Disturbance>, width: usi
     waiting.iter().take(together.max(1)).copied().collect()
 }
 
-/// Adds a key to the round for each of `batch` that has met its fault. It stops at the first that does not.
+/// Adds a key to the round for each of `batch` that has met its fault. It stops at the first that should
+/// have and did not, and returns how many came before that.
 async fn disturb_in_turn<'a>(
     session: &mut Session<'a>,
     round: &mut KeyRound<'a>,
     batch: &[Disturbance],
-) -> Result<()> {
+) -> Result<usize> {
     // `--before-cmd` may need the server, so it runs while nothing is held.
     let mut writes = Vec::new();
     for _ in batch {
@@ -107,6 +113,7 @@ async fn disturb_in_turn<'a>(
         writes.push(write);
     }
     let reply_time = Duration::from_micros(session.target.timeout);
+    let mut dealt_with = 0;
     for (&disturbance, write) in batch.iter().zip(writes) {
         let longest =
             if round.keys.is_empty() { reply_time + session.patience() } else { blocked_after(session) };
@@ -116,11 +123,20 @@ async fn disturb_in_turn<'a>(
         let has_met_it = trap::set(session, &write, disturbance);
         round.send(session, Sent::First, &write).await?;
         round.keys.push(ProbedKey::new(disturbance, write));
-        if round.during(timeout(longest, has_met_it)).await.is_err() {
+        let may_be_warm_up = session.steps.may_be_warm_up(disturbance.step);
+        if !round.last_key_meets(has_met_it, longest, may_be_warm_up).await {
             trap::take_back(session);
-            round.keys.pop();
-            break;
+            let was_served = round.keys.pop().is_some_and(|key| key.first_succeeded());
+            if !(may_be_warm_up && was_served) {
+                break;
+            }
+            let finding = ProbeFinding::NotRun("not every request takes it");
+            session.steps_of_probe.push(StepResult::new(disturbance, None, finding));
+            session.meter.advance(1);
+            dealt_with += 1;
+            continue;
         }
+        dealt_with += 1;
         // The server may go on by itself after such a fault, and its statements must not be taken for the next key's.
         if matches!(disturbance.fault, StepFault::Cut | StepFault::Refuse) {
             round.until(reply_time, |round| round.keys.last().is_some_and(|key| key.first.is_some())).await;
@@ -128,8 +144,11 @@ async fn disturb_in_turn<'a>(
     }
     if round.keys.len() > 1 {
         session.relays.put_down();
+    } else if let Some(key) = round.keys.first() {
+        // A request that did without its step may have been in hand since.
+        session.relays.take_in_hand(key.write.trial);
     }
-    Ok(())
+    Ok(dealt_with)
 }
 
 fn blocked_after(session: &Session<'_>) -> Duration {
@@ -185,16 +204,12 @@ async fn follow_up<'a>(
 async fn race<'a>(session: &mut Session<'a>, round: &mut KeyRound<'a>) -> Result<()> {
     round.keys.iter_mut().for_each(|key| key.wants_retry = true);
     round.retry_until(session, Instant::now() + session.patience()).await?;
-    // A rival that waits may be waiting for its own key, which is right, or for room, which tests nothing.
     if round.keys.iter().any(|key| key.needs_retry() && !key.is_retrying) {
         round.retry_once(session).await?;
         round.pause(CALM).await;
     }
-    if round.keys.iter().any(ProbedKey::is_failing)
-        && !session.has_unmarked_write()
-        && !round.serves_a_new_key(session, blocked_after(session)).await?
-    {
-        round.keys.iter_mut().for_each(|key| key.was_blocked = key.is_failing());
+    if round.keys.iter().any(ProbedKey::is_failing) {
+        mark_blocked_rivals(session, round).await?;
     }
     // A rival may have left its work to the background.
     round.during(session.until_quiet()).await;
@@ -206,6 +221,38 @@ async fn race<'a>(session: &mut Session<'a>, round: &mut KeyRound<'a>) -> Result
         |round: &KeyRound| round.keys.iter().all(|key| key.first.is_some() && !key.is_retrying);
     round.until(Duration::from_micros(session.target.timeout), all_answered).await;
     Ok(())
+}
+
+/// A rival that waits may be waiting for its own key, which is right, or for room, which tests nothing.
+async fn mark_blocked_rivals<'a>(session: &mut Session<'a>, round: &mut KeyRound<'a>) -> Result<()> {
+    // A rival that waits for a lock in the database has begun a transaction, which may show no marker yet.
+    let waiting_in_database = session.relays.unclaimed_transactions();
+    let has_room = if session.has_unmarked_write() {
+        // The write of a new key could be taken for the held one's, so only a database can show room.
+        session.target.databases().is_empty()
+    } else {
+        round.serves_a_new_key(session, blocked_after(session)).await?
+    };
+    if !has_room {
+        round.keys.iter_mut().for_each(|key| key.was_blocked = key.is_failing());
+        return Ok(());
+    }
+
+    // The new key may have found room in one process, while a rival is in the queue of another that is full.
+    let shows_transactions = session.steps.all.iter().any(|step| step.database.is_some() && !step.is_unread);
+    if round.keys.len() > 1 && shows_transactions {
+        let is_unseen = |key: &&mut ProbedKey| key.is_failing() && !has_rival_got_through(session, key);
+        let unseen: Vec<&mut ProbedKey> = round.keys.iter_mut().filter(is_unseen).collect();
+        if unseen.len() > waiting_in_database {
+            unseen.into_iter().for_each(|key| key.was_blocked = true);
+        }
+    }
+    Ok(())
+}
+
+fn has_rival_got_through(session: &Session<'_>, key: &ProbedKey) -> bool {
+    let held = &session.steps.all[key.disturbance.step];
+    session.journal.trials()[key.write.trial].story.has_statement_while_held(held)
 }
 
 /// Errors may be about the server, and not about a key. It may be warming up, or never have reconnected.

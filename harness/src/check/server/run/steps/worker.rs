@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::trap::{self, ATTEMPTS};
-use crate::check::effects::{Lag, Wait};
+use crate::check::effects::{CALM, Lag, Wait};
 use crate::check::server::judge::{Disturbance, ProbeFinding, ProbeStep, StepFault, StepResult};
 use crate::check::server::run::launch::UserServer;
 use crate::check::server::run::request::Write;
@@ -39,8 +39,10 @@ pub(super) async fn disturb_each(session: &mut Session<'_>, disturbances: Vec<Di
 /// Adds a job, and returns it once its step has met the fault.
 async fn bring_to_step(session: &mut Session<'_>, disturbance: Disturbance) -> Result<Option<Write>> {
     for _ in 0..ATTEMPTS {
+        // If the worker has ended in the meantime, that is down to the job before this one.
+        let latest = session.journal.trials().len() - 1;
+        session.revive(latest).await?;
         let write = session.begin_aside();
-        session.revive(write.trial).await?;
         session.introduce(&write).await?;
         let has_met_it = trap::set(session, &write, disturbance);
         session.enqueue(&write).await?;
@@ -91,6 +93,9 @@ async fn follow_up(session: &mut Session<'_>, write: &Write, fault: StepFault) -
         sleep(TIME_TO_ACKNOWLEDGE).await;
         second.kill().await?;
     }
+    // A worker may end over the fault just after the job has had its effects.
+    sleep(CALM).await;
+    session.revive(trial).await?;
     session.watch_until = watch_until;
     Ok(finding)
 }
