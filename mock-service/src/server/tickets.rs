@@ -43,7 +43,9 @@ impl<K: Key, I: Input> TicketStore<K, I> {
         if let Some(by_key) = &mut self.by_key {
             by_key.clear();
         }
-        self.by_input = None;
+        if let Some(by_input) = &mut self.by_input {
+            by_input.clear();
+        }
         self.issued = 0;
         self.written = 0;
         self.heap_bytes = 0;

@@ -1,6 +1,7 @@
 //! The simulated [`ClientIo`]. It numbers each call, gives it its plan, and hands it to the world.
 
 use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
 
 use retrylab_mock_service::{Call, CallKind, Micros, Reply};
 
@@ -14,44 +15,80 @@ use crate::core::model::trace::{Answer, Step};
 use crate::core::strategy::restart::Crash;
 use crate::core::strategy::{ClientIo, DemoAction, Entry, Fetched, KeySource, Status};
 
-/// The client of one action. A strategy runs on a reference to it, so that several copies can share it.
-pub struct SimClient<'m, F> {
+/// What outlives a crash of the client, and what its copies share.
+pub struct Lasting<F> {
+    pub faults: F,
+    pub action: DemoAction<SimId>,
+}
+
+impl<F> Lasting<F> {
+    pub fn new(faults: F) -> Self {
+        Self { faults, action: DemoAction::new(false) }
+    }
+}
+
+/// How a client holds what lasts. One that is alone owns it, so the search and the lab pay nothing for copies.
+pub trait Holds {
+    type Faults: Faults;
+
+    fn get(&self) -> impl Deref<Target = Lasting<Self::Faults>>;
+    fn get_mut(&mut self) -> impl DerefMut<Target = Lasting<Self::Faults>>;
+}
+
+impl<F: Faults> Holds for Lasting<F> {
+    type Faults = F;
+
+    fn get(&self) -> impl Deref<Target = Self> {
+        self
+    }
+
+    fn get_mut(&mut self) -> impl DerefMut<Target = Self> {
+        self
+    }
+}
+
+impl<F: Faults> Holds for &RefCell<Lasting<F>> {
+    type Faults = F;
+
+    fn get(&self) -> impl Deref<Target = Lasting<F>> {
+        self.borrow()
+    }
+
+    fn get_mut(&mut self) -> impl DerefMut<Target = Lasting<F>> {
+        self.borrow_mut()
+    }
+}
+
+pub struct SimClient<'m, H> {
     mailbox: &'m Mailbox,
     /// The number of its action, which keeps its keys apart from those of other clients.
     number: u32,
     dice: Dice,
-    pub faults: RefCell<F>,
-    action: RefCell<DemoAction<SimId>>,
+    pub lasting: H,
 }
 
-impl<'m, F: Faults> SimClient<'m, F> {
-    pub fn new(mailbox: &'m Mailbox, number: u32, dice: Dice, faults: F) -> Self {
-        Self { mailbox, number, dice, faults: faults.into(), action: DemoAction::new(false).into() }
+impl<'m, H: Holds> SimClient<'m, H> {
+    pub fn new(mailbox: &'m Mailbox, number: u32, dice: Dice, lasting: H) -> Self {
+        Self { mailbox, number, dice, lasting }
     }
 
-    pub(super) fn rewording(self, rewords: bool) -> Self {
-        Self { action: DemoAction::new(rewords).into(), ..self }
-    }
-
-    pub fn calls(&self) -> u64 {
-        self.action.borrow().calls()
-    }
-
-    fn phrase(&self) -> Phrasing {
-        self.action.borrow_mut().phrase(|step| self.mailbox.note(|| step))
+    #[inline(always)]
+    fn phrase(&mut self) -> Phrasing {
+        let mailbox = self.mailbox;
+        self.lasting.get_mut().action.phrase(|step| mailbox.note(|| step))
     }
 
     /// Hands a call to the world. Await [`Mailbox::result`] next.
     #[inline(always)]
     fn send(
-        &self,
+        &mut self,
         kind: CallKind,
         route: &Route,
         id: Option<&impl ToString>,
         request: Call<SimKey, SimSubject>,
         timeout: Micros,
     ) {
-        let call = self.action.borrow_mut().count(kind);
+        let call = self.lasting.get_mut().action.count(kind);
         self.mailbox.note(|| Step::sent(call, route, id));
         let is_served = match request {
             Call::Submit(..) => route.is("/tickets"),
@@ -60,7 +97,7 @@ impl<'m, F: Faults> SimClient<'m, F> {
             _ => *route == Route::SEARCH,
         };
         if is_served {
-            let plan = self.faults.borrow_mut().plan(call);
+            let plan = self.lasting.get_mut().faults.plan(call);
             self.mailbox.send(SentCall { id: call, request, plan, deadline: self.now() + timeout });
         } else {
             // A user's profile may name a path that the service does not have.
@@ -70,7 +107,7 @@ impl<'m, F: Faults> SimClient<'m, F> {
     }
 }
 
-impl<F: Faults> ClientIo for &SimClient<'_, F> {
+impl<H: Holds> ClientIo for SimClient<'_, H> {
     type Id = SimId;
     type Resource = SimTicket;
     type Halt = Crash;
@@ -81,7 +118,7 @@ impl<F: Faults> ClientIo for &SimClient<'_, F> {
         self.send(CallKind::Submit, route, id, Call::Submit(key, subject), timeout);
         let sent_at = self.now();
         let result = self.mailbox.result().await;
-        self.faults.borrow_mut().submitted(key, sent_at, result.writes);
+        self.lasting.get_mut().faults.submitted(key, sent_at, result.writes);
         answer(result.received)
     }
 
@@ -135,22 +172,23 @@ impl<F: Faults> ClientIo for &SimClient<'_, F> {
     }
 
     fn key(&mut self, source: KeySource) -> SimId {
-        SimId::Request(SimKey { action: self.number, key: self.action.borrow_mut().key(source) })
+        SimId::Request(SimKey { action: self.number, key: self.lasting.get_mut().action.key(source) })
     }
 
     fn random(&self) -> f64 {
-        self.dice.roll(self.calls(), Purpose::Jitter)
+        self.dice.roll(self.lasting.get().action.calls(), Purpose::Jitter)
     }
 
     fn recall(&self) -> Option<Entry<SimId>> {
-        self.action.borrow().ledger.clone()
+        self.lasting.get().action.ledger.clone()
     }
 
     fn save(&mut self, entry: &Entry<SimId>) -> Result<(), Crash> {
-        self.action.borrow_mut().ledger = Some(entry.clone());
+        self.lasting.get_mut().action.ledger = Some(entry.clone());
         Ok(())
     }
 
+    #[inline(always)]
     fn note(&mut self, step: impl FnOnce() -> Step) {
         self.mailbox.note(step);
     }

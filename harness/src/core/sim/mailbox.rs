@@ -37,10 +37,18 @@ impl Mailbox {
         self.trace.unwrap_or_default().into_inner()
     }
 
+    #[inline(always)]
     pub(super) fn note(&self, step: impl FnOnce() -> Step) {
         if let Some(trace) = &self.trace {
-            trace.borrow_mut().push((self.now.get(), step()));
+            self.record(trace, step);
         }
+    }
+
+    /// It stays out of line, so that the making of steps adds no code to the loops of the search and the lab.
+    #[cold]
+    #[inline(never)]
+    fn record(&self, trace: &RefCell<Trace>, step: impl FnOnce() -> Step) {
+        trace.borrow_mut().push((self.now.get(), step()));
     }
 
     /// Suspends the client until `span` has passed.

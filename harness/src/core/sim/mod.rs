@@ -22,9 +22,10 @@ mod tests;
 mod workers;
 mod world;
 
+use std::cell::RefCell;
 use std::pin::pin;
 
-pub use client::SimClient;
+pub use client::{Lasting, SimClient};
 pub use faults::Faults;
 pub use ids::{ClientId, SimId, SimKey, SimSubject};
 pub use mailbox::Mailbox;
@@ -38,7 +39,7 @@ use crate::core::model::outcome::{Ending, Tally};
 use crate::core::model::random::{DEFAULT_SEED, Dice};
 use crate::core::model::trace::Step;
 use crate::core::strategy::restart::run_through_crashes;
-use crate::core::strategy::{Behaviour, ClientIo};
+use crate::core::strategy::{Behaviour, ClientIo, DemoAction};
 
 /// The Unix time at which virtual time starts: 2026-01-01T00:00:00Z.
 pub const EPOCH: Micros = 1_767_225_600 * SECOND;
@@ -52,14 +53,14 @@ pub struct Finished<F> {
     pub faults: F,
 }
 
-impl<F: Faults> Finished<F> {
-    fn new(world: &World<'_>, client: SimClient<'_, F>, ending: Ending<SimId>) -> Self {
+impl<F> Finished<F> {
+    fn new(world: &World<'_>, Lasting { faults, action }: Lasting<F>, ending: Ending<SimId>) -> Self {
         let tickets = world.service().tickets_written();
         Self {
-            tally: Tally { tickets, calls: client.calls(), outcome: ending.outcome(), job: None },
+            tally: Tally { tickets, calls: action.calls(), outcome: ending.outcome(), job: None },
             ending,
-            request_id: (&client).recall().map(|entry| entry.request_id),
-            faults: client.faults.into_inner(),
+            request_id: action.ledger.map(|entry| entry.request_id),
+            faults,
         }
     }
 }
@@ -71,9 +72,8 @@ pub fn run<F: Faults>(
     faults: F,
 ) -> Result<Finished<F>, Stalled> {
     world.reset();
-    let client = SimClient::new(world.mailbox(), 0, Dice::new(DEFAULT_SEED, 0), faults);
+    let mut client = SimClient::new(world.mailbox(), 0, Dice::new(DEFAULT_SEED, 0), Lasting::new(faults));
     let ending = {
-        let mut client = &client;
         let mut future = pin!(run_through_crashes(behaviour, &mut client));
         loop {
             if let Some(ending) = world.resume(0, future.as_mut())? {
@@ -83,7 +83,7 @@ pub fn run<F: Faults>(
         }
     };
     world.finish_remaining_calls();
-    Ok(Finished::new(world, client, ending))
+    Ok(Finished::new(world, client.lasting, ending))
 }
 
 /// The same for a client that may start more than once, or reword its request.
@@ -95,11 +95,11 @@ pub fn run_with<F: Faults>(
 ) -> Result<Finished<F>, Stalled> {
     world.reset();
     let mailbox = world.mailbox();
-    let client = SimClient::new(mailbox, 0, Dice::new(DEFAULT_SEED, 0), faults).rewording(conduct.rewords);
+    let lasting = RefCell::new(Lasting { faults, action: DemoAction::new(conduct.rewords) });
     let mut copies = Vec::new();
     for index in 0..conduct.copies {
         world.wake_after(conduct.apart * Micros::from(index), index.into());
-        let mut client = &client;
+        let mut client = SimClient::new(mailbox, 0, Dice::new(DEFAULT_SEED, 0), &lasting);
         copies.push(Box::pin(async move {
             if conduct.copies > 1 {
                 client.note(|| Step::CopyStarted(index + 1));
@@ -117,5 +117,5 @@ pub fn run_with<F: Faults>(
     drop(copies);
     let endings: Vec<_> = endings.into_iter().collect::<Option<_>>().ok_or(Stalled)?;
     let ending = worst_ending(endings, world.service().tickets_written()).ok_or(Stalled)?;
-    Ok(Finished::new(world, client, ending))
+    Ok(Finished::new(world, lasting.into_inner(), ending))
 }

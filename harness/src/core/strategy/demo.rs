@@ -39,7 +39,7 @@ impl<Id> DemoAction<Id> {
     }
 
     /// The words for the next submit or search. `note` gets a step if they are new.
-    #[inline]
+    #[inline(always)]
     pub fn phrase(&mut self, note: impl FnOnce(Step)) -> Phrasing {
         if self.told != self.phrasing {
             self.told = self.phrasing;

@@ -9,7 +9,7 @@ use super::random_faults::{FaultRates, RandomFaults, Start};
 use super::settings::{REPLAY_DELAY, Settings};
 use crate::core::model::outcome::Outcome;
 use crate::core::model::random::{Dice, Purpose};
-use crate::core::sim::{Mailbox, SimClient};
+use crate::core::sim::{Lasting, Mailbox, SimClient};
 use crate::core::strategy::restart::{Restartable, Stopped, supervise};
 use crate::core::strategy::{ClientIo, Fleet, Strategy};
 
@@ -28,22 +28,23 @@ pub(super) async fn act(shared: &Shared<'_>, action: u32, dice: Dice) {
     if let Some(budget) = &shared.fleet.budget {
         budget.add_action();
     }
-    let client = &SimClient::new(shared.mailbox, action, dice, RandomFaults::new(&shared.rates, dice));
+    let client =
+        SimClient::new(shared.mailbox, action, dice, Lasting::new(RandomFaults::new(&shared.rates, dice)));
     let mut agent = Agent { shared, dice, started: client.now(), client, start: Start::First };
     supervise(&mut agent).await;
-    let faults = client.faults.borrow();
-    shared.figures.borrow_mut().ended(agent.client.calls(), faults.wrote(), faults.duplicates());
+    let Lasting { faults, action } = &agent.client.lasting;
+    shared.figures.borrow_mut().ended(action.calls(), faults.wrote(), faults.duplicates());
 }
 
-struct Agent<'a, 'c> {
+struct Agent<'a> {
     shared: &'a Shared<'a>,
     dice: Dice,
     started: Micros,
-    client: &'c SimClient<'a, RandomFaults<'a>>,
+    client: SimClient<'a, Lasting<RandomFaults<'a>>>,
     start: Start,
 }
 
-impl Restartable for Agent<'_, '_> {
+impl Restartable for Agent<'_> {
     type End = ();
 
     async fn run_once(&mut self) -> Stopped<()> {
@@ -56,11 +57,11 @@ impl Restartable for Agent<'_, '_> {
 
     async fn prepare_restart(&mut self, downtime: Micros) {
         self.client.sleep(downtime).await;
-        self.client.faults.borrow_mut().start_again(self.start);
+        self.client.lasting.faults.start_again(self.start);
     }
 }
 
-impl Agent<'_, '_> {
+impl Agent<'_> {
     fn decide_after(&mut self, outcome: Outcome) -> Stopped<()> {
         if self.start == Start::Replay {
             return Stopped::Ended(());
