@@ -175,9 +175,19 @@ fn a_mission_can_come_from_a_file() {
 }
 
 #[test]
+fn only_the_last_mission_ends_the_course() {
+    retrylab("mission 7 --jitter full").exits(0).says("that was the last mission");
+    assert!(!retrylab("mission 1 --key-scope intent").exits(0).stdout.contains("last mission"));
+}
+
+#[test]
 fn a_lucky_seed_does_not_pass_and_the_solution_comes_only_with_a_pass() {
     let lucky = "mission 5 --key-scope intent --retries 3 --timeout 2500ms --retention 20m";
-    retrylab(lucky).exits(1).says("of 20 seeds").says("Hint: Each lost reply costs");
+    retrylab(lucky)
+        .exits(1)
+        .says("met here, missed on")
+        .says("of 20 seeds")
+        .says("Hint: Each lost reply costs");
     assert_eq!(retrylab(&format!("{lucky} --json")).json()["mission"]["solution"], serde_json::json!({}));
     assert_eq!(retrylab("mission --json").json()["missions"][0]["solution"], serde_json::json!({}));
     let passed = retrylab("mission 1 --key-scope intent --json").exits(0).json();

@@ -11,7 +11,7 @@ use crate::core::input::{Word, word};
 use crate::core::report::Report;
 use crate::core::report::document::{Block, Cell, Document, Tone};
 use crate::core::report::views::phrase::command;
-use crate::core::study::lab::mission::Mission;
+use crate::core::study::lab::mission::{Mission, built_in};
 use crate::core::study::lab::{Figure, Incident, Knob, LabRun, Settings, Try};
 
 const STORM_HINT: &str = "When the service is down, every action uses all its retries, and that keeps it down. \
@@ -33,6 +33,17 @@ pub fn knob_flags(base: &Settings, settings: &Settings, knobs: &[Knob]) -> Vec<S
         }
     }
     flags
+}
+
+/// As in "3 of 20 seeds", for a target that holds on the player's seed and not on all of the mission's.
+pub fn seeds_missed(tried: &Try, figure: Figure) -> Option<String> {
+    let missed = tried.score(figure)?.seeds_missed;
+    (missed > 0).then(|| format!("{missed} of {} seeds", tried.mission.seeds))
+}
+
+/// A teacher's own file is no part of the course.
+fn ends_the_course(mission: &Mission) -> bool {
+    built_in().is_ok_and(|course| course.last().is_some_and(|last| last.argument == mission.argument))
 }
 
 impl MissionReport {
@@ -78,8 +89,8 @@ impl MissionReport {
         for &figure in Figure::ALL {
             let score = self.tried.score(figure);
             let mut verdict = score.map(|score| result(score.is_met())).unwrap_or_default();
-            if let Some(missed @ 1..) = score.map(|score| score.seeds_missed) {
-                verdict.text += &format!(" on {missed} of {} seeds", mission.seeds);
+            if let Some(seeds) = seeds_missed(&self.tried, figure) {
+                verdict.text = format!("met here, missed on {seeds}");
             }
             rows.push(vec![
                 Cell::text(figure_label(figure)),
@@ -126,6 +137,13 @@ impl Report for MissionReport {
             document.labelled("Passed", Tone::Good, &mission.debrief);
             if let Some(next) = &self.next {
                 document.push(Block::Command("Next", command("mission", [&next.argument])));
+            } else if ends_the_course(mission) {
+                document.labelled(
+                    "The end",
+                    Tone::Good,
+                    "that was the last mission. In the lab, every knob is yours.",
+                );
+                document.push(Block::Command("Free play", "retrylab lab".to_owned()));
             }
         } else {
             let flags = word::list(self.knobs().iter().map(|knob| format!("--{knob}")), "or");

@@ -9,5 +9,5 @@ mod mission;
 mod report;
 
 pub use charts::{load_reason, load_verdict};
-pub use mission::{MissionJson, MissionList, MissionReport, knob_flags};
+pub use mission::{MissionJson, MissionList, MissionReport, knob_flags, seeds_missed};
 pub use report::{LabReport, figure_label, figure_text};
