@@ -5,7 +5,7 @@ import { call } from "./engine.js";
 /**
  * @typedef {{ name: string, summary: string, on: string[], options: string[] }} FaultKind
  * @typedef {{ name: string, level: number, title: string, story: string, hint: string, debrief: string, max_outage_calls: number | null }} Mission
- * @typedef {{ figure: string, label: string, value: number, text: string, target: { text: string, met: boolean } | null }} Tile
+ * @typedef {{ figure: string, label: string, value: number, text: string, target: { text: string, met: boolean, other_seeds: string | null } | null }} Tile
  * @typedef {{ second: number, calls: number, succeeded: number, waiting: number }} Moment
  * @typedef {{ last_arrival_second: number, stall_seconds: number[] | null, burst_second: number | null, verdict: string, text: string }} Load
  * @typedef {{ verdict: string, faults: number, schedule: string[] }} Counterexample
@@ -15,6 +15,7 @@ import { call } from "./engine.js";
  * @property {{ name: string, title: string, faults: string[] }[]} scenarios
  * @property {{ name: string, label: string, summary: string }[]} strategies
  * @property {{ name: string, summary: string }[]} servers
+ * @property {{ name: string, label: string, file: string, text: string }[]} examples Strategy files.
  * @property {FaultKind[]} faults
  * @property {Mission[]} missions
  *
@@ -30,12 +31,15 @@ import { call } from "./engine.js";
  *
  * @typedef {object} Answers
  * @property {Catalog} catalog
- * @property {{ html: string, file: string, faults: string[], command: string, scenarios: { name: string, results: { strategy: string, server: string }[] }[] }} compare
+ * @property {{ html: string, file: string, faults: string[], conduct: string[], command: string, scenarios: { name: string, results: { strategy: string, server: string }[] }[] }} compare
  * @property {{ text: string, bad_field: "fault" | "call" | "options" | null }} fault
  * @property {LabAnswer} lab
  * @property {{ points: { value: string, tiles: Tile[] }[] }} sweep
  * @property {{ results: Search[], max_faults: number, menu: { fault: string, text: string }[], command: string }} explore
  */
+
+/** The engine has read the question, and will not answer it. Asking again does not help. */
+export class Refusal extends Error {}
 
 /**
  * @template {keyof Answers} Route
@@ -47,7 +51,7 @@ import { call } from "./engine.js";
 export async function ask(route, query, signal) {
   const { isAnswer, text } = await call(route, String(query), signal);
   signal?.throwIfAborted();
-  if (!isAnswer) throw new Error(text);
+  if (!isAnswer) throw new Refusal(text);
   return JSON.parse(text);
 }
 

@@ -1,6 +1,7 @@
 // Shows the view that the URL names. The URL holds all state: #view?name=value&…
 
-import { ask } from "./api.js";
+import { fromAddress, toAddress } from "./address.js";
+import { Refusal, ask } from "./api.js";
 import { compareView } from "./compare.js";
 import { byId, storage } from "./dom.js";
 import { exploreView } from "./explore.js";
@@ -19,8 +20,9 @@ import { addEntry, arrive, replaceEntry, restore } from "./places.js";
  *
  * @typedef {object} View
  * @property {Node[]} nodes
+ * @property {string[]} names What its state may hold.
  * @property {() => void} [enter] A link, Back or Forward has set the state.
- * @property {(signal: AbortSignal) => Promise<string>} refresh Resolves to the command that gives the same result.
+ * @property {(signal: AbortSignal) => Promise<string>} refresh Resolves to the command that gives the same result, or to "" to show none.
  * @property {() => void} [reveal] Scrolls to what a link points at.
  */
 
@@ -29,6 +31,8 @@ const VIEWS = { compare: compareView, lab: labView, explore: exploreView };
 
 /** @type {Map<string, View>} A view is kept, so that Back finds it as it was left. */
 const made = new Map();
+/** @type {Set<string>} The views that have had an answer. Without one, their controls are empty. */
+const answered = new Set();
 const state = new URLSearchParams();
 let name = "";
 let latest = new AbortController();
@@ -38,23 +42,40 @@ let lastGesture;
 const tabs = [...document.querySelectorAll("nav a")];
 const currentTab = () => tabs.find((link) => link.getAttribute("href")?.startsWith(`#${name}`));
 
-/** @param {unknown} error */
+/** @param {Error | undefined} error */
 function showError(error) {
   byId("error").hidden = !error;
-  byId("reason").textContent = error instanceof Error ? error.message : "";
+  byId("reason").textContent = error?.message ?? "";
+  byId("again").hidden = error instanceof Refusal;
+  byId("view").hidden = Boolean(error) && !answered.has(name);
 }
 
-/** @returns {Promise<boolean>} False if a newer refresh has taken over. */
-async function refresh() {
+/** @param {string} text */
+function showNotice(text) {
+  Object.assign(byId("notice"), { hidden: !text, textContent: text });
+}
+
+/** @param {string} command */
+function showCommand(command) {
+  byId("command").textContent = command;
+}
+
+/** @returns {Promise<string | Error | undefined>} The view's command or its error. Nothing if a newer refresh has taken over. */
+async function attempt() {
   latest.abort();
   const { signal } = (latest = new AbortController());
   byId("view").ariaBusy = "true";
   const outcome = await made.get(name)?.refresh(signal).catch((/** @type {Error} */ error) => error);
-  if (signal.aborted) return false;
+  return signal.aborted ? undefined : outcome;
+}
+
+/** @param {string | Error | undefined} outcome */
+function conclude(outcome) {
+  if (outcome === undefined) return;
+  if (typeof outcome === "string") answered.add(name);
   byId("view").ariaBusy = "false";
-  showError(outcome instanceof Error && outcome);
-  byId("command").textContent = typeof outcome === "string" ? outcome : "";
-  return true;
+  showError(outcome instanceof Error ? outcome : undefined);
+  showCommand(outcome instanceof Error ? "" : outcome);
 }
 
 /** @param {Changes} changes @returns {string} The new address. */
@@ -63,7 +84,7 @@ function apply(changes) {
     state.delete(key);
     for (const value of [values ?? []].flat()) state.append(key, value);
   }
-  const hash = `#${name}${state.size ? "?" : ""}${state}`.replaceAll("%3A", ":").replaceAll("%2C", ",");
+  const hash = toAddress(name, state);
   // The tab leads back to where its view was left.
   currentTab()?.setAttribute("href", hash);
   return hash;
@@ -83,38 +104,68 @@ function change(changes, gesture = {}) {
     addEntry(hash);
     lastGesture = gesture;
   }
-  refresh();
+  showNotice("");
+  attempt().then(conclude);
+}
+
+/** Shows the view with these entries as its whole state. @param {View} view @param {string[][]} entries */
+function enter(view, entries) {
+  for (const key of [...state.keys()]) state.delete(key);
+  for (const [key, value] of entries) state.append(key, value);
+  record({});
+  view.enter?.();
+  return attempt();
+}
+
+/** What to try in place of a link that is refused: all but one of its entries, and at last only the quiz's switch. @param {string[][]} entries */
+function fallbacks(entries) {
+  const isSwitch = (/** @type {string[]} */ entry) => String(entry) === "view,client";
+  const suspects = entries.filter((entry) => !isSwitch(entry));
+  return [...suspects.map((suspect) => entries.filter((entry) => entry !== suspect)), entries.filter(isSwitch)];
 }
 
 /** @param {import("./api.js").Catalog} catalog */
 async function open(catalog) {
   const place = arrive();
-  const [wanted, query] = location.hash.slice(1).split("?");
-  name = Object.hasOwn(VIEWS, wanted) ? wanted : "compare";
+  const link = fromAddress(location.hash);
+  name = Object.hasOwn(VIEWS, link.view) ? link.view : "compare";
   lastGesture = undefined;
-  for (const key of [...state.keys()]) state.delete(key);
-  for (const [key, value] of new URLSearchParams(query)) state.append(key, value);
-  record({});
-  for (const link of tabs) link.ariaCurrent = link === currentTab() ? "page" : null;
-  byId("reset").setAttribute("href", `#${name}`);
+  for (const tab of tabs) tab.ariaCurrent = tab === currentTab() ? "page" : null;
   document.title = `${currentTab()?.textContent} · retrylab`;
 
   const view = made.get(name) ?? VIEWS[name]({ catalog, state, record, change });
   made.set(name, view);
-  if (!view.nodes[0].isConnected) {
-    byId("view").replaceChildren(...view.nodes);
-    byId("command").textContent = "";
-  }
-  view.enter?.();
+  if (!view.nodes[0].isConnected) byId("view").replaceChildren(...view.nodes);
+  showCommand("");
+  showNotice("");
+  showError(undefined);
   if (!place) scrollTo({ top: 0, behavior: "instant" });
   if (document.activeElement === document.body) byId("view").focus({ preventScroll: true });
-  if (!(await refresh())) return;
+
+  const entries = link.entries.filter(([key]) => view.names.includes(key));
+  const flaws = link.entries.filter((entry) => !entries.includes(entry)).map(([key]) => (key === "case" ? "its case is cut short or mistyped" : `unknown setting \`${key}\``));
+  if (link.view && link.view !== name) flaws.unshift(`unknown view \`${link.view}\``);
+  let outcome = await enter(view, entries);
+  if (outcome instanceof Refusal) flaws.push(outcome.message);
+  for (const fewer of fallbacks(entries)) {
+    if (outcome instanceof Refusal) outcome = await enter(view, fewer);
+  }
+  if (outcome === undefined) return;
+  conclude(outcome);
+  if (flaws.length > 0) showNotice(`A part of this link was left out: ${flaws.join("; ")}`);
   if (place) restore(place);
   else view.reveal?.();
 }
 
-// Where the address stays the same, only a reload tries again.
-byId("reset").addEventListener("click", () => location.hash === byId("reset").getAttribute("href") && location.reload());
+async function start() {
+  byId("view").ariaBusy = "true";
+  const catalog = await ask("catalog", new URLSearchParams()).catch(conclude);
+  if (!catalog) return;
+  addEventListener("popstate", () => open(catalog));
+  // The address is read again, since it may never have been answered.
+  byId("again").onclick = () => open(catalog);
+  open(catalog);
+}
 
 const root = document.documentElement;
 root.dataset.theme = storage.get("theme");
@@ -123,14 +174,5 @@ byId("theme").onclick = () => {
   storage.set("theme", (root.dataset.theme = isDark ? "light" : "dark"));
 };
 
-ask("catalog", new URLSearchParams()).then(
-  (catalog) => {
-    addEventListener("popstate", () => open(catalog));
-    open(catalog);
-  },
-  (error) => {
-    byId("view").replaceChildren();
-    byId("view").ariaBusy = "false";
-    showError(error);
-  },
-);
+byId("again").onclick = start;
+start();

@@ -6,6 +6,7 @@ import { HARMS, faults, harmTable, serverGrid } from "./verdicts.js";
 
 const INTRODUCTION =
   "A *schedule* is one way to put faults on a client's calls. Every schedule is tried, up to a number of faults. Click a result to watch the shortest run that does it.";
+const QUESTION = ["faults", "kinds", "server", "strategy"];
 const KINDS = [
   ["network", "Network", "A request or a reply is lost, late, doubled, or replaced by an error."],
   ["crash", "Client crash", "The client dies, and starts again after 5 minutes."],
@@ -25,10 +26,14 @@ function glossary(title, entries) {
  * @returns {import("./app.js").View}
  */
 export function exploreView({ catalog, state, change }) {
+  // As on the command line, a link that names a server brings its faults in, since only they tell some designs apart.
+  const chosenKinds = () => state.get("kinds") ?? (state.has("server") ? "network,crash,server" : "network,crash");
+  /** A control changes nothing but its own setting, so this one holds the kinds as they are. @param {string} name */
+  const pickServer = (name) => change({ server: name === catalog.servers[0].name ? null : name, kinds: chosenKinds() });
   const layout = choices("Show", "radio", [["one", "Each harm, on one server"], ["all", "Strategies against servers"]], ([chosen]) =>
-    change({ server: chosen === "all" ? "all" : null }),
+    pickServer(chosen === "all" ? "all" : catalog.servers[0].name),
   );
-  const server = select(catalog.servers.map(({ name }) => [name, name]), "", (name) => change({ server: name === catalog.servers[0].name ? null : name }));
+  const server = select(catalog.servers.map(({ name }) => [name, name]), "", pickServer);
   const serverField = field("Server", server);
   const bound = choices("Faults in one run, at most", "radio", ["1", "2", "3", "4"].map((count) => [count, count]), (faults) => change({ faults }));
   const kinds = choices("Kinds of fault", "at-least-one", KINDS, (chosen) => change({ kinds: chosen.join(",") }));
@@ -36,6 +41,12 @@ export function exploreView({ catalog, state, change }) {
   const setup = foldout("", bound.node, kinds.node);
   // On a small screen the results come first.
   setup.open = matchMedia("(min-width: 60rem) and (min-height: 50rem)").matches;
+  const addTrouble = element("button", { type: "button" }, "Add server trouble");
+  addTrouble.onclick = () => {
+    setup.querySelector("summary")?.focus();
+    change({ kinds: `${chosenKinds()},server` });
+  };
+  const offer = element("p", { className: "row hint" }, "Some servers differ only when they die or fail, and no such fault is tried here.", addTrouble);
 
   const results = element("div", { className: "panel scroll" });
   const status = element("p", { className: "hint", role: "status" });
@@ -60,25 +71,26 @@ export function exploreView({ catalog, state, change }) {
   return {
     nodes: [
       element("div", { className: "introduction" }, element("h2", {}, "The fewest faults that break each strategy"), element("p", {}, ...terms(INTRODUCTION))),
-      element("div", { className: "panel stack controls" }, element("div", { className: "row wide" }, layout.node, serverField), setup),
+      element("div", { className: "panel stack controls" }, element("div", { className: "row wide" }, layout.node, serverField), setup, offer),
       status,
       results,
       glossaries,
     ],
+    names: QUESTION,
     async refresh(signal) {
       const isGrid = /^all$|,/i.test(state.get("server") ?? "");
       layout.show([isGrid ? "all" : "one"]);
       serverField.hidden = isGrid;
       server.value = state.get("server") ?? catalog.servers[0].name;
-      // Only faults of the server tell its designs apart, so naming a server brings them in.
-      const chosen = (state.get("kinds") ?? (state.has("server") ? "network,crash,server" : "network,crash")).split(",");
+      const chosen = chosenKinds().split(",");
+      offer.hidden = !state.has("server") || chosen.some((kind) => ["server", "all"].includes(kind));
       const most = state.get("faults") ?? "3";
       bound.show([most]);
       kinds.show(chosen);
       const labels = chosen.map((kind) => KINDS.find(([name]) => name === kind)?.[1].toLowerCase() ?? kind);
       setup.firstElementChild?.replaceChildren(`Faults, up to ${most}: ${labels.join(", ")}`);
 
-      const query = only(state, ["faults", "kinds", "server", "strategy"]);
+      const query = only(state, QUESTION);
       if (shown?.query === String(query)) return shown.command;
       shown = undefined;
       results.replaceChildren(element("p", { className: "hint" }, "Searching…"));

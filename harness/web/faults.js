@@ -13,7 +13,7 @@ const OFFERS = { silent: " With “silent”, the connection stays open until th
 
 /** @typedef {{ on: string, call: string, fault: string, options: string }} Rule */
 /** @typedef {import("./app.js").Gesture} Gesture */
-/** @typedef {{ rule: Rule, node: HTMLElement, check: (gesture?: Gesture) => Promise<boolean> }} Row */
+/** @typedef {{ rule: Rule, node: HTMLElement, check: () => Promise<string | undefined> }} Row */
 
 /** @param {string} text @returns {Rule} */
 function parse(text) {
@@ -40,6 +40,8 @@ function ruleRow(rule, kinds, onEdit, onRemove) {
   /** @type {{ input: HTMLInputElement, hint: string } | undefined} The field that is being typed in. It is not blamed until it is left. */
   let typing;
   let example = "";
+  /** @type {string | undefined} The rule as it was when the engine last took it. It holds while a field is half typed. */
+  let inForce;
 
   /** @param {"call" | "options"} part @param {string} ariaLabel */
   function textField(part, ariaLabel) {
@@ -52,8 +54,10 @@ function ruleRow(rule, kinds, onEdit, onRemove) {
     };
     input.onchange = input.onblur = () => {
       if (!typing) return;
+      const gesture = typing;
       typing = undefined;
-      check().catch(() => {});
+      // A field also loses the focus when its row is taken away.
+      queueMicrotask(() => input.isConnected && onEdit(gesture));
     };
     return input;
   }
@@ -82,18 +86,20 @@ function ruleRow(rule, kinds, onEdit, onRemove) {
     Object.assign(options, { value: rule.options, hidden: takes.length === 0 && !rule.options, placeholder: `optional: ${example}` });
   }
 
-  /** @returns {Promise<boolean>} Whether the engine takes the rule. */
+  /** @returns {Promise<string | undefined>} The rule that this row stands for, or nothing if it is left out. */
   async function check() {
     const asked = spell(rule);
     const { text, bad_field } = await ask("fault", new URLSearchParams(rule));
-    if (asked !== spell(rule)) return false;
+    if (asked !== spell(rule)) return inForce;
     const bad = bad_field && { fault, call, options }[bad_field];
     const blamed = bad === typing?.input ? null : bad;
     for (const control of [fault, call, options]) control.ariaInvalid = control === blamed ? "true" : null;
     words.className = blamed ? "problem bad" : "hint";
     const offer = rule.options ? "" : (OFFERS[example] ?? "");
-    words.textContent = bad && !blamed ? (typing?.hint ?? "") : text + offer;
-    return !bad;
+    if (blamed) [words.textContent, inForce] = [`Left out of the run: ${text}`, undefined];
+    else if (bad) words.textContent = typing?.hint ?? "";
+    else [words.textContent, inForce] = [text + offer, asked];
+    return inForce;
   }
 
   setFault(rule.fault);
@@ -105,30 +111,36 @@ function ruleRow(rule, kinds, onEdit, onRemove) {
 
 /**
  * @param {import("./api.js").FaultKind[]} kinds
- * @param {(rules: string[], gesture?: Gesture) => void} onChange It hears only of rules that the engine takes.
+ * @param {(rules: string[], gesture?: Gesture) => void} onChange It hears of the rules that the engine takes, when they have changed.
  */
 export function faultEditor(kinds, onChange) {
   /** @type {Row[]} */
   let rows = [];
   const list = element("div", { className: "stack rules" });
   const add = element("button", { type: "button", onclick: addRule }, "Add a fault");
-  const node = element("fieldset", {}, element("legend", {}, "Faults: which call, and what happens to it"), list, add);
+  const kept = element("p", { className: "hint kept" });
+  const node = element("fieldset", {}, element("legend", {}, "Faults: which call, and what happens to it"), kept, list, add);
   let checks = 0;
+  /** The rules that the view has. */
+  let reported = "";
 
-  /** @returns {Promise<boolean>} Whether every rule is right, and none has been edited since. */
+  /** @returns {Promise<string[] | undefined>} The rules that are right. Nothing if one has been edited since. */
   async function checkAll() {
     const mine = ++checks;
     node.ariaBusy = "true";
     // If the engine cannot be reached, the rules go on to the view, which says so.
-    const results = await Promise.all(rows.map((row) => row.check().catch(() => true)));
-    if (mine !== checks) return false;
+    const rules = await Promise.all(rows.map((row) => row.check().catch(() => spell(row.rule))));
+    if (mine !== checks) return undefined;
     node.ariaBusy = "false";
-    return results.every(Boolean) && node.isConnected;
+    return node.isConnected ? rules.filter((rule) => rule !== undefined) : undefined;
   }
 
   /** @param {Gesture} [gesture] */
   async function report(gesture) {
-    if (await checkAll()) onChange(rows.map(({ rule }) => spell(rule)), gesture);
+    const rules = await checkAll();
+    if (!rules || rules.join(" ") === reported) return;
+    reported = rules.join(" ");
+    onChange(rules, gesture);
   }
 
   /** @param {Rule} rule */
@@ -151,9 +163,15 @@ export function faultEditor(kinds, onChange) {
 
   return {
     node,
+    /** @param {string[]} conduct What the scenario does besides its faults. */
+    showKept(conduct) {
+      kept.textContent = conduct.length > 0 ? `Whatever the faults, the client runs with ${conduct.join(" and ")}.` : "";
+    },
     /** @param {string[]} texts */
     show(texts) {
       rows = [];
+      kept.textContent = "";
+      reported = texts.join(" ");
       list.replaceChildren();
       texts.map(parse).forEach(append);
       checkAll();

@@ -26,8 +26,12 @@ export const EVENTS = [
 
 /** @typedef {{ figure: string, why: string, setup: Record<string, string> }} Need When a knob has no effect on `figure`, why, and a set-up in which it has. */
 
-/** @type {Record<string, string>} */
-export const STORM = { workers: "30", event: "stall" };
+/** @type {Record<string, string>} With 30 workers the queue would drain by itself, though slowly. */
+export const STORM = { workers: "25", event: "stall" };
+
+export const STORM_STORY =
+  "These workers keep up until the stall. In a *retry storm*, writes then wait so long that agents give up and start again under new keys, and " +
+  "those extra writes keep the queue growing after the stall is over. To end it, try the key scope, the retry budget or the queue.";
 
 /**
  * @typedef {object} KnobWords

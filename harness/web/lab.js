@@ -1,12 +1,12 @@
 // The Lab view: the missions, six figures, the knobs, and charts of what they do.
 
-import { ask, only } from "./api.js";
+import { Refusal, ask, only } from "./api.js";
 import { element, field, select, terms } from "./dom.js";
 import { knobPanels } from "./knobs.js";
-import { INTRODUCTION, KNOBS, STORM } from "./lab-words.js";
+import { INTRODUCTION, KNOBS, STORM, STORM_STORY } from "./lab-words.js";
 import { firstOpenMission, missionPanel } from "./missions.js";
 import { meanings, tile } from "./tiles.js";
-import { timeline } from "./timeline.js";
+import { loadStrip, timeline } from "./timeline.js";
 import { tradeOff } from "./trade-off.js";
 
 /** @typedef {import("./api.js").Tile} Tile */
@@ -43,10 +43,14 @@ export function labView({ catalog, state, record, change }) {
     change(changes);
   }
 
-  /** The button that was pressed goes away, so the focus moves to the charts. @param {Record<string, string>} setup */
-  function setUp(setup) {
+  /** @type {HTMLElement | undefined} What a set-up is meant to show. It may have moved by the time that it is drawn. */
+  let wanted;
+
+  /** The button that was pressed goes away, so the focus moves to the chart. @param {Record<string, string>} setup @param {HTMLElement} panel */
+  function setUp(setup, panel) {
     jump({ ...CLEARED, ...setup, chart: chartedKnob() });
-    charted.focus({ preventScroll: true });
+    wanted = panel;
+    panel.focus({ preventScroll: true });
   }
 
   const missions = missionPanel(catalog.missions, (mission) => {
@@ -61,14 +65,16 @@ export function labView({ catalog, state, record, change }) {
   const charted = select(Object.entries(KNOBS).map(([name, { label }]) => [name, label]), "", (name) => change({ chart: name }));
   const plot = element("div", { className: "result stack" });
   const overTime = element("div", { className: "result stack" });
-  const loadPanel = element("section", { className: "panel stack" }, element("h3", {}, "Load over time"), overTime);
+  const loadPanel = element("section", { className: "panel stack load", tabIndex: -1 }, element("h3", {}, "Load over time"), overTime);
+  const stormStory = element("p", { className: "story" }, ...terms(STORM_STORY));
+  const strip = element("div", { className: "result strip", ariaHidden: "true" });
   const noLoad = element(
     "div",
     { className: "row apart" },
     element("p", { className: "hint" }, "This service has no limits, so retries do not slow it. Limit its workers, or add a stall or a burst."),
-    element("button", { type: "button", onclick: () => setUp(STORM) }, "Start a retry storm"),
+    element("button", { type: "button", onclick: () => setUp(STORM, loadPanel) }, "Start a retry storm"),
   );
-  const tradeOffPanel = element("section", { className: "panel stack" }, field("What each value gains and costs, for the knob", charted), plot);
+  const tradeOffPanel = element("section", { className: "panel stack trade-off", tabIndex: -1 }, field("What each value gains and costs, for the knob", charted), plot);
 
   /** @param {import("./api.js").LabAnswer} answer @param {boolean} isFinal False while a mission's other seeds are still to be tried. */
   function draw(answer, isFinal) {
@@ -78,6 +84,9 @@ export function labView({ catalog, state, record, change }) {
     knobs.show(answer.knobs, Boolean(answer.mission));
     missions.show({ ...answer, passed: answer.passed && isFinal });
     overTime.replaceChildren(...(answer.load ? timeline(answer.load, answer.results[0]) : [noLoad]));
+    const isStorm = !answer.mission && Object.entries(STORM).every(([name, value]) => answer.knobs[name] === value);
+    if (isStorm) overTime.querySelector(".labelled")?.after(stormStory);
+    strip.replaceChildren(...(answer.load ? loadStrip(answer.load, answer.results[0]) : []));
     loadPanel.hidden = !answer.load && Boolean(answer.mission);
   }
 
@@ -87,8 +96,11 @@ export function labView({ catalog, state, record, change }) {
     const query = only(state, SETTINGS);
     query.set("sweep", `${name}=${KNOBS[name].values}`);
     const nodes = await ask("sweep", query, signal).then(
-      ({ points }) => tradeOff(name, points, answer.knobs[name], answer.mission ? undefined : setUp),
-      (/** @type {Error} */ error) => [element("p", { className: "hint" }, `No chart: ${error.message}`)],
+      ({ points }) => tradeOff(name, points, answer.knobs[name], answer.mission ? undefined : (setup) => setUp(setup, tradeOffPanel)),
+      (error) => {
+        if (!(error instanceof Refusal)) throw error;
+        return [element("p", { className: "hint" }, `No chart: ${error.message}`)];
+      },
     );
     signal.throwIfAborted();
     plot.replaceChildren(...nodes);
@@ -100,8 +112,9 @@ export function labView({ catalog, state, record, change }) {
       missions.node,
       element("div", { className: "figures" }, tiles, missions.status),
       legend,
-      element("div", { className: "lab" }, element("div", { className: "stack panels" }, ...knobs.nodes), element("div", { className: "stack plots" }, loadPanel, tradeOffPanel)),
+      element("div", { className: "lab" }, element("div", { className: "stack panels" }, ...knobs.nodes), element("div", { className: "stack plots" }, loadPanel, tradeOffPanel), strip),
     ],
+    names: Object.keys(CLEARED),
     enter() {
       shown = before = undefined;
       missions.closeDebrief();
@@ -113,10 +126,18 @@ export function labView({ catalog, state, record, change }) {
     async refresh(signal) {
       missions.forgetTry();
       const query = only(state, SETTINGS);
-      const answer = await ask("lab", new URLSearchParams([...query, ["seeds", "own"]]), signal);
+      /** @param {string[][]} more */
+      const run = (...more) =>
+        ask("lab", new URLSearchParams([...query, ...more]), signal).catch((error) => {
+          if (!signal.aborted) missions.showNoAnswer();
+          throw error;
+        });
+      const answer = await run(["seeds", "own"]);
       draw(answer, !answer.passed);
-      if (answer.passed) draw(await ask("lab", query, signal), true);
+      if (answer.passed) draw(await run(), true);
       await drawTradeOff(answer, signal);
+      wanted?.scrollIntoView({ block: "nearest" });
+      wanted = undefined;
       return answer.command;
     },
   };

@@ -14,8 +14,10 @@ export const firstOpenMission = (missions) => missions.find(({ name }) => !done(
 
 /** @param {LabAnswer} answer */
 function progressText({ tiles, mission, passed, outage_calls: calls }) {
-  const missed = tiles.filter(({ target }) => target && !target.met).length;
-  if (missed > 0) return `${missed} ${missed === 1 ? "limit is" : "limits are"} still missed.`;
+  const missed = tiles.filter(({ target }) => target && !target.met);
+  const limits = `${missed.length} ${missed.length === 1 ? "limit is" : "limits are"}`;
+  if (missed.some(({ target }) => target?.other_seeds)) return `This seed is lucky: ${limits} missed on some others.`;
+  if (missed.length > 0) return `${limits} still missed.`;
   if (calls && calls > (mission?.max_outage_calls ?? Infinity)) return `Too many calls when all are lost: ${calls.toFixed(1)} per action.`;
   return passed ? "Every limit is met." : "Trying other seeds…";
 }
@@ -43,7 +45,8 @@ export function missionPanel(missions, onLoad) {
   const hint = element("details", {}, element("summary", {}, "Hint"), hintText);
   const debrief = element("div", { className: "labelled good stack debrief", tabIndex: -1, hidden: true });
   const brief = element("div", { className: "stack brief" }, title, story, goal, hint, debrief);
-  const node = element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs, freePlay), brief);
+  const ending = element("p", { className: "labelled good" }, element("b", {}, "Course complete. "), `All ${missions.length} missions are done. In free play, every knob is yours.`);
+  const node = element("section", { className: "panel stack", ariaLabel: "Missions" }, element("div", { className: "missions" }, ...tabs, freePlay), brief, ending);
 
   const progress = element("p", { role: "status" });
   const finish = element("button", { type: "button", onclick: finishMission }, "Finish");
@@ -56,6 +59,7 @@ export function missionPanel(missions, onLoad) {
       Object.assign(tabs[index], { disabled: !isUnlocked(mission) && mission !== active(), ariaPressed: String(mission === active()) });
     });
     freePlay.ariaPressed = String(!active());
+    ending.hidden = Boolean(firstOpenMission(missions));
   }
 
   function finishMission() {
@@ -67,16 +71,23 @@ export function missionPanel(missions, onLoad) {
     const verdict = counts ? "Passed. " : "Passed, but it counts only after the missions before it. ";
     debrief.replaceChildren(element("p", {}, element("b", {}, verdict), mission.debrief));
     const next = firstOpenMission(missions);
-    if (next) debrief.append(element("button", { type: "button", className: "primary", onclick: () => goOn(next) }, `Go on to mission ${next.level}`));
+    debrief.append(element("button", { type: "button", className: "primary", onclick: () => goOn(next) }, next ? `Go on to mission ${next.level}` : "Go on to free play"));
     debrief.hidden = false;
     debrief.focus();
     drawTabs();
   }
 
-  /** The button goes with the debrief, so the focus has to move. @param {Mission} next */
+  /** The button goes with the debrief, so the focus has to move. @param {Mission | undefined} next */
   function goOn(next) {
-    tabs[missions.indexOf(next)].focus();
-    onLoad(next.name);
+    (next ? tabs[missions.indexOf(next)] : freePlay).focus();
+    onLoad(next?.name ?? null);
+  }
+
+  /** @param {string} text @param {boolean | undefined} passed */
+  function showProgress(text, passed) {
+    progress.textContent = text;
+    status.className = `progress labelled ${passed ? "good" : "warning"}`;
+    Object.assign(finish, { disabled: !passed, className: passed ? "primary" : "" });
   }
 
   return {
@@ -84,6 +95,10 @@ export function missionPanel(missions, onLoad) {
     /** It stands with the tiles, which stay in sight while a knob is turned. */
     status,
     forgetTry: () => void (tried = undefined),
+    showNoAnswer() {
+      tried = undefined;
+      showProgress("This setting has no result.", false);
+    },
     /** A debrief stays while knobs are turned, because its going would move the knob in hand. */
     closeDebrief: () => void (debrief.hidden = true),
     /** @param {LabAnswer} answer */
@@ -97,9 +112,7 @@ export function missionPanel(missions, onLoad) {
       if (title.textContent !== heading) hint.open = false;
       [title.textContent, story.textContent, hintText.textContent] = [heading, mission.story, mission.hint];
       goal.replaceChildren(element("b", {}, "To win, "), howToWin(mission));
-      progress.textContent = progressText(answer);
-      status.className = `progress labelled ${passed ? "good" : "warning"}`;
-      Object.assign(finish, { disabled: !passed, className: passed ? "primary" : "" });
+      showProgress(progressText(answer), passed);
     },
   };
 }

@@ -9,6 +9,14 @@ let isFocusFromPointer = false;
 addEventListener("pointerdown", () => (isFocusFromPointer = true));
 addEventListener("keydown", (event) => (isFocusFromPointer &&= event.key !== "Tab"));
 
+/** Whether the element that has the focus needs this key for itself. @param {Element} target @param {string} key */
+function hasOwnUse(target, key) {
+  if (target.matches("input[type=text]")) return true;
+  if (isFocusFromPointer) return false;
+  if (key === " ") return target.matches("input, select, button, summary");
+  return target.matches("select") || (target.matches(".scroll") && target.scrollWidth > target.clientWidth);
+}
+
 /** @param {Element} node @param {string} name */
 const numberIn = (node, name) => Number(node.getAttribute(`data-${name}`) ?? Infinity);
 /** How many steps of a group are showing. `Infinity` is all of them. @param {Element} group */
@@ -120,8 +128,7 @@ export function createPlayer(inHand, onStep = () => {}) {
   const keys = { " ": playOrPause, ArrowLeft: back, ArrowRight: forward, Escape: () => jump(Infinity) };
   addEventListener("keydown", (event) => {
     const target = /** @type {HTMLElement} */ (event.target);
-    const hasOwnUse = target.closest("input[type=text]") || (!isFocusFromPointer && target.closest(event.key === " " ? "input, select, button, summary" : "select, .scroll"));
-    if (!bar.isConnected || !keys[event.key] || hasOwnUse || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (!bar.checkVisibility() || !keys[event.key] || hasOwnUse(target, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     if (isFocusFromPointer) target.blur();
     keys[event.key]();

@@ -19,12 +19,19 @@ function difference(now, before) {
   return element("p", { className: `change ${tone}` }, `${sign} `, element("span", {}, `${size}${unit}, `), word);
 }
 
+/** A narrow tile has no room for the first word, and its sign stands in. @param {Tile} tile */
+function limit({ target }) {
+  if (!target) return element("p");
+  const [word, rest] = target.other_seeds ? ["Missed ", `on ${target.other_seeds}: `] : [target.met ? "Met: " : "Missed: ", ""];
+  return element("p", { className: `limit ${target.met ? "good" : "bad"}` }, element("span", {}, word), `${rest}at most ${target.text}`);
+}
+
 /** @param {Tile} now @param {Tile | undefined} before The same figure before the last turn of a knob. */
 export function tile(now, before) {
   const made = element("div", { className: "panel tile" }, element("h3", {}, now.label), element("p", { className: "value" }, now.text), difference(now, before));
   made.dataset.figure = now.figure;
-  const { met, text } = now.target ?? {};
-  made.append(text ? element("p", { className: `limit ${met ? "good" : "bad"}` }, element("span", {}, met ? "Met: " : "Missed: "), `at most ${text}`) : element("p"));
+  made.style.setProperty("--letters", String(now.text.length));
+  made.append(limit(now));
   made.append(element("p", { className: "meaning" }, FIGURES[now.figure]));
   return made;
 }

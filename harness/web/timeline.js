@@ -3,6 +3,7 @@
 import { element } from "./dom.js";
 
 /** @typedef {import("./api.js").Moment} Moment */
+/** @typedef {import("./api.js").LabAnswer["results"][number]} LoadResult */
 /** @typedef {[field: "calls" | "succeeded" | "waiting", label: string]} Series */
 
 /** What follows a burst is the point of it, even if no action arrives later. */
@@ -58,15 +59,30 @@ function lineChart(moments, series, { stall_seconds: stall, burst_second: burst 
   return element("figure", {}, element("figcaption", {}, ...legend), plot);
 }
 
-/** @param {import("./api.js").Load} load @param {{ recovered?: boolean, longest_queue?: number, timeline?: Moment[] }} result */
-export function timeline(load, { recovered, longest_queue: longest = 0, timeline = [] }) {
-  // Once the arrivals have stopped, any service looks calm.
+/** Once the arrivals have stopped, any service looks calm. @param {import("./api.js").Load} load @param {Moment[]} timeline */
+function whileArriving(load, timeline) {
   const end = Math.max(2, load.last_arrival_second, load.burst_second === null ? 0 : load.burst_second + SECONDS_AFTER_BURST);
-  const moments = timeline.filter(({ second }) => second < end);
+  return timeline.filter(({ second }) => second < end);
+}
+
+/** The verdict and the queue, small enough to stay in sight on a phone. @param {import("./api.js").Load} load @param {LoadResult} result */
+export function loadStrip(load, { recovered, timeline = [] }) {
+  const moments = whileArriving(load, timeline);
+  const [end, longest] = [Math.max(1, moments.at(-1)?.second ?? 0), Math.max(0, ...moments.map(({ waiting }) => waiting))];
+  const top = Math.max(1, longest);
+  const drawing = shape("svg", { viewBox: `0 0 ${end} ${top}`, preserveAspectRatio: "none" });
+  drawing.append(shape("polyline", { points: moments.map(({ second, waiting }) => `${second},${top - waiting}`).join(" ") }));
+  const words = element("p", {}, element("b", {}, load.verdict), `Queue, up to ${longest.toLocaleString("en")}`);
+  return [element("div", { className: `labelled ${recovered ? "good" : "bad"}` }, words, drawing)];
+}
+
+/** @param {import("./api.js").Load} load @param {LoadResult} result */
+export function timeline(load, { recovered, longest_queue: longest = 0, timeline = [] }) {
+  const moments = whileArriving(load, timeline);
   const rates = lineChart(moments, [["calls", "Calls a second"], ["succeeded", "Successes a second"]], load);
   return [
     element("div", { className: "timeline" }, rates, lineChart(moments, [["waiting", "Writes in the queue, at each full second"]], load)),
     element("p", { className: `labelled ${recovered ? "good" : "bad"}` }, element("b", {}, `${load.verdict}: `), load.text),
-    element("p", { className: "hint" }, `The queue has to drain, and 9 in 10 of those succeed, whatever was lost before. The longest queue held ${longest.toLocaleString("en")} writes.`),
+    element("p", { className: "hint" }, `The queue has to drain, and 9 in 10 of the last actions succeed, whatever was lost before. The longest queue held ${longest.toLocaleString("en")} writes.`),
   ];
 }

@@ -1,13 +1,16 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { IN_FIREFOX, PHONE, act, button, cardFigures, cliResult, figuresOf, goBack, inSight, run, settled, shownCommand, suite } from "./support.js";
 
-const { folder, onPage } = suite();
+const { app, folder, onPage } = suite();
 const tickets = (page) => page.locator("[data-figure=tickets]").allTextContents();
 const picker = (page) => page.getByRole("combobox", { name: "Scenario" });
 const openSetup = (page) => page.getByText("Faults, strategies and server").click();
 const FIVE = "strategy=blind,idempotent,agentic,intent-key,verified-retry";
+
+const offeredFile = async (page, name) => decodeURIComponent((await page.getByRole("link", { name }).getAttribute("href")).split(",")[1]);
+const resultInFolder = async (page) => JSON.parse(run(`${await shownCommand(page)} --json`, folder));
 
 async function download(page, name) {
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name }).click()]);
@@ -18,11 +21,9 @@ async function download(page, name) {
 
 onPage("the cards equal the command's result in every scenario", "#compare", async (page) => {
   assert.deepEqual(await tickets(page), ["2", "1", "1"]);
-  await openSetup(page);
-  await act(page, page.getByRole("checkbox", { name: "Verified retry" }).check());
   for (const { name } of JSON.parse(run("retrylab list --json")).scenarios) {
     await act(page, picker(page).selectOption(name));
-    assert.equal(await shownCommand(page), `retrylab scenario ${name} --strategy blind,idempotent,agentic,verified-retry`);
+    assert.equal(await shownCommand(page), `retrylab scenario ${name}`);
     assert.deepEqual(await cardFigures(page), figuresOf(await cliResult(page)));
   }
 });
@@ -41,13 +42,105 @@ onPage("the cards equal the command's result on every server", "#compare?scenari
   assert.ok((await inSight(page, "td a")).length > 0);
 }, { reducedMotion: "reduce", skip: IN_FIREFOX && "it needs reduced motion" });
 
-onPage("to the client, a lost request and a lost reply look alike", "#compare?strategy=blind,idempotent", async (page) => {
-  await act(page, page.getByRole("switch", { name: "Only what the client sees" }).check());
-  const lostReply = await page.locator(".result").innerHTML();
-  assert.doesNotMatch(await page.locator(".result").innerText(), /Wrote|duplicate|tickets? written/);
-  assert.equal(await shownCommand(page), "retrylab scenario response-lost --strategy blind,idempotent --view client");
-  await act(page, picker(page).selectOption("request-lost"));
-  assert.equal(await page.locator(".result").innerHTML(), lostReply);
+onPage("a scenario opens with its own strategies and server, and one's own can be had back", "#compare?strategy=no-key&server=no-keys", async (page) => {
+  for (const name of ["outage", "racing-copies"]) {
+    await act(page, picker(page).selectOption(name));
+    assert.equal(await shownCommand(page), `retrylab scenario ${name}`);
+  }
+  await act(page, button(page, "Use mine again").click());
+  assert.equal(await shownCommand(page), "retrylab scenario racing-copies --server no-keys --strategy no-key");
+  assert.ok(await button(page, "Use mine again").isHidden());
+});
+
+onPage("another server keeps the strategies and the lesson, and says what the lesson is about", "#compare?scenario=crash-resume", async (page) => {
+  const [lesson, count] = [await page.locator("#part-lesson").textContent(), await page.locator(".card").count()];
+  await openSetup(page);
+  for (const [server, notes] of [["no-keys", 1], ["transactional", 0]]) {
+    await act(page, page.getByRole("combobox", { name: "Server" }).selectOption(server));
+    assert.deepEqual([await page.locator("#part-lesson").textContent(), await page.locator(".card").count()], [lesson, count]);
+    assert.equal(await page.getByText("the lesson is about the server transactional").count(), notes);
+    assert.deepEqual(await cardFigures(page), figuresOf(await cliResult(page)));
+  }
+});
+
+onPage("a cell of the grid leads to its own run in a new tab", "#compare?scenario=server-crash", async (page) => {
+  const tab = await app.open(await page.locator("td a").last().getAttribute("href"));
+  assert.equal(await shownCommand(tab.page), "retrylab scenario server-crash");
+  assert.ok((await inSight(tab.page, ".card:focus h3")).includes("Agentic profile on fenced-lease"));
+  await tab.page.context().close();
+});
+
+onPage("the arrow keys step after a jump by keyboard, and after Back", "#compare?scenario=server-crash", async (page) => {
+  await page.locator("td a").last().focus();
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("ArrowRight");
+  assert.match(await page.locator("output").textContent(), /^Step 1 of/);
+  await goBack(page);
+  await page.locator("td a").first().focus();
+  await page.keyboard.press("ArrowRight");
+  assert.match(await page.locator("output").textContent(), /^Step 1 of/);
+});
+
+onPage("a bad fault says that it is left out, and the others still apply", "#compare?fault=submit:1:lose-response&fault=submit:2:slow=2s&strategy=blind", async (page) => {
+  await openSetup(page);
+  await act(page, page.getByLabel("Options").last().fill("5"));
+  await act(page, page.keyboard.press("Tab"));
+  assert.match(await page.locator(".rule p").last().textContent(), /^Left out of the run: .*no unit/);
+  await act(page, page.getByRole("combobox", { name: "Fault", exact: true }).first().selectOption("lose-request"));
+  assert.deepEqual([await shownCommand(page), await tickets(page)], ["retrylab scenario --fault submit:1:lose-request --strategy blind", ["1"]]);
+  await act(page, page.getByLabel("Options").last().fill("5s"));
+  assert.match(await shownCommand(page), /lose-request --fault submit:2:slow=5s/);
+});
+
+for (const [fault, options] of [["error-after-commit", "200"], ["duplicate-request", "maybe"]]) {
+  onPage(`the advice on ${fault}=${options} names no flag`, `#compare?fault=submit:1:${fault}`, async (page) => {
+    await openSetup(page);
+    await act(page, page.getByLabel("Options").fill(options));
+    await act(page, page.keyboard.press("Tab"));
+    assert.doesNotMatch(await page.locator(".problem").textContent(), /--|flag/);
+  });
+}
+
+onPage("no scenario's notes advise a flag", "#compare", async (page) => {
+  for (const { name } of JSON.parse(run("retrylab list --json")).scenarios) {
+    await act(page, page.evaluate((name) => (location.hash = `#compare?scenario=${name}&strategy=blind`), name));
+    assert.doesNotMatch(await page.locator("#view").innerText(), / --\w/, name);
+  }
+});
+
+for (const [name, step, strategy] of [["double-click", "copy 2 starts", "Intent key"], ["reworded", "rewords it", "Content key"]]) {
+  onPage(`${name} is drawn, and keeps its client's conduct through any edit of its faults`, `#compare?scenario=${name}`, async (page) => {
+    const isDrawn = async () => (await page.locator(".card", { hasText: strategy }).locator(".diagram").textContent()).includes(step);
+    assert.ok(await isDrawn());
+    await openSetup(page);
+    await act(page, button(page, "Add a fault").click());
+    await act(page, page.reload());
+    await openSetup(page);
+    assert.ok(await isDrawn());
+    assert.match(await page.locator(".kept").textContent(), /2 copies|reworded retries/);
+    // The command may name the file that the page offers.
+    writeFileSync(join(folder, "custom.toml"), await offeredFile(page, "Download scenario"));
+    assert.deepEqual(await cardFigures(page), figuresOf(await resultInFolder(page)));
+    while (await page.locator(".rule").count()) await act(page, button(page, "Remove this fault").first().click());
+    assert.match(await page.locator(".prose").first().textContent(), /^The client runs with/);
+    await act(page, picker(page).selectOption("normal"));
+    assert.deepEqual([await shownCommand(page), await page.locator(".kept").textContent()], ["retrylab scenario normal", ""]);
+  });
+}
+
+onPage("search-first and content-key can be picked, and a search is drawn", "#compare?strategy=blind", async (page) => {
+  await openSetup(page);
+  for (const name of ["Search first", "Content key"]) await act(page, page.getByRole("checkbox", { name }).check());
+  assert.deepEqual(await tickets(page), ["2", "1", "1"]);
+  assert.match(await page.locator(".diagram").nth(1).textContent(), /200 found T-0001/);
+});
+
+onPage("the outage offers three layers, which make 27 calls, and their file", "#compare?scenario=outage", async (page) => {
+  await act(page, button(page, "Show three layers").click());
+  assert.deepEqual(await page.locator("[data-figure=calls]").allTextContents(), ["3", "27"]);
+  await openSetup(page);
+  writeFileSync(join(folder, "three-layers.toml"), await offeredFile(page, "Download three-layers.toml"));
+  assert.deepEqual(await cardFigures(page), figuresOf(await resultInFolder(page)));
 });
 
 onPage("edited faults change the result, and download as a scenario with its receipt", "#compare", async (page) => {

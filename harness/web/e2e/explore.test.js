@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { PHONE, act, cardFigures, cliResult, goBack, run, suite } from "./support.js";
+import { PHONE, act, button, cardFigures, cliResult, goBack, run, shownCommand, suite } from "./support.js";
 
 const { onPage } = suite();
 
@@ -32,10 +32,18 @@ onPage("the grid equals the command's, and a cell opens its pair", "#explore?fau
   const strategies = [...new Set(results.map(({ strategy }) => strategy))];
   const expected = strategies.flatMap((name) => results.filter(({ strategy }) => strategy === name))
     .map(({ counterexamples: [worst] }) => (worst ? `${worst.verdict.replace("-", " ")}: ${worst.faults}\u00a0${worst.faults === 1 ? "fault" : "faults"}` : "none in 2"));
-  assert.deepEqual([cells.length, cells], [72, expected]);
+  assert.deepEqual([cells.length, cells], [results.length, expected]);
   await act(page, page.getByRole("link", { name: "duplicate for verified-retry on no-keys" }).click());
   assert.equal(await page.locator("h2").textContent(), "Verified retry writes a duplicate, with no fault at all");
   assert.equal((await cardFigures(page))[0], "3");
+});
+
+onPage("picking a server leaves the kinds of fault alone, and offers the server's own", "#explore?faults=1", async (page) => {
+  await act(page, page.getByRole("combobox", { name: "Server" }).selectOption("no-keys"));
+  assert.match(await shownCommand(page), /--kinds network,crash --server no-keys$/);
+  await act(page, button(page, "Add server trouble").click());
+  await act(page, page.getByRole("combobox", { name: "Server" }).selectOption("transactional"));
+  assert.match(await shownCommand(page), /--kinds network,crash,server$/);
 });
 
 onPage("Back to Explore finds the scroll position and the focus", "#explore?faults=2", async (page) => {

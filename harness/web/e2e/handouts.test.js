@@ -53,6 +53,15 @@ onPage("its table marks a failed expectation, and leads to each run", TWO_SCENAR
   await page.getByText("All 9 steps").waitFor();
 });
 
+onPage("a card that failed says so and why, though its verdict is no worse than that of the next", report("outage response-lost --fail-on undone"), async (page) => {
+  assert.deepEqual(await page.locator(".card.failed .failure").allTextContents(), Array(3).fill("Failed: the action was left undone"));
+  assert.equal(await page.locator(".card.bad:not(.failed)").count(), 1);
+  await page.locator("td a").nth(1).focus();
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("ArrowRight");
+  assert.match(await page.locator("output").textContent(), /^Step 1 of/);
+});
+
 onPage("on paper nothing is covered or cut, even after stepping", report("all"), async (page) => {
   const expected = async (selector, wanted) => (await page.locator(selector).allTextContents()).join(" ").split(wanted).length - 1;
   await button(page, "Step").click();

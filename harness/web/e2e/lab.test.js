@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { PHONE, act, button, cliResult, goBack, run, settled, shownCommand, suite } from "./support.js";
+import { PHONE, act, button, cliResult, goBack, inSight, run, settled, shownCommand, suite } from "./support.js";
 
 const { app, onPage } = suite();
 const slider = (page, name) => page.getByRole("slider", { name });
@@ -97,12 +97,16 @@ onPage("every mission can be won with the values that the knobs offer", "#lab", 
   for (const [index, [choice, sliders]] of solutions.entries()) {
     await act(page, page.locator(".missions button").nth(index).click());
     assert.ok(await button(page, "Finish").isDisabled());
+    assert.ok(await page.getByText("Course complete").isHidden());
     await choose(page, choice);
     for (const [name, value] of Object.entries(sliders)) await slideTo(page, name, value);
     await button(page, "Finish").click();
     assert.equal((await cliResult(page)).passed, true);
   }
   assert.equal(await button(page, "Done").count(), JSON.parse(run("retrylab mission --json")).missions.length);
+  await act(page, button(page, "Go on to free play").click());
+  await act(page, page.reload());
+  assert.ok(await page.getByText("Course complete").isVisible());
 });
 
 for (const [query, label] of [["event=slow-downstream&chart=backoff", "Duplicates per 1,000"], ["chart=retries", "Never executed"]]) {
@@ -132,6 +136,45 @@ onPage("the chart over time draws the command's timeline", "#lab?seed=1", async 
   }
   await choose(page, "intent");
   assert.ok(await page.getByText("Recovered:", { exact: true }).isVisible());
+});
+
+onPage("the preset storm is explained, and grows until the right knob is turned", "#lab?seed=1", async (page) => {
+  await act(page, button(page, "Start a retry storm").click());
+  assert.match((await inSight(page, ".story")).join(), /retry storm/);
+  const command = await shownCommand(page);
+  for (const more of ["--seed 2", "--seed 3", "--actions 20000", "--jitter full"]) {
+    const [{ recovered, timeline }] = JSON.parse(run(`${command} ${more} --json`)).results;
+    const queueAt = (second) => timeline.findLast((moment) => moment.second <= second).waiting;
+    assert.deepEqual([recovered, queueAt(70) > queueAt(35)], [false, true], more);
+  }
+  for (const [knob, value] of [["Retry budget", "0.1"], ["Queue", "30"]]) {
+    await slideTo(page, knob, value);
+    assert.ok(await page.getByText("Recovered:", { exact: true }).isVisible(), knob);
+    await act(page, slider(page, knob).press("End"));
+  }
+});
+
+for (const [screen, options] of [["a laptop", {}], ["a small laptop", { viewport: { width: 1280, height: 633 } }], ["a phone", PHONE]]) {
+  onPage(`on ${screen} the queue is in sight of every knob that cures a storm`, "#lab?workers=25&event=stall&chart=retry-budget", async (page) => {
+    for (const knob of [page.locator("input[value=intent]"), ...["Queue", "Retry budget", "Shared breaker"].map((name) => slider(page, name))]) {
+      await knob.evaluate((node) => node.scrollIntoView({ block: "center", behavior: "instant" }));
+      assert.ok((await inSight(page, ".plot:has(.waiting), .strip svg")).length > 0);
+    }
+  }, options);
+}
+
+for (const width of [320, 390, 740, 1000]) {
+  onPage(`the longest figures fit their tiles at ${width}px`, "#lab?workers=15&event=stall,burst&retries=8&retention=24h&key-scope=per-attempt", async (page) => {
+    const spills = await page.locator("html, .tile, .tile > :not(.change)").evaluateAll((all) =>
+      all.filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.textContent.slice(0, 20)));
+    assert.deepEqual(spills, []);
+  }, { viewport: { width, height: 700 } });
+}
+
+onPage("a limit that only other seeds miss says on how many", "#lab?mission=bad-day&key-scope=intent&retries=3&timeout=2500ms&retention=20m", async (page) => {
+  const { seeds_missed: missed } = (await cliResult(page)).targets.find(({ met }) => !met);
+  assert.match(await page.locator(".limit.bad").first().textContent(), new RegExp(`^Missed on ${missed} of 20 seeds: at most`));
+  assert.match(await page.locator(".progress").textContent(), /This seed is lucky/);
 });
 
 onPage("a link with a random seed settles on one", "#lab?seed=random", async (page) => {

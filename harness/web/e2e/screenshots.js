@@ -7,8 +7,10 @@ const VIEWS = {
   compare: "#compare",
   client: "#compare?view=client&step=3",
   servers: "#compare?scenario=server-crash",
+  copies: "#compare?scenario=double-click",
+  layers: "#compare?scenario=outage&strategy=idempotent,three-layers&step=14",
   lab: "#lab",
-  storm: "#lab?workers=30&event=stall&chart=retry-budget",
+  storm: "#lab?workers=25&event=stall&chart=retry-budget",
   explore: "#explore",
   grid: "#explore?server=all",
 };

@@ -3,7 +3,7 @@
 // SITE names a folder that `build-site` wrote, in place of `retrylab ui`. IN_FIREFOX=1 takes Firefox in place of Chromium.
 
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
@@ -21,8 +21,8 @@ export const IN_FIREFOX = Boolean(process.env.IN_FIREFOX);
 export const PHONE = { viewport: { width: 390, height: 664 } };
 
 /** Runs a command line as the page shows it, and returns its stdout. */
-export function run(line) {
-  return spawnSync("sh", ["-c", line.replace(/^retrylab/, '"$0"'), BINARY], { encoding: "utf8", maxBuffer: 1 << 26 }).stdout;
+export function run(line, cwd) {
+  return spawnSync("sh", ["-c", line.replace(/^retrylab/, '"$0"'), BINARY], { cwd, encoding: "utf8", maxBuffer: 1 << 26 }).stdout;
 }
 
 function findProgram(setting, names) {
@@ -138,6 +138,11 @@ export function inSight(page, selector) {
       return node.checkVisibility({ visibilityProperty: true }) && isOnTop(top + height * 0.3) && isOnTop(top + height * 0.7);
     }).map((node) => node.textContent),
   );
+}
+
+/** Prints on A4, with the title and the address that a browser puts in the margins, and reads the text back. */
+export async function printedText(page) {
+  return execFileSync("pdftotext", ["-", "-"], { input: await page.pdf({ format: "A4", displayHeaderFooter: true }), encoding: "utf8" });
 }
 
 export async function seriousAxeFindings(page) {

@@ -6,11 +6,18 @@ const GRACE_MS = 150;
 /** @typedef {{ isAnswer: boolean, text: string }} Reply */
 /** @typedef {{ path: string, query: string, resolve: (reply: Reply) => void, reject: (error: unknown) => void }} Job */
 
-// Compiling from bytes works on a host that does not know the media type of WebAssembly.
-const compiled = fetch(new URL("engine.wasm", import.meta.url)).then(async (response) => {
+/** @type {Promise<WebAssembly.Module> | undefined} After a failure there is none, so that the next question tries again. */
+let compiled;
+
+async function compile() {
+  const unreachable = () => {
+    throw new Error("The engine could not be loaded. Are you online?");
+  };
+  const response = await fetch(new URL("engine.wasm", import.meta.url)).catch(unreachable);
   if (!response.ok) throw new Error(`engine.wasm could not be loaded: ${response.status}`);
-  return WebAssembly.compile(await response.arrayBuffer());
-});
+  // Compiling from bytes works on a host that does not know the media type of WebAssembly.
+  return WebAssembly.compile(await response.arrayBuffer().catch(unreachable));
+}
 
 /** @type {Job[]} The first is the one that the worker has. */
 const jobs = [];
@@ -46,7 +53,10 @@ function dropWorker(module, reason) {
 
 /** @type {typeof import("../engine.js").call} */
 export async function call(route, query, signal) {
-  const module = await compiled;
+  const module = await (compiled ??= compile()).catch((error) => {
+    compiled = undefined;
+    throw error;
+  });
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     const job = { path: `/api/${route}`, query, resolve, reject };

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::query::Query;
-use super::reply::to_json;
+use super::reply::{to_json, without_flags};
 use crate::core::error::Result;
 use crate::core::report::views::fault_words::rule_sentence;
 use crate::core::study::scenario::rule;
@@ -27,7 +27,7 @@ pub(super) fn answer(query: &Query) -> Result<String> {
     ];
     let mut text = String::new();
     for (field, shorthand) in stages {
-        match rule::parse(&shorthand) {
+        match rule::parse(&shorthand).map_err(without_flags) {
             Ok(rule) => text = rule_sentence(&rule),
             Err(error) => return to_json(FaultJson { text: error.to_string(), bad_field: Some(field) }),
         }

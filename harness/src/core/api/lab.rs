@@ -12,7 +12,7 @@ use crate::core::error::Result;
 use crate::core::input::Word;
 use crate::core::report::Report;
 use crate::core::report::views::lab::{
-    LabReport, MissionReport, figure_label, figure_text, knob_flags, load_reason, load_verdict,
+    LabReport, MissionReport, figure_label, figure_text, knob_flags, load_reason, load_verdict, seeds_missed,
 };
 use crate::core::report::views::phrase::command;
 use crate::core::study::lab::{BURST_AT, Figure, Figures, Knob, LabRun, STALL, Settings, Try};
@@ -64,6 +64,8 @@ struct Tile {
 struct TileTarget {
     text: String,
     met: bool,
+    /// As in "3 of 20 seeds", if it is met on the player's seed and missed on that many.
+    other_seeds: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -112,9 +114,9 @@ fn tiles(figures: &Figures, tried: Option<&Try>) -> Vec<Tile> {
             value,
             text: figure_text(figure, value),
             target: target.map(|target| TileTarget {
-                text: figure_text(figure, target.at_most)
-                    + if target.seeds_missed > 0 { " on every seed" } else { "" },
+                text: figure_text(figure, target.at_most),
                 met: target.is_met(),
+                other_seeds: tried.and_then(|tried| seeds_missed(tried, figure)),
             }),
         });
     }

@@ -8,6 +8,7 @@
 //! the cards that the page draws and the command that repeats it.
 
 mod compare;
+mod examples;
 mod explore;
 mod fault;
 mod lab;
@@ -16,9 +17,12 @@ mod query;
 mod reply;
 mod workload;
 
+use serde::Serialize;
+
+use self::examples::{EXAMPLES, ExampleStrategy};
 use self::lab_request::LabRequest;
 use self::query::Query;
-use self::reply::to_json;
+use self::reply::{to_json, without_flags};
 pub use self::workload::Workload;
 use crate::core::error::Result;
 use crate::core::report::Report;
@@ -58,28 +62,37 @@ impl Question {
 
     /// Takes a moment at most. An error means that the question is refused, and need not wait its turn.
     pub fn workload(&self) -> Result<Workload> {
-        match self.topic {
-            Topic::Catalog | Topic::Compare | Topic::Fault => Ok(Workload::Instant),
-            Topic::Lab => Workload::of_runs(&[LabRequest::for_lab(&self.query)?.settings]),
-            Topic::Sweep => Workload::of_runs(&LabRequest::for_sweep(&self.query)?.1),
-            Topic::Explore => Ok(Workload::SEARCH),
-        }
+        let runs = match self.topic {
+            Topic::Catalog | Topic::Compare | Topic::Fault => return Ok(Workload::Instant),
+            Topic::Explore => return Ok(Workload::SEARCH),
+            Topic::Lab => LabRequest::for_lab(&self.query).map(|request| vec![request.settings]),
+            Topic::Sweep => LabRequest::for_sweep(&self.query).map(|(_, runs)| runs),
+        };
+        runs.and_then(|runs| Workload::of_runs(&runs)).map_err(without_flags)
     }
 
     /// Does the work, and returns the answer as JSON text.
     pub fn answer(&self, meter: &dyn Meter) -> Result<String> {
-        match self.topic {
+        let answer = match self.topic {
             Topic::Catalog => catalog(&self.query),
             Topic::Compare => compare::answer(&self.query),
             Topic::Fault => fault::answer(&self.query),
             Topic::Lab => lab::answer(&self.query, meter),
             Topic::Sweep => lab::sweep(&self.query, meter),
             Topic::Explore => explore::answer(&self.query, meter),
-        }
+        };
+        answer.map_err(without_flags)
     }
+}
+
+#[derive(Serialize)]
+struct CatalogJson<List> {
+    #[serde(flatten)]
+    list: List,
+    examples: &'static [ExampleStrategy],
 }
 
 fn catalog(query: &Query) -> Result<String> {
     query.allow(&[])?;
-    to_json(ListReport::new(&Catalog::standard()?)?.json())
+    to_json(CatalogJson { list: ListReport::new(&Catalog::standard()?)?.json(), examples: EXAMPLES })
 }

@@ -306,6 +306,7 @@ impl ServerReport {
             facts: Vec::new(),
             verdict: grade.name(),
             tone: tone(grade),
+            failure: None,
             lines: story_lines(&probed.story),
             receipt: None,
             receipt_heading: "Receipt",

@@ -30,6 +30,8 @@ pub struct Card {
     pub facts: Vec<Fact>,
     pub verdict: &'static str,
     pub tone: Tone,
+    /// Why the run failed a check, which its verdict alone does not tell.
+    pub failure: Option<String>,
     pub lines: Vec<Line>,
     pub receipt: Option<Value>,
     pub receipt_heading: &'static str,

@@ -74,11 +74,15 @@ fn count(card: &Card, figure_name: Option<&str>) -> Markup {
     }
 }
 
+fn card_class(card: &Card) -> Markup {
+    html! { (tone_class(card.tone)) @if card.failure.is_some() { " failed" } }
+}
+
 fn scoreboard(cards: &[Card]) -> Markup {
     html! {
         ul.scoreboard {
             @for card in cards {
-                li class=(tone_class(card.tone)) data-last=(card.lines.len()) {
+                li class=(card_class(card)) data-last=(card.lines.len()) {
                     a href={ "#" (id(&card.anchor)) } { (printable(&card.title)) }
                     (count(card, None))
                     p.badge.ending { (card.verdict) }
@@ -91,10 +95,11 @@ fn scoreboard(cards: &[Card]) -> Markup {
 fn card(card: &Card) -> Markup {
     let lines = &card.lines;
     html! {
-        article class={ "card " (tone_class(card.tone)) } id=(id(&card.anchor)) data-last=(lines.len()) {
+        article class={ "card " (card_class(card)) } id=(id(&card.anchor)) data-last=(lines.len()) {
             header {
                 h3 { (printable(&card.title)) }
                 p.about { (printable(&card.about)) }
+                @if let Some(reason) = &card.failure { p.labelled.bad.failure.ending { b { "Failed: " } (printable(reason)) } }
             }
             div.score {
                 (count(card, Some("tickets")))

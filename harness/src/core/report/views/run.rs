@@ -188,6 +188,7 @@ pub fn card(title: &str, about: &str, run: &Run) -> Card {
         ],
         verdict: run.tally.verdict().name(),
         tone: verdict_tone(run.tally.verdict()),
+        failure: None,
         lines: narrate(&run.trace),
         receipt: run.receipt.as_ref().map(|receipt| json!(receipt)),
         receipt_heading: run.receipt.as_ref().map_or("Receipt", Receipt::heading),

@@ -1,6 +1,6 @@
 //! The report of `scenario` as rows of cards, for HTML and for the page.
 
-use super::report::{ScenarioReport, add_idle_faults, add_lesson, add_opening, add_table};
+use super::report::{ScenarioReport, add_idle_faults, add_lesson, add_opening, add_table, failure};
 use crate::core::report::document::{Card, Section};
 use crate::core::report::views::run::{card, row_anchor, scenario_anchor};
 use crate::core::study::scenario::{Comparison, Origin, Row, Scenario};
@@ -54,7 +54,11 @@ fn cards(scenario: &Scenario, rows: &[Row]) -> Vec<Card> {
     let mut cards = Vec::new();
     for row @ Row { strategy, server, run, .. } in rows {
         let card = card(&server.qualify(&strategy.label), &strategy.summary, run);
-        cards.push(Card { anchor: row_anchor(scenario, row), ..card });
+        cards.push(Card {
+            anchor: row_anchor(scenario, row),
+            failure: row.failed().then(|| failure(row)),
+            ..card
+        });
     }
     cards
 }

@@ -15,7 +15,7 @@ use crate::core::study::scenario::{Comparison, Row};
 const CALLS: Unit = Unit {
     one: "call made",
     many: "calls made",
-    so_far: "made so far",
+    so_far: "sent so far",
     kinds: &["submit", "status", "read"],
 };
 
