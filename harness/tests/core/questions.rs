@@ -7,7 +7,7 @@ use crate::support::{Folder, retrylab};
 const LAYERS: &str = "examples/strategies/three-layers.toml";
 
 fn with_strategy(settings: &str) -> Folder {
-    Folder::new().with("s.toml", &format!("name = 's'\n{settings}"))
+    Folder::new().with("s.toml", format!("name = 's'\n{settings}"))
 }
 
 #[test]
