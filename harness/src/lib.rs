@@ -10,7 +10,7 @@
 //! If you are new here, open `core/mod.rs`. It follows `retrylab scenario response-lost` from the file
 //! to the table, and that way never leads through the checker.
 //!
-//! This library exists so that the core can be built for WebAssembly. It is not a stable API: use the
+//! This library exists so that the core can be built for WebAssembly, and into `retrylab-test`. It is not a stable API: use the
 //! command line and its JSON output.
 #![doc(hidden)]
 // Much of the core is used only by the command line, which the `native` feature brings.
@@ -26,4 +26,4 @@ mod system;
 
 #[cfg(feature = "native")]
 pub use self::cli::main;
-pub use self::core::api;
+pub use self::core::{api, parts};

@@ -21,7 +21,16 @@ const ORDER: &[(&str, Tiers)] = &[
     ("", &[&["main.rs"], &["lib.rs"], &["cli"], &["check"], &["system"], &["core"]]),
     (
         "core/",
-        &[&["api"], &["report"], &["study"], &["sim"], &["strategy"], &["model"], &["input"], &["error.rs"]],
+        &[
+            &["api", "parts.rs"],
+            &["report"],
+            &["study"],
+            &["sim"],
+            &["strategy"],
+            &["model"],
+            &["input"],
+            &["error.rs"],
+        ],
     ),
     (
         "check/",

@@ -17,6 +17,7 @@ pub mod api;
 pub mod error;
 pub mod input;
 pub mod model;
+pub mod parts;
 pub mod report;
 mod sim;
 pub mod strategy;

@@ -1,10 +1,20 @@
 //! The real clock, with a way to jump over a client's downtime.
 
+use std::pin::Pin;
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
 use crate::Micros;
+
+/// The time as one call meets it, where that is not on the real clock.
+pub trait Pace: Send + Sync {
+    /// The time now.
+    fn now(&self) -> Micros;
+
+    /// Holds the call, whose fault asks for `span`.
+    fn wait(&self, span: Micros) -> Pin<Box<dyn Future<Output = ()> + Send + '_>>;
+}
 
 #[derive(Debug, Default)]
 struct ClockState {

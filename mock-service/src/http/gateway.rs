@@ -145,27 +145,8 @@ impl Gateway {
         // hyper drops this future when the client hangs up, and the work has to land all the same.
         tokio::spawn(async move {
             let _shares = (body_share, call_share);
-            let call = inspected.as_ref().map(|inspected| inspected.call);
-            let error_body = inspected.as_ref().and_then(|inspected| inspected.error_body);
-            let (key, tool, content) =
-                inspected.map_or((None, None, None), |read| (read.key, read.tool, read.content));
-            Visit {
-                clock: &gateway.clock,
-                options: &gateway.options,
-                activity: &gateway.activity,
-                call,
-                key,
-                tool,
-                content,
-                error_body,
-                order,
-                plan,
-                hang_up,
-                interim,
-                is_closed: false.into(),
-            }
-            .run(&*backend, request, client)
-            .await;
+            let visit = gateway.visit(inspected, order, plan, interim);
+            Visit { hang_up, ..visit }.run(&*backend, request, client).await;
             gateway.activity.close_request(order, is_routine);
         });
         if let Ok(response) = reply.await {
@@ -180,6 +161,35 @@ impl Gateway {
         Err(Hangup)
     }
 
+    pub(super) fn visit(
+        &self,
+        inspected: Option<Inspected>,
+        order: u64,
+        plan: Plan,
+        interim: InterimSender,
+    ) -> Visit<'_> {
+        let call = inspected.as_ref().map(|inspected| inspected.call);
+        let error_body = inspected.as_ref().and_then(|inspected| inspected.error_body);
+        let (key, tool, content) =
+            inspected.map_or((None, None, None), |read| (read.key, read.tool, read.content));
+        Visit {
+            clock: &self.clock,
+            pace: None,
+            options: &self.options,
+            activity: &self.activity,
+            call,
+            key,
+            tool,
+            content,
+            error_body,
+            order,
+            plan,
+            hang_up: None,
+            interim,
+            is_closed: false.into(),
+        }
+    }
+
     fn tell_inspector(&self, refusal: Refusal) {
         if let Some(inspector) = &self.options.inspector {
             inspector.refused(refusal);
@@ -187,7 +197,7 @@ impl Gateway {
     }
 
     /// Returns the call, its position among those of all kinds, and its plan.
-    fn number(&self, request: &Request<Bytes>) -> (Option<Inspected>, u64, Plan) {
+    pub(super) fn number(&self, request: &Request<Bytes>) -> (Option<Inspected>, u64, Plan) {
         let (counter, script) = &mut *lock(&self.calls);
         let inspected = match &self.options.inspector {
             _ if (self.options.is_uncounted)(request) => None,

@@ -54,6 +54,10 @@ impl SharedSocket {
 }
 
 impl InterimSender {
+    pub(super) fn to_nobody() -> Self {
+        Self(Weak::new())
+    }
+
     /// An interim reply is only a hint, so one for a client that is not reading is dropped.
     pub fn send(&self, status: StatusCode, headers: &HeaderMap) {
         let Some(socket) = self.0.upgrade() else { return };

@@ -25,6 +25,8 @@ pub mod budget;
 mod clock;
 mod gateway;
 #[doc(hidden)]
+pub mod in_memory;
+#[doc(hidden)]
 pub mod inspect;
 #[doc(hidden)]
 pub mod interim;

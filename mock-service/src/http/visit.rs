@@ -11,6 +11,7 @@ use hyper::{Request, Response};
 use tokio::sync::{oneshot, watch};
 
 use super::activity::Activity;
+use super::clock::Pace;
 use super::inspect::ReportedStatus;
 use super::interim::InterimSender;
 use super::undelivered::{Undelivered, discard};
@@ -40,6 +41,8 @@ pub trait Backend: Send + Sync + 'static {
 /// One request on its way through a [`Gateway`](super::Gateway).
 pub struct Visit<'a> {
     pub(super) clock: &'a Clock,
+    /// It takes the place of the clock.
+    pub(super) pace: Option<&'a dyn Pace>,
     pub(super) options: &'a GatewayOptions,
     pub(super) activity: &'a Activity,
     /// `None` for a request that is not counted as a call.
@@ -116,6 +119,9 @@ impl Visit<'_> {
     }
 
     pub(super) async fn wait(&self, span: Micros) {
+        if let Some(pace) = self.pace {
+            return pace.wait(span).await;
+        }
         match self.options.patience {
             None => self.clock.sleep(span).await,
             Some(patience) => {
@@ -130,7 +136,7 @@ impl Visit<'_> {
     }
 
     pub(super) fn now(&self) -> Micros {
-        self.clock.now()
+        self.pace.map_or_else(|| self.clock.now(), Pace::now)
     }
 
     /// Acts the plan out. Unless `client` is sent a reply, the client gets no answer.

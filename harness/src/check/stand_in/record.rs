@@ -18,7 +18,7 @@ use crate::check::protocol::content::encoding::opened_body;
 use crate::check::protocol::mcp::CALL;
 use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::secrets::Secrets;
-use crate::check::wire::observed::observed_step;
+use crate::core::model::observed::observed_step;
 use crate::core::model::trace::{Step, Trace};
 
 /// A command that calls without end must not fill memory.

@@ -11,8 +11,8 @@ use std::thread::JoinHandle;
 use retrylab_mock_service::http::Observer;
 use retrylab_mock_service::{MILLISECOND, Micros};
 
-use crate::check::wire::observed::observed_step;
 use crate::core::error::{Error, Result};
+use crate::core::model::observed::observed_step;
 use crate::core::model::trace::Step;
 use crate::core::report::formats::text;
 use crate::core::report::views::narrate::Narrator;

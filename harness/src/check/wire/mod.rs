@@ -9,7 +9,6 @@
 pub mod http;
 pub mod interrupt;
 pub mod live_trace;
-pub mod observed;
 pub mod process;
 pub mod shell;
 pub mod template;

@@ -61,9 +61,15 @@ impl Phrasing {
 /// The claim that a run of several copies is judged by, so that one copy's success hides nothing. A
 /// false claim goes first, then any other that is no success, and of equals the later copy's.
 pub fn worst_ending<Id>(endings: impl IntoIterator<Item = Ending<Id>>, tickets: u64) -> Option<Ending<Id>> {
-    endings.into_iter().max_by_key(|ending| {
-        let outcome = ending.outcome();
-        let is_false = if tickets == 0 { outcome.is_success() } else { outcome == Outcome::Failed };
-        (is_false, !outcome.is_success())
-    })
+    endings.into_iter().max_by_key(|ending| harm_of(ending.outcome(), tickets))
+}
+
+/// The same, where only the outcomes are known.
+pub fn worst_outcome(outcomes: impl IntoIterator<Item = Outcome>, tickets: u64) -> Option<Outcome> {
+    outcomes.into_iter().max_by_key(|outcome| harm_of(*outcome, tickets))
+}
+
+fn harm_of(outcome: Outcome, tickets: u64) -> (bool, bool) {
+    let is_false = if tickets == 0 { outcome.is_success() } else { outcome == Outcome::Failed };
+    (is_false, !outcome.is_success())
 }

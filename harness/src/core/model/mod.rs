@@ -13,6 +13,8 @@
 pub mod conduct;
 pub mod diff;
 pub mod harm;
+#[cfg(feature = "gateway")]
+pub mod observed;
 pub mod outcome;
 pub mod profile;
 pub mod random;

@@ -73,6 +73,8 @@ pub enum Step {
         downtime: Micros,
     },
     Ended(Reason),
+    /// A user's function returned this claim.
+    Claimed(Outcome),
     /// A reply left for a user's client, of which nothing more is known.
     Answered {
         call: CallId,

@@ -10,6 +10,8 @@ use crate::core::model::outcome::{Ending, Reason};
 use crate::core::model::profile::{Resource, Route};
 use crate::core::model::trace::{Answer, Step};
 
+// Its futures stay on one thread, and no other crate implements it.
+#[allow(async_fn_in_trait)]
 pub trait ClientIo {
     /// A request ID or a resource ID.
     type Id: Clone + PartialEq + Display;

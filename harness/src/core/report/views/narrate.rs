@@ -231,6 +231,9 @@ impl Narrator {
                 "starts again",
                 format!("Started again after {}, with its memory gone", show(*downtime)),
             ),
+            Step::Claimed(outcome) => {
+                client("end", outcome_label(*outcome), outcome_label(*outcome).to_owned())
+            }
             Step::Ended(reason) => {
                 let label = outcome_label(reason.outcome());
                 let tone = if reason.outcome() == Outcome::Verified { Tone::Good } else { Tone::Plain };

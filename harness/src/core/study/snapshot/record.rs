@@ -66,6 +66,10 @@ pub struct RecordedRun {
 
 impl Snapshot {
     pub fn to_file(&self, name: &str) -> SnapshotFile {
+        SnapshotFile::new(name, &self.text())
+    }
+
+    pub fn text(&self) -> String {
         let mut text = match &self.check {
             Some(check) => format!("{CHECK}{check}\n"),
             None => format!("{FAULTS}{}\n", self.faults),
@@ -79,7 +83,7 @@ impl Snapshot {
             }
             text += &block(&format!("{}: {}: {}", run.name, run.figures, run.verdict), &run.steps);
         }
-        SnapshotFile::new(name, &text)
+        text
     }
 
     /// A line that is no part of a run is passed over. So a note or the marks of a merge conflict

@@ -1,10 +1,14 @@
 //! Words the results of scenarios as snapshot files: one for each scenario, and a summary of them all.
 
+use retrylab_mock_service::Rule;
 use textwrap::core::display_width;
 
 use crate::core::input::{printable, word};
+use crate::core::model::conduct::Conduct;
 use crate::core::model::outcome::{Outcome, Tally, Verdict};
 use crate::core::model::profile::Receipt;
+use crate::core::model::server::Server;
+use crate::core::model::trace::Run;
 use crate::core::report::views::narrate::narrate;
 use crate::core::report::views::run::{brief, figures};
 use crate::core::strategy::settings;
@@ -34,21 +38,39 @@ const TOTALS: [(&str, Share); 6] = [
 pub fn snapshot_files(comparisons: &[Comparison]) -> Vec<SnapshotFile> {
     let mut files = Vec::new();
     for Comparison { scenario, rows } in comparisons {
-        let mut faults =
-            if scenario.rules.is_empty() { "none".to_owned() } else { rule::show_all(&scenario.rules) };
-        if !scenario.conduct.is_usual() {
-            faults += &format!(", with {}", word::list(scenario.conduct.peculiarities(), "and"));
-        }
-        files.push(
-            Snapshot { faults, runs: rows.iter().map(record).collect(), ..Snapshot::default() }
-                .to_file(&scenario.name),
-        );
+        let runs = rows.iter().map(|row| record(&row.strategy.name, &row.server, &row.run)).collect();
+        let faults = faults(&scenario.rules, scenario.conduct);
+        files.push(Snapshot { faults, runs, ..Snapshot::default() }.to_file(&scenario.name));
     }
     files.push(summary(comparisons));
     files
 }
 
-fn record(Row { strategy, server, run, .. }: &Row) -> RecordedRun {
+/// The text of a snapshot, without the mark that ends a file.
+pub fn snapshot_of_one_run(
+    client: &str,
+    server: &Server,
+    rules: &[Rule],
+    conduct: Conduct,
+    run: &Run,
+) -> String {
+    Snapshot {
+        faults: faults(rules, conduct),
+        runs: vec![record(client, server, run)],
+        ..Snapshot::default()
+    }
+    .text()
+}
+
+fn faults(rules: &[Rule], conduct: Conduct) -> String {
+    let mut faults = if rules.is_empty() { "none".to_owned() } else { rule::show_all(rules) };
+    if !conduct.is_usual() {
+        faults += &format!(", with {}", word::list(conduct.peculiarities(), "and"));
+    }
+    faults
+}
+
+fn record(client: &str, server: &Server, run: &Run) -> RecordedRun {
     let step = |actor: &dyn std::fmt::Display, text: &str| format!("{actor:<7}  {}", printable(text));
     let mut steps: Vec<String> =
         narrate(&run.trace).iter().map(|line| step(&line.actor, &line.text)).collect();
@@ -56,7 +78,7 @@ fn record(Row { strategy, server, run, .. }: &Row) -> RecordedRun {
         steps.push(step(&"receipt", &receipt_line(receipt)));
     }
     RecordedRun {
-        name: printable(&strategy.name),
+        name: printable(client),
         server: printable(&server.name),
         figures: figures(&run.tally),
         verdict: run.tally.verdict().to_string(),

@@ -8,5 +8,5 @@ mod changes;
 mod files;
 mod report;
 
-pub use files::snapshot_files;
+pub use files::{snapshot_files, snapshot_of_one_run};
 pub use report::SnapshotReport;

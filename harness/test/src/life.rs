@@ -1,0 +1,156 @@
+//! Runs the user's function to its claim, and starts it again after each crash.
+//!
+//! Each life of the client has a runtime of its own, because dropping that is the only way to end all that it has spawned.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use retrylab::parts::{Conduct, MAX_RESTARTS, Outcome, Run, Step, Tally, worst_outcome};
+use retrylab_mock_service::design::Design;
+use retrylab_mock_service::{CallId, Rule};
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::time::sleep;
+
+use crate::network::{Halt, MAX_REQUESTS, Network};
+use crate::results::Claim;
+use crate::tickets::Tickets;
+
+/// A client that neither calls nor returns for this long never will.
+const FOR_EVER: Duration = Duration::from_secs(7 * 24 * 3_600);
+/// A task that outlives the claim may still retry, so it is given these times in turn to end.
+const LINGERING: [Duration; 3] =
+    [Duration::from_secs(1), Duration::from_secs(60), Duration::from_secs(3_600)];
+
+pub(crate) type Client = dyn Fn(Tickets) -> Pin<Box<dyn Future<Output = Claim>>>;
+
+/// All that decides a run, apart from the client.
+pub(crate) struct Setting<'a> {
+    pub design: Design,
+    pub rules: &'a [Rule],
+    pub conduct: Conduct,
+    pub keeps_trace: bool,
+}
+
+/// Returns the run and its calls, or the rest of a sentence about what the client did in place of a claim.
+pub(crate) fn run(client: &Client, setting: &Setting) -> Result<(Run, Vec<CallId>), String> {
+    let network = Network::new(setting.design, setting.rules, setting.keeps_trace);
+    let mut claims = Vec::new();
+    let mut conduct = setting.conduct;
+    for restarts in 0..=MAX_RESTARTS {
+        let Some(downtime) = live(client, conduct, &network, &mut claims)? else { break };
+        if claims.len() == usize::from(conduct.copies) || restarts == MAX_RESTARTS {
+            break;
+        }
+        in_spare_runtime(&network, || network.pass_until(network.now() + downtime));
+        network.note(Step::Restarted { downtime });
+        (conduct.copies, claims) = (1, Vec::new());
+    }
+    in_spare_runtime(&network, || network.finish_calls());
+
+    let (calls, tickets, trace, script) = network.results();
+    // A client that keeps crashing has claimed nothing.
+    let outcome =
+        worst_outcome(claims.iter().map(|claim| claim.outcome()), tickets).unwrap_or(Outcome::Unknown);
+    let tally = Tally { tickets, calls: calls.len() as u64, outcome, job: None };
+    Ok((Run { tally, trace, receipt: None, script }, calls))
+}
+
+fn paused_runtime() -> Runtime {
+    Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .expect("a runtime without I/O needs nothing of the system")
+}
+
+/// The service's work sets timers, though it never waits for them.
+fn in_spare_runtime(network: &Network, work: impl FnOnce()) {
+    let runtime = network.has_work_left().then(paused_runtime);
+    let _context = runtime.as_ref().map(Runtime::enter);
+    work();
+}
+
+/// Adds the claim of each copy that returns. Returns the downtime if the client has crashed.
+fn live(
+    client: &Client,
+    conduct: Conduct,
+    network: &Arc<Network>,
+    claims: &mut Vec<Claim>,
+) -> Result<Option<u64>, String> {
+    let runtime = paused_runtime();
+    let life = async {
+        network.client_started();
+        let mut work = std::pin::pin!(async {
+            run_copies(client, conduct, network, claims).await;
+            for span in LINGERING {
+                if Handle::current().metrics().num_alive_tasks() > 0 {
+                    sleep(span).await;
+                }
+            }
+        });
+        let stall = tokio::select! {
+            biased;
+            () = &mut work => None,
+            () = network.until_halted() => None,
+            stall = until_stalled(network) => Some(stall),
+        };
+        match (network.client_stopped(), stall) {
+            (Some(Halt::Crash { downtime }), _) => Ok(Some(downtime)),
+            (Some(Halt::TooManyRequests), _) => {
+                Err(format!("never gives up: it has sent {MAX_REQUESTS} requests"))
+            }
+            (None, Some(stall)) => Err(stall.to_owned()),
+            (None, None) => Ok(None),
+        }
+    };
+    catch_unwind(AssertUnwindSafe(|| runtime.block_on(life))).unwrap_or_else(|panic| {
+        let _context = runtime.enter();
+        network.client_stopped();
+        Err(format!("panics with `{}`", message_of(&*panic)))
+    })
+}
+
+async fn run_copies(client: &Client, conduct: Conduct, network: &Arc<Network>, claims: &mut Vec<Claim>) {
+    let mut copies = Vec::new();
+    for index in 0..conduct.copies {
+        copies.push(Box::pin(async move {
+            if index > 0 {
+                sleep(Duration::from_micros(conduct.apart) * u32::from(index)).await;
+            }
+            if conduct.copies > 1 {
+                network.note(Step::CopyStarted(index + 1));
+            }
+            let claim = client(Tickets::new(network)).await;
+            network.note(Step::Claimed(claim.outcome()));
+            claim
+        }));
+    }
+    std::future::poll_fn(|context| {
+        copies.retain_mut(|copy| copy.as_mut().poll(context).map(|claim| claims.push(claim)).is_pending());
+        if copies.is_empty() { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}
+
+async fn until_stalled(network: &Network) -> &'static str {
+    let mut requests = u64::MAX;
+    while std::mem::replace(&mut requests, network.requests()) != requests {
+        sleep(FOR_EVER).await;
+    }
+    if !network.has_open_call() {
+        "waits for ever, and not for a reply. A socket or another thread cannot wake it on a paused clock"
+    } else if cfg!(feature = "reqwest-middleware") {
+        "waits for ever for a reply. Give its calls a timeout. reqwest shows a middleware only that of a request, so pass that of a client to `Tickets::with_timeout` too"
+    } else {
+        "waits for ever for a reply. Give its calls a timeout, as with `tokio::time::timeout`"
+    }
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a value that is no text")
+}
