@@ -8,7 +8,7 @@ use retrylab::parts::{
     Catalog, Conduct, Document, Error, Kinds, Result, Scenario, Server, Step, Trace, plain_text, simulate,
     snapshot_of_one_run, tally_cells, tally_header,
 };
-use retrylab_mock_service::Rule;
+use retrylab_mock_service::{FaultKind, Rule};
 use tokio::runtime::Handle;
 
 use crate::life::{self, Client, Setting};
@@ -108,6 +108,16 @@ impl Harness {
                 name.display()
             ));
             return Err(error.help("have it send another body in each attempt, and run response-lost"));
+        }
+        // All copies share one runtime, so a crash would end the others too, and hide what they write.
+        if scenario.conduct.copies > 1
+            && scenario.rules.iter().any(|rule| rule.fault.kind == FaultKind::CrashClient)
+        {
+            let error = Error::new(format!(
+                "{} crashes one of several copies, which a Harness cannot do",
+                name.display()
+            ));
+            return Err(error.help("put `copies` and `crash-client` in two scenarios"));
         }
         let server = self.server.as_ref().or(scenario.servers.first()).cloned().unwrap_or_default();
         Ok((scenario, server))

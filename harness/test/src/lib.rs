@@ -41,6 +41,7 @@
 //!   client that never gives up waits for ever.
 //! - A crash drops its future and all that it has spawned, and calls it again. So keep no state outside it,
 //!   and make a key from [`Tickets::intent_id`].
+//! - A task that outlives the claim gets another week, and its calls count. A panic in any task fails the test.
 //! - Random jitter changes no snapshot by itself, because a snapshot has no waits. But it can change whether a
 //!   retry comes before a late write or after it, and a search then stops with a message. Turn jitter off or
 //!   seed it. Random keys are fine.
@@ -50,6 +51,7 @@ mod files;
 mod harness;
 mod life;
 mod network;
+mod panics;
 #[cfg(feature = "reqwest-middleware")]
 mod reqwest_layer;
 mod results;

@@ -2,8 +2,6 @@
 //!
 //! Each life of the client has a runtime of its own, because dropping that is the only way to end all that it has spawned.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -13,17 +11,22 @@ use retrylab::parts::{Conduct, MAX_RESTARTS, Outcome, Run, Step, Tally, worst_ou
 use retrylab_mock_service::design::Design;
 use retrylab_mock_service::{CallId, Rule};
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::network::{Halt, MAX_REQUESTS, Network};
+use crate::panics;
 use crate::results::Claim;
 use crate::tickets::Tickets;
 
 /// A client that neither calls nor returns for this long never will.
 const FOR_EVER: Duration = Duration::from_secs(7 * 24 * 3_600);
-/// A task that outlives the claim may still retry, so it is given these times in turn to end.
-const LINGERING: [Duration; 3] =
-    [Duration::from_secs(1), Duration::from_secs(60), Duration::from_secs(3_600)];
+const HOUR: Duration = Duration::from_secs(3_600);
+/// Virtual time is free, but each tick of an `interval` is not. So these bound the waits for a client that
+/// ticks: that for a reply which does not come, and that for a task which outlives the claim.
+const MAX_WAKES_FOR_REPLY: u64 = 100_000;
+const MAX_LINGERING_WAKES: u64 = 50_000;
+/// A task that polls the service for ever is cut off here, and not blamed at [`MAX_REQUESTS`].
+const MAX_LINGERING_REQUESTS: u64 = 1_000;
 
 pub(crate) type Client = dyn Fn(Tickets) -> Pin<Box<dyn Future<Output = Claim>>>;
 
@@ -39,15 +42,14 @@ pub(crate) struct Setting<'a> {
 pub(crate) fn run(client: &Client, setting: &Setting) -> Result<(Run, Vec<CallId>), String> {
     let network = Network::new(setting.design, setting.rules, setting.keeps_trace);
     let mut claims = Vec::new();
-    let mut conduct = setting.conduct;
     for restarts in 0..=MAX_RESTARTS {
-        let Some(downtime) = live(client, conduct, &network, &mut claims)? else { break };
-        if claims.len() == usize::from(conduct.copies) || restarts == MAX_RESTARTS {
+        let Some(downtime) = live(client, setting.conduct, &network, &mut claims)? else { break };
+        // A crash after the claim is that of a lingering task, and the action is not started again.
+        if !claims.is_empty() || restarts == MAX_RESTARTS {
             break;
         }
         in_spare_runtime(&network, || network.pass_until(network.now() + downtime));
         network.note(Step::Restarted { downtime });
-        (conduct.copies, claims) = (1, Vec::new());
     }
     in_spare_runtime(&network, || network.finish_calls());
 
@@ -85,32 +87,33 @@ fn live(
     let life = async {
         network.client_started();
         let mut work = std::pin::pin!(async {
-            run_copies(client, conduct, network, claims).await;
-            for span in LINGERING {
-                if Handle::current().metrics().num_alive_tasks() > 0 {
-                    sleep(span).await;
-                }
+            tokio::select! {
+                biased;
+                () = run_copies(client, conduct, network, claims) => {}
+                stall = until_stalled(network) => return Some(stall),
             }
+            linger(network).await;
+            None
         });
         let stall = tokio::select! {
             biased;
-            () = &mut work => None,
+            // This goes first, so that a client that has crashed in one task claims nothing in another.
             () = network.until_halted() => None,
-            stall = until_stalled(network) => Some(stall),
+            stall = &mut work => stall,
         };
         match (network.client_stopped(), stall) {
             (Some(Halt::Crash { downtime }), _) => Ok(Some(downtime)),
-            (Some(Halt::TooManyRequests), _) => {
-                Err(format!("never gives up: it has sent {MAX_REQUESTS} requests"))
-            }
+            (Some(Halt::TooManyRequests), _) => Err(format!(
+                "never gives up: it has sent {MAX_REQUESTS} requests. If it has a deadline, take that from `tokio::time::Instant`, because the clock of `std` is not the paused one"
+            )),
             (None, Some(stall)) => Err(stall.to_owned()),
             (None, None) => Ok(None),
         }
     };
-    catch_unwind(AssertUnwindSafe(|| runtime.block_on(life))).unwrap_or_else(|panic| {
+    panics::catch(|| runtime.block_on(life)).unwrap_or_else(|message| {
         let _context = runtime.enter();
         network.client_stopped();
-        Err(format!("panics with `{}`", message_of(&*panic)))
+        Err(format!("panics with `{message}`"))
     })
 }
 
@@ -136,10 +139,34 @@ async fn run_copies(client: &Client, conduct: Conduct, network: &Arc<Network>, c
     .await;
 }
 
+/// A task that outlives the claim may still retry, so it is given time to end.
+async fn linger(network: &Arc<Network>) {
+    let (start, wakes_before, requests_before) = (Instant::now(), wakes(), network.requests());
+    // Each `Tickets` holds the network, and a task that can reach none cannot call.
+    while Handle::current().metrics().num_alive_tasks() > 0
+        && Arc::strong_count(network) > 1
+        && start.elapsed() < FOR_EVER
+        && wakes() - wakes_before < MAX_LINGERING_WAKES
+        && network.requests() - requests_before < MAX_LINGERING_REQUESTS
+    {
+        sleep(start.elapsed().max(Duration::from_secs(1))).await;
+    }
+}
+
+/// How often the clock has jumped to a timer.
+fn wakes() -> u64 {
+    Handle::current().metrics().worker_park_count(0)
+}
+
 async fn until_stalled(network: &Network) -> &'static str {
-    let mut requests = u64::MAX;
-    while std::mem::replace(&mut requests, network.requests()) != requests {
-        sleep(FOR_EVER).await;
+    let (mut requests, mut since, mut wakes_before) = (0, Instant::now(), wakes());
+    while since.elapsed() < FOR_EVER {
+        sleep(HOUR).await;
+        if network.requests() != requests {
+            (requests, since, wakes_before) = (network.requests(), Instant::now(), wakes());
+        } else if network.has_open_call() && wakes() - wakes_before > MAX_WAKES_FOR_REPLY {
+            break;
+        }
     }
     if !network.has_open_call() {
         "waits for ever, and not for a reply. A socket or another thread cannot wake it on a paused clock"
@@ -148,9 +175,4 @@ async fn until_stalled(network: &Network) -> &'static str {
     } else {
         "waits for ever for a reply. Give its calls a timeout, as with `tokio::time::timeout`"
     }
-}
-
-fn message_of(panic: &(dyn Any + Send)) -> &str {
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a value that is no text")
 }

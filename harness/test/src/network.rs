@@ -56,6 +56,8 @@ struct State {
     /// While the client is up: an instant of its runtime, and the time of the run at that instant.
     epoch: Option<(Instant, Micros)>,
     halt: Option<Halt>,
+    /// Whether the results have been taken, so that a further call would count for nothing.
+    is_over: bool,
     requests: u64,
     calls: Vec<CallId>,
     in_flight: Vec<InFlight>,
@@ -166,16 +168,17 @@ impl Network {
     /// The calls in their order, the tickets, the trace, and the faults with those that fired.
     pub fn results(&self) -> (Vec<CallId>, u64, Trace, Script) {
         let trace = self.trace.as_ref().map(|trace| std::mem::take(&mut *lock(trace))).unwrap_or_default();
-        (
-            std::mem::take(&mut lock(&self.state).calls),
-            self.service.tickets_written(),
-            trace,
-            self.gateway.script(),
-        )
+        let state = &mut *lock(&self.state);
+        state.is_over = true;
+        (std::mem::take(&mut state.calls), self.service.tickets_written(), trace, self.gateway.script())
     }
 
     pub fn send(self: &Arc<Self>, request: Request<Bytes>) -> Sent {
         let state = &mut *lock(&self.state);
+        assert!(
+            !state.is_over,
+            "these Tickets are those of an earlier run: build your client anew in each call of your function"
+        );
         self.catch_up(state);
         state.requests += 1;
         if state.requests > MAX_REQUESTS {

@@ -32,6 +32,9 @@ type Reply = Response<BoxBody<Bytes, io::Error>>;
 /// | `GET /requests/KEY` | 200 and `{"status": …, "resource_id": …}`. The status is `succeeded`, `pending`, `failed` or `unknown` |
 /// | `GET /tickets/ID` | 200 and the ticket, or 404 |
 ///
+/// These paths take no prefix such as `/v1`. A request that the service does not know gets a 4xx, and is neither
+/// counted nor shown.
+///
 /// A lost connection is its `Err`. A reply that is cut off has its head, and the error comes from its body.
 ///
 /// With the feature `reqwest-middleware`, it is also a middleware that answers in place of the network.

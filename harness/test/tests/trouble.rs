@@ -1,12 +1,12 @@
 //! Crashes, tasks, and clients that do not return as they should.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::time::Duration;
 
 use retrylab_test::{Claim, Harness, Tickets, Verdict};
-use tokio::time::{sleep, timeout};
+use tokio::time::{interval, sleep, timeout};
 use tower::ServiceExt;
 
 use crate::loops::{intent_key, random_key, submit};
@@ -28,7 +28,7 @@ async fn without_timeout(tickets: Tickets) -> Claim {
 async fn with_afterthought(tickets: Tickets) -> Claim {
     let later = tickets.clone();
     tokio::spawn(async move {
-        sleep(10 * MINUTE).await;
+        sleep(24 * 60 * MINUTE).await;
         let _ = later.oneshot(submit(&random_key())).await;
     });
     intent_key(tickets).await
@@ -41,6 +41,60 @@ fn a_task_that_outlives_the_claim_still_counts_and_a_crash_ends_it() {
     // The task of the first life would have made a third ticket.
     let crashed = harness.scenario("crash-resume");
     assert_eq!((crashed.tickets(), crashed.calls()), (2, 3));
+}
+
+#[test]
+fn a_task_that_ticks_for_ever_neither_hangs_a_run_nor_is_blamed() {
+    for polls_the_service in [false, true] {
+        let harness = Harness::new("mine", move |tickets: Tickets| {
+            let held = tickets.clone();
+            tokio::spawn(async move {
+                let mut ticks = interval(Duration::from_millis(10));
+                loop {
+                    ticks.tick().await;
+                    if polls_the_service {
+                        let request = http::Request::get("/tickets/T-0001").body(String::new());
+                        held.clone().oneshot(request.unwrap()).await.unwrap();
+                    }
+                }
+            });
+            intent_key(tickets)
+        });
+        assert_eq!(harness.scenario("response-lost").verdict(), Verdict::Ok);
+    }
+}
+
+#[test]
+fn a_client_that_has_crashed_in_one_task_claims_nothing_in_another() {
+    let harness = Harness::new("mine", |tickets: Tickets| async move {
+        let (started, has_started) = tokio::sync::oneshot::channel();
+        tokio::spawn(async move {
+            started.send(()).unwrap();
+            tickets.oneshot(submit(&random_key())).await
+        });
+        has_started.await.unwrap();
+        Claim::Unknown
+    });
+    assert_eq!(harness.scenario("crash-resume").verdict(), Verdict::Duplicate);
+}
+
+#[test]
+fn a_panic_in_a_task_that_nobody_joins_fails_the_test() {
+    let harness = Harness::new("mine", |tickets: Tickets| async move {
+        tokio::spawn(async move { tickets.oneshot(submit("k")).await.expect("a reply") });
+        Claim::Unknown
+    });
+    assert_panics(|| harness.explore(1), &["mine panics with `a reply", "under submit:1:lose-request"]);
+    assert_eq!(harness.scenario("normal").tickets(), 1);
+}
+
+#[test]
+fn tickets_that_were_kept_from_an_earlier_run_are_refused() {
+    let kept = OnceCell::new();
+    let harness =
+        Harness::new("mine", move |tickets: Tickets| intent_key(kept.get_or_init(|| tickets).clone()));
+    assert_eq!(harness.scenario("normal").verdict(), Verdict::Ok);
+    assert_panics(|| harness.scenario("response-lost"), &["those of an earlier run"]);
 }
 
 #[test]
@@ -89,6 +143,15 @@ fn a_hedged_call_that_is_dropped_still_lands() {
 fn a_client_that_waits_for_ever_is_told_for_what_and_under_which_schedule() {
     let harness = Harness::new("mine", without_timeout);
     assert_panics(|| harness.explore(1), &["mine waits for ever for a reply", "under submit:1:slow"]);
+    let ticking = Harness::new("mine", |tickets| {
+        tokio::spawn(async {
+            loop {
+                sleep(Duration::from_millis(50)).await;
+            }
+        });
+        without_timeout(tickets)
+    });
+    assert_panics(|| ticking.scenario("slow-timeout"), &["waits for ever for a reply"]);
     let stuck = Harness::new("mine", |_| std::future::pending());
     assert_panics(|| stuck.scenario("normal"), &["waits for ever, and not for a reply", "with no fault"]);
 }
@@ -133,6 +196,7 @@ fn a_name_that_cannot_be_run_is_refused_with_the_fix() {
     assert_panics(|| harness().scenario("respons-lost"), &["response-lost"]);
     assert_panics(|| harness().scenario("all"), &["one scenario"]);
     assert_panics(|| harness().scenario("reworded"), &["only your code"]);
+    assert_panics(|| harness().scenario("tests/crashing-copy.toml"), &["one of several copies"]);
     assert_panics(|| harness().scenario("missing.toml"), &["cannot read missing.toml"]);
     assert_panics(|| harness().scenario("Cargo.toml"), &["Cargo.toml, line"]);
     assert_panics(|| harness().server("leas"), &["lease"]);
