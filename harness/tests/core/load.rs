@@ -61,6 +61,14 @@ fn a_queue_that_still_grows_has_not_recovered_however_long_the_run_and_though_it
 }
 
 #[test]
+fn a_run_that_ends_with_its_event_says_that_it_is_too_short() {
+    for short in ["burst --actions 900", "burst --actions 1020", "stall --actions 1600"] {
+        retrylab(&format!("lab --workers 30 --event {short}")).says("Raise --actions");
+    }
+    assert!(!retrylab("lab --workers 30 --event burst").says("Recovered:").stdout.contains("Note:"));
+}
+
+#[test]
 fn without_an_event_the_service_keeps_up_or_falls_behind() {
     // 50 writes a second, of 359 ms on average, need 18 workers.
     for (workers, verdict) in [(16, "Falls behind:"), (21, "Keeps up:"), (100, "Keeps up:")] {

@@ -88,6 +88,11 @@ impl Load {
         stretches.iter().any(|stretch| stretch.waiting == 0)
     }
 
+    /// Whether the last actions, by which recovery is judged, include some that met the event itself.
+    pub fn ends_too_soon(&self) -> bool {
+        self.event_end.is_some_and(|end| self.last_arrival < end + RECOVERY_WINDOW)
+    }
+
     /// The length of the queue as the arrivals end. After that, any queue drains.
     pub fn last_waiting(&self) -> u64 {
         self.timeline[self.last_stretch()].waiting

@@ -65,6 +65,8 @@ pub(super) fn add_timeline(document: &mut Document, run: &LabRun, label: &str) {
         document.note(
             "The last action arrives before the stall is over. Raise --actions to see what follows it.",
         );
+    } else if load.ends_too_soon() {
+        document.note("The actions end within five seconds of the event, which is too soon to judge. Raise --actions to see what follows it.");
     }
 }
 
