@@ -151,11 +151,11 @@ fn the_model_answer_passes_the_sample_rubric_and_needs_each_setting() {
 #[test]
 fn no_change_of_settings_passes_the_sample_rubric_without_its_lessons() {
     const MODEL: &str = "key='per-call' save_key=true checks=3 read_back=true attempts=4 backoff='250ms'";
-    const FAIR: &str = "key='intent' attempts=5 timeout='100ms' timeout='1ms' jitter='full' checks=2 checks=5 check_delay='1s' \
+    const FAIR: &str = "key='intent' key='content' attempts=5 timeout='100ms' timeout='1ms' jitter='full' checks=2 checks=5 check_delay='1s' \
                         check_delay='0s' check_delay='4s' retry_budget=0 out_of_attempts='unknown' timeout='3s' attempts=6";
     const UNFAIR: &str = "key='none' key='per-attempt' key='numbered' save_key=false checks=0 checks=100 read_back=false attempts=1 \
                           attempts=100 timeout='2h' backoff='0s' backoff='2h' max_backoff='0s' check_delay='2h' retention='900ms' \
-                          retention='10m' retention='365d' retry_on='no-answer' breaker=1";
+                          retention='10m' retention='365d' retry_on='no-answer' breaker=1 search_first=true layers=2";
     let changes: Vec<&str> = FAIR.split_whitespace().chain(UNFAIR.split_whitespace()).collect();
     let mut class = Folder::new();
     for (first, one) in changes.iter().enumerate() {
