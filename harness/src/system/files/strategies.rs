@@ -118,7 +118,7 @@ impl Selection {
         for folder in empty_handed {
             if has_student_folders {
                 let error = Error::new("the folder holds no strategy file")
-                    .help("that ends in .toml, and has a `name`");
+                    .help("a strategy file ends in .toml, and has a `name`");
                 self.broken.push(BrokenFile { file: folder, error });
             } else {
                 say_skipped(&folder, "it holds no strategy file");
