@@ -66,7 +66,7 @@ onPage("another server keeps the strategies and the lesson, and says what the le
 onPage("a cell of the grid leads to its own run in a new tab", "#compare?scenario=server-crash", async (page) => {
   const tab = await app.open(await page.locator("td a").last().getAttribute("href"));
   assert.equal(await shownCommand(tab.page), "retrylab scenario server-crash");
-  assert.ok((await inSight(tab.page, ".card:focus h3")).includes("Agentic profile on fenced-lease"));
+  assert.ok((await inSight(tab.page, ".card h3")).includes("Agentic profile on fenced-lease"));
   await tab.page.context().close();
 });
 

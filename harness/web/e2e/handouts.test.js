@@ -77,7 +77,7 @@ onPage("on paper nothing is covered or cut, even after stepping", report("all"),
   assert.equal(times(sheets, "observed_at"), await expected("pre", "observed_at"));
 }, CHROMIUM_ONLY);
 
-onPage("all strategies keep their columns on paper", report("normal outage --strategy all"), async (page) => {
+onPage("all the strategies keep their columns on paper", report("normal outage --strategy all"), async (page) => {
   const [first] = await print(page);
   const headings = first.filter(({ top }) => Math.abs(top - first.find(({ text }) => text === "Scenario").top) < 12).map(({ text }) => text);
   for (const word of ["Blind", "Idempotent", "Agentic", "No", "Numbered", "Intent", "Guardrail", "Circuit", "Verified", "Search", "Content"]) assert.ok(headings.includes(word), word);
