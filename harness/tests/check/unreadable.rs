@@ -74,5 +74,5 @@ fn the_same_holds_in_front_of_the_users_service_and_behind_the_users_server() {
     check("POST /a b HTTP/1.1\r\n\r\n", false, &flags).exits(3).says("POST /a b, which could not be parsed");
     started_server::check("forwards-key raw-url", "--probe repeat")
         .exits(3)
-        .says("the server sent POST /emails, which could not be parsed");
+        .says("the program sent POST /emails, which could not be parsed");
 }

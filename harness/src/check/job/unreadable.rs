@@ -24,7 +24,7 @@ impl Unreadable {
         Self::Refused(Refusal::Flawed(clip(&segments.join("/"), 100), flaw))
     }
 
-    /// What the program did, and what would help, to follow "the command" or "the server".
+    /// What the program did, and what would help, to follow "the command" or "the program".
     /// `variable` is the one from which it has our URL.
     pub fn text(&self, variable: &str) -> String {
         match self {
