@@ -71,7 +71,9 @@ def serving(*program: str | Path) -> Iterator[str]:
 
 def probe(app: str) -> dict[str, str]:
     with serving(REFERENCE / "real-servers" / app) as url:
-        probes = report("check-server", url, "--list-url", url, *BODY, "--crash-body", '{"subject": "crash-once {marker}"}', "--json")["probes"]
+        crash = ("--crash-body", '{"subject": "crash-once {marker}"}')
+        # A key that stays busy fails only under a patience that was given, because it may be a long lease.
+        probes = report("check-server", url, "--list-url", url, *BODY, *crash, "--patience", "5s", "--json")["probes"]
     return {it["name"]: "pass" if it["verdict"] == "warn" else it["verdict"] for it in probes}
 
 
