@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::started_server;
 use crate::support::http::{Server, connect, raw, send};
-use crate::support::{ROOT, Ran, command, finish};
+use crate::support::{Folder, ROOT, Ran, command, finish};
 
 /// Not a test: a client that sends `BYTES` on a connection of their own, and then makes one safe write.
 /// It waits for an answer to them unless `HANGS_UP` is set.
@@ -75,4 +75,17 @@ fn the_same_holds_in_front_of_the_users_service_and_behind_the_users_server() {
     started_server::check("forwards-key raw-url", "--probe repeat")
         .exits(3)
         .says("the program sent POST /emails, which could not be parsed");
+}
+
+#[test]
+fn a_body_over_the_limit_and_http_2_are_named() {
+    let folder = Folder::new().with("big", vec![b'x'; (1 << 20) + 1]);
+    let send = |head: &str, body: &str| {
+        let script =
+            format!("exec 3<>/dev/tcp/127.0.0.1/${{BASE_URL##*:}}; printf \"{head}\" >&3; {body} cat <&3");
+        folder.run(&format!("check-client -- bash -c '{script}'")).exits(3)
+    };
+    send(r"POST /t HTTP/1.1\r\nConnection: close\r\nContent-Length: 1048577\r\n\r\n", "cat big >&3;")
+        .says("over the limit of 1 MiB");
+    send(r"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "").says("speaks HTTP/2, as gRPC does");
 }

@@ -1,4 +1,4 @@
-//! What the reader makes of single requests. Whole jobs are tested with the binary, in `tests/check/jobs.rs`.
+//! What the reader makes of single requests. Whole jobs are tested with the binary, in `tests/check/jobs/`.
 
 use std::io::Write;
 
