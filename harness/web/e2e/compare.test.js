@@ -67,6 +67,7 @@ onPage("a cell of the grid leads to its own run in a new tab", "#compare?scenari
   const tab = await app.open(await page.locator("td a").last().getAttribute("href"));
   assert.equal(await shownCommand(tab.page), "retrylab scenario server-crash");
   assert.ok((await inSight(tab.page, ".card h3")).includes("Agentic profile on fenced-lease"));
+  assert.equal(await tab.page.evaluate(() => document.activeElement.closest(".card")?.querySelector("h3").textContent), "Agentic profile on fenced-lease");
   await tab.page.context().close();
 });
 
