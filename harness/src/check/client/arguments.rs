@@ -17,7 +17,7 @@ use crate::check::job::{CallFlag, Reader};
 use crate::check::mcp::flags::McpFlags;
 use crate::check::outcome::{CheckOutcome, RunFinding};
 use crate::check::secrets::Invocation;
-use crate::check::stand_in::flags::JobFlags;
+use crate::check::stand_in::flags::{JobFlags, RouteFlags};
 use crate::check::wire::http::Upstream;
 use crate::check::wire::interrupt;
 use crate::check::wire::process::variable;
@@ -86,6 +86,8 @@ pub struct Arguments {
     /// Another environment variable that gets the service's URL; repeatable
     #[arg(long = "url-env", value_name = "NAME", value_parser = variable)]
     url_variables: Vec<String>,
+    #[command(flatten)]
+    route: RouteFlags,
     #[command(flatten)]
     mcp: McpFlags,
     /// Show the steps of the runs that went well too
@@ -176,7 +178,8 @@ impl Arguments {
         } else {
             ServiceBehind::HonoursKeys
         };
-        Wording { invocation, service, shows_values: self.output.format() != Format::Markdown }
+        let shows_values = self.output.format() != Format::Markdown;
+        Wording { invocation, service, shows_values, assumed_by_flags: self.route.assumptions() }
     }
 
     fn statuses(&self) -> ErrorStatuses {
@@ -273,6 +276,7 @@ impl Arguments {
             (Reader { tools, keeps_batches_whole, ..self.job.calls.reader() }, self.job.replies()?);
         Ok(ClientCheck {
             unmatched_flags: CallFlag::all(&reader, &replies, ["--key-header", "--key-field"]).into(),
+            interception: self.route.interception(&reader, &replies)?,
             command: self.command.clone(),
             url_variables: self.url_variables.clone(),
             timeout: self.timeout,

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::key::KeyLocation;
-use super::operation::OperationPattern;
+use super::pattern::OperationPattern;
 use super::reader::Reader;
 use super::replies::Replies;
 use super::request::JobRequest;

@@ -9,7 +9,8 @@ use retrylab_mock_service::http::inspect::is_cheap_to_parse;
 use serde_json::Value;
 
 use super::key::{FoundKey, KeyFinder, KeyLocation};
-use super::operation::{JobOperation, OperationPattern};
+use super::operation::JobOperation;
+use super::pattern::OperationPattern;
 use super::request::{CallRole, JobRequest, ToolCall, digest};
 use crate::check::protocol::batch;
 use crate::check::protocol::content::Content;
@@ -20,6 +21,8 @@ use crate::check::protocol::{
 };
 use crate::check::secrets::is_credential_member;
 use crate::check::tools::{ToolKind, ToolSet};
+use crate::check::wire::http::Endpoint;
+use crate::check::wire::intercept::{Hosts, host_name};
 
 /// Each item gets a copy of what is beside the items in its batch, unless that is larger than this.
 const MAX_ENVELOPE_BYTES: usize = 1 << 10;
@@ -35,9 +38,21 @@ pub struct Reader {
     pub tools: Option<Arc<ToolSet>>,
     /// The user's own service does the counting, and it may count a batch as one.
     pub keeps_batches_whole: bool,
+    /// With `--intercept`, what tells the hosts of this run apart.
+    pub hosts: Option<Hosts>,
 }
 
 impl Reader {
+    /// The real service that `request` is meant for, if `--intercept` has caught it.
+    pub fn service_of(&self, request: &Request<Bytes>) -> Option<Endpoint> {
+        self.hosts.as_ref()?.service_of(request)
+    }
+
+    /// Where `request` is passed on to unread, if `--let-through` names its host.
+    pub fn let_through_to(&self, request: &Request<Bytes>) -> Option<Endpoint> {
+        self.hosts.as_ref()?.let_through_to(request)
+    }
+
     pub fn read(&self, request: &Request<Bytes>) -> JobRequest {
         let (uri, headers) = (request.uri(), request.headers());
         // The built-in service refuses a body that is too large to open. A proxy passes it on unread.
@@ -48,28 +63,35 @@ impl Reader {
         let content = Content::read(query, media_type, body, json);
         let sent = Incoming { method, path, headers, content: &content, body, json };
         let protocol = protocol::recognise(&sent);
+        let host = self.service_of(request).as_ref().map(host_name);
 
         let arguments = protocol.arguments(&sent);
         let Some(arguments) = arguments.as_ref().and_then(|text| JsonText::parse(text.as_bytes())) else {
-            return self.read_call(protocol, &sent, None);
+            return self.read_call(protocol, host, &sent, None);
         };
         let content = Content::read(query, "", arguments.text().as_bytes(), Some(arguments));
         // The name of a variable may say that it is a key, where that of the argument does not.
         let key_variable = self.keys.find_in_item(sent.content);
-        self.read_call(protocol, &Incoming { content: &content, json: Some(arguments), ..sent }, key_variable)
+        self.read_call(
+            protocol,
+            host,
+            &Incoming { content: &content, json: Some(arguments), ..sent },
+            key_variable,
+        )
     }
 
     fn read_call(
         &self,
         protocol: Arc<dyn Call>,
+        host: Option<String>,
         request: &Incoming,
         other_key: Option<FoundKey>,
     ) -> JobRequest {
         let (method, path) = (request.method.to_string(), request.path.to_owned());
-        let operation = JobOperation { method, path, name: protocol.name() };
+        let operation = JobOperation { method, host, path, name: protocol.name() };
         let message = request.json.filter(|_| request.content.members.has("/jsonrpc"));
         let tool = message.and_then(|message| self.tool_call(&message.outline(2)));
-        let (key, change) = self.key(request, &*protocol, tool.as_ref());
+        let (key, change) = self.key(&operation, request, &*protocol, tool.as_ref());
         let key = key.or(other_key);
         let guessed = match tool.as_ref().and_then(|tool| tool.kind) {
             Some(ToolKind::Write) => CallRole::Write,
@@ -145,6 +167,7 @@ impl Reader {
     /// The key of a write that replaces or removes a resource is the name of that resource.
     fn key(
         &self,
+        operation: &JobOperation,
         request: &Incoming,
         call: &dyn Call,
         tool: Option<&ToolCall>,
@@ -157,7 +180,7 @@ impl Reader {
                 }
                 (Some(members), _) => (resource.name, KeyLocation::PrimaryKey(members)),
             };
-            return (Some(FoundKey { text, location }), Some(resource.change));
+            return (Some(FoundKey { text: operation.on_its_host(&text), location }), Some(resource.change));
         }
         match (&self.tools, tool) {
             (Some(tools), Some(tool)) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::operation::OperationPattern;
+use super::pattern::OperationPattern;
 use super::request::{CallRole, JobRequest};
 use crate::check::protocol::Harmless;
 use crate::check::protocol::batch::BatchForm;

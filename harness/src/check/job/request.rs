@@ -101,7 +101,7 @@ impl JobRequest {
         self.change.is_some()
     }
 
-    /// Keys are known within this scope, so one key may serve a charge and its email.
+    /// Keys are known within this scope, so one key may serve a charge and its email, or two hosts.
     pub fn key_scope(&self) -> u64 {
         digest(self.effect().masked(|_, segment| is_id(segment)))
     }
@@ -109,7 +109,7 @@ impl JobRequest {
     /// The operation as it is whether a write is sent alone or in a batch.
     pub fn effect(&self) -> JobOperation {
         let path = path_for_one(&self.operation.path).to_owned();
-        JobOperation { method: self.operation.method.clone(), path, name: self.protocol.effect_name() }
+        JobOperation { path, name: self.protocol.effect_name(), ..self.operation.clone() }
     }
 
     /// About how much memory it takes.

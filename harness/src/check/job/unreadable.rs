@@ -3,6 +3,7 @@
 use retrylab_mock_service::http::inspect::{Flaw, Refusal};
 
 use super::id::looks_random;
+use crate::check::wire::intercept::ProxyTrouble;
 use crate::core::input::word::clip;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +14,8 @@ pub enum Unreadable {
     TooMuch,
     /// It called an MCP tool that retrylab does not serve.
     UnknownTool,
+    /// The proxy of `--intercept` could not open one of its connections.
+    Proxy(ProxyTrouble),
 }
 
 impl Unreadable {
@@ -35,8 +38,34 @@ impl Unreadable {
             Self::Refused(Refusal::NoRoom) => "sent more at once than retrylab can hold, and got 503. Use a smaller job".to_owned(),
             Self::Refused(Refusal::Flawed(request, flaw)) => flaw_text(request, *flaw, variable),
             Self::UnknownTool => "called a tool that is not served. Give your own tools with --tools FILE".to_owned(),
+            Self::Proxy(trouble) => proxy_text(trouble),
             Self::TooMuch => "made over 10,000 calls, or sent over 64 MiB, which is more than retrylab keeps. Use a smaller job, or put a limit on its retries".to_owned(),
         }
+    }
+}
+
+fn proxy_text(trouble: &ProxyTrouble) -> String {
+    match trouble {
+        ProxyTrouble::CertificateRefused(host) => {
+            let for_stripe = if host.contains("stripe") {
+                " With Stripe's SDK for Python, set stripe.ca_bundle_path = os.environ[\"SSL_CERT_FILE\"]."
+            } else {
+                ""
+            };
+            format!(
+                "refused the certificate for {host}, so its calls there were not seen. Its client may bring its own roots: set those to the file that SSL_CERT_FILE names.{for_stripe} If that host gets no write, add --let-through {host}"
+            )
+        }
+        ProxyTrouble::OnlyHttp2(host) => format!(
+            "speaks only HTTP/2 to {host}, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use its REST transport. If that host gets no write, add --let-through {host}"
+        ),
+        ProxyTrouble::Handshake(host, cause) => format!(
+            "could not agree on TLS with the stand-in for {host}: {cause}. Its client needs TLS 1.2 or 1.3, and ECDSA"
+        ),
+        ProxyTrouble::NoHostNamed => "began TLS at the proxy's port, and named no host. Have the client use HTTPS_PROXY as a plain HTTP proxy, or give it a host name in place of an IP address".to_owned(),
+        ProxyTrouble::Unreachable(host, cause) => format!(
+            "called {host}, which is let through and could not be reached: {cause}. Check that host, or leave it out of --let-through"
+        ),
     }
 }
 
@@ -44,7 +73,7 @@ fn flaw_text(request: &str, flaw: Flaw, variable: &str) -> String {
     let (why, fix) = match flaw {
         Flaw::Tunnel => {
             return format!(
-                "sent {request}, to open a tunnel in which no write can be seen. Give it {variable} as the service's URL, and not as its proxy"
+                "sent {request}, to open a tunnel in which no write can be seen. Give it {variable} as the service's URL and not as its proxy, or add --intercept"
             );
         }
         Flaw::WebSocket => {

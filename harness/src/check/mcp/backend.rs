@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::housekeeping::{self, json_reply, result_reply};
 use super::validity;
-use crate::check::job::{JobRequest, Reader, Replies};
+use crate::check::job::{JobRequest, Reader, Replies, digest};
 use crate::check::protocol::json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST};
 use crate::check::protocol::mcp::MCP_PATH;
 use crate::check::protocol::mcp::{self, CALL, SESSION_HEADER};
@@ -149,10 +149,9 @@ impl LocalTools {
             json!({"subject": arguments["subject"], "fingerprint": call.fingerprint}).to_string().into(),
         );
         *request.uri_mut() = path.parse().unwrap_or_default();
-        // Each of the user's tools has keys of its own. The ticket tools share theirs.
-        if !self.tools.is_built_in() {
-            request.headers_mut().insert(AUTHORIZATION, call.key_scope().into());
-        }
+        // Each of the user's tools has keys of its own. The ticket tools of one host share theirs.
+        let scope = if self.tools.is_built_in() { digest(&call.operation.host) } else { call.key_scope() };
+        request.headers_mut().insert(AUTHORIZATION, scope.into());
         // The ticket service acts out this call's fault, even where the answer is not its own.
         let (head, body) = self.tickets.handle(request, visit).await.into_parts();
         let body = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();

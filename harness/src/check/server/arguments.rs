@@ -42,7 +42,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEMPLATE", conflicts_with = "mcp")]
     body: Option<String>,
     /// Probe a tool of an MCP server, at the URL or started by CMD over stdio
-    #[arg(long, requires_all = ["tool", "args"], conflicts_with_all = ["key_header", "quote_key", "webhook", "sign_cmd", "method", "databases", "url_variables"])]
+    #[arg(long, requires_all = ["tool", "args"], conflicts_with_all = ["key_header", "quote_key", "webhook", "sign_cmd", "method", "databases", "url_variables", "intercept"])]
     mcp: bool,
     /// That tool
     #[arg(long, value_name = "NAME", requires = "mcp")]

@@ -9,7 +9,7 @@ use super::run::{RequestTemplate, ServerCommand, ServerUnderTest};
 use crate::check::effects::Counter;
 use crate::check::effects::flags::Counting;
 use crate::check::secrets::Secrets;
-use crate::check::stand_in::flags::CallFlags;
+use crate::check::stand_in::flags::{CallFlags, RouteFlags};
 use crate::check::store::{CountedTable, Database};
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::process::variable;
@@ -37,6 +37,8 @@ pub struct ProbeFlags {
     /// Another variable that gets the value of DOWNSTREAM_URL; repeatable
     #[arg(long = "url-env", value_name = "NAME", value_parser = variable, requires = "command")]
     url_variables: Vec<String>,
+    #[command(flatten)]
+    route: RouteFlags,
     /// Run only these probes
     #[arg(long = "probe", value_name = "LIST", value_delimiter = ',', value_parser = Probe::parse)]
     pub probes: Vec<Probe>,
@@ -90,15 +92,18 @@ impl ProbeFlags {
         let (counter, has_own_list) =
             self.counting.effects_of_command(service, self.allow_remote, start_timeout)?;
         counters.extend(counter);
+        let (reader, replies) = (calls.reader(), calls.replies()?);
         let command = ServerCommand {
+            interception: self.route.interception(&reader, &replies)?,
+            assumed_by_flags: self.route.assumptions(),
             words: words.to_vec(),
             state_dir: state_dir.to_owned(),
             start_timeout,
             listens: service.is_some(),
             url_variables: self.url_variables.clone(),
             databases,
-            reader: calls.reader(),
-            replies: calls.replies()?,
+            reader,
+            replies,
         };
         Ok(ServerUnderTest { command: Some(command), has_own_list, ..self.target(counters, secrets) })
     }

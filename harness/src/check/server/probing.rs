@@ -39,6 +39,7 @@ impl Probing {
             (None, Some(_)) => target.request.url.path().to_owned(),
         };
         let needs_200 = target.command.as_ref().is_some_and(|command| command.replies.avoids_201);
+        let assumed_by_flags = target.command.iter().flat_map(|it| it.assumed_by_flags.clone()).collect();
         let (checked, failure) = match result {
             Ok(checked) => (checked, None),
             Err(failure) => {
@@ -50,7 +51,10 @@ impl Probing {
                 (checked, Some(NotProbed { error, ..failure }))
             }
         };
-        Ok(Self { report: ServerReport { subject, checked, invocation, needs_200 }, failure })
+        Ok(Self {
+            report: ServerReport { subject, checked, invocation, needs_200, assumed_by_flags },
+            failure,
+        })
     }
 
     pub fn print(self, output: &Output) -> Result<Exit> {

@@ -1,12 +1,14 @@
 //! The flags that say how to read the calls of a user's program, and how to answer them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hyper::header::HeaderName;
 
 use crate::check::job::{KeyFinder, OperationPattern, Reader, Replies, WRITTEN};
+use crate::check::wire::intercept::{Interception, LetThrough};
 use crate::core::error::{Error, Result};
-use crate::core::input::{Word, words};
+use crate::core::input::{Word, word, words};
 use crate::system::files;
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -17,6 +19,50 @@ words! {
     KeyHandling "way to treat keys" {
         Honoured = "honoured",
         Ignored = "ignored",
+    }
+}
+
+/// Those that lead an unchanged program to the stand-in.
+#[derive(clap::Args)]
+pub struct RouteFlags {
+    /// Be the proxy of CMD, and answer as any host that it calls, so that its URLs need no change
+    #[arg(long, requires = "command")]
+    intercept: bool,
+    /// With --intercept, a host that CMD may really reach, such as a token service; repeatable
+    #[arg(long, value_name = "HOST", value_parser = LetThrough::parse, requires = "intercept")]
+    let_through: Vec<LetThrough>,
+}
+
+impl RouteFlags {
+    /// Without `--intercept`, it refuses an operation that names a host.
+    pub fn interception(&self, reader: &Reader, replies: &Replies) -> Result<Option<Arc<Interception>>> {
+        if self.intercept {
+            return Interception::new(&self.let_through).map(Some);
+        }
+        let with_replies = replies.by_operation.iter().map(|(pattern, _)| pattern);
+        match reader.submits.iter().chain(&reader.harmless).chain(with_replies).find(|it| it.needs_a_host()) {
+            Some(pattern) => {
+                Err(Error::new(format!("'{}' names a host, which only --intercept sees", pattern.written))
+                    .help("add --intercept, or give a path without a host"))
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// What a result rests on because of these flags.
+    pub fn assumptions(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        if self.intercept {
+            sentences
+                .push("Every call goes through the proxy. Calls that pass by it are not seen.".to_owned());
+        }
+        if !self.let_through.is_empty() {
+            let hosts = word::list(&self.let_through, "and");
+            sentences.push(format!(
+                "It does no harm to repeat the calls to {hosts}, which were let through unseen."
+            ));
+        }
+        sentences
     }
 }
 

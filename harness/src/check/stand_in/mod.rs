@@ -13,6 +13,7 @@
 mod barrier;
 mod batch;
 pub mod flags;
+mod front;
 mod record;
 mod service;
 mod serving;
@@ -21,4 +22,4 @@ mod written;
 pub use barrier::Barrier;
 pub use batch::write_batch;
 pub use record::Recorder;
-pub use serving::Serving;
+pub use serving::{Ports, Serving};

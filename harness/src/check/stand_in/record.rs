@@ -96,6 +96,9 @@ impl Recorder {
 impl Inspector for Recorder {
     fn inspect(&self, request: &Request<Bytes>, counter: &mut CallCounter) -> Option<Inspected> {
         let path = request.uri().path();
+        if self.reader.let_through_to(request).is_some() {
+            return None;
+        }
         if request.method() == Method::GET && ["/agentic.json", "/openapi.json"].contains(&path) {
             return None;
         }
@@ -209,12 +212,12 @@ impl Record {
             KeyLocation::Path => "its path".to_owned(),
             KeyLocation::PrimaryKey(members) => format!("primary key {members}"),
         });
-        if let Some(tool) = &request.tool {
+        if let Some(tool) = request.tool.as_ref().filter(|_| request.operation.host.is_none()) {
             return Step::Sent { call, method: CALL.to_owned(), path: tool.name.clone(), key, key_location };
         }
         let operation = &request.operation;
         let segments: Vec<String> = operation.path.split('/').map(|segment| self.name_for(segment)).collect();
-        let mut path = segments.join("/");
+        let mut path = operation.on_its_host(&segments.join("/"));
         if let Some(name) = &operation.name {
             path += &format!(" {name}");
         }

@@ -19,6 +19,7 @@ use serde_json::json;
 
 use super::batch::write_batch;
 use super::record::Recorder;
+use crate::check::job::operation::JobOperation;
 use crate::check::job::{CallRole, JobCall, JobRequest, Replies};
 use crate::check::protocol::content::encoding::{MAX_OPENED_BYTES, opened_body};
 use crate::check::protocol::{Harmless, ResourceChange};
@@ -169,10 +170,14 @@ impl StandIn {
         }
     }
 
-    async fn status(&self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+    async fn status(&self, job: &JobRequest, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
         let key = percent_decode_str(request.uri().path().rsplit('/').next().unwrap_or_default())
             .decode_utf8_lossy();
-        let has_the_key = |call: &&JobCall| call.request.is_write() && call.request.key_text() == Some(&key);
+        let has_the_key = |call: &&JobCall| {
+            call.request.is_write()
+                && call.request.key_text() == Some(&key)
+                && call.request.operation.host == job.operation.host
+        };
         let scope =
             self.recorder.lock().calls.iter().rfind(has_the_key).map_or(0, |call| call.request.key_scope());
         self.tickets.handle(scoped(request, scope), visit).await
@@ -198,12 +203,12 @@ impl StandIn {
         }
         let path = &job.operation.path;
         if matches!(*request.method(), Method::GET | Method::HEAD) {
-            match lock(&self.resources).get(path) {
+            match lock(&self.resources).get(&job.operation.address()) {
                 Some(PathState::Put { content, .. }) => {
                     return respond(200, "application/json", full(content.clone()));
                 }
                 Some(PathState::Deleted { .. }) => return problem(404, "It has been deleted."),
-                None if self.is_yet_to_be_put(path) => {
+                None if self.is_yet_to_be_put(&job.operation) => {
                     return problem(404, "It does not exist.");
                 }
                 None if job.reads_a_ticket() => return as_ticket_read,
@@ -219,18 +224,25 @@ impl StandIn {
 
     /// Whether the job makes this path with a PUT. If its first call there was a read, it has been told
     /// that the path exists, and that stays so.
-    fn is_yet_to_be_put(&self, path: &str) -> bool {
+    fn is_yet_to_be_put(&self, read: &JobOperation) -> bool {
         let record = self.recorder.lock();
-        let first = record.calls.iter().find(|call| call.request.operation.path == path);
+        let mut calls = record.calls.iter().filter(|call| call.request.operation.host == read.host);
+        let first = calls.find(|call| call.request.operation.path == read.path);
         first.is_some_and(|call| call.request.is_write() && call.request.operation.method == "PUT")
-            || self.recorder.reader.submits.iter().any(|pattern| pattern.puts(path))
+            || self.recorder.reader.submits.iter().any(|pattern| pattern.puts(read))
     }
 
     /// Without `--mcp`, the handshake of MCP gets the empty result that any harmless JSON-RPC call does.
     fn uncounted(&self, request: &Request<Bytes>) -> Response<Body> {
         match self.replies.to_harmless(&self.recorder.reader.read(request), 0) {
             Some(text) => respond_with_text(if text.is_empty() { 202 } else { 200 }, text),
-            None => self.tickets.uncounted(request),
+            None => match self.recorder.reader.service_of(request) {
+                // The profile has to name the origin that its client asked.
+                Some(service) if request.uri().path() == "/agentic.json" => {
+                    TicketApi::new(&service.to_string(), ApiOptions::default()).uncounted(request)
+                }
+                _ => self.tickets.uncounted(request),
+            },
         }
     }
 
@@ -266,7 +278,7 @@ impl Backend for StandIn {
                 self.put_or_delete(call, &job, &request, visit).await
             }
             CallKind::Submit => self.post(call, &job, visit).await,
-            CallKind::Status => self.status(request, visit).await,
+            CallKind::Status => self.status(&job, request, visit).await,
             CallKind::Read => self.harmless(call, &job, request, visit).await,
         };
         let status = response.status().as_u16();

@@ -1,23 +1,55 @@
-//! Opens a port with a gateway on it, in front of the stand-in or of the user's own service.
+//! Opens a port with a gateway on it, in front of the stand-in or of the user's own service. With `--intercept`,
+//! a proxy on a second port leads to it.
 
 use std::sync::Arc;
 
-use retrylab_mock_service::http::{Gateway, GatewayOptions};
+use retrylab_mock_service::http::{Backend, Gateway, GatewayOptions};
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::barrier::{Barrier, BehindBarrier};
+use super::front::Front;
 use super::record::Recorder;
 use super::service::StandIn;
 use super::written;
-use crate::check::job::Replies;
+use crate::check::job::{Reader, Replies, Unreadable};
 use crate::check::mcp::{LocalTools, McpBackend};
 use crate::check::wire::http::{Endpoint, Upstream};
+use crate::check::wire::intercept::{Interception, Proxy};
 use crate::core::error::Result;
 use crate::system::listen::{LOOPBACK, listen};
 
-/// Dropping it closes the port.
+/// The ports of one run. They are opened first, because its calls are read with their addresses in mind.
+pub struct Ports {
+    listener: TcpListener,
+    origin: String,
+    proxy: Option<Proxy>,
+}
+
+impl Ports {
+    pub async fn open(interception: Option<&Arc<Interception>>) -> Result<Self> {
+        let (listener, origin) = listen(LOOPBACK).await?;
+        let proxy = match interception {
+            Some(interception) => {
+                Some(Proxy::start(interception, Endpoint::parse("the stand-in", &origin)?).await?)
+            }
+            None => None,
+        };
+        Ok(Self { listener, origin, proxy })
+    }
+
+    /// `reader`, for the calls that come in here.
+    pub fn reader(&self, reader: &Reader) -> Reader {
+        Reader { hosts: self.proxy.as_ref().map(Proxy::hosts), ..reader.clone() }
+    }
+}
+
+/// Dropping it closes the ports.
 pub struct Serving {
     pub origin: String,
+    /// With `--intercept`.
+    pub proxy: Option<Proxy>,
+    recorder: Arc<Recorder>,
     pub gateway: Arc<Gateway>,
     pub barrier: Arc<Barrier>,
     _task: JoinSet<()>,
@@ -25,13 +57,13 @@ pub struct Serving {
 
 impl Serving {
     /// The inspector and the observer in `options` have to pass all that they see on to `recorder`.
-    pub async fn start(
+    pub fn start(
+        Ports { listener, origin, proxy }: Ports,
         mut options: GatewayOptions,
         recorder: &Arc<Recorder>,
         replies: &Replies,
         upstream: Option<&Endpoint>,
-    ) -> Result<Self> {
-        let (listener, origin) = listen(LOOPBACK).await?;
+    ) -> Self {
         options.error_body.clone_from(&replies.error);
         let gateway = Gateway::new(options);
         let mut replies = replies.clone();
@@ -52,17 +84,36 @@ impl Serving {
                 let upstream =
                     Upstream::new(if tools.is_some() { endpoint.at("/") } else { endpoint.clone() });
                 let service = McpBackend::new(Arc::new(upstream), reader, None);
-                task.spawn(serving.serve(listener, BehindBarrier::new(&barrier, service)))
+                task.spawn(serving.serve(listener, in_front_of(service, &barrier, recorder)))
             }
             (None, Some(tools)) => {
                 let stand_in = stand_in();
                 let local =
                     LocalTools { tools, tickets: Arc::clone(&stand_in.tickets), replies: replies.clone() };
                 let service = McpBackend::new(stand_in, reader, Some(local));
-                task.spawn(serving.serve(listener, BehindBarrier::new(&barrier, service)))
+                task.spawn(serving.serve(listener, in_front_of(service, &barrier, recorder)))
             }
-            (None, None) => task.spawn(serving.serve(listener, BehindBarrier::new(&barrier, stand_in()))),
+            (None, None) => task.spawn(serving.serve(listener, in_front_of(stand_in(), &barrier, recorder))),
         };
-        Ok(Self { origin, gateway, barrier, _task: task })
+        Self { origin, proxy, recorder: Arc::clone(recorder), gateway, barrier, _task: task }
     }
+
+    /// Those that lead the user's command here, besides the one that holds the URL.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        self.proxy.iter().flat_map(Proxy::variables).collect()
+    }
+
+    /// The first thing about the command's requests that could not be taken in.
+    pub fn unreadable(&self) -> Option<Unreadable> {
+        let at_the_proxy = || self.proxy.as_ref()?.trouble().map(Unreadable::Proxy);
+        self.recorder.lock().unreadable.clone().or_else(at_the_proxy)
+    }
+}
+
+fn in_front_of<B: Backend>(
+    service: Arc<B>,
+    barrier: &Arc<Barrier>,
+    recorder: &Arc<Recorder>,
+) -> Arc<impl Backend + use<B>> {
+    Arc::new(Front { recorder: Arc::clone(recorder), service: BehindBarrier::new(barrier, service) })
 }

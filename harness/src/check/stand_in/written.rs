@@ -6,17 +6,18 @@ use bytes::Bytes;
 use serde_json::{Map, Value};
 
 use super::record::Record;
-use crate::check::job::JobRequest;
+use crate::check::job::{JobCall, JobRequest};
 use crate::check::protocol::batch::path_for_one;
 use crate::check::protocol::content::Syntax;
 
 /// The bodies that are stored for the path of `asking`, as a JSON array in the order of their calls.
 pub(super) fn list(record: &Record, asking: &JobRequest) -> String {
     let wanted = asking.operation.path.trim_end_matches('/');
+    let is_on_its_host = |call: &JobCall| call.request.operation.host == asking.operation.host;
     let mut items: Vec<Option<String>> = Vec::new();
     // Where in the list each PUT's path is, because a later PUT replaces it and a DELETE removes it.
     let mut positions: HashMap<&str, usize> = HashMap::new();
-    for call in record.calls.iter().filter(|call| call.was_accepted()) {
+    for call in record.calls.iter().filter(|call| call.was_accepted() && is_on_its_host(call)) {
         let Some(body) = record.bodies.as_ref().and_then(|bodies| bodies.get(&call.id)) else { continue };
         let (request, path) = (&call.request, call.request.operation.path.trim_end_matches('/'));
         let is_an_item = path.rsplit_once('/').is_some_and(|(parent, _)| parent == wanted);

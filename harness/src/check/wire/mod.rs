@@ -7,6 +7,7 @@
 //! kills that command and all that it started.
 
 pub mod http;
+pub mod intercept;
 pub mod interrupt;
 pub mod live_trace;
 pub mod process;

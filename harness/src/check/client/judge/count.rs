@@ -88,7 +88,7 @@ fn excuse_replaced(clean: &CleanRun, counts: &mut [WriteCount]) {
         }
         let query: Vec<_> =
             request.content.members.iter().filter(|(name, _)| name.starts_with('?')).collect();
-        let url = (&request.operation.path, query);
+        let url = (request.operation.address(), query);
         if count.effects > 0 {
             replaced.insert(url);
         } else if replaced.contains(&url) {

@@ -22,6 +22,7 @@ pub enum Mistake {
     NoKey,
     KeyChanged,
     PathChanged,
+    HostChanged,
     KeyLostInCrash,
     KeyForgotten,
     KeyIgnored,
@@ -223,6 +224,10 @@ impl<'r> Inquiry<'r> {
             Mistake::SentTwice
         } else if has_restarted && (lacks_key || is_ignored || self.any_retry(changes_key)) {
             Mistake::JobRestarted
+        } else if self
+            .any_retry(|before, retry| before.request.operation.host != retry.request.operation.host)
+        {
+            Mistake::HostChanged
         } else if is_ignored {
             Mistake::KeyIgnored
         } else if lacks_key {

@@ -193,7 +193,7 @@ fn looked_first(clean: &CleanRun, run: &JobRun, writes: &[WriteCount]) -> Option
         // A read that the clean run makes too is a look only if it goes to where the write went.
         let is_a_look = |call: &&JobCall| {
             let (asked, wrote) = (&call.request.operation, &written.request.operation);
-            let goes_to_the_write = asked.name.is_none() && asked.path.starts_with(&wrote.path);
+            let goes_to_the_write = asked.name.is_none() && asked.address().starts_with(&wrote.address());
             call.got_empty_answer && (goes_to_the_write || clean.times(clean.kind_of(call)) == 0)
         };
         let call = run.calls.get(written.wrote_after?..repeat)?.iter().find(is_a_look)?;

@@ -156,9 +156,10 @@ fn uncounted_repeat(clean: &CleanRun, run: &JobRun) -> Option<Remark> {
 /// `first` is the earlier of the two clean runs, unless there was only one.
 pub fn about_job(clean: &CleanRun, first: Option<&JobRun>, replies: &Replies) -> Vec<JobRemark> {
     let mut remarks = Vec::new();
-    let mut owners: HashMap<&str, usize> = HashMap::new();
+    // No host sees the keys of another.
+    let mut owners: HashMap<(&Option<String>, &str), usize> = HashMap::new();
     for (write, key) in keyed_writes(clean) {
-        let owner = *owners.entry(key).or_insert(write);
+        let owner = *owners.entry((&clean.writes[write].operation.host, key)).or_insert(write);
         if owner != write {
             remarks.push(JobRemark::SharedKey(clean.label(owner), clean.label(write)));
             break;

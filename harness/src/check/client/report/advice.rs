@@ -85,6 +85,10 @@ fn cause_and_fix(diagnosis: &Diagnosis) -> (String, &'static str) {
             format!("the retry of {write} went to another path, so it wrote a second time."),
             "Choose the path, with any ID in it, once, outside the retry loop.",
         ),
+        Mistake::HostChanged => (
+            format!("the retry of {write} went to another host, which cannot know its key."),
+            "Fall back to another host only if the first surely did not get the request. After any other failure, retry at the first.",
+        ),
         Mistake::KeyLostInCrash => (
             format!("the key of {write} changed when the command was started again."),
             "Derive the key from the action (here INTENT_ID), or save it (here in STATE_DIR) before sending.",
@@ -213,7 +217,7 @@ fn damage_advice(write: &str, damage: Option<&Damage>) -> (String, &'static str)
 
 /// The fix in the words of MCP, where the usual one speaks of headers or statuses.
 fn tool_fix(Diagnosis { mistake, operation, .. }: &Diagnosis, key: &ToolKey) -> Option<String> {
-    let tool = operation.trim_start_matches("tools/call ");
+    let tool = operation.rsplit("tools/call ").next().unwrap_or_default();
     let by_code = "Have the agent's code set it, because a model may make up a new one.";
     Some(match (mistake, key) {
         (Mistake::NoKey, ToolKey::Argument(name)) => {

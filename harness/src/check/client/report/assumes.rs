@@ -75,6 +75,8 @@ fn about_calls<'a>(
         ));
     }
 
+    sentences.extend_from_slice(&wording.assumed_by_flags);
+
     if control.remarks.contains(&JobRemark::Needs200) {
         sentences.push("Your real service answers a write with 200, and never with 201.".to_owned());
     }

@@ -25,6 +25,8 @@ pub struct Wording {
     pub service: ServiceBehind,
     /// Markdown is the same on every run, so that it can be committed. Values from a body are not.
     pub shows_values: bool,
+    /// What the result rests on because of a flag, whatever the command did.
+    pub assumed_by_flags: Vec<String>,
 }
 
 impl Wording {
@@ -71,8 +73,9 @@ impl Wording {
     fn not_tested_text(&self, why: &NotTested) -> String {
         let is_upstream = self.service == ServiceBehind::UsersOwn;
         match why {
-            NotTested::NoCall if self.invocation.has_flag("--mcp") => "the command called no tool. Have it connect to MCP_URL, start MCP_COMMAND, or read MCP_CONFIG.".to_owned(),
-            NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env. If it speaks MCP, add --mcp.".to_owned(),
+            NotTested::NoCall if self.invocation.has_flag("--intercept") => "no call reached the proxy, so the command was not run again. If its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable. Calls to loopback and to a host that is let through are not seen.".to_owned(),
+            NotTested::NoCall if self.invocation.has_flag("--mcp") => "the command called no tool. Have it connect to MCP_URL, start MCP_COMMAND, or read MCP_CONFIG. If its URL is fixed, add --intercept.".to_owned(),
+            NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env. If its URLs are fixed, add --intercept. If it speaks MCP, add --mcp.".to_owned(),
             NotTested::Unreadable(what) => format!("the command {}.", self.invocation.secrets.hide(&what.text("BASE_URL"))),
             NotTested::TimedOut(timeout) => format!("the command was still running after {}. It may wait for ever for a reply, so set a timeout on its calls. If it has one, raise --timeout.", show(*timeout)),
             NotTested::ServiceTimedOut(timeout) => format!("your service had not answered a call after {}, so its effects cannot be counted. Raise --timeout.", show(*timeout)),

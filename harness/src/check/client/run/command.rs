@@ -13,7 +13,7 @@ use super::mcp_access::McpAccess;
 use super::target::ClientCheck;
 use crate::check::client::judge::own::time_to_give_up;
 use crate::check::job::{CommandEnd, LeftBehind};
-use crate::check::stand_in::Recorder;
+use crate::check::stand_in::{Recorder, Serving};
 use crate::check::wire::process::{Running, Termination, state_dir, user_command};
 use crate::core::error::Result;
 use crate::core::model::outcome::{Outcome, Reason};
@@ -35,7 +35,7 @@ enum Kill {
 /// The command, with all that stays the same from one start of it to the next.
 pub(super) struct UserCommand<'a> {
     check: &'a ClientCheck,
-    origin: &'a str,
+    serving: &'a Serving,
     gateway: &'a Gateway,
     recorder: &'a Recorder,
     intent_id: String,
@@ -53,20 +53,15 @@ pub(super) struct UserCommand<'a> {
 
 impl<'a> UserCommand<'a> {
     /// The time limit runs from here.
-    pub fn new(
-        check: &'a ClientCheck,
-        origin: &'a str,
-        gateway: &'a Gateway,
-        recorder: &'a Recorder,
-    ) -> Result<Self> {
+    pub fn new(check: &'a ClientCheck, serving: &'a Serving, recorder: &'a Recorder) -> Result<Self> {
         Ok(Self {
             check,
-            origin,
-            gateway,
+            serving,
+            gateway: &serving.gateway,
             recorder,
             intent_id: format!("intent-{:016x}", unpredictable()),
             state_dir: Rc::new(state_dir()?),
-            mcp: McpAccess::new(check, origin)?.map(Rc::new),
+            mcp: McpAccess::new(check, &serving.origin)?.map(Rc::new),
             retry_limit: None,
             deadline: Instant::now() + Duration::from_micros(check.timeout),
             stdout: String::new(),
@@ -111,6 +106,9 @@ impl<'a> UserCommand<'a> {
 
     /// Ends the holds, and moves the clock on by `downtime`. Returns false if the time limit came first.
     pub async fn let_late_work_land(&self, downtime: Micros) -> bool {
+        if let Some(proxy) = &self.serving.proxy {
+            proxy.until_drained().await;
+        }
         let deadline = self.deadline.max(Instant::now() + LAST_CALLS);
         timeout_at(deadline, self.gateway.client_left(downtime)).await.is_ok()
     }
@@ -160,15 +158,17 @@ impl<'a> UserCommand<'a> {
 
     fn with_placeholders_filled(&self) -> Command {
         let state_dir = self.state_dir.path().to_string_lossy();
+        let origin = &*self.serving.origin;
         let mut values = vec![
-            ("BASE_URL", "{url}", self.origin),
+            ("BASE_URL", "{url}", origin),
             ("INTENT_ID", "{intent_id}", &self.intent_id),
             ("STATE_DIR", "{state_dir}", &state_dir),
         ];
         values.extend(self.mcp.iter().flat_map(|mcp| mcp.values()));
         let mut command = user_command(&self.check.command, &values);
+        command.envs(self.serving.variables());
         for name in &self.check.url_variables {
-            command.env(name, self.mcp.as_ref().map_or(self.origin, |mcp| &mcp.url));
+            command.env(name, self.mcp.as_ref().map_or(origin, |mcp| &mcp.url));
         }
         command
     }

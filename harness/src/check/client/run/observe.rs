@@ -14,7 +14,7 @@ use crate::check::client::judge::result::Control;
 use crate::check::client::judge::setup::{Setup, Starts};
 use crate::check::job::{Aim, CommandEnd, JobRun};
 use crate::check::protocol::mcp;
-use crate::check::stand_in::{Recorder, Serving};
+use crate::check::stand_in::{Ports, Recorder, Serving};
 use crate::check::tools::ToolKind;
 use crate::core::error::Result;
 
@@ -42,7 +42,8 @@ impl ClientCheck {
     ) -> Result<(JobRun, Option<SecondCopy>)> {
         let turn = self.turns.take().await;
         let (clean, rules) = (control.map(|control| &control.clean), &setup.rules);
-        let recorder = Recorder::new(self.reader.clone(), clean.cloned(), rules, setup.aim);
+        let ports = Ports::open(self.interception.as_ref()).await?;
+        let recorder = Recorder::new(ports.reader(&self.reader), clean.cloned(), rules, setup.aim);
         recorder.lock().second_fault =
             setup.second_fault.as_ref().map(|second| (second.operation.clone(), second.fault));
         let mut options = GatewayOptions::default();
@@ -52,14 +53,14 @@ impl ClientCheck {
         options.inspector = Some(Arc::clone(&recorder) as _);
         options.is_uncounted = mcp::is_housekeeping;
         let upstream = self.upstream.as_ref().map(|(endpoint, _)| endpoint);
-        let Serving { origin, gateway, barrier, .. } =
-            &Serving::start(options, &recorder, &self.replies, upstream).await?;
+        let serving = Serving::start(ports, options, &recorder, &self.replies, upstream);
+        let Serving { gateway, barrier, .. } = &serving;
         let count_before = match &self.upstream {
             Some((_, count)) => count.now().await?,
             None => 0,
         };
 
-        let mut command = UserCommand::new(self, origin, gateway, &recorder)?;
+        let mut command = UserCommand::new(self, &serving, &recorder)?;
         if let Some(control) = control.filter(|_| setup.keeps_failing) {
             command.limit_retries(control.trial.run.trace.last().map_or(0, |(at, _)| *at));
         }
@@ -82,6 +83,7 @@ impl ClientCheck {
         if !command.let_late_work_land(0).await && !is_timed_out {
             end = CommandEnd::ServiceTimedOut(self.timeout);
         }
+        let unreadable = serving.unreadable();
         let mut record = std::mem::take(&mut *recorder.lock());
         for call in
             record.calls.iter_mut().filter(|call| call.request.tool_kind() == Some(ToolKind::OtherRead))
@@ -107,7 +109,7 @@ impl ClientCheck {
             printed: command.stdout,
             said_success: command.said_success,
             left_behind: command.left_behind,
-            unreadable: record.unreadable,
+            unreadable,
             calls: record.calls,
             trace: record.trace,
             script: gateway.script(),

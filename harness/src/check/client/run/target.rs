@@ -1,6 +1,7 @@
 //! The user's command, and how to run it and read its calls.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use retrylab_mock_service::Micros;
 
@@ -8,6 +9,7 @@ use super::settle::UpstreamCount;
 use super::turns::Turns;
 use crate::check::job::{CallFlag, Reader, Replies};
 use crate::check::wire::http::Endpoint;
+use crate::check::wire::intercept::Interception;
 
 pub struct ClientCheck {
     /// The program and its arguments, with their placeholders.
@@ -24,6 +26,7 @@ pub struct ClientCheck {
     pub unmatched_flags: RefCell<Vec<CallFlag>>,
     /// The user's own service, in place of the built-in one.
     pub upstream: Option<(Endpoint, UpstreamCount)>,
+    pub interception: Option<Arc<Interception>>,
     pub jobs: usize,
     pub turns: Turns,
 }

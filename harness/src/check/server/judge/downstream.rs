@@ -222,12 +222,12 @@ impl DownstreamCalls {
         let calls: Vec<&DownstreamCall> = self.of(trial).collect();
         let is_effect = |call: &&DownstreamCall| call.has_effect && self.is_usual_write(call);
         let (first, last) = (calls.iter().position(is_effect)?, calls.iter().rposition(is_effect)?);
-        let written = &calls[first].seen.request.operation.path;
+        let written = &calls[first].seen.request.operation.address();
         let is_a_look = |call: &&&DownstreamCall| {
             // A read that is made without a fault too is a look only if it goes to where the write went.
             let is_routine = self.of(PLAIN_TRIALS[1]).chain(self.of(IDLE)).any(|other| other.is_like(call));
             call.seen.got_empty_answer
-                && (call.seen.request.operation.path.starts_with(written) || !is_routine)
+                && (call.seen.request.operation.address().starts_with(written) || !is_routine)
         };
         Some(&calls[first..last].iter().find(is_a_look)?.name)
     }
@@ -254,7 +254,7 @@ impl DownstreamCalls {
             Some(call) => Error::new(format!("the {program} made no write to the stand-in, only {}", call.name))
                 .help("if that call is the write, name it with --submit"),
             None if trial == PLAIN_TRIALS[0] => Error::new(format!("the {program} never called the stand-in"))
-                .help("it has to send its write to DOWNSTREAM_URL within --patience. If it writes to its own database, count that with --database and --table, or with --count-cmd"),
+                .help("it has to send its write to DOWNSTREAM_URL within --patience. If its URLs are fixed, add --intercept. If it writes to its own database, count that with --database and --table, or with --count-cmd"),
             None => Error::new("the second plain request made no call to the stand-in")
                 .help("if your server takes its key from the body, put {key} there"),
         };

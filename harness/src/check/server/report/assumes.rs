@@ -7,7 +7,11 @@ use crate::check::server::judge::{CountOf, EffectSource, Probe, ProbeFinding, Se
 use crate::core::input::duration;
 use crate::core::input::word::{list, some_of};
 
-pub(super) fn sentences(checked: &ServerChecked, invocation: &Invocation) -> Vec<String> {
+pub(super) fn sentences(
+    checked: &ServerChecked,
+    invocation: &Invocation,
+    of_flags: &[String],
+) -> Vec<String> {
     // No probe was sent, so there is no result to rest on anything.
     if checked.probed.iter().all(|probed| probed.story.steps.is_empty()) {
         return Vec::new();
@@ -22,6 +26,7 @@ pub(super) fn sentences(checked: &ServerChecked, invocation: &Invocation) -> Vec
         sentences.push(format!("A fault in {} is handled as well as one in {first}.", some_of(others)));
     }
     sentences.extend(about_counts(checked, invocation, program));
+    sentences.extend_from_slice(of_flags);
     if checked.is_started {
         sentences.extend(about_steps(checked, program));
     }
@@ -58,7 +63,8 @@ fn about_counts(checked: &ServerChecked, invocation: &Invocation, program: &str)
         }
     }
     if counted.is_empty() || !checked.writes.is_empty() {
-        counted.push("its calls to DOWNSTREAM_URL".to_owned());
+        let way = if invocation.has_flag("--intercept") { "through the proxy" } else { "to DOWNSTREAM_URL" };
+        counted.push(format!("its calls {way}"));
     }
     let uncounted = match checked.source {
         EffectSource::StandIn if !checked.databases.is_empty() => " No row was counted: add --table.",

@@ -44,6 +44,8 @@ pub struct ServerReport {
     pub invocation: Invocation,
     /// The stand-in answered writes with 200, because the server failed on 201.
     pub needs_200: bool,
+    /// What the result rests on because of a flag, whatever the program did.
+    pub assumed_by_flags: Vec<String>,
 }
 
 impl Report for ServerReport {
@@ -163,7 +165,7 @@ impl ServerReport {
     }
 
     fn assumes(&self) -> Vec<String> {
-        assumes::sentences(&self.checked, &self.invocation)
+        assumes::sentences(&self.checked, &self.invocation, &self.assumed_by_flags)
     }
 
     /// The cause and the fix.

@@ -22,9 +22,10 @@ const BETWEEN_OFFERS: Duration = Duration::from_secs(1);
 impl<'a> Session<'a> {
     pub async fn open_with_command(&mut self, command: &'a ServerCommand) -> Result<()> {
         let downstream = Downstream::start(command, self.journal.clone()).await?;
-        let relays = self.relays.start(&command.databases).await?;
+        let mut routes = self.relays.start(&command.databases).await?;
+        routes.extend(downstream.serving.variables());
         let origin = downstream.serving.origin.clone();
-        let server = UserServer::new(command, origin, relays, self.target.request.url.clone());
+        let server = UserServer::new(command, origin, routes, self.target.request.url.clone());
         self.downstream = Some(downstream);
         let started = Instant::now();
         self.server.insert(server).start().await?;
@@ -92,6 +93,9 @@ impl<'a> Session<'a> {
         if done_at.elapsed() > quiet_for {
             self.lag.note(done_at.elapsed() - quiet_for);
         }
+        if is_first {
+            self.refuse_unused_proxy()?;
+        }
         if writes == 0
             && self.target.counters.is_empty()
             && let Some(downstream) = &self.downstream
@@ -127,6 +131,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         self.own_counts(write.trial).await?;
+        self.refuse_unused_proxy()?;
         match &self.downstream {
             Some(downstream) if self.target.counters.is_empty() => {
                 Err(downstream.calls().why_no_write(write.trial, "worker"))
@@ -238,6 +243,18 @@ impl<'a> Session<'a> {
                 .inconclusive());
         }
         Ok(())
+    }
+
+    /// Each further request could write to the real service, so it stops although there is a count to go by.
+    fn refuse_unused_proxy(&self) -> Result<()> {
+        match &self.downstream {
+            Some(downstream) if downstream.serving.proxy.is_some() && downstream.calls().all.is_empty() => {
+                Err(Error::new(format!("no call of the {} reached the proxy", self.target.program()))
+                    .help("if its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable. If it calls nothing, leave out --intercept")
+                    .inconclusive())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Why the stand-in could not read the server's calls, if it could not.

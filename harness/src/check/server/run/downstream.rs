@@ -16,7 +16,7 @@ use super::journal::Journal;
 use super::launch::ServerCommand;
 use crate::check::job::Aim;
 use crate::check::server::judge::{DownstreamCall, DownstreamCalls, IDLE, PLAIN_TRIALS, ProbeStep};
-use crate::check::stand_in::{Recorder, Serving};
+use crate::check::stand_in::{Ports, Recorder, Serving};
 use crate::core::error::Result;
 
 /// The write is done, and its reply is held until [`Downstream::let_go`].
@@ -54,7 +54,8 @@ struct Focus {
 
 impl Downstream {
     pub async fn start(command: &ServerCommand, journal: Journal) -> Result<Self> {
-        let recorder = Recorder::new(command.reader.clone(), None, &[], Aim::AsNumbered);
+        let ports = Ports::open(command.interception.as_ref()).await?;
+        let recorder = Recorder::new(ports.reader(&command.reader), None, &[], Aim::AsNumbered);
         let (calls, focus) = Default::default();
         let watcher = Arc::new(CallWatcher { recorder, journal, calls, focus });
         let (record, observing) = (watcher.recorder.observer(), Arc::clone(&watcher));
@@ -66,14 +67,14 @@ impl Downstream {
             record(at, id, observation.clone());
             observing.observe(id, &observation);
         }));
-        let serving = Serving::start(options, &watcher.recorder, &command.replies, None).await?;
+        let serving = Serving::start(ports, options, &watcher.recorder, &command.replies, None);
         Ok(Self { serving, watcher })
     }
 
     /// Let go of them before any `await`.
     pub fn calls(&self) -> MutexGuard<'_, DownstreamCalls> {
         let mut calls = lock(&self.watcher.calls);
-        calls.unreadable = self.watcher.recorder.lock().unreadable.clone();
+        calls.unreadable = self.serving.unreadable();
         calls
     }
 

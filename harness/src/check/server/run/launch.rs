@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
@@ -13,6 +14,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::check::job::{Reader, Replies};
 use crate::check::store::Database;
 use crate::check::wire::http::Endpoint;
+use crate::check::wire::intercept::Interception;
 use crate::check::wire::process::{Running, user_command};
 use crate::core::error::{Error, Result};
 use crate::core::input::duration;
@@ -39,14 +41,17 @@ pub struct ServerCommand {
     pub databases: Vec<Database>,
     pub reader: Reader,
     pub replies: Replies,
+    pub interception: Option<Arc<Interception>>,
+    /// What a result rests on because of a flag, whatever the server did.
+    pub assumed_by_flags: Vec<String>,
 }
 
 /// Dropping it kills the server and all that it started.
 pub(super) struct UserServer<'a> {
     command: &'a ServerCommand,
     downstream_url: String,
-    /// The variable of each database, with the URL of its relay.
-    relays: Vec<(String, String)>,
+    /// The variables that lead it to the relay of each database, and to the proxy of `--intercept`.
+    routes: Vec<(String, String)>,
     /// Where its latest start listens.
     pub address: Endpoint,
     port: u16,
@@ -61,13 +66,13 @@ impl<'a> UserServer<'a> {
     pub fn new(
         command: &'a ServerCommand,
         downstream_url: String,
-        relays: Vec<(String, String)>,
+        routes: Vec<(String, String)>,
         address: Endpoint,
     ) -> Self {
         Self {
             command,
             downstream_url,
-            relays,
+            routes,
             address,
             port: 0,
             reservation: None,
@@ -78,7 +83,7 @@ impl<'a> UserServer<'a> {
 
     /// Another of the same, which has yet to be started.
     pub fn twin(&self) -> Self {
-        Self::new(self.command, self.downstream_url.clone(), self.relays.clone(), self.address.clone())
+        Self::new(self.command, self.downstream_url.clone(), self.routes.clone(), self.address.clone())
     }
 
     /// Each variable that it gets, with its placeholder and its value.
@@ -108,8 +113,8 @@ impl<'a> UserServer<'a> {
         let values: Vec<_> =
             values.iter().map(|(name, placeholder, value)| (*name, *placeholder, &**value)).collect();
         let mut process = user_command(&self.command.words, &values);
+        process.envs(self.routes.iter().cloned());
         process.envs(self.command.url_variables.iter().map(|name| (name, &self.downstream_url)));
-        process.envs(self.relays.iter().cloned());
         self.running = Some(Running::start(process, None)?);
         if self.command.listens { self.until_accepting().await } else { Ok(()) }
     }

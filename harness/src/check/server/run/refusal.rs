@@ -62,7 +62,7 @@ impl Session<'_> {
             }
             Answer::Status { code: code @ 500.., .. } if self.downstream.is_some() => (
                 with_body(code),
-                "check that the server calls DOWNSTREAM_URL. If it needs a certain reply from there, give it with --reply",
+                "check that the server calls DOWNSTREAM_URL. Fixed URLs need --intercept, and a client that heeds HTTPS_PROXY. If it needs a certain reply from there, give it with --reply",
             ),
             Answer::Status { code, .. } => (with_body(code), "check the URL, --body and --header"),
         };

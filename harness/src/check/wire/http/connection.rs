@@ -34,21 +34,27 @@ pub struct Connection {
     _driver: JoinSet<hyper::Result<()>>,
 }
 
+/// A socket to `endpoint`, through the proxy that retrylab's own environment names for it, if there is one.
+pub async fn connect(endpoint: &Endpoint) -> io::Result<TcpStream> {
+    let stream = match ProxySetting::find(endpoint).filter(|proxy| proxy.is_usable_for(endpoint)) {
+        Some(proxy) => proxy.tunnel_to(endpoint, OWN_NAME).await?,
+        None => TcpStream::connect((endpoint.host(), endpoint.port())).await?,
+    };
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
 impl Connection {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
-        let connect = async {
-            let stream = match ProxySetting::find(endpoint).filter(|proxy| proxy.is_usable_for(endpoint)) {
-                Some(proxy) => proxy.tunnel_to(endpoint, OWN_NAME).await?,
-                None => TcpStream::connect((endpoint.host(), endpoint.port())).await?,
-            };
-            stream.set_nodelay(true)?;
+        let opening = async {
+            let stream = connect(endpoint).await?;
             if endpoint.is_tls() {
                 Self::over(tls::secure(endpoint.host(), stream).await?, endpoint).await
             } else {
                 Self::over(stream, endpoint).await
             }
         };
-        connect.await.map_err(|cause| unreachable(endpoint, &cause.to_string()))
+        opening.await.map_err(|cause| unreachable(endpoint, &cause.to_string()))
     }
 
     pub async fn open_within(endpoint: &Endpoint, timeout: Micros) -> Result<Self> {

@@ -50,6 +50,11 @@ impl Endpoint {
         self.0.port_u16().unwrap_or(if self.is_tls() { 443 } else { 80 })
     }
 
+    /// `None` if the URL leaves it to the scheme.
+    pub fn written_port(&self) -> Option<u16> {
+        self.0.port_u16()
+    }
+
     pub fn authority(&self) -> &str {
         self.0.authority().map_or("", |authority| authority.as_str())
     }

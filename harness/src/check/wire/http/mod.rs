@@ -17,7 +17,7 @@ mod upstream;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use calls::Caller;
-pub use connection::Connection;
+pub use connection::{Connection, connect};
 pub use endpoint::{Endpoint, parse_headers};
 use retrylab_mock_service::Micros;
 pub use upstream::Upstream;

@@ -55,6 +55,16 @@ impl Upstream {
             .help("pick other faults, or leave out --upstream"))
     }
 
+    /// For a single request. Its connection lasts until the reply has been read.
+    pub async fn handle_once(self, request: Request<Bytes>, visit: &Visit<'_>) -> Response<Body> {
+        let response = self.handle(request, visit).await;
+        let keep_connection = move |cause| {
+            let _connection = &self;
+            cause
+        };
+        response.map(|body| body.map_err(keep_connection).boxed_unsync())
+    }
+
     fn pool(&self) -> MutexGuard<'_, VecDeque<Pooled>> {
         lock(&self.pool)
     }

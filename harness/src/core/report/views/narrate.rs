@@ -251,7 +251,7 @@ impl Narrator {
     fn sent(&mut self, call: CallId, request: &str, key: Option<&str>, key_location: Option<&str>) -> Line {
         self.open_call = Some(call);
         self.error_injected = false;
-        self.calls_a_tool = request.starts_with("tools/call ");
+        self.calls_a_tool = request.starts_with("tools/call ") || request.contains(" tools/call ");
         let short = request.trim_start_matches("tools/call ");
         let text = format!("{}: {request}", capitalised(&call.to_string()));
         let (label, text) = match (call.kind, key) {
