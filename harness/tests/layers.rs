@@ -38,7 +38,7 @@ const ORDER: &[(&str, Tiers)] = &[
             &["project"],
             &["client", "server", "worker", "serve", "act", "lint"],
             &["effects", "stand_in", "store", "mcp"],
-            &["job", "tools"],
+            &["job", "tools", "scripted_model"],
             &["protocol", "secrets", "wire", "outcome.rs"],
         ],
     ),

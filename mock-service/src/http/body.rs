@@ -50,10 +50,17 @@ pub fn respond_within_room(status: u16, media_type: &'static str, text: String) 
     }
 }
 
-/// A reply with a body that a user wrote. Its media type goes by its first character.
+/// A reply with a body that a user wrote. Its media type goes by how it starts.
 #[doc(hidden)]
 pub fn respond_with_text(status: u16, text: String) -> Response<Body> {
-    let media_type = if text.trim_start().starts_with('<') { "application/xml" } else { "application/json" };
+    let start = text.trim_start();
+    let media_type = if start.starts_with('<') {
+        "application/xml"
+    } else if start.starts_with("data:") || start.starts_with("event:") {
+        "text/event-stream"
+    } else {
+        "application/json"
+    };
     respond(status, media_type, full(text))
 }
 

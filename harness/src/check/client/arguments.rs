@@ -17,7 +17,7 @@ use crate::check::job::{CallFlag, Reader};
 use crate::check::mcp::flags::McpFlags;
 use crate::check::outcome::{CheckOutcome, RunFinding};
 use crate::check::secrets::Invocation;
-use crate::check::stand_in::flags::{JobFlags, RouteFlags};
+use crate::check::stand_in::flags::{JobFlags, ModelFlags, RouteFlags};
 use crate::check::wire::http::Upstream;
 use crate::check::wire::interrupt;
 use crate::check::wire::process::variable;
@@ -88,6 +88,8 @@ pub struct Arguments {
     url_variables: Vec<String>,
     #[command(flatten)]
     route: RouteFlags,
+    #[command(flatten)]
+    model: ModelFlags,
     #[command(flatten)]
     mcp: McpFlags,
     /// Show the steps of the runs that went well too
@@ -179,7 +181,9 @@ impl Arguments {
             ServiceBehind::HonoursKeys
         };
         let shows_values = self.output.format() != Format::Markdown;
-        Wording { invocation, service, shows_values, assumed_by_flags: self.route.assumptions() }
+        let mut assumed_by_flags = self.route.assumptions();
+        assumed_by_flags.extend(self.model.assumptions(self.job.success_text.is_some()));
+        Wording { invocation, service, shows_values, assumed_by_flags }
     }
 
     fn statuses(&self) -> ErrorStatuses {
@@ -276,6 +280,7 @@ impl Arguments {
             (Reader { tools, keeps_batches_whole, ..self.job.calls.reader() }, self.job.replies()?);
         Ok(ClientCheck {
             unmatched_flags: CallFlag::all(&reader, &replies, ["--key-header", "--key-field"]).into(),
+            model_script: self.model.script()?,
             interception: self.route.interception(&reader, &replies)?,
             command: self.command.clone(),
             url_variables: self.url_variables.clone(),

@@ -11,6 +11,7 @@ use super::request::digest;
 use super::shape::{self, Words};
 use super::undo::undoes_something;
 use super::{JobCall, JobRequest};
+use crate::check::scripted_model::ModelTurn;
 
 /// How far back a changed request is held against earlier ones.
 const MAX_CALLS_RECALLED: usize = 1_000;
@@ -124,6 +125,10 @@ impl CleanRun {
             });
         }
         clean
+    }
+
+    pub fn model_turns(&self) -> Vec<&ModelTurn> {
+        self.calls.iter().filter_map(|call| call.request.turn.as_ref()).collect()
     }
 
     /// How many effects all its writes should have together.

@@ -19,6 +19,7 @@ use crate::check::protocol::content::json::JsonText;
 use crate::check::protocol::{
     self, BatchEntry, Call, Harmless, Incoming, READS_BY_NAME, ResourceChange, mcp,
 };
+use crate::check::scripted_model::{ModelTurn, ScriptedModel};
 use crate::check::secrets::is_credential_member;
 use crate::check::tools::{ToolKind, ToolSet};
 use crate::check::wire::http::Endpoint;
@@ -40,6 +41,8 @@ pub struct Reader {
     pub keeps_batches_whole: bool,
     /// With `--intercept`, what tells the hosts of this run apart.
     pub hosts: Option<Hosts>,
+    /// With `--model-calls`, the model of this run.
+    pub model: Option<Arc<ScriptedModel>>,
 }
 
 impl Reader {
@@ -105,6 +108,9 @@ impl Reader {
             && is_cheap_to_parse(subject.text().as_bytes())
         {
             read.subject = serde_json::from_str(subject.text()).unwrap_or_default();
+        }
+        if !read.is_write() {
+            read.turn = self.model_turn(&*read.protocol, request);
         }
         let may_be_batch = matches!(*request.method, Method::POST | Method::PATCH)
             && read.change.is_none()
@@ -190,6 +196,11 @@ impl Reader {
         }
     }
 
+    fn model_turn(&self, call: &dyn Call, request: &Incoming) -> Option<ModelTurn> {
+        let (model, call) = (self.model.as_ref()?, call.as_model_call()?);
+        Some(model.turn(&call.conversation(&serde_json::from_slice(request.body).unwrap_or_default())))
+    }
+
     fn tool_call(&self, message: &Value) -> Option<ToolCall> {
         let name = mcp::called_tool(message)?;
         Some(ToolCall {
@@ -253,6 +264,7 @@ fn assemble(
         key,
         content,
         tool: None,
+        turn: None,
         change: None,
         fingerprint: 0,
         items: Vec::new(),

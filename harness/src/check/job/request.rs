@@ -13,6 +13,7 @@ use super::operation::JobOperation;
 use crate::check::protocol::batch::{BatchForm, path_for_one};
 use crate::check::protocol::content::Content;
 use crate::check::protocol::{Call, Harmless, ResourceChange};
+use crate::check::scripted_model::ModelTurn;
 use crate::check::tools::ToolKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,8 @@ pub struct JobRequest {
     /// What its protocol makes of it.
     pub protocol: Arc<dyn Call>,
     pub tool: Option<ToolCall>,
+    /// With `--model-calls`, what the stand-in model makes of it.
+    pub turn: Option<ModelTurn>,
     pub role: CallRole,
     pub key: Option<FoundKey>,
     /// What it does to the resource that its key names, if it is a PUT, a DELETE or the like.
@@ -61,6 +64,10 @@ pub struct JobRequest {
 impl JobRequest {
     pub fn is_write(&self) -> bool {
         self.role == CallRole::Write
+    }
+
+    pub fn is_for_a_model(&self) -> bool {
+        self.role == CallRole::Harmless(Harmless::Model)
     }
 
     /// What a trace and a fault call it. Every harmless call but a status call is a read.

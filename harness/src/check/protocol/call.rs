@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::content::Content;
 use super::content::json::JsonText;
+use super::conversation::SpokenModelCall;
 
 /// A request, as a protocol sees it.
 #[derive(Clone, Copy)]
@@ -110,6 +111,11 @@ pub trait Call: Debug + Send + Sync {
 
     /// The body of the reply to a harmless call, if its client needs more than `{}`. `serial` is new for each call.
     fn harmless_reply(&self, _serial: u64) -> Option<String> {
+        None
+    }
+
+    /// Itself, if it is in an API that the stand-in model speaks.
+    fn as_model_call(&self) -> Option<&dyn SpokenModelCall> {
         None
     }
 

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use hyper::header::HeaderName;
 
 use crate::check::job::{KeyFinder, OperationPattern, Reader, Replies, WRITTEN};
+use crate::check::scripted_model::ModelScript;
 use crate::check::wire::intercept::{Interception, LetThrough};
 use crate::core::error::{Error, Result};
 use crate::core::input::{Word, word, words};
 use crate::system::files;
+use crate::system::flags::whole;
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
 /// Each `{written}` may become as large as all the bodies of a run.
@@ -61,6 +63,47 @@ impl RouteFlags {
             sentences.push(format!(
                 "It does no harm to repeat the calls to {hosts}, which were let through unseen."
             ));
+        }
+        sentences
+    }
+}
+
+/// Those that give an agent a model to talk to.
+#[derive(clap::Args)]
+pub struct ModelFlags {
+    /// Have a stand-in model ask your agent for this tool, as in 'create_ticket={"subject": "hi"}', or for those in @FILE; repeatable
+    #[arg(long, value_name = "TOOL=JSON")]
+    model_calls: Vec<String>,
+    /// How often that model asks again after a tool's error
+    #[arg(long, value_name = "N", default_value = "1", value_parser = whole(0..=20), requires = "model_calls")]
+    model_retries: u64,
+}
+
+impl ModelFlags {
+    pub fn script(&self) -> Result<Option<Arc<ModelScript>>> {
+        if self.model_calls.is_empty() {
+            return Ok(None);
+        }
+        let read = |argument: &String| files::inline_or_file("--model-calls", argument, MAX_REPLY_BYTES);
+        let sources = self.model_calls.iter().map(read).collect::<Result<Vec<_>>>()?;
+        Ok(Some(Arc::new(ModelScript::parse(&sources, self.model_retries as usize)?)))
+    }
+
+    /// What a result rests on because of these flags.
+    pub fn assumptions(&self, has_success_text: bool) -> Vec<String> {
+        if self.model_calls.is_empty() {
+            return Vec::new();
+        }
+        let mut sentences = vec![match self.model_retries {
+            0 => "Your real model never asks for a tool again after its error.".to_owned(),
+            1 => "After a tool's error, your real model asks once more at most, with the same arguments."
+                .to_owned(),
+            times => format!(
+                "After a tool's error, your real model asks {times} more times at most, with the same arguments."
+            ),
+        }];
+        if !has_success_text {
+            sentences.push("When the model gives up, the agent says so, even if it exits 0.".to_owned());
         }
         sentences
     }

@@ -14,6 +14,7 @@ mod barrier;
 mod batch;
 pub mod flags;
 mod front;
+mod model;
 mod record;
 mod service;
 mod serving;
@@ -21,5 +22,6 @@ mod written;
 
 pub use barrier::Barrier;
 pub use batch::write_batch;
+pub use model::quote;
 pub use record::Recorder;
 pub use serving::{Ports, Serving};

@@ -17,6 +17,7 @@ use crate::check::protocol::Harmless;
 use crate::check::protocol::content::encoding::opened_body;
 use crate::check::protocol::mcp::CALL;
 use crate::check::protocol::mcp::MCP_PATH;
+use crate::check::scripted_model::ModelMove;
 use crate::check::secrets::Secrets;
 use crate::core::model::observed::observed_step;
 use crate::core::model::trace::{Step, Trace};
@@ -120,6 +121,11 @@ impl Inspector for Recorder {
         if read.tool.as_ref().is_some_and(|tool| tool.is_unknown) {
             record.unreadable.get_or_insert(Unreadable::UnknownTool);
             return None;
+        }
+        if let Some(ModelMove::NotOffered { tool, offered }) =
+            read.turn.as_ref().map(|turn| turn.next.clone())
+        {
+            record.unreadable.get_or_insert(Unreadable::ToolNotOffered { tool, offered });
         }
         // With --mcp, anything else at the server's path is malformed, and gets an error.
         if self.reader.tools.is_some() && path == MCP_PATH && read.tool.is_none() && !read.protocol.is_batch()

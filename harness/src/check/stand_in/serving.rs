@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 
 use super::barrier::{Barrier, BehindBarrier};
 use super::front::Front;
+use super::model;
 use super::record::Recorder;
 use super::service::StandIn;
 use super::written;
@@ -72,35 +73,37 @@ impl Serving {
             let recorder = Arc::clone(recorder);
             replies.list_written = Some(Arc::new(move |asking| written::list(&recorder.lock(), asking)));
         }
-        let (serving, reader) = (Arc::clone(&gateway), recorder.reader.clone());
+        let reader = recorder.reader.clone();
         let stand_in =
             || Arc::new(StandIn::new(&origin, Arc::clone(&gateway), Arc::clone(recorder), replies.clone()));
 
         let barrier = Barrier::new(recorder);
-        let mut task = JoinSet::new();
-        match (upstream, reader.tools.clone()) {
+        let parts = (listener, &gateway, &barrier, recorder);
+        let task = match (upstream, reader.tools.clone()) {
             (Some(endpoint), tools) => {
                 // The path of an MCP server is in MCP_URL, so it is not put in front again.
                 let upstream =
                     Upstream::new(if tools.is_some() { endpoint.at("/") } else { endpoint.clone() });
-                let service = McpBackend::new(Arc::new(upstream), reader, None);
-                task.spawn(serving.serve(listener, in_front_of(service, &barrier, recorder)))
+                serve(McpBackend::new(Arc::new(upstream), reader, None), parts)
             }
             (None, Some(tools)) => {
                 let stand_in = stand_in();
                 let local =
                     LocalTools { tools, tickets: Arc::clone(&stand_in.tickets), replies: replies.clone() };
-                let service = McpBackend::new(stand_in, reader, Some(local));
-                task.spawn(serving.serve(listener, in_front_of(service, &barrier, recorder)))
+                serve(McpBackend::new(stand_in, reader, Some(local)), parts)
             }
-            (None, None) => task.spawn(serving.serve(listener, in_front_of(stand_in(), &barrier, recorder))),
+            (None, None) => serve(stand_in(), parts),
         };
         Self { origin, proxy, recorder: Arc::clone(recorder), gateway, barrier, _task: task }
     }
 
     /// Those that lead the user's command here, besides the one that holds the URL.
     pub fn variables(&self) -> Vec<(String, String)> {
-        self.proxy.iter().flat_map(Proxy::variables).collect()
+        let mut variables: Vec<_> = self.proxy.iter().flat_map(Proxy::variables).collect();
+        if self.recorder.reader.model.is_some() {
+            variables.extend(model::variables(if self.proxy.is_some() { None } else { Some(&self.origin) }));
+        }
+        variables
     }
 
     /// The first thing about the command's requests that could not be taken in.
@@ -110,10 +113,14 @@ impl Serving {
     }
 }
 
-fn in_front_of<B: Backend>(
-    service: Arc<B>,
-    barrier: &Arc<Barrier>,
-    recorder: &Arc<Recorder>,
-) -> Arc<impl Backend + use<B>> {
-    Arc::new(Front { recorder: Arc::clone(recorder), service: BehindBarrier::new(barrier, service) })
+/// A call passes the gateway, the front and the barrier on its way to `service`.
+fn serve(
+    service: Arc<impl Backend>,
+    (listener, gateway, barrier, recorder): (TcpListener, &Arc<Gateway>, &Arc<Barrier>, &Arc<Recorder>),
+) -> JoinSet<()> {
+    let service = BehindBarrier::new(barrier, service);
+    let front = Front { recorder: Arc::clone(recorder), gateway: Arc::clone(gateway), service };
+    let mut task = JoinSet::new();
+    task.spawn(Arc::clone(gateway).serve(listener, Arc::new(front)));
+    task
 }

@@ -92,6 +92,11 @@ pub enum Step {
         call: CallId,
         overwrote: bool,
     },
+    /// The stand-in model answered this call of a user's agent.
+    Model {
+        call: CallId,
+        said: Box<ModelSaid>,
+    },
     /// This many calls of a long job are left out of its trace.
     Skipped {
         calls: usize,
@@ -117,6 +122,7 @@ impl Step {
             | Self::Sent { call, .. }
             | Self::Answered { call, .. }
             | Self::Stored { call, .. }
+            | Self::Model { call, .. }
             | Self::PathKnown { call, .. } => Some(*call),
             _ => None,
         }
@@ -142,6 +148,15 @@ impl Step {
             },
         }
     }
+}
+
+/// Each `error` is the start of what the tool returned.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelSaid {
+    Asked { tool: String, arguments: String },
+    AskedAgain { tool: String, error: String },
+    GaveUp { tool: String, error: String },
+    Done,
 }
 
 /// What a call came to, when its body does not matter or is of no use.

@@ -3,6 +3,7 @@
 use retrylab_mock_service::CallKind;
 use serde_json::Value;
 
+use super::model;
 use crate::check::job::{CallRole, CommandEnd, JobCall, JobRun};
 use crate::check::protocol::Harmless;
 use crate::core::model::outcome::Outcome;
@@ -34,6 +35,8 @@ pub(super) fn claim(run: &JobRun) -> (Outcome, Option<Value>) {
             return (Outcome::Unknown, None);
         }
         CommandEnd::Exited(0) if run.said_success == Some(false) => Outcome::Unknown,
+        // An agent ends normally when its model has no more to ask, also if the model has said that it failed.
+        CommandEnd::Exited(0) if run.said_success.is_none() && model::has_given_up(run) => Outcome::Unknown,
         CommandEnd::Exited(code) => claim_of_status(code),
         CommandEnd::Signalled => Outcome::Failed,
     };

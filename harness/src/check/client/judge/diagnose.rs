@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::count::WriteCount;
 use super::damage::Damage;
+use super::model::{self, ModelsPart};
 use super::setup::Starts;
 use crate::check::job::{CleanRun, JobCall, JobRun, KeyLocation, shape};
 use crate::core::model::outcome::{Tally, Verdict};
@@ -69,6 +70,8 @@ pub struct Diagnosis {
     pub keys_were_ignored: bool,
     /// If the write is a call to an MCP tool: where that tool takes its key.
     pub tool_key: Option<ToolKey>,
+    /// If it is a duplicate that the stand-in model had a hand in.
+    pub models_part: Option<ModelsPart>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -165,6 +168,7 @@ pub(super) fn diagnose(
             sent.or(tool.key_parameter.as_deref())
                 .map_or(ToolKey::Unknown, |name| ToolKey::Argument(name.to_owned()))
         }),
+        models_part: model::part_in(run, &attempts).filter(|_| verdict == Verdict::Duplicate),
         damage: damaged.map(|(_, damage)| damage),
         keys_were_ignored: run.keys_were_ignored,
     })

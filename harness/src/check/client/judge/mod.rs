@@ -16,6 +16,7 @@ pub mod damage;
 pub mod diagnose;
 mod extra_writes;
 pub mod follow_up;
+pub mod model;
 pub mod not_tested;
 pub mod outline;
 pub mod own;

@@ -4,6 +4,7 @@ use retrylab_mock_service::Micros;
 
 use super::claim::claim;
 use super::count::WriteCount;
+use super::model::{self, ModelTrouble};
 use super::plan::hits_its_write;
 use super::setup::{Setup, Starts};
 use crate::check::job::{Aim, CallRole, CleanRun, CommandEnd, JobCall, JobRun, LeftBehind, Unreadable};
@@ -24,6 +25,9 @@ pub enum NotTested {
     },
     /// `--harmless` has left no write to check.
     AllDeclaredHarmless,
+    /// It wrote nothing after it had called a model, which no script made ask for a tool.
+    ModelAskedForNothing,
+    Model(ModelTrouble),
     FaultNotMet,
     KeyUsedBefore,
     /// The run made this write, which the clean run does not.
@@ -87,6 +91,8 @@ pub(super) fn in_doubt(
         Some(NotTested::LeftAProcess(waited))
     } else if verdict == Verdict::WrongWrite {
         None
+    } else if let Some(trouble) = model::unclear_result(run) {
+        Some(NotTested::Model(trouble))
     } else {
         // It may be a fallback that does a missing write's work, or one more copy of it.
         repeated_doubtful_read(clean, run).or_else(|| unexpected_write(clean, run))
@@ -160,7 +166,12 @@ fn no_write(clean: &CleanRun, run: &JobRun) -> NotTested {
     if run.calls.iter().any(|call| is(call, Harmless::Declared)) {
         return NotTested::AllDeclaredHarmless;
     }
-    let could_write = run.calls.iter().rfind(|call| !is(call, Harmless::Read) && !is(call, Harmless::Token));
+    if run.calls.iter().any(|call| call.request.is_for_a_model() && call.request.turn.is_none()) {
+        return NotTested::ModelAskedForNothing;
+    }
+    let is_surely_harmless =
+        |call: &JobCall| [Harmless::Read, Harmless::Token, Harmless::Model].iter().any(|why| is(call, *why));
+    let could_write = run.calls.iter().rfind(|call| !is_surely_harmless(call));
     NotTested::NoWrite { could_write: could_write.map(|call| clean.name_of(&call.request, None)) }
 }
 

@@ -11,12 +11,13 @@ use super::diagnose::diagnose;
 use super::extra_writes::{self, extra_writes};
 use super::not_tested::{self, NotTested};
 use super::outline::outline;
-use super::remarks;
 use super::result::Trial;
 use super::setup::Setup;
 use super::story::story;
+use super::{model, remarks};
 use crate::check::job::trust::Trust;
 use crate::check::job::{CleanRun, JobCall, JobRun};
+use crate::check::scripted_model::ModelScript;
 use crate::core::model::outcome::{JobEffects, Tally, Verdict};
 use crate::core::model::trace::Run;
 
@@ -77,10 +78,17 @@ impl Judge<'_> {
     }
 
     /// Judges the clean runs themselves. Unless they work, no other run means anything.
-    pub fn clean_trial(&self, mut second: JobRun) -> Trial {
+    pub fn clean_trial(&self, mut second: JobRun, script: Option<&ModelScript>) -> Trial {
         self.clean.identify_all(&mut second.calls);
         let unusable = not_tested::unusable(self.clean, &second);
+        let of_the_model = script.and_then(|script| model::trouble_without_faults(script, &second));
         let mut trial = self.trial(second, &Setup::as_numbered(Vec::new()));
+        // A model that asks again without a fault causes a duplicate which says nothing about retries.
+        if let Some(trouble) = of_the_model
+            && matches!(trial.not_tested, None | Some(NotTested::NoCall))
+        {
+            (trial.not_tested, trial.diagnosis) = (Some(NotTested::Model(trouble)), None);
+        }
         if trial.not_tested.is_none() && unusable.is_some() && trial.run.tally.verdict() != Verdict::Duplicate
         {
             (trial.not_tested, trial.diagnosis) = (unusable, None);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::service::ServiceBehind;
-use super::without_keys;
+use super::{model, without_keys};
 use crate::check::client::judge::damage::Damage;
 use crate::check::client::judge::diagnose::{Diagnosis, Mistake, ToolKey};
 use crate::core::input::word::some_of;
@@ -41,6 +41,9 @@ impl MistakeAdvice {
             cause = without_keys::cause(diagnosis).unwrap_or(cause);
             fix = without_keys::fix(diagnosis).map_or(fix, str::to_owned);
         }
+        let (models_part, fix_for_a_model) = model::advice(diagnosis);
+        cause += &models_part;
+        fix = fix_for_a_model.map_or(fix, str::to_owned);
         let might_not_matter =
             matches!(diagnosis.mistake, Mistake::SentTwice | Mistake::NoKey | Mistake::IgnoredFailure);
         if might_not_matter && diagnosis.is_one_of_several {

@@ -12,6 +12,7 @@ mod clean_run;
 mod closing;
 mod explore;
 mod fold;
+mod model;
 pub mod recorded;
 mod restarts;
 mod scenarios;

@@ -1,8 +1,10 @@
 //! What both reports of `check-client` say about one run: its notes, and how to repeat it.
 
 use super::advice::MistakeAdvice;
+use super::model;
 use super::service::ServiceBehind;
 use crate::check::client::judge::diagnose::Diagnosis;
+use crate::check::client::judge::model::ModelTrouble;
 use crate::check::client::judge::not_tested::NotTested;
 use crate::check::client::judge::own::MOST_FAILURES;
 use crate::check::client::judge::remarks::{JobRemark, Remark};
@@ -61,7 +63,9 @@ impl Wording {
     pub(super) fn inconclusive_text(&self, why: &NotTested, control: &Control) -> String {
         let suspicion = match why {
             // No flag about calls matters where no call could be read.
-            NotTested::NoCall | NotTested::Unreadable(_) => String::new(),
+            NotTested::NoCall
+            | NotTested::Unreadable(_)
+            | NotTested::Model(ModelTrouble::NeverCalled { .. }) => String::new(),
             NotTested::KeyUsedBefore | NotTested::LookedFirst(_) => {
                 CallFlag::suspicion(&control.unmatched_flags, true)
             }
@@ -80,6 +84,8 @@ impl Wording {
             NotTested::TimedOut(timeout) => format!("the command was still running after {}. It may wait for ever for a reply, so set a timeout on its calls. If it has one, raise --timeout.", show(*timeout)),
             NotTested::ServiceTimedOut(timeout) => format!("your service had not answered a call after {}, so its effects cannot be counted. Raise --timeout.", show(*timeout)),
             NotTested::LeftAProcess(waited) => format!("the command left a background process, which was still running after {} and was killed. It might have retried later. Have the command wait for it, or raise --patience.", show(*waited)),
+            NotTested::ModelAskedForNothing => "the command called a model, and made no write. The stand-in model asks for no tool unless you name one, as in --model-calls 'create_ticket={\"subject\": \"hi\"}'.".to_owned(),
+            NotTested::Model(trouble) => model::trouble_text(trouble, self.invocation.has_flag("--intercept")),
             NotTested::NoWrite { .. } if self.invocation.has_flag("--submit") => "none of the command's calls is one that you named as a write. Compare your operations with the calls of the clean run.".to_owned(),
             NotTested::NoWrite { could_write: Some(call) } => format!("the command made no call that counts as a write. If {call} is one, add --submit '{call}'."),
             NotTested::NoWrite { could_write: None } if is_upstream => "the command only read, and made no write. If it writes only when it finds some data, put that into your service first.".to_owned(),
@@ -100,7 +106,7 @@ impl Wording {
             NotTested::CleanRunRedirected => "the service redirects the submit, so the write could go around the faults. Have the command use the final path.".to_owned(),
             NotTested::CleanRunUncounted { effects: 0, .. } => "without faults the command reports success, but no effect was counted. Check --list-url or --count-cmd, or raise --patience if the count lags.".to_owned(),
             NotTested::CleanRunUncounted { writes, effects } => format!("without faults the command makes {writes} writes, but the count rose by only {effects}, so a repeat could go unseen. Count them all with --count-cmd, or name those that write nothing with --harmless."),
-            NotTested::CleanRunsDiffer(operation, first, second) => format!("two runs without faults wrote to {operation} {} and {}, so there is nothing to hold the others against. Keep all state in STATE_DIR, and give a model scripted replies. If that call writes nothing, add --harmless '{operation}'.", count(*first as u64, "time"), count(*second as u64, "time")),
+            NotTested::CleanRunsDiffer(operation, first, second) => format!("two runs without faults wrote to {operation} {} and {}, so there is nothing to hold the others against. Keep all state in STATE_DIR, and put --model-calls in place of a real model. If that call writes nothing, add --harmless '{operation}'.", count(*first as u64, "time"), count(*second as u64, "time")),
         }
     }
 

@@ -17,7 +17,6 @@ use crate::check::stand_in::{Recorder, Serving};
 use crate::check::wire::process::{Running, Termination, state_dir, user_command};
 use crate::core::error::Result;
 use crate::core::model::outcome::{Outcome, Reason};
-use crate::core::model::random::unpredictable;
 use crate::core::model::trace::Step;
 use crate::core::strategy::restart::{Restartable, Stopped, supervise};
 
@@ -53,13 +52,18 @@ pub(super) struct UserCommand<'a> {
 
 impl<'a> UserCommand<'a> {
     /// The time limit runs from here.
-    pub fn new(check: &'a ClientCheck, serving: &'a Serving, recorder: &'a Recorder) -> Result<Self> {
+    pub fn new(
+        check: &'a ClientCheck,
+        serving: &'a Serving,
+        recorder: &'a Recorder,
+        intent_id: String,
+    ) -> Result<Self> {
         Ok(Self {
             check,
             serving,
             gateway: &serving.gateway,
             recorder,
-            intent_id: format!("intent-{:016x}", unpredictable()),
+            intent_id,
             state_dir: Rc::new(state_dir()?),
             mcp: McpAccess::new(check, &serving.origin)?.map(Rc::new),
             retry_limit: None,

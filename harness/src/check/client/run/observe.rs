@@ -12,11 +12,13 @@ use super::stall::StallWatch;
 use super::target::ClientCheck;
 use crate::check::client::judge::result::Control;
 use crate::check::client::judge::setup::{Setup, Starts};
-use crate::check::job::{Aim, CommandEnd, JobRun};
+use crate::check::job::{Aim, CommandEnd, JobRun, Reader};
 use crate::check::protocol::mcp;
+use crate::check::scripted_model::ScriptedModel;
 use crate::check::stand_in::{Ports, Recorder, Serving};
 use crate::check::tools::ToolKind;
 use crate::core::error::Result;
+use crate::core::model::random::unpredictable;
 
 /// A run is made at most this often. The last try stands, whatever became of it.
 const MAX_TRIES: usize = 4;
@@ -43,7 +45,12 @@ impl ClientCheck {
         let turn = self.turns.take().await;
         let (clean, rules) = (control.map(|control| &control.clean), &setup.rules);
         let ports = Ports::open(self.interception.as_ref()).await?;
-        let recorder = Recorder::new(ports.reader(&self.reader), clean.cloned(), rules, setup.aim);
+        let intent_id = format!("intent-{:016x}", unpredictable());
+        let model = self.model_script.as_ref().map(|script| {
+            Arc::new(ScriptedModel::new(script, &intent_id, clean.map(|clean| clean.model_turns())))
+        });
+        let reader = Reader { model, ..ports.reader(&self.reader) };
+        let recorder = Recorder::new(reader, clean.cloned(), rules, setup.aim);
         recorder.lock().second_fault =
             setup.second_fault.as_ref().map(|second| (second.operation.clone(), second.fault));
         let mut options = GatewayOptions::default();
@@ -60,7 +67,7 @@ impl ClientCheck {
             None => 0,
         };
 
-        let mut command = UserCommand::new(self, &serving, &recorder)?;
+        let mut command = UserCommand::new(self, &serving, &recorder, intent_id)?;
         if let Some(control) = control.filter(|_| setup.keeps_failing) {
             command.limit_retries(control.trial.run.trace.last().map_or(0, |(at, _)| *at));
         }

@@ -8,6 +8,7 @@ use retrylab_mock_service::Micros;
 use super::settle::UpstreamCount;
 use super::turns::Turns;
 use crate::check::job::{CallFlag, Reader, Replies};
+use crate::check::scripted_model::ModelScript;
 use crate::check::wire::http::Endpoint;
 use crate::check::wire::intercept::Interception;
 
@@ -26,6 +27,7 @@ pub struct ClientCheck {
     pub unmatched_flags: RefCell<Vec<CallFlag>>,
     /// The user's own service, in place of the built-in one.
     pub upstream: Option<(Endpoint, UpstreamCount)>,
+    pub model_script: Option<Arc<ModelScript>>,
     pub interception: Option<Arc<Interception>>,
     pub jobs: usize,
     pub turns: Turns,

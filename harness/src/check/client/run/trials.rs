@@ -13,10 +13,10 @@ use crate::check::client::judge::remarks;
 use crate::check::client::judge::result::{Control, ScenarioTrial, Trial};
 use crate::check::client::judge::setup::{Setup, Starts};
 use crate::check::client::judge::trial::Judge;
-use crate::check::job::{CleanRun, JobRun};
+use crate::check::job::{CleanRun, JobRun, Unreadable};
 use crate::check::wire::http::Connection;
 use crate::check::wire::process::cpu_of_ended_commands;
-use crate::core::error::Result;
+use crate::core::error::{Error, Result};
 use crate::core::model::outcome::Verdict;
 use crate::core::study::meter::Meter;
 
@@ -39,6 +39,11 @@ impl ClientCheck {
             self.turns.fit_to(after.saturating_sub(before));
         }
         meter.advance(1);
+        if let Some(Unreadable::ToolNotOffered { tool, offered }) = &run.unreadable {
+            let error =
+                Error::new(format!("--model-calls has the tool `{tool}`, which the agent did not offer"));
+            return Err(error.help(format!("it offered: {}", offered.join(", "))));
+        }
         // The client is not to blame for a service that is down. Connecting again gives the real cause.
         if let Some((endpoint, _)) = &self.upstream
             && run.calls.iter().any(|call| call.upstream_statuses.contains(&502))
@@ -56,7 +61,8 @@ impl ClientCheck {
         let mut clean = CleanRun::learn(earlier, &second.calls);
         clean.counted = second.counted;
         let remarks = remarks::about_job(&clean, first, &self.replies);
-        let trial = Judge { clean: &clean, patience: self.patience }.clean_trial(second);
+        let trial = Judge { clean: &clean, patience: self.patience }
+            .clean_trial(second, self.model_script.as_deref());
         Control {
             clean: Arc::new(clean),
             trial,

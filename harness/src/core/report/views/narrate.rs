@@ -10,7 +10,7 @@ use crate::core::input::duration::show;
 use crate::core::input::word::{clip, list};
 use crate::core::model::outcome::{Matched, Outcome};
 use crate::core::model::profile::{Mismatch, Part};
-use crate::core::model::trace::{Answer, Before, NoAnswer, Step};
+use crate::core::model::trace::{Answer, Before, ModelSaid, NoAnswer, Step};
 use crate::core::report::document::{Actor, Line, Tone};
 
 pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
@@ -50,6 +50,23 @@ fn wrote(id: TicketId, duplicate_of: Option<TicketId>) -> Line {
         )
         .tone(Tone::Bad),
     }
+}
+
+fn model_said(said: &ModelSaid) -> Line {
+    let (label, text) = match said {
+        ModelSaid::Asked { tool, arguments } => {
+            (format!("asks for {tool}"), format!("The model asked for {tool} {arguments}"))
+        }
+        ModelSaid::AskedAgain { tool, error } => (
+            format!("asks for {tool} again"),
+            format!("The model asked for {tool} again, under a new call ID, after its error `{error}`"),
+        ),
+        ModelSaid::GaveUp { tool, error } => {
+            ("gives up".to_owned(), format!("The model gave up on {tool} after its error `{error}`"))
+        }
+        ModelSaid::Done => ("done".to_owned(), "The model said \"Done\"".to_owned()),
+    };
+    Line::new(Actor::Service, "model", label, text)
 }
 
 fn matches(matched: Matched) -> String {
@@ -144,6 +161,7 @@ impl Narrator {
                 };
                 naming_call(Line::new(Actor::Service, "replay", "same path", text), *call, self.open_call)
             }
+            Step::Model { call, said } => naming_call(model_said(said), *call, self.open_call),
             Step::Skipped { calls } => {
                 let calls = count(*calls as u64, "call");
                 client("skipped", &calls, format!("({calls} not shown)"))

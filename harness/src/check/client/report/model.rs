@@ -1,0 +1,54 @@
+//! What the reports of `check-client` say about the stand-in model.
+
+use crate::check::client::judge::diagnose::{Diagnosis, Mistake};
+use crate::check::client::judge::model::ModelTrouble;
+use crate::check::stand_in::quote;
+
+const SPOKEN: &str = "OpenAI's Chat Completions and Responses, Anthropic's Messages and Gemini";
+
+pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
+    match trouble {
+        ModelTrouble::NeverCalled { unspoken: Some(call) } => format!(
+            "the command called a model with {call}, and the stand-in model speaks only {SPOKEN}. Have the agent use one of those."
+        ),
+        ModelTrouble::NeverCalled { unspoken: None } if intercepts => "the command never called the stand-in model. Its model must not be on loopback or let through, and its client has to heed HTTPS_PROXY.".to_owned(),
+        ModelTrouble::NeverCalled { unspoken: None } => "the command never called the stand-in model. Have its SDK read OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL. If its URL is fixed, add --intercept.".to_owned(),
+        ModelTrouble::NeverAsked { tool, offered_none: true } => format!(
+            "the model could not ask for {tool}, because the agent offered it no tools. It has to send them in the API's `tools`."
+        ),
+        ModelTrouble::NeverAsked { tool, offered_none: false } => format!(
+            "even without faults, the agent ended before the model could ask for {tool}. Check the arguments of the call before it, and the agent's limit on turns."
+        ),
+        ModelTrouble::ErrorWithoutFault(tool, result) => format!(
+            "even without faults, {tool} gave the model an error: `{}`. Check its arguments in --model-calls. If it needs a particular reply from the service, give one with --reply OP=FILE.",
+            quote(result)
+        ),
+        ModelTrouble::UnclearResult(tool, result) => format!(
+            "a call of {tool} failed, and the stand-in model could not tell whether its result is an error: `{}`. A real model might ask again. If it is an error, start it with \"Error\".",
+            quote(result)
+        ),
+    }
+}
+
+/// What to add to the cause of a duplicate, and the fix if the usual one would mislead.
+pub(super) fn advice(diagnosis: &Diagnosis) -> (String, Option<&'static str>) {
+    let Some(part) = &diagnosis.models_part else { return (String::new(), None) };
+    let mut cause = String::new();
+    if let Some(tool) = &part.asked_again {
+        cause += &format!(" The model had asked for {tool} again after its error, as real models do.");
+    }
+    if part.key_is_call_id {
+        cause += " The key is made from the ID of the model's call, which is new each time that it asks.";
+    }
+    let fix = match diagnosis.mistake {
+        _ if diagnosis.keys_were_ignored => None,
+        Mistake::NoKey if diagnosis.tool_key.is_none() => Some(
+            "Have the tool's code send an Idempotency-Key that it makes from the action (here INTENT_ID) and the step. The ID of the model's call will not do, because it is new each time.",
+        ),
+        Mistake::KeyChanged => Some(
+            "Make the key from the action (here INTENT_ID) and the step, so that it is the same when the model asks again.",
+        ),
+        _ => None,
+    };
+    (cause, fix)
+}

@@ -1,0 +1,154 @@
+//! Tells from the words of a tool's result whether it is an error. Most APIs have no place to say so.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::Value;
+
+use crate::check::protocol::words_of;
+
+/// Only the start of a result says how the call went. The rest may be any data.
+const MAX_CHARS_READ: usize = 400;
+const ERROR_WORDS: [&str; 4] = ["error", "errors", "exception", "traceback"];
+/// HTTP clients, and people, use these for a call that went wrong. So do some successes, as in "0 failed".
+const TROUBLE_WORDS: [&str; 42] = [
+    "aborted",
+    "broken",
+    "cannot",
+    "closed",
+    "conflict",
+    "couldn",
+    "deadline",
+    "denied",
+    "disconnected",
+    "econnreset",
+    "eof",
+    "err",
+    "expecting",
+    "fail",
+    "failed",
+    "failure",
+    "false",
+    "gateway",
+    "hang",
+    "incomplete",
+    "invalid",
+    "later",
+    "null",
+    "none",
+    "not",
+    "problem",
+    "refused",
+    "rejected",
+    "reset",
+    "retry",
+    "sorry",
+    "terminated",
+    "timed",
+    "timeout",
+    "unable",
+    "unavailable",
+    "undefined",
+    "unexpected",
+    "unknown",
+    "unreachable",
+    "unsuccessful",
+    "wrong",
+];
+/// Frameworks wrap what a tool returned in a member of one of these names.
+const WRAPPERS: [&str; 7] = ["result", "output", "response", "content", "text", "value", "body"];
+/// These say how a call went.
+const STATUS_MEMBERS: [&str; 7] = ["status", "statuscode", "code", "state", "outcome", "message", "detail"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Sign {
+    None,
+    /// It is an error, unless the tool says the same when all is well.
+    Trouble,
+    Error,
+}
+
+/// What `text` says about its call. A tool may repeat its `arguments`, and words in those say nothing.
+pub(super) fn sign_in(text: &str, arguments: &Value) -> Sign {
+    let mut echoes = Vec::new();
+    collect_strings(arguments, &mut echoes);
+    sign_in_text(text, &echoes)
+}
+
+fn collect_strings<'a>(value: &'a Value, strings: &mut Vec<&'a str>) {
+    match value {
+        // A shorter one could be a part of any word.
+        Value::String(text) if text.len() > 3 => strings.push(text),
+        Value::Array(items) => items.iter().for_each(|item| collect_strings(item, strings)),
+        Value::Object(members) => members.values().for_each(|member| collect_strings(member, strings)),
+        _ => {}
+    }
+}
+
+fn sign_in_text(text: &str, echoes: &[&str]) -> Sign {
+    if let Ok(json) = serde_json::from_str(text) {
+        return sign_in_json(&json, echoes);
+    }
+    let own_text = echoes.iter().fold(text.to_owned(), |text, echo| text.replace(echo, " it "));
+    let start: String = own_text.chars().take(MAX_CHARS_READ).collect();
+    let words: Vec<String> =
+        start.split(|letter: char| !letter.is_alphanumeric()).flat_map(words_of).collect();
+    let is_error_word = |word: &String| ERROR_WORDS.contains(&&**word);
+    // As in "Error: …", "KeyError: 'id'" and "An error occurred", but not "No error" or "0 errors".
+    let is_denied = words.first().is_some_and(|first| first == "no" || first.parse::<u64>().is_ok());
+    if words.iter().take(2).any(|word| is_error_word(word) && word != "errors") && !is_denied {
+        return Sign::Error;
+    }
+    let is_trouble =
+        |word: &String| is_error_word(word) || TROUBLE_WORDS.contains(&&**word) || is_error_status(word);
+    if text.trim().is_empty() || words.iter().any(is_trouble) { Sign::Trouble } else { Sign::None }
+}
+
+fn sign_in_json(json: &Value, echoes: &[&str]) -> Sign {
+    let signs: Vec<Sign> = match json {
+        Value::Null | Value::Bool(false) => return Sign::Trouble,
+        Value::Number(number) if is_error_status(&number.to_string()) => return Sign::Trouble,
+        Value::String(text) => return sign_in_text(text, echoes),
+        // The blocks of an MCP result. A list of anything else is data.
+        Value::Array(items) => items
+            .iter()
+            .filter(|item| item["type"] == "text")
+            .map(|item| sign_in_json(item, echoes))
+            .collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, value)| sign_in_member(&words_of(name).concat(), value, echoes))
+            .collect(),
+        Value::Bool(true) | Value::Number(_) => Vec::new(),
+    };
+    signs.into_iter().max().unwrap_or(Sign::None)
+}
+
+fn sign_in_member(name: &str, value: &Value, echoes: &[&str]) -> Sign {
+    let is_set = !["null", "false", "0", "\"\"", "[]", "{}"].contains(&&*value.to_string());
+    match name {
+        "error" | "iserror" | "exception" if is_set => Sign::Error,
+        "errors" | "err" | "errormessage" | "errorcode" | "failed" | "failure" if is_set => Sign::Trouble,
+        "ok" | "success" | "succeeded" if *value == false => Sign::Trouble,
+        _ if WRAPPERS.contains(&name) => sign_in_json(value, echoes),
+        // It may be the status of something that the tool has only looked up.
+        _ if STATUS_MEMBERS.contains(&name) && is_set => sign_in_json(value, echoes).min(Sign::Trouble),
+        _ => Sign::None,
+    }
+}
+
+fn is_error_status(word: &str) -> bool {
+    word.len() == 3 && matches!(word.parse(), Ok(400..=599))
+}
+
+/// Equal for two results that differ only in their IDs, times and counts.
+pub(super) fn gist(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for word in text.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter)) {
+        if is_error_status(word)
+            || !(word.is_empty() || word.contains(|letter: char| letter.is_ascii_digit()))
+        {
+            word.hash(&mut hasher);
+        }
+    }
+    hasher.finish()
+}
