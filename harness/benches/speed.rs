@@ -24,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("writes", writes),
     ("lint", lint),
     ("client", client),
+    ("intercept", intercept),
     ("steps", steps),
 ];
 
@@ -183,38 +184,63 @@ fn lint() -> Result<()> {
     Ok(())
 }
 
-/// The default check of a client with one write. It mostly waits, so the time on the clock is measured.
-fn client() -> Result<()> {
-    const ROUNDS: usize = 5;
+/// Runs the commands in turn, `rounds` times over, and returns the median time of each on the clock.
+fn median_seconds(commands: impl IntoIterator<Item = Command>, rounds: usize) -> Result<Vec<f64>> {
+    let mut series: Vec<(Command, Vec<f64>)> =
+        commands.into_iter().map(|command| (command, Vec::new())).collect();
+    for _ in 0..rounds {
+        for (command, seconds) in &mut series {
+            let started = Instant::now();
+            run(command.stderr(Stdio::null()))?;
+            seconds.push(started.elapsed().as_secs_f64());
+        }
+    }
+    let mut medians = Vec::new();
+    for (_, mut seconds) in series {
+        seconds.sort_by(f64::total_cmp);
+        medians.push(seconds[rounds / 2]);
+    }
+    Ok(medians)
+}
+
+/// Adds the client of `client.py` to a `check-client`, with these arguments.
+fn with_client(mut check: Command, settings: &str) -> Result<Command> {
     // The `python3` on PATH may be a version manager's script, which is slow to start.
     let python = run(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]))?.stdout;
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/benches/client.py");
-    for (retries, settings) in [
-        ("4 attempts, 700 ms apart", "4 0.7 1"),
-        ("5 attempts, backoff from 100 ms", "5 0.1 2"),
-        ("6 attempts, backoff from 250 ms", "6 0.25 2"),
-    ] {
-        let mut series = Vec::new();
-        for mut command in [retrylab("check-client")].into_iter().chain(before("check-client")) {
-            command.args(["--", python.trim(), script]).args(settings.split(' ')).stderr(Stdio::null());
-            series.push((command, Vec::new()));
-        }
-        for _ in 0..ROUNDS {
-            for (command, seconds) in &mut series {
-                let started = Instant::now();
-                run(command)?;
-                seconds.push(started.elapsed().as_secs_f64());
-            }
-        }
-        let mut medians = Vec::new();
-        for (_, mut seconds) in series {
-            seconds.sort_by(f64::total_cmp);
-            medians.push(seconds[ROUNDS / 2]);
-        }
+    check.args(["--", python.trim(), script]).args(settings.split(' '));
+    Ok(check)
+}
+
+const RETRIES: [(&str, &str); 3] = [
+    ("4 attempts, 700 ms apart", "4 0.7 1"),
+    ("5 attempts, backoff from 100 ms", "5 0.1 2"),
+    ("6 attempts, backoff from 250 ms", "6 0.25 2"),
+];
+
+/// The default check of a client with one write. It mostly waits, so the time on the clock is measured.
+fn client() -> Result<()> {
+    for (retries, settings) in RETRIES {
+        let checks = [retrylab("check-client")].into_iter().chain(before("check-client"));
+        let checks = checks.map(|check| with_client(check, settings)).collect::<Result<Vec<_>>>()?;
+        let medians = median_seconds(checks, 5)?;
         println!("  {retries}: {:.2} s", medians[0]);
         if let [ours, before] = medians[..] {
             println!("  against the build before ({before:.2} s): {:.2} of its time", ours / before);
         }
+    }
+    Ok(())
+}
+
+/// The same check with a fixed HTTPS URL, against that with `BASE_URL`. So the client's own TLS counts too.
+fn intercept() -> Result<()> {
+    for (retries, settings) in &RETRIES[..2] {
+        let intercepted =
+            with_client(retrylab("check-client --intercept"), &format!("{settings} https://shop.invalid"))?;
+        let medians =
+            median_seconds([intercepted, with_client(retrylab("check-client"), settings)?], ROUNDS)?;
+        let (with, without) = (medians[0], medians[1]);
+        println!("  {retries}: {with:.2} s against {without:.2} s, {:.2} of the time", with / without);
     }
     Ok(())
 }

@@ -8,6 +8,7 @@
 //! | `subtle-servers/` | How each server is written |
 //! | `downstream-servers/` | What each server did under a separate driver |
 //! | `database-servers/`, `workers/` | What each did under a separate driver. They need Postgres, Redis and packages, so `.ci/run stores` runs them |
+//! | `fixed-urls/`, `model-agents/` | How each client and agent is written. They need real SDKs, so `.ci/run unchanged` runs them |
 //!
 //! A table is never filled in from retrylab's output. When the two disagree, find out which is wrong.
 //!

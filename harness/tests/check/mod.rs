@@ -34,5 +34,7 @@ mod steps;
 mod terms;
 mod tls;
 #[cfg(unix)]
+mod unchanged;
+#[cfg(unix)]
 mod unreadable;
 mod wire;

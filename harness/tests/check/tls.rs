@@ -13,7 +13,7 @@ use crate::support::{Folder, command, finish};
 
 /// Puts TLS in front of `backend`, with a certificate like that of `openssl req -x509`. Returns its URL and the certificate.
 #[allow(deprecated, reason = "ring is the provider that retrylab is built with")]
-fn front(backend: &str, name: &str, last_year: i32) -> (String, String) {
+pub(super) fn front(backend: &str, name: &str, last_year: i32) -> (String, String) {
     let (key, mut params) =
         (KeyPair::generate().unwrap(), CertificateParams::new([name.to_owned()]).unwrap());
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

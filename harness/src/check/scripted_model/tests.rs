@@ -1,1 +1,161 @@
+use std::sync::Arc;
 
+use serde_json::json;
+
+use super::reading::{Sign, gist, sign_in};
+use super::{ModelMove, ModelScript, ModelTurn, ScriptedModel, TakenAs};
+use crate::check::protocol::conversation::{Conversation, ToolResult};
+use crate::core::input::Source;
+
+fn script(text: &str, retries: usize) -> crate::core::error::Result<ModelScript> {
+    ModelScript::parse(&[Source::decode("calls.txt", text.as_bytes())?], retries)
+}
+
+/// It asks for `a` and then for `b`.
+fn model(retries: usize, clean_turns: Option<Vec<&ModelTurn>>) -> ScriptedModel {
+    ScriptedModel::new(&Arc::new(script("a={}\nb={}", retries).unwrap()), "intent-1", clean_turns)
+}
+
+/// Each result has the ID of its call, its tool and its text.
+fn conversation(results: &[(&str, &str, &str)]) -> Conversation {
+    let result = |(id, tool, text): &(&str, &str, &str)| ToolResult {
+        call_id: id.to_string(),
+        tool: tool.to_string(),
+        text: text.to_string(),
+        is_marked_as_error: false,
+    };
+    let offered = vec!["a".to_owned(), "b".to_owned()];
+    Conversation { offered, results: results.iter().map(result).collect(), continues: None }
+}
+
+fn told(turn: &ModelTurn) -> String {
+    match &turn.next {
+        ModelMove::Ask { call, .. } => call.tool.clone(),
+        other => format!("{other:?}"),
+    }
+}
+
+#[test]
+fn the_next_turn_follows_from_the_results_so_far() {
+    let (a, failed, b) = (("1", "a", "ok"), ("2", "a", "Error"), ("3", "b", "ok"));
+    for (retries, results, expected) in [
+        (1, &[][..], "a"),
+        (1, &[a], "b"),
+        (1, &[a, b], "Done"),
+        (1, &[failed], "a"),
+        (1, &[failed, a, ("4", "b", "Error")], "b"),
+        (1, &[failed, failed], r#"GiveUp { tool: "a" }"#),
+        (0, &[failed], r#"GiveUp { tool: "a" }"#),
+        (2, &[failed, failed], "a"),
+        (1, &[("5", "example", "Error"), a], "b"),
+    ] {
+        assert_eq!(told(&model(retries, None).turn(&conversation(results))), expected, "{results:?}");
+    }
+}
+
+#[test]
+fn the_latest_result_alone_is_enough_and_no_id_comes_twice() {
+    let model = model(1, None);
+    let mut turn = model.turn(&conversation(&[]));
+    assert_ne!(turn.id, model.turn(&conversation(&[])).id);
+    for (text, expected) in [("Error", "a"), ("ok", "b"), ("ok", "Done")] {
+        turn = model.turn(&conversation(&[(&format!("call_{}", turn.id), "", text)]));
+        assert_eq!(told(&turn), expected);
+    }
+    let after_the_end = Conversation { continues: Some(format!("resp_{}", turn.id)), ..conversation(&[]) };
+    assert_eq!(told(&model.turn(&after_the_end)), "Done");
+}
+
+#[test]
+fn a_tool_that_is_not_offered_is_never_asked_for() {
+    let offering = |tools: &[&str], results| {
+        let offered = tools.iter().map(ToString::to_string).collect();
+        told(&model(1, None).turn(&Conversation { offered, ..conversation(results) }))
+    };
+    assert_eq!(offering(&["c"], &[]), r#"NotOffered { tool: "a", offered: ["c"] }"#);
+    assert_eq!(offering(&[], &[]), "SmallTalk");
+    assert_eq!(offering(&[], &[("1", "a", "Error")]), r#"GiveUp { tool: "a" }"#);
+}
+
+#[test]
+fn what_a_tool_says_without_faults_is_no_error_however_it_reads() {
+    let clean = model(1, None).turn(&conversation(&[("1", "a", "Sent T-0001, 0 failed")]));
+    assert_eq!(told(&clean), "b");
+    for (text, expected) in [
+        ("Sent T-0002, 0 failed", TakenAs::Success),
+        ("Sending failed", TakenAs::Error),
+        ("Zustellung misslungen", TakenAs::UnusualSuccess),
+    ] {
+        let turn = model(1, Some(vec![&clean])).turn(&conversation(&[("1", "a", text)]));
+        assert_eq!(turn.heard.unwrap().taken_as, expected, "{text}");
+    }
+    assert_ne!(gist("status 201"), gist("status 503"));
+}
+
+#[test]
+fn a_result_is_read_for_signs_of_an_error() {
+    let errors = [
+        "Error: timed out",
+        "KeyError: 'id'",
+        "HTTPError(503)",
+        "HTTP Error 500: Internal Server Error",
+        "An error occurred while running the tool.",
+        "Traceback (most recent call last):",
+        r#"{"error": {"message": "x"}}"#,
+        r#"{"result": "Error: x"}"#,
+        r#"{"content": [], "isError": true}"#,
+        r#"[{"type": "text", "text": "Error: x"}]"#,
+    ];
+    let troubles = [
+        "",
+        "null",
+        "503",
+        "timed out",
+        "fetch failed",
+        "socket hang up",
+        "IncompleteRead(3 bytes read)",
+        "Could not create the ticket",
+        "Server disconnected without sending a response.",
+        "No error",
+        r#"{"ok": false}"#,
+        r#"{"status_code": 502}"#,
+        r#"{"status": "error"}"#,
+    ];
+    let others = [
+        "Created T-0001",
+        "Error in login: created",
+        r#"{"id": "T-0001", "subject": "Error in login", "error": null, "errors": [], "status": 201}"#,
+        r#"[{"status": "failed"}]"#,
+    ];
+    for (texts, sign) in [(&errors[..], Sign::Error), (&troubles, Sign::Trouble), (&others, Sign::None)] {
+        for text in texts {
+            assert_eq!(sign_in(text, &json!({"subject": "Error in login"})), sign, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_file_of_calls_is_read_however_it_was_saved() {
+    let plain = script("a={\"x\": \"=#é\"}\nb.c={}", 1).unwrap().calls;
+    assert_eq!((&*plain[1].tool, &plain[0].arguments), ("b.c", &json!({"x": "=#é"})));
+    let saved = "\u{feff}# First\r\n\r\n  a = {\r\n  \"x\": \"=#é\"\r\n}  # and then\r\nb.c={}\r\n# end";
+    assert_eq!(script(saved, 1).unwrap().calls, plain);
+}
+
+#[test]
+fn a_bad_call_is_refused_with_its_cause() {
+    for (text, cause) in [
+        (" \n# none", "names no tool"),
+        ("a", "the name of a tool and ="),
+        ("={}", "the name of a tool and ="),
+        (r#"[{"name": "a"}]"#, "the name of a tool and ="),
+        ("a={} é}", "the name of a tool and ="),
+        ("a={x: 1}", "the arguments of a are not valid JSON"),
+        ("a=[1]", "not a JSON object"),
+        ("a=", "not a JSON object"),
+        (&"a={}\n".repeat(1_001), "over 1000 calls"),
+    ] {
+        let error = script(text, 1).unwrap_err().to_string();
+        assert!(error.contains(cause), "{text}: {error}");
+    }
+}

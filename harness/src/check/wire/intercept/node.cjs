@@ -22,6 +22,7 @@ function staysDirect(host, port) {
 }
 
 const { connect } = net.Socket.prototype;
+/** @param {any[]} given */
 net.Socket.prototype.connect = function (...given) {
   // `net.connect` hands its arguments on as one array.
   const list = Array.isArray(given[0]) ? given[0] : given;
@@ -33,7 +34,7 @@ net.Socket.prototype.connect = function (...given) {
     const proxy = new URL(proxyUrl);
     list[0] = { ...options, host: proxy.hostname, port: Number(proxy.port), family: 4, localAddress: undefined };
   }
-  return connect.apply(this, given);
+  return Reflect.apply(connect, this, given);
 };
 
 function expectHttpConnection() {
@@ -45,8 +46,10 @@ function expectHttpConnection() {
 channels.channel("undici:client:beforeConnect").subscribe(expectHttpConnection);
 
 // This is `http` and `https`, with every agent.
-const { createSocket } = http.Agent.prototype;
-http.Agent.prototype.createSocket = function (...given) {
+const anyAgent = /** @type {any} */ (http.Agent.prototype);
+const { createSocket } = anyAgent;
+/** @param {unknown[]} given */
+anyAgent.createSocket = function (...given) {
   expectHttpConnection();
   return createSocket.apply(this, given);
 };

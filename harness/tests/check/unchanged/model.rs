@@ -1,0 +1,112 @@
+//! `--model-calls`, and what the stand-in model says without it.
+
+use super::{prepare, run};
+use crate::support::{Folder, Ran, finish, retrylab, stub};
+
+const TICKET: &str = r#"check-client --model-calls 'create_ticket={"subject": "Error in login"}'"#;
+
+fn agent(flags: &str, habits: &str) -> Option<Ran> {
+    run(&format!("{TICKET} {flags}"), &format!("agent {habits}"))
+}
+
+#[test]
+fn a_tool_without_a_lasting_key_writes_twice_when_the_model_asks_again() {
+    let Some(ran) = agent("--scenario response-lost", "no-key") else { return };
+    let ran = ran.exits(1).says(r#"The model asked for create_ticket {"subject":"Error in login"}"#).says(
+        "The model asked for create_ticket again, under a new call ID, after its error `RemoteDisconnected:",
+    );
+    assert!(!ran.stdout.contains("hunter2"));
+    for scenario in ["response-lost", "crash-resume"] {
+        let ran = agent(&format!("--scenario {scenario}"), "call-id").unwrap();
+        ran.exits(1).says("The key is made from the ID of the model's call");
+    }
+    let once = agent("--scenario response-lost --model-retries 0", "no-key").unwrap();
+    once.exits(0).says("Your real model never asks for a tool again");
+}
+
+#[test]
+fn tools_with_keys_from_the_intent_pass_and_giving_up_claims_no_success() {
+    let folder = Folder::new().with("calls.txt", "create_ticket={\"a\": 1}\r\nsend_email={}\r\n");
+    let check = "check-client --model-calls @calls.txt --model-retries 2 --json --scenario normal,response-lost@2,keeps-failing@2,keeps-failing@4,run-again";
+    let Some(check) = prepare(&folder, check, "agent") else { return };
+    assert_eq!(
+        finish(check, "").exits(0).rows(),
+        [
+            "2/5 reported ok",
+            "2/7 reported ok",
+            "0/7 unknown unresolved",
+            "2/10 reported ok",
+            "1/9 unknown unresolved"
+        ]
+    );
+}
+
+#[test]
+fn an_agent_that_hides_a_failure_claims_a_false_success() {
+    let Some(ran) = agent("--scenario request-lost", "swallows") else { return };
+    ran.exits(1).says("false-success");
+    agent("--scenario keeps-failing@2 --success-text Done", "").unwrap().exits(0);
+    agent("--scenario keeps-failing@2 --success-text Done", "always-says-done")
+        .unwrap()
+        .exits(1)
+        .says("false-success");
+}
+
+#[test]
+fn a_model_that_could_not_play_its_part_is_inconclusive() {
+    for (habits, words) in [
+        ("no-key unclear", "could not tell whether its result is an error: `Leider ging das schief`"),
+        ("no-key misreads-reply", "even without faults, create_ticket gave the model an error: `KeyError"),
+        ("no-tools", "the agent offered it no tools"),
+    ] {
+        let Some(ran) = agent("--scenario response-lost", habits) else { return };
+        ran.exits(3).says(words);
+    }
+    let other_api =
+        run(&format!("{TICKET} --intercept"), "posts POST,https://m.invalid/model/m/converse,none");
+    other_api.unwrap().exits(3).says("called a model with POST m.invalid/model/m/converse");
+    let no_model = run(&format!("{TICKET} --intercept"), "posts POST,https://a.invalid/orders,intent");
+    no_model.unwrap().exits(3).says("never called the stand-in model");
+}
+
+#[test]
+fn a_tool_that_is_not_offered_is_refused_with_those_that_are() {
+    let Some(ran) = run("check-client --model-calls open_ticket={}", "agent") else { return };
+    ran.exits(2)
+        .says("`open_ticket`, which the agent did not offer")
+        .says("it offered: create_ticket, send_email");
+    retrylab("check-client --model-calls a={ -- true").exits(2).says("the arguments of a are not valid JSON");
+    retrylab("check-client --model-calls @missing.txt -- true").exits(2).says("missing.txt");
+    retrylab("check-client --model-retries 2 -- true").exits(2).says("--model-calls");
+}
+
+#[test]
+fn without_a_script_the_model_asks_for_nothing_and_the_report_suggests_one() {
+    let folder = Folder::new();
+    let Some(mut check) = prepare(&folder, "check-client --intercept", "agent fixed-url") else { return };
+    check.env("OPENAI_API_KEY", "sk-for-a-test");
+    finish(check, "").exits(3).says("asks for no tool unless you name one, as in --model-calls");
+}
+
+#[test]
+fn it_works_with_the_proxy_with_mcp_and_with_your_own_service() {
+    let Some(ran) = agent("--scenario response-lost --intercept", "fixed-url no-key") else { return };
+    ran.exits(1).says("POST model.invalid/v1/chat/completions");
+
+    let over_mcp = "--mcp --scenario response-lost@2,handler-fails";
+    agent(over_mcp, "mcp").unwrap().exits(1).says("The model had asked for create_ticket again");
+    let keyed = r#"--model-calls 'create_ticket={"subject": "hi", "idempotency_key": "{intent_id}"}'"#;
+    run(&format!("check-client {keyed} {over_mcp} --strict"), "agent mcp").unwrap().exits(0);
+
+    let written = std::sync::Mutex::new(Vec::new());
+    let url = stub::start(move |request| {
+        let mut written = written.lock().unwrap();
+        if request.line == "POST /create_ticket" {
+            written.push("{}");
+            return (201, r#"{"id": 1}"#.to_owned());
+        }
+        (200, format!("[{}]", written.join(",")))
+    });
+    let upstream = format!("--scenario response-lost@2 --upstream {url} --list-url {url}/list");
+    agent(&upstream, "no-key").unwrap().exits(1).says("duplicate");
+}
