@@ -39,6 +39,7 @@ def bill(amount: int) -> str:
 
 
 # The check compares runs, so the model has to say the same in each. This one reads from a script.
+# With --model-calls, an agent can keep its real model class instead.
 script = [AIMessage("", tool_calls=[{"name": "bill", "args": {"amount": 100}, "id": "1"}]), AIMessage("Done.")]
 model = GenericFakeChatModel(messages=iter(script))
 
