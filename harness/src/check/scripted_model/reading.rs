@@ -60,7 +60,7 @@ const WRAPPERS: [&str; 7] = ["result", "output", "response", "content", "text", 
 const STATUS_MEMBERS: [&str; 7] = ["status", "statuscode", "code", "state", "outcome", "message", "detail"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sign {
+pub(super) enum ErrorSign {
     None,
     /// It is an error, unless the tool says the same when all is well.
     Trouble,
@@ -68,7 +68,7 @@ pub(super) enum Sign {
 }
 
 /// What `text` says about its call. A tool may repeat its `arguments`, and words in those say nothing.
-pub(super) fn sign_in(text: &str, arguments: &Value) -> Sign {
+pub(super) fn sign_in(text: &str, arguments: &Value) -> ErrorSign {
     let mut echoes = Vec::new();
     collect_strings(arguments, &mut echoes);
     sign_in_text(text, &echoes)
@@ -84,7 +84,7 @@ fn collect_strings<'a>(value: &'a Value, strings: &mut Vec<&'a str>) {
     }
 }
 
-fn sign_in_text(text: &str, echoes: &[&str]) -> Sign {
+fn sign_in_text(text: &str, echoes: &[&str]) -> ErrorSign {
     if let Ok(json) = serde_json::from_str(text) {
         return sign_in_json(&json, echoes);
     }
@@ -96,17 +96,17 @@ fn sign_in_text(text: &str, echoes: &[&str]) -> Sign {
     // As in "Error: …", "KeyError: 'id'" and "An error occurred", but not "No error" or "0 errors".
     let is_denied = words.first().is_some_and(|first| first == "no" || first.parse::<u64>().is_ok());
     if words.iter().take(2).any(|word| is_error_word(word) && word != "errors") && !is_denied {
-        return Sign::Error;
+        return ErrorSign::Error;
     }
     let is_trouble =
         |word: &String| is_error_word(word) || TROUBLE_WORDS.contains(&&**word) || is_error_status(word);
-    if text.trim().is_empty() || words.iter().any(is_trouble) { Sign::Trouble } else { Sign::None }
+    if text.trim().is_empty() || words.iter().any(is_trouble) { ErrorSign::Trouble } else { ErrorSign::None }
 }
 
-fn sign_in_json(json: &Value, echoes: &[&str]) -> Sign {
-    let signs: Vec<Sign> = match json {
-        Value::Null | Value::Bool(false) => return Sign::Trouble,
-        Value::Number(number) if is_error_status(&number.to_string()) => return Sign::Trouble,
+fn sign_in_json(json: &Value, echoes: &[&str]) -> ErrorSign {
+    let signs: Vec<ErrorSign> = match json {
+        Value::Null | Value::Bool(false) => return ErrorSign::Trouble,
+        Value::Number(number) if is_error_status(&number.to_string()) => return ErrorSign::Trouble,
         Value::String(text) => return sign_in_text(text, echoes),
         // The blocks of an MCP result. A list of anything else is data.
         Value::Array(items) => items
@@ -120,19 +120,21 @@ fn sign_in_json(json: &Value, echoes: &[&str]) -> Sign {
             .collect(),
         Value::Bool(true) | Value::Number(_) => Vec::new(),
     };
-    signs.into_iter().max().unwrap_or(Sign::None)
+    signs.into_iter().max().unwrap_or(ErrorSign::None)
 }
 
-fn sign_in_member(name: &str, value: &Value, echoes: &[&str]) -> Sign {
+fn sign_in_member(name: &str, value: &Value, echoes: &[&str]) -> ErrorSign {
     let is_set = !["null", "false", "0", "\"\"", "[]", "{}"].contains(&&*value.to_string());
     match name {
-        "error" | "iserror" | "exception" if is_set => Sign::Error,
-        "errors" | "err" | "errormessage" | "errorcode" | "failed" | "failure" if is_set => Sign::Trouble,
-        "ok" | "success" | "succeeded" if *value == false => Sign::Trouble,
+        "error" | "iserror" | "exception" if is_set => ErrorSign::Error,
+        "errors" | "err" | "errormessage" | "errorcode" | "failed" | "failure" if is_set => {
+            ErrorSign::Trouble
+        }
+        "ok" | "success" | "succeeded" if *value == false => ErrorSign::Trouble,
         _ if WRAPPERS.contains(&name) => sign_in_json(value, echoes),
         // It may be the status of something that the tool has only looked up.
-        _ if STATUS_MEMBERS.contains(&name) && is_set => sign_in_json(value, echoes).min(Sign::Trouble),
-        _ => Sign::None,
+        _ if STATUS_MEMBERS.contains(&name) && is_set => sign_in_json(value, echoes).min(ErrorSign::Trouble),
+        _ => ErrorSign::None,
     }
 }
 

@@ -1,8 +1,10 @@
+//! Tests of the script, of how a result is read, and of the turns that follow from both.
+
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::reading::{Sign, gist, sign_in};
+use super::reading::{ErrorSign, gist, sign_in};
 use super::{ModelMove, ModelScript, ModelTurn, ScriptedModel, TakenAs};
 use crate::check::protocol::conversation::{Conversation, ToolResult};
 use crate::core::input::Source;
@@ -127,7 +129,9 @@ fn a_result_is_read_for_signs_of_an_error() {
         r#"{"id": "T-0001", "subject": "Error in login", "error": null, "errors": [], "status": 201}"#,
         r#"[{"status": "failed"}]"#,
     ];
-    for (texts, sign) in [(&errors[..], Sign::Error), (&troubles, Sign::Trouble), (&others, Sign::None)] {
+    for (texts, sign) in
+        [(&errors[..], ErrorSign::Error), (&troubles, ErrorSign::Trouble), (&others, ErrorSign::None)]
+    {
         for text in texts {
             assert_eq!(sign_in(text, &json!({"subject": "Error in login"})), sign, "{text}");
         }

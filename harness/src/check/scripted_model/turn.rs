@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::bookmark::Bookmark;
-use super::reading::{Sign, gist, sign_in};
+use super::reading::{ErrorSign, gist, sign_in};
 use super::script::{ModelScript, ScriptedCall};
 use crate::check::protocol::conversation::{Conversation, SpokenModelCall, ToolResult, Utterance};
 use crate::check::protocol::models::SMALL_TALK;
@@ -110,10 +110,10 @@ impl ScriptedModel {
         let is_usual = self.usual.as_ref().is_none_or(|usual| usual.contains(&(index, gist)));
         let taken_as = match sign_in(&result.text, &call.arguments) {
             _ if result.is_marked_as_error => TakenAs::Error,
-            Sign::Error => TakenAs::Error,
+            ErrorSign::Error => TakenAs::Error,
             _ if is_usual => TakenAs::Success,
-            Sign::Trouble => TakenAs::Error,
-            Sign::None => TakenAs::UnusualSuccess,
+            ErrorSign::Trouble => TakenAs::Error,
+            ErrorSign::None => TakenAs::UnusualSuccess,
         };
         let text = result.text.chars().take(MAX_CHARS_KEPT).collect();
         HeardResult { tool: call.tool.clone(), text, taken_as, index, gist }

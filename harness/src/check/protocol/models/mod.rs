@@ -10,6 +10,8 @@ mod chat;
 mod gemini;
 mod messages;
 mod responses;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

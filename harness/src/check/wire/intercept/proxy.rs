@@ -48,11 +48,11 @@ pub enum ProxyTrouble {
 /// Dropping it closes the port and all its connections.
 pub struct Proxy {
     url: String,
-    shared: Arc<Shared>,
+    state: Arc<ProxyState>,
     _task: JoinSet<()>,
 }
 
-struct Shared {
+struct ProxyState {
     interception: Arc<Interception>,
     gateway: Endpoint,
     trouble: Mutex<Option<ProxyTrouble>>,
@@ -68,7 +68,7 @@ impl Proxy {
     pub async fn start(interception: &Arc<Interception>, gateway: Endpoint) -> Result<Self> {
         let (listener, url) = listen(LOOPBACK).await?;
         let (trouble, silent_hosts, in_transit) = Default::default();
-        let shared = Arc::new(Shared {
+        let state = Arc::new(ProxyState {
             interception: Arc::clone(interception),
             gateway,
             trouble,
@@ -76,34 +76,34 @@ impl Proxy {
             in_transit,
         });
         let mut task = JoinSet::new();
-        task.spawn(accept(listener, Arc::clone(&shared)));
-        Ok(Self { url, shared, _task: task })
+        task.spawn(accept(listener, Arc::clone(&state)));
+        Ok(Self { url, state, _task: task })
     }
 
     /// Those that send the user's command here.
     pub fn variables(&self) -> Vec<(String, String)> {
-        self.shared.interception.files.variables(&self.url)
+        self.state.interception.files.variables(&self.url)
     }
 
     pub fn hosts(&self) -> Hosts {
-        Hosts { own: self.shared.gateway.clone(), let_through: self.shared.interception.let_through.clone() }
+        Hosts { own: self.state.gateway.clone(), let_through: self.state.interception.let_through.clone() }
     }
 
     /// For when the command is gone: waits until the gateway has all that it sent.
     pub async fn until_drained(&self) {
-        let _ = timeout(LONGEST_DRAIN, self.shared.in_transit.closed()).await;
+        let _ = timeout(LONGEST_DRAIN, self.state.in_transit.closed()).await;
     }
 
     pub fn trouble(&self) -> Option<ProxyTrouble> {
         // Node refuses a certificate by hanging up. So does a command that is killed, or has opened a
         // spare connection, but that one has used the host at some other time.
-        let accepted = lock(&self.shared.interception.accepted_hosts);
-        let refused = lock(&self.shared.silent_hosts).iter().find(|host| !accepted.contains(*host)).cloned();
-        lock(&self.shared.trouble).clone().or(refused.map(ProxyTrouble::CertificateRefused))
+        let accepted = lock(&self.state.interception.accepted_hosts);
+        let refused = lock(&self.state.silent_hosts).iter().find(|host| !accepted.contains(*host)).cloned();
+        lock(&self.state.trouble).clone().or(refused.map(ProxyTrouble::CertificateRefused))
     }
 }
 
-async fn accept(listener: TcpListener, shared: Arc<Shared>) {
+async fn accept(listener: TcpListener, state: Arc<ProxyState>) {
     let mut connections = JoinSet::new();
     loop {
         while connections.try_join_next().is_some() {}
@@ -114,13 +114,13 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) {
             sleep(WAIT_FOR_ROOM).await;
             continue;
         };
-        let (shared, in_transit) = (Arc::clone(&shared), shared.in_transit.subscribe());
+        let (state, in_transit) = (Arc::clone(&state), state.in_transit.subscribe());
         // A client may hang up at any time, and that is no error of the check.
-        connections.spawn(async move { shared.serve(stream, in_transit).await.ok() });
+        connections.spawn(async move { state.serve(stream, in_transit).await.ok() });
     }
 }
 
-impl Shared {
+impl ProxyState {
     async fn serve(&self, stream: TcpStream, in_transit: watch::Receiver<()>) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let mut client = BufReader::new(stream);

@@ -60,12 +60,12 @@ fn fits(columns: &[Column], widest: usize) -> bool {
 
 fn render_part(table: &Table, columns: &[Column]) -> String {
     let widest = (NARROWEST_WRAP..WIDTH).rfind(|widest| fits(columns, *widest)).unwrap_or(NARROWEST_WRAP);
-    // The wrapping is textwrap's, as in a paragraph, so that a name is never broken at its hyphen.
+    // The wrapping is textwrap's, as in a paragraph, so that a name that fits is not broken at its hyphen.
     let heading = |column: &Column| wrap(&table.header[column.index], column.width.min(widest)).join("\n");
     let mut builder = Builder::new();
     builder.push_record(columns.iter().map(heading));
     for cells in &table.rows {
-        builder.push_record(columns.iter().map(|column| wrap(&cells[column.index].text, widest).join("\n")));
+        builder.push_record(columns.iter().map(|column| wrap_cell(&cells[column.index].text, widest)));
     }
 
     let mut grid = builder.build();
@@ -84,6 +84,23 @@ fn render_part(table: &Table, columns: &[Column]) -> String {
         }
     }
     grid.to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+/// A word that is too long for its column is broken after a hyphen or a slash, and not at any letter.
+fn wrap_cell(text: &str, width: usize) -> String {
+    let mut pieces = Vec::new();
+    for mut word in text.split(' ') {
+        while display_width(word) > width {
+            let breaks = word.match_indices(['-', '/']).map(|(at, _)| at + 1);
+            let Some(end) = breaks.take_while(|end| display_width(&word[..*end]) <= width).last() else {
+                break;
+            };
+            pieces.push(&word[..end]);
+            word = &word[end..];
+        }
+        pieces.push(word);
+    }
+    wrap(&pieces.join(" "), width).join("\n")
 }
 
 /// An empty cell gets no colour, whose codes would keep the spaces before it from being trimmed.
@@ -112,6 +129,12 @@ mod tests {
             vec![vec![Cell::text("再試行"), Cell::number(2)], vec![Cell::text("blind"), Cell::number(10)]];
         let lines = plain_lines(&table(&["name", "extra writes"], rows));
         assert_eq!(lines, ["          extra", " name    writes", " 再試行       2", " blind       10"]);
+    }
+
+    #[test]
+    fn a_name_is_broken_at_its_hyphen_only_if_it_does_not_fit() {
+        assert_eq!(wrap_cell("keeps-losing-replies (+1)", 18), "keeps-losing-\nreplies (+1)");
+        assert_eq!(wrap_cell("in response-lost", 14), "in\nresponse-lost");
     }
 
     #[test]
