@@ -58,7 +58,7 @@ def clients() -> Iterator[Case]:
 
 
 def agents() -> Iterator[Case]:
-    in_python = ["openai_chat", "openai_responses", "anthropic", "gemini", "openai_agents", "langgraph"]
+    in_python = ["openai_chat", "openai_responses", "anthropic", "anthropic_runner", "gemini", "openai_agents", "langgraph"]
     in_node = ["openai-chat", "openai-responses", "anthropic", "gemini"]
     commands: list[Words] = [(*AGENT, sdk) for sdk in in_python]
     commands += [(NODES[0], BUILT / "agent.mjs", sdk) for sdk in in_node]

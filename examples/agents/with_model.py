@@ -10,7 +10,11 @@ from http.client import HTTPException
 from urllib.request import Request, urlopen
 
 from openai import OpenAI
-from openai.types.responses import FunctionToolParam, ResponseFunctionToolCall, ResponseInputParam
+from openai.types.responses import (
+    FunctionToolParam,
+    ResponseFunctionToolCall,
+    ResponseInputParam,
+)
 
 TOOL: FunctionToolParam = {
     "type": "function",

@@ -56,11 +56,11 @@ fn proxy_text(trouble: &ProxyTrouble) -> String {
                 ""
             };
             format!(
-                "refused the certificate for {host}, so its calls there were not seen. Its client may bring its own roots: set those to the file that SSL_CERT_FILE names.{for_stripe} If that host gets no write, add --let-through {host}"
+                "refused the certificate for {host}, so its calls there were not seen. Its client may bring its own roots: set those to the file that SSL_CERT_FILE names.{for_stripe} If you know that it writes nothing there, --let-through {host} sends those calls to the real host"
             )
         }
         ProxyTrouble::OnlyHttp2(host) => format!(
-            "speaks only HTTP/2 to {host}, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use its REST transport. If that host gets no write, add --let-through {host}"
+            "speaks only HTTP/2 to {host}, as gRPC does, and retrylab speaks only HTTP/1.1. Have the client use its REST transport. If you know that it writes nothing there, --let-through {host} sends those calls to the real host"
         ),
         ProxyTrouble::Handshake(host, cause) => format!(
             "could not agree on TLS with the stand-in for {host}: {cause}. Its client needs TLS 1.2 or 1.3, and ECDSA"

@@ -16,6 +16,8 @@ pub trait SpokenModelCall {
 pub struct Conversation {
     /// The tools that it may ask for now.
     pub offered: Vec<String>,
+    /// It names no tools, because the provider has kept those of an earlier request.
+    pub keeps_its_tools: bool,
     /// The oldest first.
     pub results: Vec<ToolResult>,
     /// The ID of an earlier reply that stands for all that came before these results.

@@ -11,6 +11,7 @@
 //! ```
 
 mod bookmark;
+mod gist;
 mod reading;
 mod script;
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Tells from the words of a tool's result whether it is an error. Most APIs have no place to say so.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
+use http::StatusCode;
 use serde_json::Value;
 
 use crate::check::protocol::words_of;
@@ -10,50 +9,18 @@ use crate::check::protocol::words_of;
 const MAX_CHARS_READ: usize = 400;
 const ERROR_WORDS: [&str; 4] = ["error", "errors", "exception", "traceback"];
 /// HTTP clients, and people, use these for a call that went wrong. So do some successes, as in "0 failed".
-const TROUBLE_WORDS: [&str; 42] = [
-    "aborted",
-    "broken",
-    "cannot",
-    "closed",
-    "conflict",
-    "couldn",
-    "deadline",
-    "denied",
-    "disconnected",
-    "econnreset",
-    "eof",
-    "err",
-    "expecting",
-    "fail",
-    "failed",
-    "failure",
-    "false",
-    "gateway",
-    "hang",
-    "incomplete",
-    "invalid",
-    "later",
-    "null",
-    "none",
-    "not",
-    "problem",
-    "refused",
-    "rejected",
-    "reset",
-    "retry",
-    "sorry",
-    "terminated",
-    "timed",
-    "timeout",
-    "unable",
-    "unavailable",
-    "undefined",
-    "unexpected",
-    "unknown",
-    "unreachable",
-    "unsuccessful",
-    "wrong",
+#[rustfmt::skip]
+const TROUBLE_WORDS: &[&str] = &[
+    "aborted", "again", "broken", "canceled", "cancelled", "cannot", "closed", "conflict", "couldn",
+    "deadline", "denied", "disconnected", "down", "econnreset", "eof", "err", "expecting", "fail", "failed",
+    "failure", "gateway", "hang", "incomplete", "interrupted", "invalid", "later", "not", "problem",
+    "refused", "rejected", "reset", "retry", "sorry", "terminated", "timed", "timeout", "unable",
+    "unavailable", "unexpected", "unknown", "unreachable", "unsuccessful", "wrong",
 ];
+/// After one of these, a number from 400 to 599 is an HTTP status, and no time or count.
+const BEFORE_A_STATUS: [&str; 8] =
+    ["status", "code", "http", "got", "received", "returned", "response", "with"];
+const BLANKS: [&str; 6] = ["", "none", "null", "nil", "undefined", "false"];
 /// Frameworks wrap what a tool returned in a member of one of these names.
 const WRAPPERS: [&str; 7] = ["result", "output", "response", "content", "text", "value", "body"];
 /// These say how a call went.
@@ -62,6 +29,8 @@ const STATUS_MEMBERS: [&str; 7] = ["status", "statuscode", "code", "state", "out
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ErrorSign {
     None,
+    /// It is empty, `null` or the like. Many tools return that when all is well, and some when it is not.
+    Blank,
     /// It is an error, unless the tool says the same when all is well.
     Trouble,
     Error,
@@ -85,6 +54,9 @@ fn collect_strings<'a>(value: &'a Value, strings: &mut Vec<&'a str>) {
 }
 
 fn sign_in_text(text: &str, echoes: &[&str]) -> ErrorSign {
+    if BLANKS.contains(&&*text.trim().to_lowercase()) {
+        return ErrorSign::Blank;
+    }
     if let Ok(json) = serde_json::from_str(text) {
         return sign_in_json(&json, echoes);
     }
@@ -98,14 +70,26 @@ fn sign_in_text(text: &str, echoes: &[&str]) -> ErrorSign {
     if words.iter().take(2).any(|word| is_error_word(word) && word != "errors") && !is_denied {
         return ErrorSign::Error;
     }
-    let is_trouble =
-        |word: &String| is_error_word(word) || TROUBLE_WORDS.contains(&&**word) || is_error_status(word);
-    if text.trim().is_empty() || words.iter().any(is_trouble) { ErrorSign::Trouble } else { ErrorSign::None }
+    let is_trouble = |word: &String| is_error_word(word) || TROUBLE_WORDS.contains(&&**word);
+    if words.iter().any(is_trouble) || names_an_error_status(&words) {
+        ErrorSign::Trouble
+    } else {
+        ErrorSign::None
+    }
+}
+
+/// As "503", "status 503" and "Too Many Requests" do.
+fn names_an_error_status(words: &[String]) -> bool {
+    let spaced = format!(" {} ", words.join(" "));
+    let mut phrases = (400..600).filter_map(|code| StatusCode::from_u16(code).ok()?.canonical_reason());
+    words.first().is_some_and(|first| is_error_status(first))
+        || words.windows(2).any(|pair| BEFORE_A_STATUS.contains(&&*pair[0]) && is_error_status(&pair[1]))
+        || phrases.any(|phrase| spaced.contains(&format!(" {} ", phrase.to_lowercase())))
 }
 
 fn sign_in_json(json: &Value, echoes: &[&str]) -> ErrorSign {
     let signs: Vec<ErrorSign> = match json {
-        Value::Null | Value::Bool(false) => return ErrorSign::Trouble,
+        Value::Null | Value::Bool(false) => return ErrorSign::Blank,
         Value::Number(number) if is_error_status(&number.to_string()) => return ErrorSign::Trouble,
         Value::String(text) => return sign_in_text(text, echoes),
         // The blocks of an MCP result. A list of anything else is data.
@@ -140,17 +124,4 @@ fn sign_in_member(name: &str, value: &Value, echoes: &[&str]) -> ErrorSign {
 
 fn is_error_status(word: &str) -> bool {
     word.len() == 3 && matches!(word.parse(), Ok(400..=599))
-}
-
-/// Equal for two results that differ only in their IDs, times and counts.
-pub(super) fn gist(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for word in text.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter)) {
-        if is_error_status(word)
-            || !(word.is_empty() || word.contains(|letter: char| letter.is_ascii_digit()))
-        {
-            word.hash(&mut hasher);
-        }
-    }
-    hasher.finish()
 }

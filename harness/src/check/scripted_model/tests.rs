@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::reading::{ErrorSign, gist, sign_in};
+use super::reading::{ErrorSign, sign_in};
 use super::{ModelMove, ModelScript, ModelTurn, ScriptedModel, TakenAs};
 use crate::check::protocol::conversation::{Conversation, ToolResult};
 use crate::core::input::Source;
@@ -27,7 +27,7 @@ fn conversation(results: &[(&str, &str, &str)]) -> Conversation {
         is_marked_as_error: false,
     };
     let offered = vec!["a".to_owned(), "b".to_owned()];
-    Conversation { offered, results: results.iter().map(result).collect(), continues: None }
+    Conversation { offered, results: results.iter().map(result).collect(), ..Conversation::default() }
 }
 
 fn told(turn: &ModelTurn) -> String {
@@ -46,8 +46,8 @@ fn the_next_turn_follows_from_the_results_so_far() {
         (1, &[a, b], "Done"),
         (1, &[failed], "a"),
         (1, &[failed, a, ("4", "b", "Error")], "b"),
-        (1, &[failed, failed], r#"GiveUp { tool: "a" }"#),
-        (0, &[failed], r#"GiveUp { tool: "a" }"#),
+        (1, &[failed, failed], r#"GiveUp { tool: "a", is_withdrawn: false }"#),
+        (0, &[failed], r#"GiveUp { tool: "a", is_withdrawn: false }"#),
         (2, &[failed, failed], "a"),
         (1, &[("5", "example", "Error"), a], "b"),
     ] {
@@ -76,22 +76,27 @@ fn a_tool_that_is_not_offered_is_never_asked_for() {
     };
     assert_eq!(offering(&["c"], &[]), r#"NotOffered { tool: "a", offered: ["c"] }"#);
     assert_eq!(offering(&[], &[]), "SmallTalk");
-    assert_eq!(offering(&[], &[("1", "a", "Error")]), r#"GiveUp { tool: "a" }"#);
+    assert_eq!(offering(&[], &[("1", "a", "Error")]), r#"GiveUp { tool: "a", is_withdrawn: true }"#);
 }
 
 #[test]
-fn what_a_tool_says_without_faults_is_no_error_however_it_reads() {
-    let clean = model(1, None).turn(&conversation(&[("1", "a", "Sent T-0001, 0 failed")]));
-    assert_eq!(told(&clean), "b");
-    for (text, expected) in [
-        ("Sent T-0002, 0 failed", TakenAs::Success),
-        ("Sending failed", TakenAs::Error),
-        ("Zustellung misslungen", TakenAs::UnusualSuccess),
+fn a_result_is_held_against_what_the_tool_says_without_faults() {
+    for (usual, text, expected) in [
+        ("Sent T-0001, 0 failed", "Sent T-0002, 0 failed", TakenAs::Success),
+        ("Sent T-0001, 0 failed", "Sending failed", TakenAs::LikelyError),
+        ("Sent T-0001", "Zustellung misslungen", TakenAs::LikelySuccess),
+        ("Sent T-0001", "Sent T-0001 on retry 1", TakenAs::LikelySuccess),
+        ("sent", "not sent", TakenAs::LikelyError),
+        ("T-0001", "", TakenAs::LikelyError),
+        ("null", "null", TakenAs::Success),
+        ("created: 1", "created: 0", TakenAs::LikelySuccess),
+        ("status 201", "status 503", TakenAs::LikelyError),
     ] {
+        let clean = model(1, None).turn(&conversation(&[("1", "a", usual)]));
+        assert_eq!(told(&clean), "b");
         let turn = model(1, Some(vec![&clean])).turn(&conversation(&[("1", "a", text)]));
         assert_eq!(turn.heard.unwrap().taken_as, expected, "{text}");
     }
-    assert_ne!(gist("status 201"), gist("status 503"));
 }
 
 #[test]
@@ -109,8 +114,8 @@ fn a_result_is_read_for_signs_of_an_error() {
         r#"[{"type": "text", "text": "Error: x"}]"#,
     ];
     let troubles = [
-        "",
-        "null",
+        "Too Many Requests",
+        "status 503",
         "503",
         "timed out",
         "fetch failed",
@@ -124,7 +129,7 @@ fn a_result_is_read_for_signs_of_an_error() {
         r#"{"status": "error"}"#,
     ];
     let others = [
-        "Created T-0001",
+        "Created T-0001 at 10:06:48.419 in 450 ms",
         "Error in login: created",
         r#"{"id": "T-0001", "subject": "Error in login", "error": null, "errors": [], "status": 201}"#,
         r#"[{"status": "failed"}]"#,

@@ -1,12 +1,13 @@
 //! Works out the model's next turn from the conversation that it is sent.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::bookmark::Bookmark;
-use super::reading::{ErrorSign, gist, sign_in};
+use super::gist::Gist;
+use super::reading::{ErrorSign, sign_in};
 use super::script::{ModelScript, ScriptedCall};
 use crate::check::protocol::conversation::{Conversation, SpokenModelCall, ToolResult, Utterance};
 use crate::check::protocol::models::SMALL_TALK;
@@ -21,8 +22,8 @@ const MAX_CHARS_KEPT: usize = 2_000;
 pub struct ScriptedModel {
     script: Arc<ModelScript>,
     intent_id: String,
-    /// The gist of each result of the clean run, with the index of its call. `None` during the clean runs.
-    usual: Option<HashSet<(usize, u64)>>,
+    /// The result of each call of the script in the clean run. `None` during the clean runs.
+    usual: Option<HashMap<usize, HeardResult>>,
 }
 
 /// What the model makes of one request.
@@ -45,6 +46,8 @@ pub enum ModelMove {
     Done,
     GiveUp {
         tool: String,
+        /// It would have asked again, but the agent no longer offers the tool.
+        is_withdrawn: bool,
     },
     /// The agent offers no tool at all, as when it has a title or a summary written.
     SmallTalk,
@@ -57,19 +60,36 @@ pub enum ModelMove {
 #[derive(Clone, Debug)]
 pub struct HeardResult {
     pub tool: String,
+    pub call_id: String,
     /// Its start.
     pub text: String,
     pub taken_as: TakenAs,
+    /// That of its call in the script.
     index: usize,
-    gist: u64,
+    sign: ErrorSign,
+    gist: Gist,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TakenAs {
+    /// It is what the tool says without faults.
     Success,
-    /// A success, though the tool says something else without faults.
-    UnusualSuccess,
+    /// It is not, but nothing in it speaks of an error.
+    LikelySuccess,
+    /// It has only a word that errors often have.
+    LikelyError,
     Error,
+}
+
+impl HeardResult {
+    pub fn is_error(&self) -> bool {
+        matches!(self.taken_as, TakenAs::LikelyError | TakenAs::Error)
+    }
+
+    /// Whether it has a word that errors often have, whatever it was taken as.
+    pub fn speaks_of_trouble(&self) -> bool {
+        self.sign >= ErrorSign::Trouble
+    }
 }
 
 impl ScriptedModel {
@@ -79,7 +99,7 @@ impl ScriptedModel {
             turns
                 .iter()
                 .filter_map(|turn| turn.heard.as_ref())
-                .map(|heard| (heard.index, heard.gist))
+                .map(|heard| (heard.index, heard.clone()))
                 .collect()
         });
         Self { script: Arc::clone(script), intent_id: intent_id.to_owned(), usual }
@@ -95,42 +115,59 @@ impl ScriptedModel {
             let is_its_call = |call: &&ScriptedCall| bookmark.is_some() || call.tool == result.tool;
             let Some(call) = self.script.calls.get(asked_at.call).filter(is_its_call) else { continue };
             let latest = heard.insert(self.hear(result, asked_at.call, call));
-            place = match latest.taken_as {
-                TakenAs::Error => Bookmark { failures: asked_at.failures + 1, ..asked_at },
-                TakenAs::Success | TakenAs::UnusualSuccess => {
-                    Bookmark { call: asked_at.call + 1, failures: 0 }
-                }
+            place = if latest.is_error() {
+                Bookmark { failures: asked_at.failures + 1, ..asked_at }
+            } else {
+                Bookmark { call: asked_at.call + 1, failures: 0 }
             };
         }
-        ModelTurn { id: place.new_id(), next: self.next_move(place, &conversation.offered), heard }
+        ModelTurn { id: place.new_id(), next: self.next_move(place, conversation), heard }
     }
 
     fn hear(&self, result: &ToolResult, index: usize, call: &ScriptedCall) -> HeardResult {
-        let gist = gist(&result.text);
-        let is_usual = self.usual.as_ref().is_none_or(|usual| usual.contains(&(index, gist)));
-        let taken_as = match sign_in(&result.text, &call.arguments) {
-            _ if result.is_marked_as_error => TakenAs::Error,
-            ErrorSign::Error => TakenAs::Error,
-            _ if is_usual => TakenAs::Success,
-            ErrorSign::Trouble => TakenAs::Error,
-            ErrorSign::None => TakenAs::UnusualSuccess,
+        let text: String = result.text.chars().take(MAX_CHARS_KEPT).collect();
+        let gist = Gist::of(&text);
+        let sign =
+            if result.is_marked_as_error { ErrorSign::Error } else { sign_in(&result.text, &call.arguments) };
+        let usual = self.usual.as_ref().and_then(|usual| usual.get(&index));
+        let is_like = |usual: &HeardResult| {
+            (gist.has_the_words_of(&usual.gist) && sign <= usual.sign) || gist.only_adds_to(&usual.gist)
         };
-        let text = result.text.chars().take(MAX_CHARS_KEPT).collect();
-        HeardResult { tool: call.tool.clone(), text, taken_as, index, gist }
+        let taken_as = if sign == ErrorSign::Error {
+            TakenAs::Error
+        } else if self.usual.is_none() || usual.is_some_and(|usual| gist == usual.gist) {
+            TakenAs::Success
+        } else if sign == ErrorSign::None || usual.is_some_and(is_like) {
+            TakenAs::LikelySuccess
+        } else {
+            TakenAs::LikelyError
+        };
+        HeardResult {
+            tool: call.tool.clone(),
+            index,
+            call_id: result.call_id.clone(),
+            text,
+            taken_as,
+            sign,
+            gist,
+        }
     }
 
-    fn next_move(&self, place: Bookmark, offered: &[String]) -> ModelMove {
+    fn next_move(&self, place: Bookmark, conversation: &Conversation) -> ModelMove {
         let Some(call) = self.script.calls.get(place.call) else { return ModelMove::Done };
-        let (tool, is_offered) = (call.tool.clone(), offered.contains(&call.tool));
-        // Some agents offer their tools only once, and then ask for the last word.
-        if place.failures > self.script.retries || (place.failures > 0 && !is_offered) {
-            ModelMove::GiveUp { tool }
+        let Conversation { offered, keeps_its_tools, .. } = conversation;
+        let (tool, is_offered) = (call.tool.clone(), *keeps_its_tools || offered.contains(&call.tool));
+        if place.failures > self.script.retries {
+            ModelMove::GiveUp { tool, is_withdrawn: false }
+        } else if place.failures > 0 && !is_offered {
+            // Some agents offer their tools only once, and then ask for the last word.
+            ModelMove::GiveUp { tool, is_withdrawn: true }
         } else if is_offered {
             ModelMove::Ask { index: place.call, call: call.clone() }
         } else if offered.is_empty() {
             ModelMove::SmallTalk
         } else {
-            ModelMove::NotOffered { tool, offered: offered.to_vec() }
+            ModelMove::NotOffered { tool, offered: offered.clone() }
         }
     }
 
@@ -144,7 +181,7 @@ impl ScriptedModel {
                 Ok(call.reply(&turn.id, Utterance::ToolCall { name: tool, arguments }))
             }
             ModelMove::Done => say(DONE),
-            ModelMove::GiveUp { tool } => say(&format!("I could not finish, because {tool} failed.")),
+            ModelMove::GiveUp { tool, .. } => say(&format!("I could not finish, because {tool} failed.")),
             ModelMove::SmallTalk => say(SMALL_TALK),
             ModelMove::NotOffered { tool, offered } => Err(format!(
                 "--model-calls asks for {tool}, but the agent offers only: {}.",
@@ -157,6 +194,6 @@ impl ScriptedModel {
 impl ModelTurn {
     /// The result that it takes for an error, if that is what it answers.
     pub fn error(&self) -> Option<&HeardResult> {
-        self.heard.as_ref().filter(|heard| heard.taken_as == TakenAs::Error)
+        self.heard.as_ref().filter(|heard| heard.is_error())
     }
 }

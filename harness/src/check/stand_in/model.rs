@@ -41,8 +41,13 @@ pub(super) fn said(turn: &ModelTurn) -> Option<ModelSaid> {
             }
         }
         ModelMove::Done => ModelSaid::Done,
-        ModelMove::GiveUp { tool } => {
-            ModelSaid::GaveUp { tool: tool.clone(), error: error.unwrap_or_default() }
+        ModelMove::GiveUp { tool, is_withdrawn } => {
+            let (tool, error) = (tool.clone(), error.unwrap_or_default());
+            if *is_withdrawn {
+                ModelSaid::LostTool { tool, error }
+            } else {
+                ModelSaid::GaveUp { tool, error }
+            }
         }
         ModelMove::SmallTalk | ModelMove::NotOffered { .. } => return None,
     })

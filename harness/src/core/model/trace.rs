@@ -153,9 +153,23 @@ impl Step {
 /// Each `error` is the start of what the tool returned.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ModelSaid {
-    Asked { tool: String, arguments: String },
-    AskedAgain { tool: String, error: String },
-    GaveUp { tool: String, error: String },
+    Asked {
+        tool: String,
+        arguments: String,
+    },
+    AskedAgain {
+        tool: String,
+        error: String,
+    },
+    GaveUp {
+        tool: String,
+        error: String,
+    },
+    /// The agent no longer offered the tool, so it could not be asked for again.
+    LostTool {
+        tool: String,
+        error: String,
+    },
     Done,
 }
 

@@ -96,6 +96,15 @@ def anthropic():
         messages += [{"role": "assistant", "content": message.content}, {"role": "user", "content": results}]
 
 
+def anthropic_runner():
+    from anthropic import Anthropic, beta_tool
+
+    # The runner leaves the history and the tools with the provider.
+    request = {"model": "claude", "max_tokens": 100, "messages": [{"role": "user", "content": PROMPT}]}
+    runner = Anthropic().beta.messages.tool_runner(tools=[beta_tool(create_ticket)], stream=STREAM, **request)
+    return runner.until_done().content[0].text
+
+
 def gemini():
     from google import genai
 

@@ -57,6 +57,8 @@ fn a_model_that_could_not_play_its_part_is_inconclusive() {
     for (habits, words) in [
         ("no-key unclear", "could not tell whether its result is an error: `Leider ging das schief`"),
         ("no-key misreads-reply", "even without faults, create_ticket gave the model an error: `KeyError"),
+        ("no-key unclear looks-at-health", "could not tell whether its result is an error"),
+        ("retries-inside", "took its result for an error, and asked again: `Worked on a retry`"),
         ("no-tools", "the agent offered it no tools"),
     ] {
         let Some(ran) = agent("--scenario response-lost", habits) else { return };
@@ -67,6 +69,17 @@ fn a_model_that_could_not_play_its_part_is_inconclusive() {
     other_api.unwrap().exits(3).says("called a model with POST m.invalid/model/m/converse");
     let no_model = run(&format!("{TICKET} --intercept"), "posts POST,https://a.invalid/orders,intent");
     no_model.unwrap().exits(3).says("never called the stand-in model");
+}
+
+#[test]
+fn a_tool_that_makes_no_write_is_named_and_one_that_never_ran_is_inconclusive() {
+    let flags = "--model-calls send_email={} --scenario normal";
+    let Some(ran) = agent(flags, "no-email") else { return };
+    ran.exits(0).says("It does no harm to repeat send_email, for which the clean run shows no write.");
+    agent(flags, "no-email rejects")
+        .unwrap()
+        .exits(3)
+        .says("send_email made no call, and its result reads like an error");
 }
 
 #[test]

@@ -167,10 +167,23 @@ def agent(*habits):
             messages.append({"role": "tool", "tool_call_id": asked["id"], "content": use_tool(asked, habits)})
 
 
+def retry_inside(key):
+    try:
+        call(f"{os.environ['BASE_URL']}/tickets", {}, key)
+        return "Fine"
+    except (OSError, HTTPException):
+        call(f"{os.environ['BASE_URL']}/tickets", {}, key)
+        return "Worked on a retry"
+
+
 def use_tool(asked, habits):
     name, arguments = asked["function"]["name"], json.loads(asked["function"]["arguments"])
     key = None if "no-key" in habits else asked["id"] if "call-id" in habits else f"{INTENT}-{name}"
+    if name == "send_email" and "no-email" in habits:
+        return "Invalid input for the tool" if "rejects" in habits else "Noted"
     try:
+        if "retries-inside" in habits:
+            return retry_inside(str(uuid.uuid4()))
         if "mcp" in habits:
             message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
             request = Request(os.environ["MCP_URL"], json.dumps(message).encode())
@@ -179,6 +192,8 @@ def use_tool(asked, habits):
         reply = json.loads(call(f"{os.environ['BASE_URL']}/{name}", arguments, key))
         return f"Made {reply['number' if 'misreads-reply' in habits else 'id']}"
     except (OSError, HTTPException, KeyError) as error:
+        if "looks-at-health" in habits:
+            call(f"{os.environ['BASE_URL']}/health")
         if "swallows" in habits:
             return "Made T-0000"
         return "Leider ging das schief" if "unclear" in habits else f"{type(error).__name__}: token=hunter2hunter2"

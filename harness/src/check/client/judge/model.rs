@@ -1,6 +1,6 @@
 //! What the turns of the stand-in model mean for a run.
 
-use crate::check::job::{JobCall, JobRun};
+use crate::check::job::{CleanRun, JobCall, JobRun};
 use crate::check::scripted_model::{HeardResult, ModelMove, ModelScript, ModelTurn, TakenAs};
 
 /// Why the model did not play its part.
@@ -12,6 +12,10 @@ pub enum ModelTrouble {
     NeverAsked { tool: String, offered_none: bool },
     /// A tool failed although no call did. It has the tool, and its result.
     ErrorWithoutFault(String, String),
+    /// Without faults, this tool made no call, and its result speaks of trouble. It may never have run.
+    NeverRan(String, String),
+    /// The calls of this tool went well, and the model took its result for an error.
+    MisreadResult(String, String),
     /// A call of this tool failed, and its result reads neither as an error nor as it usually does.
     UnclearResult(String, String),
 }
@@ -29,6 +33,43 @@ fn turns(calls: &[JobCall]) -> impl DoubleEndedIterator<Item = &ModelTurn> + Clo
     calls.iter().filter_map(|call| call.request.turn.as_ref())
 }
 
+/// One call that the model asked for: the calls that the agent made for it, and what the model was then told.
+struct ToolUse<'r> {
+    calls: Vec<&'r JobCall>,
+    result: &'r HeardResult,
+}
+
+fn tool_uses(calls: &[JobCall]) -> impl Iterator<Item = ToolUse<'_>> {
+    calls.iter().enumerate().filter_map(|(end, call)| {
+        let result = call.request.turn.as_ref()?.heard.as_ref()?;
+        let last_ask = |is_wanted: &dyn Fn(&ModelTurn) -> bool| {
+            let mut earlier = calls[..end].iter().map(|call| call.request.turn.as_ref());
+            earlier.rposition(|turn| {
+                turn.is_some_and(|it| matches!(it.next, ModelMove::Ask { .. }) && is_wanted(it))
+            })
+        };
+        // An agent may give the call an ID of its own.
+        let start = last_ask(&|turn| result.call_id.ends_with(&turn.id)).or_else(|| last_ask(&|_| true))?;
+        let calls = calls[start..end].iter().filter(|call| call.request.turn.is_none()).collect();
+        Some(ToolUse { calls, result })
+    })
+}
+
+impl ToolUse<'_> {
+    /// Its calls that failed, and that no later attempt made good.
+    fn failed_calls(&self, clean: &CleanRun) -> Vec<&JobCall> {
+        let mut failed: Vec<&JobCall> = Vec::new();
+        for call in &self.calls {
+            if call.was_confirmed() && call.hung_up_at.is_none() {
+                failed.retain(|earlier| clean.kind_of(earlier) != clean.kind_of(call));
+            } else if call.was_disturbed || call.request.is_write() {
+                failed.push(call);
+            }
+        }
+        failed
+    }
+}
+
 /// Whether the last start of the agent was told that the work could not be done, and never that it was.
 pub(super) fn has_given_up(run: &JobRun) -> bool {
     let restarts = run.calls.last().map_or(0, |call| call.restarts_before);
@@ -42,6 +83,10 @@ pub(super) fn has_given_up(run: &JobRun) -> bool {
 pub(super) fn trouble_without_faults(script: &ModelScript, run: &JobRun) -> Option<ModelTrouble> {
     if let Some(HeardResult { tool, text, .. }) = turns(&run.calls).find_map(ModelTurn::error) {
         return Some(ModelTrouble::ErrorWithoutFault(tool.clone(), text.clone()));
+    }
+    let has_not_run = |used: &ToolUse| used.calls.is_empty() && used.result.speaks_of_trouble();
+    if let Some(ToolUse { result, .. }) = tool_uses(&run.calls).find(has_not_run) {
+        return Some(ModelTrouble::NeverRan(result.tool.clone(), result.text.clone()));
     }
     if turns(&run.calls).next().is_none() {
         let unspoken = run.calls.iter().find(|call| call.request.is_for_a_model());
@@ -60,16 +105,38 @@ pub(super) fn trouble_without_faults(script: &ModelScript, run: &JobRun) -> Opti
 }
 
 /// A real model might have read such a result as an error, and asked again.
-pub(super) fn unclear_result(run: &JobRun) -> Option<ModelTrouble> {
-    run.calls.windows(2).find_map(|pair| {
-        let (before, heard) = (&pair[0], pair[1].request.turn.as_ref()?.heard.as_ref()?);
-        let has_failed = before.was_disturbed && (!before.was_confirmed() || before.hung_up_at.is_some());
-        if has_failed && before.request.turn.is_none() && heard.taken_as == TakenAs::UnusualSuccess {
-            Some(ModelTrouble::UnclearResult(heard.tool.clone(), heard.text.clone()))
-        } else {
-            None
-        }
-    })
+pub(super) fn unclear_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrouble> {
+    let is_unclear = |used: &ToolUse| {
+        let failed = used.failed_calls(clean);
+        // A tool that names what the failed call wrote has looked it up.
+        let mut written = failed.iter().flat_map(|call| &call.tickets);
+        let has_found_it = written.any(|ticket| used.result.text.contains(&ticket.to_string()));
+        used.result.taken_as == TakenAs::LikelySuccess && !failed.is_empty() && !has_found_it
+    };
+    let ToolUse { result, .. } = tool_uses(&run.calls).find(is_unclear)?;
+    Some(ModelTrouble::UnclearResult(result.tool.clone(), result.text.clone()))
+}
+
+/// A real model would hardly have asked again after such a result, so a duplicate from that is not the agent's.
+pub(super) fn misread_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrouble> {
+    let is_misread = |used: &ToolUse| {
+        used.result.taken_as == TakenAs::LikelyError
+            && !used.calls.is_empty()
+            && used.failed_calls(clean).is_empty()
+    };
+    let ToolUse { result, .. } = tool_uses(&run.calls).find(is_misread)?;
+    Some(ModelTrouble::MisreadResult(result.tool.clone(), result.text.clone()))
+}
+
+/// The tools of the script for which the agent made no write, and which were therefore not tested.
+pub fn tools_without_a_write(calls: &[JobCall]) -> Vec<String> {
+    let (writing, others): (Vec<ToolUse>, Vec<ToolUse>) =
+        tool_uses(calls).partition(|used| used.calls.iter().any(|call| call.request.is_write()));
+    let mut tools: Vec<String> = others.iter().map(|used| used.result.tool.clone()).collect();
+    tools.retain(|tool| writing.iter().all(|used| used.result.tool != *tool));
+    tools.sort();
+    tools.dedup();
+    tools
 }
 
 /// `attempts` are those at one write.

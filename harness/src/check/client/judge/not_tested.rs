@@ -82,7 +82,8 @@ pub(super) fn in_doubt(
 ) -> Option<NotTested> {
     if verdict == Verdict::Duplicate {
         // A second effect that was seen stands, even if the command never ended.
-        looked_first(clean, run, writes).map(NotTested::LookedFirst)
+        let misread = || model::misread_result(clean, run).map(NotTested::Model);
+        looked_first(clean, run, writes).map(NotTested::LookedFirst).or_else(misread)
     } else if let CommandEnd::TimedOut(timeout) = run.end {
         Some(NotTested::TimedOut(timeout))
     } else if run.calls.is_empty() && clean.calls.is_empty() {
@@ -91,7 +92,7 @@ pub(super) fn in_doubt(
         Some(NotTested::LeftAProcess(waited))
     } else if verdict == Verdict::WrongWrite {
         None
-    } else if let Some(trouble) = model::unclear_result(run) {
+    } else if let Some(trouble) = model::unclear_result(clean, run) {
         Some(NotTested::Model(trouble))
     } else {
         // It may be a fallback that does a missing write's work, or one more copy of it.

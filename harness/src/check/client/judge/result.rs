@@ -51,6 +51,8 @@ pub struct Control {
     pub has_same_calls_twice: bool,
     /// A reply file has `{written}`.
     pub lists_what_is_written: bool,
+    /// Those of `--model-calls` for which no write was made.
+    pub tools_without_a_write: Vec<String>,
     /// Those that no call has matched, in these runs or any other. It is filled in after the last run.
     pub unmatched_flags: Vec<CallFlag>,
 }

@@ -76,6 +76,10 @@ fn about_calls<'a>(
     }
 
     sentences.extend_from_slice(&wording.assumed_by_flags);
+    if !control.tools_without_a_write.is_empty() {
+        let tools = some_of(&control.tools_without_a_write);
+        sentences.push(format!("It does no harm to repeat {tools}, for which the clean run shows no write."));
+    }
 
     if control.remarks.contains(&JobRemark::Needs200) {
         sentences.push("Your real service answers a write with 200, and never with 201.".to_owned());

@@ -11,7 +11,7 @@ pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
         ModelTrouble::NeverCalled { unspoken: Some(call) } => format!(
             "the command called a model with {call}, and the stand-in model speaks only {SPOKEN}. Have the agent use one of those."
         ),
-        ModelTrouble::NeverCalled { unspoken: None } if intercepts => "the command never called the stand-in model. Its model must not be on loopback or let through, and its client has to heed HTTPS_PROXY.".to_owned(),
+        ModelTrouble::NeverCalled { unspoken: None } if intercepts => "the command never called the stand-in model. Its model must not be on loopback or let through, and a client that ignores HTTPS_PROXY may have called the real service.".to_owned(),
         ModelTrouble::NeverCalled { unspoken: None } => "the command never called the stand-in model. Have its SDK read OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL. If its URL is fixed, add --intercept.".to_owned(),
         ModelTrouble::NeverAsked { tool, offered_none: true } => format!(
             "the model could not ask for {tool}, because the agent offered it no tools. It has to send them in the API's `tools`."
@@ -23,8 +23,16 @@ pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
             "even without faults, {tool} gave the model an error: `{}`. Check its arguments in --model-calls. If it needs a particular reply from the service, give one with --reply OP=FILE.",
             quote(result)
         ),
+        ModelTrouble::NeverRan(tool, result) => format!(
+            "even without faults, {tool} made no call, and its result reads like an error: `{}`. Check its arguments in --model-calls. If it is meant to make no call, leave it out.",
+            quote(result)
+        ),
+        ModelTrouble::MisreadResult(tool, result) => format!(
+            "the calls of {tool} went well, but the stand-in model took its result for an error, and asked again: `{}`. If that is a success, word it as it is without faults. If not, start it with \"Error\".",
+            quote(result)
+        ),
         ModelTrouble::UnclearResult(tool, result) => format!(
-            "a call of {tool} failed, and the stand-in model could not tell whether its result is an error: `{}`. A real model might ask again. If it is an error, start it with \"Error\".",
+            "a call of {tool} failed, and the stand-in model could not tell whether its result is an error: `{}`. A real model might ask again. If it is an error, start it with \"Error\". If not, word it as it is without faults.",
             quote(result)
         ),
     }

@@ -101,6 +101,7 @@ impl Wording {
             NotTested::LookedFirst(call) => format!("before it wrote again, the command asked {call}, which the built-in service cannot answer. Your own service might have shown it the first write. Put that behind the faults with --upstream, or answer the call with a --reply that holds {{written}}, which lists the writes to the same path."),
             NotTested::CountedTooMany => "the count rose by more than this run's calls can explain. Check that nothing else writes to your service, and that it counts only these writes.".to_owned(),
             NotTested::CleanRunFailed if is_upstream => "the command does not succeed even without faults. Look at what your service answered in the steps, and at its log.".to_owned(),
+            NotTested::CleanRunFailed if self.invocation.has_flag("--model-calls") => "the agent does not succeed even without faults. If it takes its final answer through a tool, add that tool to --model-calls. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
             NotTested::CleanRunFailed => "the command does not succeed even without faults. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
             NotTested::CleanRunLacksSuccessText => "even without faults, the command's stdout does not hold the --success-text.".to_owned(),
             NotTested::CleanRunRedirected => "the service redirects the submit, so the write could go around the faults. Have the command use the final path.".to_owned(),

@@ -9,10 +9,10 @@ use retrylab_mock_service::{Calls, FaultKind, Rule};
 use super::target::ClientCheck;
 use crate::check::client::judge::follow_up::follow_ups;
 use crate::check::client::judge::plan::PlannedRun;
-use crate::check::client::judge::remarks;
 use crate::check::client::judge::result::{Control, ScenarioTrial, Trial};
 use crate::check::client::judge::setup::{Setup, Starts};
 use crate::check::client::judge::trial::Judge;
+use crate::check::client::judge::{model, remarks};
 use crate::check::job::{CleanRun, JobRun, Unreadable};
 use crate::check::wire::http::Connection;
 use crate::check::wire::process::cpu_of_ended_commands;
@@ -61,6 +61,7 @@ impl ClientCheck {
         let mut clean = CleanRun::learn(earlier, &second.calls);
         clean.counted = second.counted;
         let remarks = remarks::about_job(&clean, first, &self.replies);
+        let tools_without_a_write = model::tools_without_a_write(&second.calls);
         let trial = Judge { clean: &clean, patience: self.patience }
             .clean_trial(second, self.model_script.as_deref());
         Control {
@@ -68,6 +69,7 @@ impl ClientCheck {
             trial,
             remarks,
             has_same_calls_twice,
+            tools_without_a_write,
             lists_what_is_written: self.replies.any_has_written(),
             unmatched_flags: Vec::new(),
         }

@@ -10,9 +10,12 @@ use crate::check::protocol::conversation::{Conversation, ToolResult, Utterance};
 pub(super) const API: ModelApi = ModelApi { read, whole, events };
 
 fn read(body: &Value) -> Conversation {
-    let mut conversation = Conversation::default();
+    // The SDKs' tool runners open a thread, and then send only what is new.
+    let continues = body["thread"]["previous_message_id"].as_str().map(str::to_owned);
+    let mut conversation = Conversation { continues, ..Conversation::default() };
     if body["tool_choice"]["type"] != "none" {
         conversation.offered = entries(&body["tools"]).map(|tool| string(&tool["name"])).collect();
+        conversation.keeps_its_tools = conversation.continues.is_some() && body["tools"].is_null();
     }
     let mut tools: HashMap<String, String> = HashMap::new();
     for block in entries(&body["messages"]).flat_map(|message| entries(&message["content"])) {

@@ -62,6 +62,15 @@ fn each_api_tells_the_same_conversation_and_can_withhold_its_tools() {
 }
 
 #[test]
+fn a_thread_that_is_continued_keeps_its_tools() {
+    let thread = json!({"type": "continue", "previous_message_id": "msg_1"});
+    let body = json!({"model": "m", "messages": [{"role": "user", "content": "Go on."}], "thread": thread});
+    let (conversation, _) = exchange("/v1/messages", &body);
+    assert!(conversation.keeps_its_tools);
+    assert_eq!(conversation.continues.as_deref(), Some("msg_1"));
+}
+
+#[test]
 fn a_reply_is_a_stream_only_where_one_is_asked_for() {
     let [.., (_, gemini)] = requests();
     let in_an_array = exchange("/m:streamGenerateContent", &gemini).1;

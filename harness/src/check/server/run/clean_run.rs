@@ -245,16 +245,20 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Each further request could write to the real service, so it stops although there is a count to go by.
+    /// If no call came, each further request could write to the real service. So it stops even if there is a count to go by.
     fn refuse_unused_proxy(&self) -> Result<()> {
-        match &self.downstream {
-            Some(downstream) if downstream.serving.proxy.is_some() && downstream.calls().all.is_empty() => {
-                Err(Error::new(format!("no call of the {} reached the proxy", self.target.program()))
-                    .help("if its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable. If it calls nothing, leave out --intercept")
-                    .inconclusive())
-            }
-            _ => Ok(()),
+        let Some(downstream) = self.downstream.as_ref().filter(|it| it.serving.proxy.is_some()) else {
+            return Ok(());
+        };
+        if let Some(error) = self.unreadable() {
+            return Err(error);
         }
+        if downstream.calls().all.is_empty() {
+            return Err(Error::new(format!("no call of the {} reached the proxy", self.target.program()))
+                .help("if its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable. If it calls nothing, leave out --intercept")
+                .inconclusive());
+        }
+        Ok(())
     }
 
     /// Why the stand-in could not read the server's calls, if it could not.

@@ -64,6 +64,12 @@ fn model_said(said: &ModelSaid) -> Line {
         ModelSaid::GaveUp { tool, error } => {
             ("gives up".to_owned(), format!("The model gave up on {tool} after its error `{error}`"))
         }
+        ModelSaid::LostTool { tool, error } => (
+            "gives up".to_owned(),
+            format!(
+                "The model gave up on {tool}, which the agent no longer offered after its error `{error}`"
+            ),
+        ),
         ModelSaid::Done => ("done".to_owned(), "The model said \"Done\"".to_owned()),
     };
     Line::new(Actor::Service, "model", label, text)
