@@ -18,6 +18,7 @@ mod model;
 mod record;
 mod service;
 mod serving;
+pub mod unchanged_flags;
 mod written;
 
 pub use barrier::Barrier;
