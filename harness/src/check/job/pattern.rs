@@ -52,6 +52,15 @@ impl OperationPattern {
         })
     }
 
+    /// For a command that has no `--intercept`, where a pattern with a host could match nothing.
+    pub fn parse_without_host(text: &str) -> Result<Self> {
+        let pattern = Self::parse(text)?;
+        if pattern.needs_a_host() {
+            return Err(Error::new("give a path without a host").help("write it as in 'POST /orders'"));
+        }
+        Ok(pattern)
+    }
+
     /// Whether only a call that `--intercept` has caught can match it.
     pub fn needs_a_host(&self) -> bool {
         self.host.is_some() && !self.may_be_a_name

@@ -15,7 +15,7 @@ use crate::system::files;
 #[derive(clap::Args)]
 pub struct ServiceFlags {
     /// A write, as in 'POST /orders'; repeatable [default: each POST and PATCH that is not known to be harmless]
-    #[arg(long = "submit", value_name = "OP", value_parser = OperationPattern::parse)]
+    #[arg(long = "submit", value_name = "OP", value_parser = OperationPattern::parse_without_host)]
     submits: Vec<OperationPattern>,
     /// The header that holds the idempotency key, if it is not a usual one
     #[arg(long, value_name = "NAME")]

@@ -78,6 +78,7 @@ fn a_flag_with_a_host_is_for_that_host_alone() {
 #[test]
 fn flags_that_need_the_proxy_are_refused_without_it() {
     retrylab("check-client --submit 'POST a.invalid/x' -- true").exits(2).says("which only --intercept sees");
+    retrylab("serve --port 0 --submit 'POST a.invalid/x'").exits(2).says("give a path without a host");
     retrylab("check-client --let-through a.invalid -- true").exits(2).says("--intercept");
     retrylab("check-client --intercept --let-through '*.invalid' -- true").exits(2).says("give one host");
     retrylab("check-server http://a.invalid/a --body a={marker} --intercept").exits(2).says("<CMD>");
