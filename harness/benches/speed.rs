@@ -44,6 +44,8 @@ fn main() -> Result<()> {
 const ROUNDS: usize = 9;
 
 struct Cost {
+    /// On the clock.
+    seconds: f64,
     cpu_seconds: f64,
     megabytes: f64,
     stdout: String,
@@ -63,6 +65,7 @@ fn before(arguments: &str) -> Option<Command> {
 }
 
 fn run(command: &mut Command) -> Result<Cost> {
+    let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).spawn()?;
     let mut stdout = String::new();
     child.stdout.take().ok_or("no stdout")?.read_to_string(&mut stdout)?;
@@ -71,11 +74,30 @@ fn run(command: &mut Command) -> Result<Cost> {
         return Err(format!("{command:?} ended with {}", ended.status).into());
     }
     let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
-    Ok(Cost { cpu_seconds, megabytes: ended.rusage.maxrss as f64 / 1e6, stdout })
+    Ok(Cost {
+        seconds: started.elapsed().as_secs_f64(),
+        cpu_seconds,
+        megabytes: ended.rusage.maxrss as f64 / 1e6,
+        stdout,
+    })
 }
 
-/// Runs the commands in turn, `rounds` times over, and returns the median run of each by CPU time.
+/// The median run of each command by CPU time.
 fn measure(commands: impl IntoIterator<Item = Command>, rounds: usize) -> Result<Vec<Cost>> {
+    median_runs(commands, rounds, |cost| cost.cpu_seconds)
+}
+
+/// The median time of each command on the clock.
+fn median_seconds(commands: impl IntoIterator<Item = Command>, rounds: usize) -> Result<Vec<f64>> {
+    Ok(median_runs(commands, rounds, |cost| cost.seconds)?.iter().map(|cost| cost.seconds).collect())
+}
+
+/// Runs the commands in turn, `rounds` times over, and returns the median run of each by `time`.
+fn median_runs(
+    commands: impl IntoIterator<Item = Command>,
+    rounds: usize,
+    time: fn(&Cost) -> f64,
+) -> Result<Vec<Cost>> {
     let mut series: Vec<(Command, Vec<Cost>)> =
         commands.into_iter().map(|command| (command, Vec::new())).collect();
     for _ in 0..rounds {
@@ -85,7 +107,7 @@ fn measure(commands: impl IntoIterator<Item = Command>, rounds: usize) -> Result
     }
     let mut medians = Vec::new();
     for (_, mut costs) in series {
-        costs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
+        costs.sort_by(|left, right| time(left).total_cmp(&time(right)));
         medians.push(costs.swap_remove(rounds / 2));
     }
     Ok(medians)
@@ -184,31 +206,12 @@ fn lint() -> Result<()> {
     Ok(())
 }
 
-/// Runs the commands in turn, `rounds` times over, and returns the median time of each on the clock.
-fn median_seconds(commands: impl IntoIterator<Item = Command>, rounds: usize) -> Result<Vec<f64>> {
-    let mut series: Vec<(Command, Vec<f64>)> =
-        commands.into_iter().map(|command| (command, Vec::new())).collect();
-    for _ in 0..rounds {
-        for (command, seconds) in &mut series {
-            let started = Instant::now();
-            run(command.stderr(Stdio::null()))?;
-            seconds.push(started.elapsed().as_secs_f64());
-        }
-    }
-    let mut medians = Vec::new();
-    for (_, mut seconds) in series {
-        seconds.sort_by(f64::total_cmp);
-        medians.push(seconds[rounds / 2]);
-    }
-    Ok(medians)
-}
-
 /// Adds the client of `client.py` to a `check-client`, with these arguments.
 fn with_client(mut check: Command, settings: &str) -> Result<Command> {
     // The `python3` on PATH may be a version manager's script, which is slow to start.
     let python = run(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]))?.stdout;
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/benches/client.py");
-    check.args(["--", python.trim(), script]).args(settings.split(' '));
+    check.args(["--", python.trim(), script]).args(settings.split(' ')).stderr(Stdio::null());
     Ok(check)
 }
 
@@ -259,17 +262,10 @@ fn steps() -> Result<()> {
         ));
         check.args(["--probe", "killed-at-each-step,cut-at-each-step,raced-at-each-step"]);
         check.args(["--", "python3", app, "one-transaction"]).env("DATABASE_URL", &url).stderr(Stdio::null());
-        let mut seconds = Vec::new();
-        for _ in 0..3 {
-            let started = Instant::now();
-            run(&mut check)?;
-            seconds.push(started.elapsed().as_secs_f64());
-        }
-        seconds.sort_by(f64::total_cmp);
+        let seconds = median_seconds([check], 3)?[0];
         println!(
-            "  --patience {patience}s: {:.1} s with both starts, {:.2} times the patience",
-            seconds[1],
-            seconds[1] / patience
+            "  --patience {patience}s: {seconds:.1} s with both starts, {:.2} times the patience",
+            seconds / patience
         );
     }
     Ok(())

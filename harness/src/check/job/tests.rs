@@ -167,9 +167,10 @@ fn a_flag_names_an_operation_by_its_path_or_its_name() {
     ] {
         assert_eq!(OperationPattern::parse(text).unwrap().matches(&operation), matches, "{text}");
     }
-    for text in ["", "POST", "POST orders", "POST /a?b=1", "http://localhost/a"] {
-        assert!(OperationPattern::parse_without_host(text).is_err(), "{text}");
+    for text in ["", "POST", "POST orders", "POST /a?b=1"] {
+        assert!(OperationPattern::parse(text).is_err(), "{text}");
     }
+    assert!(OperationPattern::parse_without_host("http://localhost/a").is_err());
 }
 
 #[test]

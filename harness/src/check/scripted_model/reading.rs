@@ -62,8 +62,7 @@ fn sign_in_text(text: &str, echoes: &[&str]) -> ErrorSign {
     }
     let own_text = echoes.iter().fold(text.to_owned(), |text, echo| text.replace(echo, " it "));
     let start: String = own_text.chars().take(MAX_CHARS_READ).collect();
-    let words: Vec<String> =
-        start.split(|letter: char| !letter.is_alphanumeric()).flat_map(words_of).collect();
+    let words = words_of(&start);
     let is_error_word = |word: &String| ERROR_WORDS.contains(&&**word);
     // As in "Error: …", "KeyError: 'id'" and "An error occurred", but not "No error" or "0 errors".
     let is_denied = words.first().is_some_and(|first| first == "no" || first.parse::<u64>().is_ok());

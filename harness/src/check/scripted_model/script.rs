@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::core::error::{Error, Result};
-use crate::core::input::Source;
+use crate::core::input::{Source, json_problem};
 
 const MAX_CALLS: usize = 1_000;
 const EXAMPLE: &str = r#"write each as in create_ticket={"subject": "hi"}"#;
@@ -72,8 +72,7 @@ fn read_call(source: &Source, start: usize) -> Result<(ScriptedCall, usize)> {
             Ok((ScriptedCall { tool: tool.to_owned(), arguments }, json_start + values.byte_offset()))
         }
         Some(Err(cause)) => {
-            let detail = cause.to_string();
-            let detail = detail.split(" at line ").next().unwrap_or_default();
+            let detail = json_problem(&cause);
             Err(refusal(&format!("the arguments of {tool} are not valid JSON: {detail}"), json_start))
         }
         _ => Err(refusal(&format!("the arguments of {tool} are not a JSON object"), json_start)),

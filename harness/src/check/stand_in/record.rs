@@ -17,7 +17,7 @@ use crate::check::protocol::Harmless;
 use crate::check::protocol::content::encoding::opened_body;
 use crate::check::protocol::mcp::CALL;
 use crate::check::protocol::mcp::MCP_PATH;
-use crate::check::scripted_model::ModelMove;
+use crate::check::scripted_model::{ModelMove, ModelTurn};
 use crate::check::secrets::Secrets;
 use crate::core::model::observed::observed_step;
 use crate::core::model::trace::{Step, Trace};
@@ -122,9 +122,8 @@ impl Inspector for Recorder {
             record.unreadable.get_or_insert(Unreadable::UnknownTool);
             return None;
         }
-        if let Some(ModelMove::NotOffered { tool, offered }) =
-            read.turn.as_ref().map(|turn| turn.next.clone())
-        {
+        if let Some(ModelTurn { next: ModelMove::NotOffered { tool, offered }, .. }) = &read.turn {
+            let (tool, offered) = (tool.clone(), offered.clone());
             record.unreadable.get_or_insert(Unreadable::ToolNotOffered { tool, offered });
         }
         // With --mcp, anything else at the server's path is malformed, and gets an error.

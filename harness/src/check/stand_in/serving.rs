@@ -50,7 +50,7 @@ pub struct Serving {
     pub origin: String,
     /// With `--intercept`.
     pub proxy: Option<Proxy>,
-    recorder: Arc<Recorder>,
+    pub recorder: Arc<Recorder>,
     pub gateway: Arc<Gateway>,
     pub barrier: Arc<Barrier>,
     _task: JoinSet<()>,

@@ -30,8 +30,7 @@ impl Source {
         }
         let lines_before = self.text.split_inclusive('\n').take(cause.line().saturating_sub(1));
         let offset = lines_before.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
-        let detail = cause.to_string();
-        let detail = detail.split(" at line ").next().unwrap_or_default();
+        let detail = json_problem(cause);
         let help = if cause.is_eof() {
             "the text ends too soon"
         } else {
@@ -70,6 +69,11 @@ impl Source {
         let start = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
         start..start + raw.get().len()
     }
+}
+
+/// What is wrong, without the line and the column. An error shows those itself.
+pub fn json_problem(cause: &serde_json::Error) -> String {
+    cause.to_string().split(" at line ").next().unwrap_or_default().to_owned()
 }
 
 /// Goes by the first line that is no comment: a document's mark, an item, or a `name:`.

@@ -17,6 +17,7 @@ mod toml;
 mod toml_help;
 pub mod word;
 
+pub use json::json_problem;
 pub use node::{Member, Node, NodeTable};
 pub use printable::{printable, printable_lines};
 pub use source::Source;

@@ -17,10 +17,10 @@ SHOP = "https://shop.invalid/orders"
 INTENT = os.environ.get("INTENT_ID", "")
 
 
-def call(url, body=None, key=None, method=None, context=None):
+def call(url, body=None, key=None, method=None):
     headers = {"Content-Type": "application/json", **({"Idempotency-Key": key} if key else {})}
     data = None if body is None else json.dumps(body).encode()
-    with urlopen(Request(url, data, headers, method=method), timeout=20, context=context) as reply:
+    with urlopen(Request(url, data, headers, method=method), timeout=20) as reply:
         return reply.read().decode()
 
 

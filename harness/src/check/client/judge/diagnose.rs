@@ -168,7 +168,7 @@ pub(super) fn diagnose(
             sent.or(tool.key_parameter.as_deref())
                 .map_or(ToolKey::Unknown, |name| ToolKey::Argument(name.to_owned()))
         }),
-        models_part: model::part_in(run, &attempts).filter(|_| verdict == Verdict::Duplicate),
+        models_part: if verdict == Verdict::Duplicate { model::part_in(run, &attempts) } else { None },
         damage: damaged.map(|(_, damage)| damage),
         keys_were_ignored: run.keys_were_ignored,
     })

@@ -10,14 +10,26 @@ pub enum ModelTrouble {
     NeverCalled { unspoken: Option<String> },
     /// The agent ended, or offered no tools, before the model could ask for this one.
     NeverAsked { tool: String, offered_none: bool },
-    /// A tool failed although no call did. It has the tool, and its result.
-    ErrorWithoutFault(String, String),
-    /// Without faults, this tool made no call, and its result speaks of trouble. It may never have run.
-    NeverRan(String, String),
-    /// The calls of this tool went well, and the model took its result for an error.
-    MisreadResult(String, String),
-    /// A call of this tool failed, and its result reads neither as an error nor as it usually does.
-    UnclearResult(String, String),
+    /// `text` is the start of what the tool returned.
+    Result { tool: String, text: String, doubt: ResultDoubt },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ResultDoubt {
+    /// The tool failed although no call did.
+    ErrorWithoutFault,
+    /// Without faults, the tool made no call, and its result speaks of trouble. It may never have run.
+    NeverRan,
+    /// Its calls went well, and the model took its result for an error.
+    Misread,
+    /// One of its calls failed, and its result reads neither as an error nor as it usually does.
+    Unclear,
+}
+
+impl ResultDoubt {
+    fn about(self, result: &HeardResult) -> ModelTrouble {
+        ModelTrouble::Result { tool: result.tool.clone(), text: result.text.clone(), doubt: self }
+    }
 }
 
 /// How the model had a hand in a write that was repeated.
@@ -29,7 +41,7 @@ pub struct ModelsPart {
     pub key_is_call_id: bool,
 }
 
-fn turns(calls: &[JobCall]) -> impl DoubleEndedIterator<Item = &ModelTurn> + Clone {
+fn turns(calls: &[JobCall]) -> impl DoubleEndedIterator<Item = &ModelTurn> {
     calls.iter().filter_map(|call| call.request.turn.as_ref())
 }
 
@@ -81,12 +93,12 @@ pub(super) fn has_given_up(run: &JobRun) -> bool {
 
 /// Why a clean run does not show the script played through.
 pub(super) fn trouble_without_faults(script: &ModelScript, run: &JobRun) -> Option<ModelTrouble> {
-    if let Some(HeardResult { tool, text, .. }) = turns(&run.calls).find_map(ModelTurn::error) {
-        return Some(ModelTrouble::ErrorWithoutFault(tool.clone(), text.clone()));
+    if let Some(result) = turns(&run.calls).find_map(ModelTurn::error) {
+        return Some(ResultDoubt::ErrorWithoutFault.about(result));
     }
     let has_not_run = |used: &ToolUse| used.calls.is_empty() && used.result.speaks_of_trouble();
     if let Some(ToolUse { result, .. }) = tool_uses(&run.calls).find(has_not_run) {
-        return Some(ModelTrouble::NeverRan(result.tool.clone(), result.text.clone()));
+        return Some(ResultDoubt::NeverRan.about(result));
     }
     if turns(&run.calls).next().is_none() {
         let unspoken = run.calls.iter().find(|call| call.request.is_for_a_model());
@@ -113,8 +125,7 @@ pub(super) fn unclear_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrou
         let has_found_it = written.any(|ticket| used.result.text.contains(&ticket.to_string()));
         used.result.taken_as == TakenAs::LikelySuccess && !failed.is_empty() && !has_found_it
     };
-    let ToolUse { result, .. } = tool_uses(&run.calls).find(is_unclear)?;
-    Some(ModelTrouble::UnclearResult(result.tool.clone(), result.text.clone()))
+    Some(ResultDoubt::Unclear.about(tool_uses(&run.calls).find(is_unclear)?.result))
 }
 
 /// A real model would hardly have asked again after such a result, so a duplicate from that is not the agent's.
@@ -124,8 +135,7 @@ pub(super) fn misread_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrou
             && !used.calls.is_empty()
             && used.failed_calls(clean).is_empty()
     };
-    let ToolUse { result, .. } = tool_uses(&run.calls).find(is_misread)?;
-    Some(ModelTrouble::MisreadResult(result.tool.clone(), result.text.clone()))
+    Some(ResultDoubt::Misread.about(tool_uses(&run.calls).find(is_misread)?.result))
 }
 
 /// The tools of the script for which the agent made no write, and which were therefore not tested.

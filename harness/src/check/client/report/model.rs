@@ -1,7 +1,7 @@
 //! What the reports of `check-client` say about the stand-in model.
 
 use crate::check::client::judge::diagnose::{Diagnosis, Mistake};
-use crate::check::client::judge::model::ModelTrouble;
+use crate::check::client::judge::model::{ModelTrouble, ResultDoubt};
 use crate::check::stand_in::quote;
 
 const SPOKEN: &str = "OpenAI's Chat Completions and Responses, Anthropic's Messages and Gemini";
@@ -19,21 +19,23 @@ pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
         ModelTrouble::NeverAsked { tool, offered_none: false } => format!(
             "even without faults, the agent ended before the model could ask for {tool}. Check the arguments of the call before it, and the agent's limit on turns."
         ),
-        ModelTrouble::ErrorWithoutFault(tool, result) => format!(
-            "even without faults, {tool} gave the model an error: `{}`. Check its arguments in --model-calls. If it needs a particular reply from the service, give one with --reply OP=FILE.",
-            quote(result)
+        ModelTrouble::Result { tool, text, doubt } => doubt_text(*doubt, tool, &quote(text)),
+    }
+}
+
+fn doubt_text(doubt: ResultDoubt, tool: &str, result: &str) -> String {
+    match doubt {
+        ResultDoubt::ErrorWithoutFault => format!(
+            "even without faults, {tool} gave the model an error: `{result}`. Check its arguments in --model-calls. If it needs a particular reply from the service, give one with --reply OP=FILE."
         ),
-        ModelTrouble::NeverRan(tool, result) => format!(
-            "even without faults, {tool} made no call, and its result reads like an error: `{}`. Check its arguments in --model-calls. If it is meant to make no call, leave it out.",
-            quote(result)
+        ResultDoubt::NeverRan => format!(
+            "even without faults, {tool} made no call, and its result reads like an error: `{result}`. Check its arguments in --model-calls. If it is meant to make no call, leave it out."
         ),
-        ModelTrouble::MisreadResult(tool, result) => format!(
-            "the calls of {tool} went well, but the stand-in model took its result for an error, and asked again: `{}`. If that is a success, word it as it is without faults. If not, start it with \"Error\".",
-            quote(result)
+        ResultDoubt::Misread => format!(
+            "the calls of {tool} went well, but the stand-in model took its result for an error, and asked again: `{result}`. If that is a success, word it as it is without faults. If not, start it with \"Error\"."
         ),
-        ModelTrouble::UnclearResult(tool, result) => format!(
-            "a call of {tool} failed, and the stand-in model could not tell whether its result is an error: `{}`. A real model might ask again. If it is an error, start it with \"Error\". If not, word it as it is without faults.",
-            quote(result)
+        ResultDoubt::Unclear => format!(
+            "a call of {tool} failed, and the stand-in model could not tell whether its result is an error: `{result}`. A real model might ask again. If it is an error, start it with \"Error\". If not, word it as it is without faults."
         ),
     }
 }

@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use retrylab_mock_service::Micros;
-use retrylab_mock_service::http::Gateway;
 use tempfile::TempDir;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
@@ -13,7 +12,7 @@ use super::mcp_access::McpAccess;
 use super::target::ClientCheck;
 use crate::check::client::judge::own::time_to_give_up;
 use crate::check::job::{CommandEnd, LeftBehind};
-use crate::check::stand_in::{Recorder, Serving};
+use crate::check::stand_in::Serving;
 use crate::check::wire::process::{Running, Termination, state_dir, user_command};
 use crate::core::error::Result;
 use crate::core::model::outcome::{Outcome, Reason};
@@ -35,8 +34,6 @@ enum Kill {
 pub(super) struct UserCommand<'a> {
     check: &'a ClientCheck,
     serving: &'a Serving,
-    gateway: &'a Gateway,
-    recorder: &'a Recorder,
     intent_id: String,
     state_dir: Rc<TempDir>,
     mcp: Option<Rc<McpAccess>>,
@@ -52,17 +49,10 @@ pub(super) struct UserCommand<'a> {
 
 impl<'a> UserCommand<'a> {
     /// The time limit runs from here.
-    pub fn new(
-        check: &'a ClientCheck,
-        serving: &'a Serving,
-        recorder: &'a Recorder,
-        intent_id: String,
-    ) -> Result<Self> {
+    pub fn new(check: &'a ClientCheck, serving: &'a Serving, intent_id: String) -> Result<Self> {
         Ok(Self {
             check,
             serving,
-            gateway: &serving.gateway,
-            recorder,
             intent_id,
             state_dir: Rc::new(state_dir()?),
             mcp: McpAccess::new(check, &serving.origin)?.map(Rc::new),
@@ -114,17 +104,17 @@ impl<'a> UserCommand<'a> {
             proxy.until_drained().await;
         }
         let deadline = self.deadline.max(Instant::now() + LAST_CALLS);
-        timeout_at(deadline, self.gateway.client_left(downtime)).await.is_ok()
+        timeout_at(deadline, self.serving.gateway.client_left(downtime)).await.is_ok()
     }
 
     pub fn note(&self, step: Step) {
-        self.recorder.lock().trace.push((self.gateway.clock().now(), step));
+        self.serving.recorder.lock().trace.push((self.serving.gateway.clock().now(), step));
     }
 
     async fn reason_to_kill(&self, deadline: Instant) -> Kill {
         tokio::select! {
             biased;
-            downtime = self.gateway.crash() => Kill::Crash { downtime },
+            downtime = self.serving.gateway.crash() => Kill::Crash { downtime },
             () = sleep_until(deadline) => Kill::Timeout,
         }
     }
@@ -132,7 +122,7 @@ impl<'a> UserCommand<'a> {
     /// Never ends without a limit on retries, or while no call has failed.
     async fn until_retries_have_had_their_time(&self) -> Kill {
         let Some(limit) = self.retry_limit else { return std::future::pending().await };
-        while self.gateway.script().fired() == 0 {
+        while self.serving.gateway.script().fired() == 0 {
             sleep(POLL).await;
         }
         sleep_until(self.deadline.min(Instant::now() + limit)).await;
@@ -142,7 +132,7 @@ impl<'a> UserCommand<'a> {
     /// A process that the command has left behind may still retry, so it gets time to finish.
     /// Returns the downtime if a fault crashes it.
     async fn wait_for_what_is_left(&mut self, running: &mut Running) -> Option<Micros> {
-        let (calls_before, started) = (self.gateway.calls(), Instant::now());
+        let (calls_before, started) = (self.serving.gateway.calls(), Instant::now());
         if !running.has_left_a_process().await {
             self.left_behind = LeftBehind::Ended { calls: 0 };
             return None;
@@ -154,7 +144,8 @@ impl<'a> UserCommand<'a> {
                 self.left_behind = LeftBehind::Killed(self.check.patience.min(self.check.timeout))
             }
             None => {
-                self.left_behind = LeftBehind::Ended { calls: (self.gateway.calls() - calls_before) as usize }
+                self.left_behind =
+                    LeftBehind::Ended { calls: (self.serving.gateway.calls() - calls_before) as usize }
             }
         }
         None
@@ -227,7 +218,7 @@ impl Restartable for UserCommand<'_> {
 
     async fn prepare_restart(&mut self, downtime: Micros) {
         self.let_late_work_land(downtime).await;
-        self.recorder.lock().restarts += 1;
+        self.serving.recorder.lock().restarts += 1;
         self.note(Step::Restarted { downtime });
     }
 }

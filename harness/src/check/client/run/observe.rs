@@ -67,7 +67,7 @@ impl ClientCheck {
             None => 0,
         };
 
-        let mut command = UserCommand::new(self, &serving, &recorder, intent_id)?;
+        let mut command = UserCommand::new(self, &serving, intent_id)?;
         if let Some(control) = control.filter(|_| setup.keeps_failing) {
             command.limit_retries(control.trial.run.trace.last().map_or(0, |(at, _)| *at));
         }

@@ -19,7 +19,7 @@ pub(super) struct ModelReply<'a> {
 }
 
 /// Anything but an array has none.
-pub(super) fn entries(list: &Value) -> impl DoubleEndedIterator<Item = &Value> + Clone {
+pub(super) fn entries(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 

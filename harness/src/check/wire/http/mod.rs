@@ -20,6 +20,7 @@ pub use calls::Caller;
 pub use connection::{Connection, connect};
 pub use endpoint::{Endpoint, parse_headers};
 use retrylab_mock_service::Micros;
+pub use tls::{tls_error, tls_provider};
 pub use upstream::Upstream;
 
 pub fn unix_time() -> Micros {

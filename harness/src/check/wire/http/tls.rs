@@ -27,10 +27,14 @@ pub(super) async fn secure(host: &str, stream: TcpStream) -> io::Result<TlsStrea
     CONNECTOR.clone().map_err(io::Error::other)?.connect(name, stream).await.map_err(in_plain_words)
 }
 
+/// What TLS itself had against a connection, if that is why it failed.
+pub fn tls_error(cause: &io::Error) -> Option<&rustls::Error> {
+    cause.get_ref()?.downcast_ref()
+}
+
 fn in_plain_words(cause: io::Error) -> io::Error {
     use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-    let of_tls = cause.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>());
-    match (cause.kind(), of_tls) {
+    match (cause.kind(), tls_error(&cause)) {
         (UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe, _) => {
             io::Error::other(CUT_HANDSHAKE)
         }
@@ -40,6 +44,10 @@ fn in_plain_words(cause: io::Error) -> io::Error {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would slow the first build")]
+pub fn tls_provider() -> Arc<crypto::CryptoProvider> {
+    Arc::new(crypto::ring::default_provider())
+}
+
 fn connector() -> Result<TlsConnector, Box<dyn Error>> {
     if let Some(file) =
         std::env::var_os("SSL_CERT_FILE").filter(|file| !file.is_empty() && !Path::new(file).exists())
@@ -54,7 +62,7 @@ fn connector() -> Result<TlsConnector, Box<dyn Error>> {
     if roots.is_empty() {
         return Err("no trusted certificate was found".into());
     }
-    let provider = Arc::new(crypto::ring::default_provider());
+    let provider = tls_provider();
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider)).build()?;
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     let verifier = Arc::new(Verifier { usual, trusted });

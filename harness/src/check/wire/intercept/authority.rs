@@ -10,8 +10,10 @@ use rcgen::{
     IsCa, KeyPair, KeyUsagePurpose,
 };
 use retrylab_mock_service::http::lock;
+use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::CertificateDer;
-use tokio_rustls::rustls::{ServerConfig, crypto};
+
+use crate::check::wire::http::tls_provider;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// A command that asks for ever more hosts must not fill memory.
@@ -50,10 +52,6 @@ impl Authority {
         Ok(server)
     }
 
-    #[allow(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but aws-lc would slow the first build"
-    )]
     fn new_server(&self, host: &str) -> Result<ServerConfig, Failure> {
         let mut params = certificate_params("retrylab", vec![host.to_owned()])?;
         params.is_ca = IsCa::ExplicitNoCa;
@@ -64,7 +62,7 @@ impl Authority {
         let key = KeyPair::generate()?;
         let certificate = params.signed_by(&key, &self.issuer)?;
 
-        let mut server = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+        let mut server = ServerConfig::builder_with_provider(tls_provider())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], key.into())?;

@@ -37,8 +37,6 @@ const NODE_SCRIPT: &str = include_str!("node.cjs");
 /// Dropping it removes the files.
 pub(super) struct ProxyFiles {
     folder: TempDir,
-    /// What the Node script is told of `--let-through`.
-    let_through: String,
 }
 
 impl ProxyFiles {
@@ -53,11 +51,10 @@ impl ProxyFiles {
         let folder = tempfile::tempdir()?;
         std::fs::write(folder.path().join(ROOTS_FILE), pem::encode_many(&roots))?;
         std::fs::write(folder.path().join(NODE_FILE), NODE_SCRIPT)?;
-        let let_through: Vec<String> = let_through.iter().map(LetThrough::to_string).collect();
-        Ok(Self { folder, let_through: let_through.join(",") })
+        Ok(Self { folder })
     }
 
-    pub fn variables(&self, proxy_url: &str) -> Vec<(String, String)> {
+    pub fn variables(&self, proxy_url: &str, let_through: &[LetThrough]) -> Vec<(String, String)> {
         let path = |name: &str| self.folder.path().join(name).display().to_string();
         let mut variables = Vec::new();
         for (name, value) in
@@ -74,7 +71,8 @@ impl ProxyFiles {
         variables.push(("NODE_OPTIONS".to_owned(), options.trim_end().to_owned()));
         variables.push(("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned()));
         variables.push(("RETRYLAB_PROXY".to_owned(), proxy_url.to_owned()));
-        variables.push(("RETRYLAB_LET_THROUGH".to_owned(), self.let_through.clone()));
+        let hosts: Vec<String> = let_through.iter().map(LetThrough::to_string).collect();
+        variables.push(("RETRYLAB_LET_THROUGH".to_owned(), hosts.join(",")));
         variables
     }
 }

@@ -17,7 +17,7 @@ use tokio_rustls::rustls::{self, AlertDescription};
 
 use super::Interception;
 use super::hosts::{Hosts, bare_name};
-use crate::check::wire::http::{Endpoint, connect};
+use crate::check::wire::http::{Endpoint, connect, tls_error};
 use crate::core::error::Result;
 use crate::core::input::word::clip;
 use crate::system::listen::{LOOPBACK, listen};
@@ -82,7 +82,8 @@ impl Proxy {
 
     /// Those that send the user's command here.
     pub fn variables(&self) -> Vec<(String, String)> {
-        self.state.interception.files.variables(&self.url)
+        let Interception { files, let_through, .. } = &*self.state.interception;
+        files.variables(&self.url, let_through)
     }
 
     pub fn hosts(&self) -> Hosts {
@@ -245,10 +246,6 @@ async fn read_line(client: &mut Client) -> io::Result<Vec<u8>> {
 fn tunnel_target(line: &[u8]) -> Option<Endpoint> {
     let (target, _version) = std::str::from_utf8(line).ok()?.strip_prefix("CONNECT ")?.split_once(' ')?;
     Endpoint::parse("", &format!("https://{}", clip(target, 300))).ok()
-}
-
-fn tls_error(cause: &io::Error) -> Option<&rustls::Error> {
-    cause.get_ref()?.downcast_ref()
 }
 
 /// Passes bytes both ways. Unlike `copy_bidirectional`, each way goes on when the other has failed, so a

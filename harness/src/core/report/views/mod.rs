@@ -14,6 +14,7 @@ pub mod snapshot;
 pub mod fault_words;
 pub mod narrate;
 mod narrate_design;
+mod narrate_model;
 pub mod phrase;
 pub mod run;
 pub mod search;

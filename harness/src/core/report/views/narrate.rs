@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use retrylab_mock_service::{CallId, CallKind, Event, Fate, Micros, Progress, TicketId};
 
 use super::narrate_design;
+use super::narrate_model::model_said;
 use super::phrase::{capitalised, count, fault_line, outcome_label, pause_reason, status_line};
 use crate::core::input::duration::show;
 use crate::core::input::word::{clip, list};
 use crate::core::model::outcome::{Matched, Outcome};
 use crate::core::model::profile::{Mismatch, Part};
-use crate::core::model::trace::{Answer, Before, ModelSaid, NoAnswer, Step};
+use crate::core::model::trace::{Answer, Before, NoAnswer, Step};
 use crate::core::report::document::{Actor, Line, Tone};
 
 pub fn narrate(trace: &[(Micros, Step)]) -> Vec<Line> {
@@ -50,29 +51,6 @@ fn wrote(id: TicketId, duplicate_of: Option<TicketId>) -> Line {
         )
         .tone(Tone::Bad),
     }
-}
-
-fn model_said(said: &ModelSaid) -> Line {
-    let (label, text) = match said {
-        ModelSaid::Asked { tool, arguments } => {
-            (format!("asks for {tool}"), format!("The model asked for {tool} {arguments}"))
-        }
-        ModelSaid::AskedAgain { tool, error } => (
-            format!("asks for {tool} again"),
-            format!("The model asked for {tool} again, under a new call ID, after its error `{error}`"),
-        ),
-        ModelSaid::GaveUp { tool, error } => {
-            ("gives up".to_owned(), format!("The model gave up on {tool} after its error `{error}`"))
-        }
-        ModelSaid::LostTool { tool, error } => (
-            "gives up".to_owned(),
-            format!(
-                "The model gave up on {tool}, which the agent no longer offered after its error `{error}`"
-            ),
-        ),
-        ModelSaid::Done => ("done".to_owned(), "The model said \"Done\"".to_owned()),
-    };
-    Line::new(Actor::Service, "model", label, text)
 }
 
 fn matches(matched: Matched) -> String {
