@@ -16,8 +16,12 @@ fn embed(folder: &str, output: &str) -> io::Result<()> {
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<PathBuf>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
     paths.sort();
-    let row =
-        |path: &Path| format!("({:?}, include_bytes!({path:?})),\n", path.file_stem().unwrap_or_default());
+    // Cargo keeps the output when a checkout is moved, so it must not hold the checkout's path.
+    let row = |path: &Path| {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let file = format!("/{folder}/{stem}.toml");
+        format!("({stem:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {file:?}))),\n")
+    };
     let rows: String = paths.iter().map(|path| row(path)).collect();
     fs::write(directory("OUT_DIR")?.join(output), format!("&[\n{rows}]"))
 }
