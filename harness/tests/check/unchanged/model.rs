@@ -79,7 +79,21 @@ fn a_tool_that_makes_no_write_is_named_and_one_that_never_ran_is_inconclusive() 
     agent(flags, "no-email rejects")
         .unwrap()
         .exits(3)
-        .says("send_email made no call, and its result reads like an error");
+        .says("no call of send_email arrived, and its result reads like an error");
+}
+
+#[test]
+fn a_tool_whose_call_does_not_arrive_is_told_how_to_be_seen() {
+    for (flags, advice) in
+        [("", "add --intercept if its URL is fixed"), ("--intercept", "ignores HTTPS_PROXY")]
+    {
+        for habits in ["no-email", "no-email raises"] {
+            let check = format!("check-client --model-calls send_email={{}} {flags}");
+            let habits = if flags.is_empty() { habits.to_owned() } else { format!("{habits} fixed-url") };
+            let Some(ran) = run(&check, &format!("agent {habits}")) else { return };
+            ran.exits(3).says("no call of send_email arrived").says(advice);
+        }
+    }
 }
 
 #[test]

@@ -180,6 +180,8 @@ def use_tool(asked, habits):
     name, arguments = asked["function"]["name"], json.loads(asked["function"]["arguments"])
     key = None if "no-key" in habits else asked["id"] if "call-id" in habits else f"{INTENT}-{name}"
     if name == "send_email" and "no-email" in habits:
+        if "raises" in habits:
+            return "URLError: Name or service not known"
         return "Invalid input for the tool" if "rejects" in habits else "Noted"
     try:
         if "retries-inside" in habits:

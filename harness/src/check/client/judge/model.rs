@@ -20,6 +20,8 @@ pub enum ResultDoubt {
     ErrorWithoutFault,
     /// Without faults, the tool made no call, and its result speaks of trouble. It may never have run.
     NeverRan,
+    /// Without faults, its result is fine, but no call of it or of any other tool arrived.
+    NoCallSeen,
     /// Its calls went well, and the model took its result for an error.
     Misread,
     /// One of its calls failed, and its result reads neither as an error nor as it usually does.
@@ -93,12 +95,12 @@ pub(super) fn has_given_up(run: &JobRun) -> bool {
 
 /// Why a clean run does not show the script played through.
 pub(super) fn trouble_without_faults(script: &ModelScript, run: &JobRun) -> Option<ModelTrouble> {
+    let uses: Vec<ToolUse> = tool_uses(&run.calls).collect();
+    if let Some(used) = uses.iter().find(|used| used.calls.is_empty() && used.result.speaks_of_trouble()) {
+        return Some(ResultDoubt::NeverRan.about(used.result));
+    }
     if let Some(result) = turns(&run.calls).find_map(ModelTurn::error) {
         return Some(ResultDoubt::ErrorWithoutFault.about(result));
-    }
-    let has_not_run = |used: &ToolUse| used.calls.is_empty() && used.result.speaks_of_trouble();
-    if let Some(ToolUse { result, .. }) = tool_uses(&run.calls).find(has_not_run) {
-        return Some(ResultDoubt::NeverRan.about(result));
     }
     if turns(&run.calls).next().is_none() {
         let unspoken = run.calls.iter().find(|call| call.request.is_for_a_model());
@@ -111,9 +113,16 @@ pub(super) fn trouble_without_faults(script: &ModelScript, run: &JobRun) -> Opti
         ModelMove::Done => script.calls.len(),
         _ => 0,
     };
-    let next = script.calls.get(turns(&run.calls).map(asked_so_far).max()?)?;
-    let offered_none = turns(&run.calls).next_back()?.next == ModelMove::SmallTalk;
-    Some(ModelTrouble::NeverAsked { tool: next.tool.clone(), offered_none })
+    if let Some(next) = script.calls.get(turns(&run.calls).map(asked_so_far).max()?) {
+        let offered_none = turns(&run.calls).next_back()?.next == ModelMove::SmallTalk;
+        return Some(ModelTrouble::NeverAsked { tool: next.tool.clone(), offered_none });
+    }
+    // An agent may also write after the model's last word, and that write can be checked.
+    let writes_nothing = !run.calls.iter().any(|call| call.request.is_write());
+    if writes_nothing && uses.iter().all(|used| used.calls.is_empty()) {
+        return Some(ResultDoubt::NoCallSeen.about(uses.last()?.result));
+    }
+    None
 }
 
 /// A real model might have read such a result as an error, and asked again.

@@ -19,17 +19,25 @@ pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
         ModelTrouble::NeverAsked { tool, offered_none: false } => format!(
             "even without faults, the agent ended before the model could ask for {tool}. Check the arguments of the call before it, and the agent's limit on turns."
         ),
-        ModelTrouble::Result { tool, text, doubt } => doubt_text(*doubt, tool, &quote(text)),
+        ModelTrouble::Result { tool, text, doubt } => doubt_text(*doubt, tool, &quote(text), intercepts),
     }
 }
 
-fn doubt_text(doubt: ResultDoubt, tool: &str, result: &str) -> String {
+fn doubt_text(doubt: ResultDoubt, tool: &str, result: &str, intercepts: bool) -> String {
+    let how_to_be_seen = if intercepts {
+        "If its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable."
+    } else {
+        "Have it use BASE_URL, or add --intercept if its URL is fixed."
+    };
     match doubt {
         ResultDoubt::ErrorWithoutFault => format!(
             "even without faults, {tool} gave the model an error: `{result}`. Check its arguments in --model-calls. If it needs a particular reply from the service, give one with --reply OP=FILE."
         ),
         ResultDoubt::NeverRan => format!(
-            "even without faults, {tool} made no call, and its result reads like an error: `{result}`. Check its arguments in --model-calls. If it is meant to make no call, leave it out."
+            "even without faults, no call of {tool} arrived, and its result reads like an error: `{result}`. Check its arguments in --model-calls. {how_to_be_seen} If it is meant to make no call, leave it out."
+        ),
+        ResultDoubt::NoCallSeen => format!(
+            "no call of {tool} arrived, although it gave the model a result: `{result}`. {how_to_be_seen}"
         ),
         ResultDoubt::Misread => format!(
             "the calls of {tool} went well, but the stand-in model took its result for an error, and asked again: `{result}`. If that is a success, word it as it is without faults. If not, start it with \"Error\"."
