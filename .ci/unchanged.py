@@ -35,6 +35,8 @@ class Case:
     # It has to be somewhere in the report.
     text: str
     gets_every_scenario: bool = False
+    # Which call of an agent is its write.
+    call: int = 2
 
 
 def buggy_and_fixed(*command: str | Path, gets_every_scenario: bool = False) -> Iterator[Case]:
@@ -68,6 +70,9 @@ def agents() -> Iterator[Case]:
         yield Case(MODEL + INTERCEPT, (*command, "intent", "stream"), 0, "again, under a new call ID")
     yield Case(MODEL, (*AGENT, "anthropic", "call-id"), 1, "made from the ID of the model's call")
     yield Case(MODEL, (*AGENT, "openai_chat", "intent"), 0, "The model gave up", gets_every_scenario=True)
+    nested = ("--model-calls", 'ask_desk={"input": "hi"}', *MODEL)
+    yield Case(nested, (*AGENT, "openai_agents_nested", "no-key"), 1, "asked for create_ticket again", call=3)
+    yield Case(nested, (*AGENT, "openai_agents_nested", "intent"), 0, "again, under a new call ID", call=3)
     yield Case((*MODEL, "--mcp"), (*AGENT, "openai_agents_on_mcp", "no-key"), 1, "The model had asked")
     keyed = ("--model-calls", 'create_ticket={"subject": "hi", "idempotency_key": "{intent_id}"}', "--mcp")
     yield Case(keyed, (*AGENT, "openai_agents_on_mcp", "no-key"), 0, "again, under a new call ID")
@@ -78,8 +83,8 @@ def scenarios(case: Case) -> str:
         return "default"
     if "--mcp" in case.flags:
         return "handler-fails"
-    # An agent's write is its second call. Stripe's SDK for Node repeats a call whose reply is lost by itself.
-    return "response-lost@2" if "--model-calls" in case.flags else "response-lost,error-after-commit"
+    # Stripe's SDK for Node repeats a call whose reply is lost by itself.
+    return f"response-lost@{case.call}" if "--model-calls" in case.flags else "response-lost,error-after-commit"
 
 
 def passes(case: Case) -> bool:

@@ -25,6 +25,8 @@ pub struct CleanRun {
     pub disagreement: Option<(String, usize, usize)>,
     /// By how much the count of the user's own service rose. Whoever has counted fills it in.
     pub counted: Option<u64>,
+    /// The turns of the stand-in model in the first run, and then in the second.
+    pub model_turns: Vec<ModelTurn>,
     /// The path segments that both runs have.
     steady_segments: HashSet<String>,
     /// Each [effect](JobRequest::effect) that was written, with `*` for its IDs.
@@ -57,7 +59,7 @@ pub struct CleanCall {
     pub kind: u64,
     /// How many calls before it are of its kind.
     pub repeats: usize,
-    /// It is named like a read, but it sends an ID that it may have made.
+    /// It is taken for harmless, but it sends an ID that it may have made, or gives a model's provider tools to call.
     pub may_write: bool,
 }
 
@@ -83,7 +85,8 @@ impl CleanRun {
             run.iter().flat_map(|call| call.request.operation.path.split('/')).map(str::to_owned).collect()
         };
         let steady_segments = &segments(first) & &segments(second);
-        let mut clean = Self { steady_segments, ..Self::default() };
+        let model_turns = first.iter().chain(second).filter_map(|call| call.request.turn.clone()).collect();
+        let mut clean = Self { model_turns, steady_segments, ..Self::default() };
 
         let mut operations: Vec<(JobOperation, [Vec<Arc<JobRequest>>; 2])> = Vec::new();
         let mut positions: HashMap<JobOperation, usize> = HashMap::new();
@@ -125,10 +128,6 @@ impl CleanRun {
             });
         }
         clean
-    }
-
-    pub fn model_turns(&self) -> Vec<&ModelTurn> {
-        self.calls.iter().filter_map(|call| call.request.turn.as_ref()).collect()
     }
 
     /// How many effects all its writes should have together.

@@ -70,6 +70,11 @@ impl JobRequest {
         self.role == CallRole::Harmless(Harmless::Model)
     }
 
+    /// Whether it is for a model whose provider may call tools by itself, where no write is seen.
+    pub fn has_remote_tools(&self) -> bool {
+        self.is_for_a_model() && self.protocol.as_model_call().is_some_and(|call| call.has_remote_tools())
+    }
+
     /// What a trace and a fault call it. Every harmless call but a status call is a read.
     pub fn kind(&self) -> CallKind {
         match self.got_path()[..] {

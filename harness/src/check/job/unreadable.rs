@@ -4,7 +4,7 @@ use retrylab_mock_service::http::inspect::{Flaw, Refusal};
 
 use super::id::looks_random;
 use crate::check::wire::intercept::ProxyTrouble;
-use crate::core::input::word::{clip, list};
+use crate::core::input::word::clip;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unreadable {
@@ -14,8 +14,6 @@ pub enum Unreadable {
     TooMuch,
     /// It called an MCP tool that retrylab does not serve.
     UnknownTool,
-    /// `--model-calls` has this tool, and the agent offered its model only those others.
-    ToolNotOffered { tool: String, offered: Vec<String> },
     /// The proxy of `--intercept` could not open one of its connections.
     Proxy(ProxyTrouble),
 }
@@ -40,7 +38,6 @@ impl Unreadable {
             Self::Refused(Refusal::NoRoom) => "sent more at once than retrylab can hold, and got 503. Use a smaller job".to_owned(),
             Self::Refused(Refusal::Flawed(request, flaw)) => flaw_text(request, *flaw, variable),
             Self::UnknownTool => "called a tool that is not served. Give your own tools with --tools FILE".to_owned(),
-            Self::ToolNotOffered { tool, offered } => format!("did not offer its model the tool {tool}, but only {}. Name one of those in --model-calls", list(offered, "and")),
             Self::Proxy(trouble) => proxy_text(trouble),
             Self::TooMuch => "made over 10,000 calls, or sent over 64 MiB, which is more than retrylab keeps. Use a smaller job, or put a limit on its retries".to_owned(),
         }

@@ -7,6 +7,9 @@ pub trait SpokenModelCall {
     /// `body` is that of this call.
     fn conversation(&self, body: &Value) -> Conversation;
 
+    /// Whether it gives the model an MCP server, whose tools the provider then calls by itself.
+    fn has_remote_tools(&self) -> bool;
+
     /// The body of the reply. Each ID in it ends in `id`.
     fn reply(&self, id: &str, utterance: Utterance) -> String;
 }
@@ -22,6 +25,12 @@ pub struct Conversation {
     pub results: Vec<ToolResult>,
     /// The ID of an earlier reply that stands for all that came before these results.
     pub continues: Option<String>,
+}
+
+impl Conversation {
+    pub fn offers(&self, tool: &str) -> bool {
+        self.keeps_its_tools || self.offered.iter().any(|offered| offered == tool)
+    }
 }
 
 #[derive(Debug, Default)]

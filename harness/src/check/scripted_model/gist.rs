@@ -1,43 +1,53 @@
 //! What stays the same about a tool's result from one run to the next.
 
-/// These stand for an ID that the built-in service gave out, and for any other word with a digit.
+/// It stands for any ID that the built-in service gave out.
 const TICKET: &str = "T-*";
-const NUMBER: &str = "*";
-/// A longer number is an ID or a time, and no count or status.
-const MAX_DIGITS_KEPT: usize = 3;
+/// A shorter number may be a count that says how the call went, even if it varies.
+const MIN_LENGTH_OF_AN_ID: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Gist {
     words: Vec<String>,
-    /// They may be counts that say how the call went, or only how long it took.
-    small_numbers: Vec<String>,
 }
 
 impl Gist {
     pub fn of(text: &str) -> Self {
-        let (mut words, mut small_numbers) = (Vec::new(), Vec::new());
         let is_break = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
-        for word in text.split(is_break).filter(|word| !word.is_empty()) {
-            let digits = word.bytes().filter(u8::is_ascii_digit).count();
-            if digits == word.len() && digits <= MAX_DIGITS_KEPT {
-                small_numbers.push(word.to_owned());
-            }
-            words.push(match digits {
-                0 => word.to_owned(),
-                _ if word.starts_with("T-") => TICKET.to_owned(),
-                _ => NUMBER.to_owned(),
-            });
-        }
-        Self { words, small_numbers }
+        let words = text.split(is_break).filter(|word| !word.is_empty());
+        let masked = words.map(|word| if word.starts_with("T-") && has_digit(word) { TICKET } else { word });
+        Self { words: masked.map(str::to_owned).collect() }
     }
 
+    /// Whether it differs from the results of the two clean runs only in IDs. An ID is a word in which those
+    /// two differ as well. By its looks alone, it could not be told from a code such as `E5040`.
+    pub fn is_as_usual(&self, first: &Self, second: &Self) -> bool {
+        let could_be_id = |word: &str| has_digit(word) && word.len() >= MIN_LENGTH_OF_AN_ID;
+        let fits = |(word, (in_first, in_second)): (&String, (&String, &String))| {
+            word == in_second || (in_first != in_second && could_be_id(word))
+        };
+        let differs_in_ids = self.has_the_words_of(first)
+            && self.has_the_words_of(second)
+            && self.words.iter().zip(first.words.iter().zip(&second.words)).all(fits);
+        self == first || self == second || differs_in_ids
+    }
+
+    /// Its numbers may be others.
     pub fn has_the_words_of(&self, usual: &Self) -> bool {
-        self.words == usual.words
+        self.shape().eq(usual.shape())
     }
 
     /// Whether it names a ticket as `usual` does, and only adds to that, as in "Created T-0001 on retry 2".
     pub fn only_adds_to(&self, usual: &Self) -> bool {
-        usual.words.iter().any(|word| word == TICKET)
-            && usual.words.iter().all(|word| self.words.contains(word))
+        usual.shape().any(|word| word == TICKET)
+            && usual.shape().all(|word| self.shape().any(|own| own == word))
     }
+
+    /// Its words, with `*` for each that has a digit.
+    fn shape(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(|word| if has_digit(word) { "*" } else { word })
+    }
+}
+
+fn has_digit(word: &str) -> bool {
+    word.bytes().any(|byte| byte.is_ascii_digit())
 }

@@ -2,6 +2,7 @@
 //!
 //! - It keeps nothing between requests. Its next turn follows from the conversation that it is sent.
 //! - It asks again after a tool's error, and each call that it asks for has a new ID, as with a real model.
+//! - It asks only for a tool that the conversation offers, so a program may have several, each with its own tools.
 //! - Nothing here does I/O, or knows the form of any one API.
 //!
 //! ```text

@@ -89,6 +89,8 @@ fn names_an_error_status(words: &[String]) -> bool {
 fn sign_in_json(json: &Value, echoes: &[&str]) -> ErrorSign {
     let signs: Vec<ErrorSign> = match json {
         Value::Null | Value::Bool(false) => return ErrorSign::Blank,
+        // JavaScript writes an Error as JSON in this way.
+        Value::Object(members) if members.is_empty() => return ErrorSign::Blank,
         Value::Number(number) if is_error_status(&number.to_string()) => return ErrorSign::Trouble,
         Value::String(text) => return sign_in_text(text, echoes),
         // The blocks of an MCP result. A list of anything else is data.

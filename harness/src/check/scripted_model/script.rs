@@ -63,7 +63,14 @@ fn read_call(source: &Source, start: usize) -> Result<(ScriptedCall, usize)> {
     let Some(json) =
         after_name.trim_start_matches([' ', '\t']).strip_prefix('=').filter(|_| !tool.is_empty())
     else {
-        return Err(refusal("a call has to start with the name of a tool and =", start));
+        let why = if after_name.starts_with(',') {
+            "calls go on lines of their own, with no comma between them".to_owned()
+        } else if tool.is_empty() {
+            "a call has to start with the name of a tool and =".to_owned()
+        } else {
+            format!("{tool} needs = and its arguments, which are {{}} if it has none")
+        };
+        return Err(refusal(&why, start));
     };
     let json_start = text.len() - json.len();
     let mut values = serde_json::Deserializer::from_str(json).into_iter::<Value>();
@@ -72,8 +79,11 @@ fn read_call(source: &Source, start: usize) -> Result<(ScriptedCall, usize)> {
             Ok((ScriptedCall { tool: tool.to_owned(), arguments }, json_start + values.byte_offset()))
         }
         Some(Err(cause)) => {
-            let detail = json_problem(&cause);
-            Err(refusal(&format!("the arguments of {tool} are not valid JSON: {detail}"), json_start))
+            let (detail, offset) = json_problem(json, &cause);
+            Err(refusal(
+                &format!("the arguments of {tool} are not valid JSON: {detail}"),
+                json_start + offset,
+            ))
         }
         _ => Err(refusal(&format!("the arguments of {tool} are not a JSON object"), json_start)),
     }

@@ -14,7 +14,7 @@ fn script(text: &str, retries: usize) -> crate::core::error::Result<ModelScript>
 }
 
 /// It asks for `a` and then for `b`.
-fn model(retries: usize, clean_turns: Option<Vec<&ModelTurn>>) -> ScriptedModel {
+fn model(retries: usize, clean_turns: Option<&[ModelTurn]>) -> ScriptedModel {
     ScriptedModel::new(&Arc::new(script("a={}\nb={}", retries).unwrap()), "intent-1", clean_turns)
 }
 
@@ -74,7 +74,11 @@ fn a_tool_that_is_not_offered_is_never_asked_for() {
         let offered = tools.iter().map(ToString::to_string).collect();
         told(&model(1, None).turn(&Conversation { offered, ..conversation(results) }))
     };
-    assert_eq!(offering(&["c"], &[]), r#"NotOffered { tool: "a", offered: ["c"] }"#);
+    assert_eq!(offering(&["c"], &[]), "SmallTalk");
+    assert_eq!(offering(&["c", "b"], &[]), "b");
+    assert_eq!(offering(&["b"], &[("1", "b", "Error")]), "b");
+    assert_eq!(offering(&["b"], &[("1", "b", "ok")]), "Done");
+    assert_eq!(offering(&["a"], &[("1", "a", "ok")]), "Done");
     assert_eq!(offering(&[], &[]), "SmallTalk");
     assert_eq!(offering(&[], &[("1", "a", "Error")]), r#"GiveUp { tool: "a", is_withdrawn: true }"#);
 }
@@ -91,12 +95,29 @@ fn a_result_is_held_against_what_the_tool_says_without_faults() {
         ("null", "null", TakenAs::Success),
         ("created: 1", "created: 0", TakenAs::LikelySuccess),
         ("status 201", "status 503", TakenAs::LikelyError),
+        ("HTTP_201", "HTTP_504", TakenAs::LikelyError),
+        (r#"{"code": 20000}"#, r#"{"code": 50400}"#, TakenAs::LikelySuccess),
+        ("SUCCESS0", "FAILURE1", TakenAs::LikelySuccess),
+        (r#"{"id": "T-0001"}"#, "{}", TakenAs::LikelyError),
+        ("{}", "{}", TakenAs::Success),
     ] {
-        let clean = model(1, None).turn(&conversation(&[("1", "a", usual)]));
-        assert_eq!(told(&clean), "b");
-        let turn = model(1, Some(vec![&clean])).turn(&conversation(&[("1", "a", text)]));
-        assert_eq!(turn.heard.unwrap().taken_as, expected, "{text}");
+        assert_eq!(taken_as([usual, usual], text), expected, "{text}");
     }
+}
+
+#[test]
+fn only_what_differs_between_the_clean_runs_is_an_id() {
+    let usual = ["code 80000000 for req_81f3, 1 new", "code 80000000 for req_07ac, 2 new"];
+    assert_eq!(taken_as(usual, "code 80000000 for req_55d0, 2 new"), TakenAs::Success);
+    assert_eq!(taken_as(usual, "code 80100016 for req_55d0, 2 new"), TakenAs::LikelySuccess);
+    assert_eq!(taken_as(usual, "code 80000000 for req_55d0, 0 new"), TakenAs::LikelySuccess);
+}
+
+/// What the model makes of `text` from a tool that had these results in the two clean runs.
+fn taken_as(usual: [&str; 2], text: &str) -> TakenAs {
+    let clean = usual.map(|usual| model(1, None).turn(&conversation(&[("1", "a", usual)])));
+    assert_eq!(told(&clean[0]), "b");
+    model(1, Some(&clean)).turn(&conversation(&[("1", "a", text)])).heard.unwrap().taken_as
 }
 
 #[test]
@@ -155,10 +176,11 @@ fn a_file_of_calls_is_read_however_it_was_saved() {
 fn a_bad_call_is_refused_with_its_cause() {
     for (text, cause) in [
         (" \n# none", "names no tool"),
-        ("a", "the name of a tool and ="),
+        ("a", "a needs = and its arguments"),
+        ("a={},\nb={}", "no comma"),
         ("={}", "the name of a tool and ="),
         (r#"[{"name": "a"}]"#, "the name of a tool and ="),
-        ("a={} é}", "the name of a tool and ="),
+        ("a={} é}", "é needs ="),
         ("a={x: 1}", "the arguments of a are not valid JSON"),
         ("a=[1]", "not a JSON object"),
         ("a=", "not a JSON object"),

@@ -22,8 +22,8 @@ const MAX_CHARS_KEPT: usize = 2_000;
 pub struct ScriptedModel {
     script: Arc<ModelScript>,
     intent_id: String,
-    /// The result of each call of the script in the clean run. `None` during the clean runs.
-    usual: Option<HashMap<usize, HeardResult>>,
+    /// The first and the last result of each call of the script in the clean runs. `None` during those.
+    usual: Option<HashMap<usize, [HeardResult; 2]>>,
 }
 
 /// What the model makes of one request.
@@ -34,6 +34,8 @@ pub struct ModelTurn {
     pub next: ModelMove,
     /// The latest result in the conversation.
     pub heard: Option<HeardResult>,
+    /// The tools that the request names.
+    pub offered: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,12 +51,8 @@ pub enum ModelMove {
         /// It would have asked again, but the agent no longer offers the tool.
         is_withdrawn: bool,
     },
-    /// The agent offers no tool at all, as when it has a title or a summary written.
+    /// The agent offers no tool of the script, as when it has a title written or an answer graded.
     SmallTalk,
-    NotOffered {
-        tool: String,
-        offered: Vec<String>,
-    },
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +63,7 @@ pub struct HeardResult {
     pub text: String,
     pub taken_as: TakenAs,
     /// That of its call in the script.
-    index: usize,
+    pub index: usize,
     sign: ErrorSign,
     gist: Gist,
 }
@@ -93,14 +91,15 @@ impl HeardResult {
 }
 
 impl ScriptedModel {
-    /// `clean_turns` are those of the clean run, once that has been made.
-    pub fn new(script: &Arc<ModelScript>, intent_id: &str, clean_turns: Option<Vec<&ModelTurn>>) -> Self {
+    /// `clean_turns` are those of the clean runs, once they have been made.
+    pub fn new(script: &Arc<ModelScript>, intent_id: &str, clean_turns: Option<&[ModelTurn]>) -> Self {
         let usual = clean_turns.map(|turns| {
-            turns
-                .iter()
-                .filter_map(|turn| turn.heard.as_ref())
-                .map(|heard| (heard.index, heard.clone()))
-                .collect()
+            let mut usual = HashMap::new();
+            for heard in turns.iter().filter_map(|turn| turn.heard.as_ref()) {
+                let [_, last] = usual.entry(heard.index).or_insert_with(|| [heard.clone(), heard.clone()]);
+                *last = heard.clone();
+            }
+            usual
         });
         Self { script: Arc::clone(script), intent_id: intent_id.to_owned(), usual }
     }
@@ -109,11 +108,13 @@ impl ScriptedModel {
         let mut place = conversation.continues.as_deref().and_then(Bookmark::in_id).unwrap_or_default();
         let mut heard = None;
         for result in &conversation.results {
-            let bookmark = Bookmark::in_id(&result.call_id);
-            let asked_at = bookmark.unwrap_or(place);
             // A history may hold calls that this model never asked for, such as examples.
-            let is_its_call = |call: &&ScriptedCall| bookmark.is_some() || call.tool == result.tool;
-            let Some(call) = self.script.calls.get(asked_at.call).filter(is_its_call) else { continue };
+            let by_its_tool = || {
+                let next = self.skip_to(place, |tool| tool == result.tool || conversation.offers(tool))?;
+                if self.script.calls[next.call].tool == result.tool { Some(next) } else { None }
+            };
+            let Some(asked_at) = Bookmark::in_id(&result.call_id).or_else(by_its_tool) else { continue };
+            let Some(call) = self.script.calls.get(asked_at.call) else { continue };
             let latest = heard.insert(self.hear(result, asked_at.call, call));
             place = if latest.is_error() {
                 Bookmark { failures: asked_at.failures + 1, ..asked_at }
@@ -121,7 +122,17 @@ impl ScriptedModel {
                 Bookmark { call: asked_at.call + 1, failures: 0 }
             };
         }
-        ModelTurn { id: place.new_id(), next: self.next_move(place, conversation), heard }
+        let next = self.next_move(place, conversation);
+        if let ModelMove::Ask { index, .. } = next {
+            place.call = index;
+        }
+        ModelTurn { id: place.new_id(), next, heard, offered: conversation.offered.clone() }
+    }
+
+    /// The first call from `place` on whose tool `is_wanted`.
+    fn skip_to(&self, place: Bookmark, is_wanted: impl Fn(&str) -> bool) -> Option<Bookmark> {
+        let skipped = self.script.calls.get(place.call..)?.iter().position(|call| is_wanted(&call.tool))?;
+        Some(if skipped == 0 { place } else { Bookmark { call: place.call + skipped, failures: 0 } })
     }
 
     fn hear(&self, result: &ToolResult, index: usize, call: &ScriptedCall) -> HeardResult {
@@ -130,12 +141,15 @@ impl ScriptedModel {
         let sign =
             if result.is_marked_as_error { ErrorSign::Error } else { sign_in(&result.text, &call.arguments) };
         let usual = self.usual.as_ref().and_then(|usual| usual.get(&index));
-        let is_like = |usual: &HeardResult| {
+        let is_usual = |[first, last]: &[HeardResult; 2]| {
+            gist.is_as_usual(&first.gist, &last.gist) && sign <= first.sign.max(last.sign)
+        };
+        let is_like = |[_, usual]: &[HeardResult; 2]| {
             (gist.has_the_words_of(&usual.gist) && sign <= usual.sign) || gist.only_adds_to(&usual.gist)
         };
         let taken_as = if sign == ErrorSign::Error {
             TakenAs::Error
-        } else if self.usual.is_none() || usual.is_some_and(|usual| gist == usual.gist) {
+        } else if self.usual.is_none() || usual.is_some_and(is_usual) {
             TakenAs::Success
         } else if sign == ErrorSign::None || usual.is_some_and(is_like) {
             TakenAs::LikelySuccess
@@ -155,43 +169,44 @@ impl ScriptedModel {
 
     fn next_move(&self, place: Bookmark, conversation: &Conversation) -> ModelMove {
         let Some(call) = self.script.calls.get(place.call) else { return ModelMove::Done };
-        let Conversation { offered, keeps_its_tools, .. } = conversation;
-        let (tool, is_offered) = (call.tool.clone(), *keeps_its_tools || offered.contains(&call.tool));
+        let tool = call.tool.clone();
         if place.failures > self.script.retries {
-            ModelMove::GiveUp { tool, is_withdrawn: false }
-        } else if place.failures > 0 && !is_offered {
-            // Some agents offer their tools only once, and then ask for the last word.
-            ModelMove::GiveUp { tool, is_withdrawn: true }
-        } else if is_offered {
-            ModelMove::Ask { index: place.call, call: call.clone() }
-        } else if offered.is_empty() {
-            ModelMove::SmallTalk
-        } else {
-            ModelMove::NotOffered { tool, offered: offered.clone() }
+            return ModelMove::GiveUp { tool, is_withdrawn: false };
+        }
+        // Some agents offer their tools only once, and then ask for the last word.
+        if place.failures > 0 && !conversation.offers(&tool) {
+            return ModelMove::GiveUp { tool, is_withdrawn: true };
+        }
+        // The calls that it passes over are for another conversation, such as that of a router.
+        match self.skip_to(place, |tool| conversation.offers(tool)) {
+            Some(next) => ModelMove::Ask { index: next.call, call: self.script.calls[next.call].clone() },
+            None if place.call > 0 => ModelMove::Done,
+            None => ModelMove::SmallTalk,
         }
     }
 
-    /// The body of the reply to `call`, or why it is refused.
-    pub fn reply(&self, call: &dyn SpokenModelCall, turn: &ModelTurn) -> Result<String, String> {
-        let say = |text: &str| Ok(call.reply(&turn.id, Utterance::Text(text)));
+    /// The body of the reply to `call`.
+    pub fn reply(&self, call: &dyn SpokenModelCall, turn: &ModelTurn) -> String {
+        let say = |text: &str| call.reply(&turn.id, Utterance::Text(text));
         match &turn.next {
             ModelMove::Ask { call: ScriptedCall { tool, arguments }, .. } => {
                 let filled = arguments.to_string().replace(INTENT_ID, &self.intent_id);
                 let arguments: &Value = &serde_json::from_str(&filled).unwrap_or_default();
-                Ok(call.reply(&turn.id, Utterance::ToolCall { name: tool, arguments }))
+                call.reply(&turn.id, Utterance::ToolCall { name: tool, arguments })
             }
             ModelMove::Done => say(DONE),
             ModelMove::GiveUp { tool, .. } => say(&format!("I could not finish, because {tool} failed.")),
             ModelMove::SmallTalk => say(SMALL_TALK),
-            ModelMove::NotOffered { tool, offered } => Err(format!(
-                "--model-calls asks for {tool}, but the agent offers only: {}.",
-                offered.join(", ")
-            )),
         }
     }
 }
 
 impl ModelTurn {
+    /// The place in the script of the call that it asks for, if it asks for one.
+    pub fn asked_index(&self) -> Option<usize> {
+        if let ModelMove::Ask { index, .. } = self.next { Some(index) } else { None }
+    }
+
     /// The result that it takes for an error, if that is what it answers.
     pub fn error(&self) -> Option<&HeardResult> {
         self.heard.as_ref().filter(|heard| heard.is_error())

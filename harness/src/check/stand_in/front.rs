@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use hyper::{Request, Response};
-use retrylab_mock_service::http::{Backend, Body, Gateway, Visit, problem, respond_with_text};
+use retrylab_mock_service::http::{Backend, Body, Gateway, Visit, respond_with_text};
 use retrylab_mock_service::{CallId, Event, Fate};
 
 use super::model;
@@ -29,10 +29,7 @@ impl<B> Front<B> {
         if let Some(said) = model::said(turn) {
             record.trace.push((self.gateway.clock().now(), Step::Model { call, said: Box::new(said) }));
         }
-        Some(match model.reply(spoken, turn) {
-            Ok(body) => respond_with_text(200, body),
-            Err(refusal) => problem(400, &refusal),
-        })
+        Some(respond_with_text(200, model.reply(spoken, turn)))
     }
 }
 

@@ -49,7 +49,7 @@ pub(super) fn said(turn: &ModelTurn) -> Option<ModelSaid> {
                 ModelSaid::GaveUp { tool, error }
             }
         }
-        ModelMove::SmallTalk | ModelMove::NotOffered { .. } => return None,
+        ModelMove::SmallTalk => return None,
     })
 }
 

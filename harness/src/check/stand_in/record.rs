@@ -17,7 +17,6 @@ use crate::check::protocol::Harmless;
 use crate::check::protocol::content::encoding::opened_body;
 use crate::check::protocol::mcp::CALL;
 use crate::check::protocol::mcp::MCP_PATH;
-use crate::check::scripted_model::{ModelMove, ModelTurn};
 use crate::check::secrets::Secrets;
 use crate::core::model::observed::observed_step;
 use crate::core::model::trace::{Step, Trace};
@@ -121,10 +120,6 @@ impl Inspector for Recorder {
         if read.tool.as_ref().is_some_and(|tool| tool.is_unknown) {
             record.unreadable.get_or_insert(Unreadable::UnknownTool);
             return None;
-        }
-        if let Some(ModelTurn { next: ModelMove::NotOffered { tool, offered }, .. }) = &read.turn {
-            let (tool, offered) = (tool.clone(), offered.clone());
-            record.unreadable.get_or_insert(Unreadable::ToolNotOffered { tool, offered });
         }
         // With --mcp, anything else at the server's path is malformed, and gets an error.
         if self.reader.tools.is_some() && path == MCP_PATH && read.tool.is_none() && !read.protocol.is_batch()

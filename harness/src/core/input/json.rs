@@ -28,9 +28,7 @@ impl Source {
             let error = Error::new("this looks like YAML, and only JSON is read");
             return self.locate(error.help("convert it first, for example with: yq -o json FILE"), 0..1);
         }
-        let lines_before = self.text.split_inclusive('\n').take(cause.line().saturating_sub(1));
-        let offset = lines_before.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
-        let detail = json_problem(cause);
+        let (detail, offset) = json_problem(&self.text, cause);
         let help = if cause.is_eof() {
             "the text ends too soon"
         } else {
@@ -71,9 +69,11 @@ impl Source {
     }
 }
 
-/// What is wrong, without the line and the column. An error shows those itself.
-pub fn json_problem(cause: &serde_json::Error) -> String {
-    cause.to_string().split(" at line ").next().unwrap_or_default().to_owned()
+/// What is wrong, and at which byte of `text`. An error shows the line and the column itself.
+pub fn json_problem(text: &str, cause: &serde_json::Error) -> (String, usize) {
+    let lines_before = text.split_inclusive('\n').take(cause.line().saturating_sub(1));
+    let offset = lines_before.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
+    (cause.to_string().split(" at line ").next().unwrap_or_default().to_owned(), offset)
 }
 
 /// Goes by the first line that is no comment: a document's mark, an item, or a `name:`.

@@ -47,6 +47,7 @@ pub fn read_if_given(path: Option<&Path>, max_bytes: usize) -> Result<Option<Sou
 /// The text of a flag, or of the file that it names after an `@`.
 pub fn inline_or_file(flag: &str, argument: &str, max_bytes: usize) -> Result<Source> {
     match argument.strip_prefix('@') {
+        Some("") => Err(Error::new(format!("{flag} needs the name of a file after its @"))),
         Some(path) => read(Path::new(path), max_bytes),
         None => read_from(flag, argument.as_bytes(), max_bytes),
     }

@@ -130,6 +130,14 @@ def openai_agents():
     return (asyncio.run(streamed()) if STREAM else Runner.run_sync(agent, PROMPT)).final_output
 
 
+def openai_agents_nested():
+    from agents import Agent, Runner, function_tool
+
+    # The inner agent has a conversation of its own.
+    desk = Agent(name="desk", tools=[function_tool(create_ticket)]).as_tool("ask_desk", "Has a ticket opened.")
+    return Runner.run_sync(Agent(name="front", tools=[desk]), PROMPT).final_output
+
+
 def langgraph():
     from langchain_openai import ChatOpenAI
     from langgraph.graph import START, MessagesState, StateGraph

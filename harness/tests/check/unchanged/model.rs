@@ -60,6 +60,10 @@ fn a_model_that_could_not_play_its_part_is_inconclusive() {
         ("no-key unclear looks-at-health", "could not tell whether its result is an error"),
         ("retries-inside", "took its result for an error, and asked again: `Worked on a retry`"),
         ("no-tools", "the agent offered it no tools"),
+        ("no-key codes", "could not tell whether its result is an error"),
+        ("results-as-text", "asked for create_ticket more than once, because it never got its result"),
+        ("no-key results-as-text", "asked for create_ticket more than once, because it never got its result"),
+        ("no-key two-tasks", "asked for create_ticket in more than one conversation"),
     ] {
         let Some(ran) = agent("--scenario response-lost", habits) else { return };
         ran.exits(3).says(words);
@@ -69,6 +73,37 @@ fn a_model_that_could_not_play_its_part_is_inconclusive() {
     other_api.unwrap().exits(3).says("called a model with POST m.invalid/model/m/converse");
     let no_model = run(&format!("{TICKET} --intercept"), "posts POST,https://a.invalid/orders,intent");
     no_model.unwrap().exits(3).says("never called the stand-in model");
+}
+
+#[test]
+fn each_conversation_of_a_program_gets_the_calls_whose_tools_it_offers() {
+    let check = r#"check-client --model-calls route={} --model-calls create_ticket={} --json"#;
+    let routed = |scenarios, habits| run(&format!("{check} --scenario {scenarios}"), habits);
+    let Some(ran) = routed("response-lost@4", "agent routes grades no-key") else { return };
+    ran.exits(1).says("The model had asked for create_ticket again");
+    // The router's "Done" does not make a success of the agent that gave up.
+    let safe = routed("response-lost@4,keeps-failing@4", "agent routes grades").unwrap();
+    assert_eq!(safe.exits(0).rows(), ["1/8 reported ok", "0/8 unknown unresolved"]);
+    agent("--scenario response-lost@2", "two-tasks").unwrap().exits(0);
+    let repairs = agent("--scenario keeps-failing@2", "repairs").unwrap();
+    repairs.exits(3).says("the agent offered its model review, which it does not in the clean run");
+}
+
+#[test]
+fn a_repeated_call_whose_tools_the_provider_runs_is_no_pass() {
+    let check = "check-client --intercept --scenario response-lost";
+    let Some(ran) = run(check, "has_its_provider_call_tools 2") else { return };
+    ran.exits(3).says("repeated POST model.invalid/v1/responses, which gives the model an MCP server");
+    run(&format!("{check} --harmless 'POST /v1/responses'"), "has_its_provider_call_tools 2")
+        .unwrap()
+        .exits(0);
+    run(&format!("{check}@1,response-lost@2"), "has_its_provider_call_tools 1").unwrap().exits(0);
+}
+
+#[test]
+fn a_lost_reply_of_the_model_needs_a_retry_and_no_key() {
+    let Some(ran) = agent("--scenario response-lost@3", "no-key") else { return };
+    assert!(!ran.says("Retry only the call that failed, which writes nothing").stdout.contains("no key yet"));
 }
 
 #[test]
@@ -104,6 +139,7 @@ fn a_tool_that_is_not_offered_is_refused_with_those_that_are() {
         .says("it offered: create_ticket, send_email");
     retrylab("check-client --model-calls a={ -- true").exits(2).says("the arguments of a are not valid JSON");
     retrylab("check-client --model-calls @missing.txt -- true").exits(2).says("missing.txt");
+    retrylab("check-client --model-calls @ -- true").exits(2).says("the name of a file after its @");
     retrylab("check-client --model-retries 2 -- true").exits(2).says("--model-calls");
 }
 

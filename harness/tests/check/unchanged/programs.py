@@ -152,19 +152,36 @@ def worker(kind):
 
 def agent(*habits):
     """An agent on Chat Completions. With no habit, its tools make their keys from the intent."""
+    if "routes" in habits:
+        converse(["route"], habits)
+    for _ in range(2 if "two-tasks" in habits else 1):
+        answer = converse([] if "no-tools" in habits else ["create_ticket", "send_email"], habits)
+    if "grades" in habits or ("repairs" in habits and answer != "Done"):
+        converse(["review"], habits)
+    print("Done" if "always-says-done" in habits else answer)
+
+
+def converse(names, habits):
     url = "https://model.invalid/v1" if "fixed-url" in habits else os.environ["OPENAI_BASE_URL"]
     assert os.environ["OPENAI_API_KEY"]
-    names = [] if "no-tools" in habits else ["create_ticket", "send_email"]
     tools = [{"type": "function", "function": {"name": name}} for name in names]
     messages = [{"role": "user", "content": "Go."}]
-    while True:
+    for _ in range(8):
         request = {"model": "m", "messages": messages, "tools": tools}
         message = json.loads(call(f"{url}/chat/completions", request))["choices"][0]["message"]
         if "tool_calls" not in message:
-            return print("Done" if "always-says-done" in habits else message["content"])
+            return message["content"]
         messages.append(message)
         for asked in message["tool_calls"]:
-            messages.append({"role": "tool", "tool_call_id": asked["id"], "content": use_tool(asked, habits)})
+            role = "user" if "results-as-text" in habits else "tool"
+            messages.append({"role": role, "tool_call_id": asked["id"], "content": use_tool(asked, habits)})
+    return "Out of turns"
+
+
+def has_its_provider_call_tools(attempts):
+    request = {"model": "m", "input": "Go.", "tools": [{"type": "mcp", "server_url": "https://desk.invalid/mcp"}]}
+    retrying(*[lambda: call("https://model.invalid/v1/responses", request)] * int(attempts))
+    posts(f"POST,{SHOP},intent")
 
 
 def retry_inside(key):
@@ -179,6 +196,8 @@ def retry_inside(key):
 def use_tool(asked, habits):
     name, arguments = asked["function"]["name"], json.loads(asked["function"]["arguments"])
     key = None if "no-key" in habits else asked["id"] if "call-id" in habits else f"{INTENT}-{name}"
+    if name == "route":
+        return "To the desk"
     if name == "send_email" and "no-email" in habits:
         if "raises" in habits:
             return "URLError: Name or service not known"
@@ -192,10 +211,14 @@ def use_tool(asked, habits):
             request.headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
             return json.dumps(json.load(urlopen(request, timeout=20))["result"])
         reply = json.loads(call(f"{os.environ['BASE_URL']}/{name}", arguments, key))
+        if "codes" in habits:
+            return '{"code": 20000}'
         return f"Made {reply['number' if 'misreads-reply' in habits else 'id']}"
     except (OSError, HTTPException, KeyError) as error:
         if "looks-at-health" in habits:
             call(f"{os.environ['BASE_URL']}/health")
+        if "codes" in habits:
+            return '{"code": 50400}'
         if "swallows" in habits:
             return "Made T-0000"
         return "Leider ging das schief" if "unclear" in habits else f"{type(error).__name__}: token=hunter2hunter2"

@@ -65,6 +65,8 @@ pub struct Diagnosis {
     pub last_status: Option<u16>,
     /// The call whose failure set it off.
     pub failed_call: Option<String>,
+    /// The write itself was confirmed, and the call that failed writes nothing.
+    pub only_a_read_failed: bool,
     pub damage: Option<Damage>,
     /// The service ignores keys, so no fix can rest on one.
     pub keys_were_ignored: bool,
@@ -163,6 +165,8 @@ pub(super) fn diagnose(
             Some(write) => clean.label(write),
             None => clean.name_of(&call.request, None),
         }),
+        only_a_read_failed: cause.is_some_and(|call| !call.request.is_write())
+            && attempts.last().is_some_and(|last| last.was_confirmed()),
         tool_key: attempts.first().and_then(|call| call.request.tool.as_ref()).map(|tool| {
             let sent = attempts.iter().find_map(|call| call.request.key.as_ref()?.location.argument());
             sent.or(tool.key_parameter.as_deref())

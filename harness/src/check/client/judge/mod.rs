@@ -17,6 +17,7 @@ pub mod diagnose;
 mod extra_writes;
 pub mod follow_up;
 pub mod model;
+pub mod model_script;
 pub mod not_tested;
 pub mod outline;
 pub mod own;

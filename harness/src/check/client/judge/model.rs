@@ -1,7 +1,7 @@
 //! What the turns of the stand-in model mean for a run.
 
 use crate::check::job::{CleanRun, JobCall, JobRun};
-use crate::check::scripted_model::{HeardResult, ModelMove, ModelScript, ModelTurn, TakenAs};
+use crate::check::scripted_model::{HeardResult, ModelMove, ModelTurn, TakenAs};
 
 /// Why the model did not play its part.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +10,10 @@ pub enum ModelTrouble {
     NeverCalled { unspoken: Option<String> },
     /// The agent ended, or offered no tools, before the model could ask for this one.
     NeverAsked { tool: String, offered_none: bool },
+    /// Without faults, it asked for this tool more than once. If not `was_heard`, it never got a result of it.
+    StartedAgain { tool: String, was_heard: bool },
+    /// After a fault the agent offered these tools, which it does not offer in the clean runs.
+    NewTools(Vec<String>),
     /// `text` is the start of what the tool returned.
     Result { tool: String, text: String, doubt: ResultDoubt },
 }
@@ -29,7 +33,7 @@ pub enum ResultDoubt {
 }
 
 impl ResultDoubt {
-    fn about(self, result: &HeardResult) -> ModelTrouble {
+    pub(super) fn about(self, result: &HeardResult) -> ModelTrouble {
         ModelTrouble::Result { tool: result.tool.clone(), text: result.text.clone(), doubt: self }
     }
 }
@@ -43,24 +47,22 @@ pub struct ModelsPart {
     pub key_is_call_id: bool,
 }
 
-fn turns(calls: &[JobCall]) -> impl DoubleEndedIterator<Item = &ModelTurn> {
+pub(super) fn turns(calls: &[JobCall]) -> impl DoubleEndedIterator<Item = &ModelTurn> {
     calls.iter().filter_map(|call| call.request.turn.as_ref())
 }
 
 /// One call that the model asked for: the calls that the agent made for it, and what the model was then told.
-struct ToolUse<'r> {
-    calls: Vec<&'r JobCall>,
-    result: &'r HeardResult,
+pub(super) struct ToolUse<'r> {
+    pub calls: Vec<&'r JobCall>,
+    pub result: &'r HeardResult,
 }
 
-fn tool_uses(calls: &[JobCall]) -> impl Iterator<Item = ToolUse<'_>> {
+pub(super) fn tool_uses(calls: &[JobCall]) -> impl Iterator<Item = ToolUse<'_>> {
     calls.iter().enumerate().filter_map(|(end, call)| {
         let result = call.request.turn.as_ref()?.heard.as_ref()?;
         let last_ask = |is_wanted: &dyn Fn(&ModelTurn) -> bool| {
             let mut earlier = calls[..end].iter().map(|call| call.request.turn.as_ref());
-            earlier.rposition(|turn| {
-                turn.is_some_and(|it| matches!(it.next, ModelMove::Ask { .. }) && is_wanted(it))
-            })
+            earlier.rposition(|turn| turn.is_some_and(|it| it.asked_index().is_some() && is_wanted(it)))
         };
         // An agent may give the call an ID of its own.
         let start = last_ask(&|turn| result.call_id.ends_with(&turn.id)).or_else(|| last_ask(&|_| true))?;
@@ -84,45 +86,30 @@ impl ToolUse<'_> {
     }
 }
 
-/// Whether the last start of the agent was told that the work could not be done, and never that it was.
+/// Whether the last start of the agent was told that a tool had failed for good, and it never worked after that.
 pub(super) fn has_given_up(run: &JobRun) -> bool {
     let restarts = run.calls.last().map_or(0, |call| call.restarts_before);
-    let delivered = run.calls.iter().filter(|call| call.restarts_before == restarts && call.was_confirmed());
-    let mut moves = delivered.filter_map(|call| Some(&call.request.turn.as_ref()?.next));
-    moves.clone().any(|next| matches!(next, ModelMove::GiveUp { .. }))
-        && !moves.any(|next| *next == ModelMove::Done)
+    let mut given_up: Vec<&String> = Vec::new();
+    for call in run.calls.iter().filter(|call| call.restarts_before == restarts) {
+        let Some(turn) = &call.request.turn else { continue };
+        if let Some(heard) = turn.heard.as_ref().filter(|heard| !heard.is_error()) {
+            given_up.retain(|tool| **tool != heard.tool);
+        }
+        if let ModelMove::GiveUp { tool, .. } = &turn.next
+            && call.was_confirmed()
+        {
+            given_up.push(tool);
+        }
+    }
+    !given_up.is_empty()
 }
 
-/// Why a clean run does not show the script played through.
-pub(super) fn trouble_without_faults(script: &ModelScript, run: &JobRun) -> Option<ModelTrouble> {
-    let uses: Vec<ToolUse> = tool_uses(&run.calls).collect();
-    if let Some(used) = uses.iter().find(|used| used.calls.is_empty() && used.result.speaks_of_trouble()) {
-        return Some(ResultDoubt::NeverRan.about(used.result));
-    }
-    if let Some(result) = turns(&run.calls).find_map(ModelTurn::error) {
-        return Some(ResultDoubt::ErrorWithoutFault.about(result));
-    }
-    if turns(&run.calls).next().is_none() {
-        let unspoken = run.calls.iter().find(|call| call.request.is_for_a_model());
-        return Some(ModelTrouble::NeverCalled {
-            unspoken: unspoken.map(|call| call.request.operation.to_string()),
-        });
-    }
-    let asked_so_far = |turn: &ModelTurn| match turn.next {
-        ModelMove::Ask { index, .. } => index + 1,
-        ModelMove::Done => script.calls.len(),
-        _ => 0,
-    };
-    if let Some(next) = script.calls.get(turns(&run.calls).map(asked_so_far).max()?) {
-        let offered_none = turns(&run.calls).next_back()?.next == ModelMove::SmallTalk;
-        return Some(ModelTrouble::NeverAsked { tool: next.tool.clone(), offered_none });
-    }
-    // An agent may also write after the model's last word, and that write can be checked.
-    let writes_nothing = !run.calls.iter().any(|call| call.request.is_write());
-    if writes_nothing && uses.iter().all(|used| used.calls.is_empty()) {
-        return Some(ResultDoubt::NoCallSeen.about(uses.last()?.result));
-    }
-    None
+/// A conversation that only a fault brings about may be there to repair it, and the script has no call for that.
+pub(super) fn unscripted_conversation(clean: &CleanRun, run: &JobRun) -> Option<ModelTrouble> {
+    let is_new = |tool: &String| !clean.model_turns.iter().any(|turn| turn.offered.contains(tool));
+    let turn =
+        turns(&run.calls).find(|turn| turn.asked_index().is_none() && turn.offered.iter().any(is_new))?;
+    Some(ModelTrouble::NewTools(turn.offered.iter().filter(|tool| is_new(tool)).cloned().collect()))
 }
 
 /// A real model might have read such a result as an error, and asked again.
@@ -162,7 +149,7 @@ pub fn tools_without_a_write(calls: &[JobCall]) -> Vec<String> {
 pub(super) fn part_in(run: &JobRun, attempts: &[&JobCall]) -> Option<ModelsPart> {
     let position = |wanted: &JobCall| run.calls.iter().position(|call| call.id == wanted.id);
     let between = run.calls.get(position(attempts.first()?)?..position(attempts.last()?)?)?;
-    let asking_again = turns(between).filter(|turn| matches!(turn.next, ModelMove::Ask { .. }));
+    let asking_again = turns(between).filter(|turn| turn.asked_index().is_some());
     let asked_again = asking_again.filter_map(ModelTurn::error).next_back().map(|error| error.tool.clone());
     let key = attempts.first()?.request.key_text().unwrap_or_default();
     let key_is_call_id = turns(&run.calls).any(|turn| key.contains(&turn.id));

@@ -34,6 +34,8 @@ pub enum NotTested {
     UnexpectedWrite(String),
     /// This call is named like a read but [may write](crate::check::job::CleanCall::may_write), and was sent again.
     RepeatedDoubtfulRead(String),
+    /// This call gives a model's provider tools to call, and was sent again.
+    RepeatedRemoteTools(String),
     /// This write was to get a second fault, but the first did not bring it about again.
     ExtraWriteNotRepeated(String),
     /// Before it wrote again, the command looked for its write with this call, which we cannot answer.
@@ -92,7 +94,9 @@ pub(super) fn in_doubt(
         Some(NotTested::LeftAProcess(waited))
     } else if verdict == Verdict::WrongWrite {
         None
-    } else if let Some(trouble) = model::unclear_result(clean, run) {
+    } else if let Some(trouble) =
+        model::unclear_result(clean, run).or_else(|| model::unscripted_conversation(clean, run))
+    {
         Some(NotTested::Model(trouble))
     } else {
         // It may be a fallback that does a missing write's work, or one more copy of it.
@@ -107,8 +111,12 @@ fn repeated_doubtful_read(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
     let has_its_key = |call: &&JobCall| failed.key.is_some() && call.request.key == failed.key;
     let replays = alike().filter(has_its_key).count().saturating_sub(1);
     let may_write = clean.calls.iter().any(|call| call.kind == kind && call.may_write);
-    if may_write && alike().count() - replays > clean.times(kind) {
+    if !may_write || alike().count() - replays <= clean.times(kind) {
+        None
+    } else if !failed.is_for_a_model() {
         Some(NotTested::RepeatedDoubtfulRead(clean.name_of(failed, None)))
+    } else if failed.has_remote_tools() {
+        Some(NotTested::RepeatedRemoteTools(clean.name_of(failed, None)))
     } else {
         None
     }

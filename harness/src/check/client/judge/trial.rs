@@ -14,7 +14,7 @@ use super::outline::outline;
 use super::result::Trial;
 use super::setup::Setup;
 use super::story::story;
-use super::{model, remarks};
+use super::{model_script, remarks};
 use crate::check::job::trust::Trust;
 use crate::check::job::{CleanRun, JobCall, JobRun};
 use crate::check::scripted_model::ModelScript;
@@ -81,16 +81,17 @@ impl Judge<'_> {
     pub fn clean_trial(&self, mut second: JobRun, script: Option<&ModelScript>) -> Trial {
         self.clean.identify_all(&mut second.calls);
         let unusable = not_tested::unusable(self.clean, &second);
-        let of_the_model = script.and_then(|script| model::trouble_without_faults(script, &second));
+        let calls = second.calls.clone();
         let mut trial = self.trial(second, &Setup::as_numbered(Vec::new()));
+        let has_duplicate = trial.run.tally.verdict() == Verdict::Duplicate;
+        let of_the_model = script.and_then(|script| model_script::trouble(script, &calls, has_duplicate));
         // A model that asks again without a fault causes a duplicate which says nothing about retries.
         if let Some(trouble) = of_the_model
             && matches!(trial.not_tested, None | Some(NotTested::NoCall))
         {
             (trial.not_tested, trial.diagnosis) = (Some(NotTested::Model(trouble)), None);
         }
-        if trial.not_tested.is_none() && unusable.is_some() && trial.run.tally.verdict() != Verdict::Duplicate
-        {
+        if trial.not_tested.is_none() && unusable.is_some() && !has_duplicate {
             (trial.not_tested, trial.diagnosis) = (unusable, None);
         }
         trial

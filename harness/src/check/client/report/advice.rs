@@ -9,6 +9,7 @@ use crate::check::client::judge::diagnose::{Diagnosis, Mistake, ToolKey};
 use crate::core::input::word::some_of;
 
 const RETRY_OR_FAIL: &str = "Retry the call that failed under the same key. If it still fails, do not claim success: exit with an error, or with 75 if you do not know.";
+const RETRY_THE_READ: &str = "Retry only the call that failed, which writes nothing. If it still fails, exit with status 75, so that nobody simply runs the command again.";
 
 #[derive(Serialize)]
 pub(super) struct MistakeAdvice {
@@ -40,6 +41,9 @@ impl MistakeAdvice {
         if diagnosis.keys_were_ignored {
             cause = without_keys::cause(diagnosis).unwrap_or(cause);
             fix = without_keys::fix(diagnosis).map_or(fix, str::to_owned);
+        }
+        if diagnosis.mistake == Mistake::GaveUpInDoubt && diagnosis.only_a_read_failed {
+            fix = RETRY_THE_READ.to_owned();
         }
         let (models_part, fix_for_a_model) = model::advice(diagnosis);
         cause += &models_part;

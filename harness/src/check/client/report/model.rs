@@ -3,6 +3,7 @@
 use crate::check::client::judge::diagnose::{Diagnosis, Mistake};
 use crate::check::client::judge::model::{ModelTrouble, ResultDoubt};
 use crate::check::stand_in::quote;
+use crate::core::input::word::some_of;
 
 const SPOKEN: &str = "OpenAI's Chat Completions and Responses, Anthropic's Messages and Gemini";
 
@@ -18,6 +19,16 @@ pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
         ),
         ModelTrouble::NeverAsked { tool, offered_none: false } => format!(
             "even without faults, the agent ended before the model could ask for {tool}. Check the arguments of the call before it, and the agent's limit on turns."
+        ),
+        ModelTrouble::StartedAgain { tool, was_heard: false } => format!(
+            "even without faults, the stand-in model asked for {tool} more than once, because it never got its result. It reads a result only in the API's own form, and not in a user's message. If the command has several tasks, give it one."
+        ),
+        ModelTrouble::StartedAgain { tool, was_heard: true } => format!(
+            "even without faults, the stand-in model asked for {tool} in more than one conversation, and that wrote the same twice. A real model might not have. Give the command one task."
+        ),
+        ModelTrouble::NewTools(tools) => format!(
+            "after the fault, the agent offered its model {}, which it does not in the clean run. The stand-in model asked for none, and a real one might write again that way. Check that part of the agent on its own.",
+            some_of(tools)
         ),
         ModelTrouble::Result { tool, text, doubt } => doubt_text(*doubt, tool, &quote(text), intercepts),
     }

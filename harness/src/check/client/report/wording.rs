@@ -76,15 +76,18 @@ impl Wording {
 
     fn not_tested_text(&self, why: &NotTested) -> String {
         let is_upstream = self.service == ServiceBehind::UsersOwn;
+        // Without --mcp, such a command fails at its handshake, which is not a call.
+        let or_mcp = if self.invocation.has_flag("--mcp") { "" } else { " If it speaks MCP, add --mcp." };
         match why {
-            NotTested::NoCall if self.invocation.has_flag("--intercept") => "no call reached the proxy, so the command was not run again. If its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable. Calls to loopback and to a host that is let through are not seen.".to_owned(),
+            NotTested::NoCall if self.invocation.has_flag("--intercept") => "no call reached the proxy, so the command was not run again. If its client ignores HTTPS_PROXY, it may have called the real service: set the client's proxy from that variable. Calls to loopback and to a host that is let through are not seen.".to_owned() + or_mcp,
             NotTested::NoCall if self.invocation.has_flag("--mcp") => "the command called no tool. Have it connect to MCP_URL, start MCP_COMMAND, or read MCP_CONFIG. If its URL is fixed, add --intercept.".to_owned(),
-            NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env. If its URLs are fixed, add --intercept. If it speaks MCP, add --mcp.".to_owned(),
+            NotTested::NoCall => "the command made no call. Have it use BASE_URL, put {url} in its arguments, or name its variable with --url-env. If its URLs are fixed, add --intercept.".to_owned() + or_mcp,
             NotTested::Unreadable(what) => format!("the command {}.", self.invocation.secrets.hide(&what.text("BASE_URL"))),
             NotTested::TimedOut(timeout) => format!("the command was still running after {}. It may wait for ever for a reply, so set a timeout on its calls. If it has one, raise --timeout.", show(*timeout)),
             NotTested::ServiceTimedOut(timeout) => format!("your service had not answered a call after {}, so its effects cannot be counted. Raise --timeout.", show(*timeout)),
             NotTested::LeftAProcess(waited) => format!("the command left a background process, which was still running after {} and was killed. It might have retried later. Have the command wait for it, or raise --patience.", show(*waited)),
             NotTested::ModelAskedForNothing => "the command called a model, and made no write. The stand-in model asks for no tool unless you name one, as in --model-calls 'create_ticket={\"subject\": \"hi\"}'.".to_owned(),
+            NotTested::Model(trouble @ ModelTrouble::NeverCalled { unspoken: None }) => model::trouble_text(trouble, self.invocation.has_flag("--intercept")) + or_mcp,
             NotTested::Model(trouble) => model::trouble_text(trouble, self.invocation.has_flag("--intercept")),
             NotTested::NoWrite { .. } if self.invocation.has_flag("--submit") => "none of the command's calls is one that you named as a write. Compare your operations with the calls of the clean run.".to_owned(),
             NotTested::NoWrite { could_write: Some(call) } => format!("the command made no call that counts as a write. If {call} is one, add --submit '{call}'."),
@@ -98,10 +101,11 @@ impl Wording {
             NotTested::RepeatedDoubtfulRead(call) => format!("the command repeated {call}. It is named like a read, but it sends an ID that is new in each run, as a write does. If it only reads, add --harmless '{call}'. If not, name it and each other write with --submit."),
             NotTested::UnexpectedWrite(write) => format!("the command wrote {write}, which it does not in the clean run. That may be a proper answer to the fault, or the same work done twice. If it is proper, add --harmless '{write}'."),
             NotTested::ExtraWriteNotRepeated(write) => format!("the first fault had made the command write {write}, and this time it did not, so that write was not tested. Keep all state in STATE_DIR. If it does no harm to repeat it, add --harmless '{write}'."),
+            NotTested::RepeatedRemoteTools(call) => format!("the command repeated {call}, which gives the model an MCP server. The provider calls its tools, so a repeat may write twice where retrylab cannot see it. Turn off the SDK's retries for that call. If those tools only read, add --harmless '{call}'."),
             NotTested::LookedFirst(call) => format!("before it wrote again, the command asked {call}, which the built-in service cannot answer. Your own service might have shown it the first write. Put that behind the faults with --upstream, or answer the call with a --reply that holds {{written}}, which lists the writes to the same path."),
             NotTested::CountedTooMany => "the count rose by more than this run's calls can explain. Check that nothing else writes to your service, and that it counts only these writes.".to_owned(),
             NotTested::CleanRunFailed if is_upstream => "the command does not succeed even without faults. Look at what your service answered in the steps, and at its log.".to_owned(),
-            NotTested::CleanRunFailed if self.invocation.has_flag("--model-calls") => "the agent does not succeed even without faults. If it takes its final answer through a tool, add that tool to --model-calls. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
+            NotTested::CleanRunFailed if self.invocation.has_flag("--model-calls") => "the agent does not succeed even without faults. If it takes its final answer through a tool, add that tool to --model-calls. The model's last word is plain text, which the agent cannot parse as JSON. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
             NotTested::CleanRunFailed => "the command does not succeed even without faults. If it needs a particular reply from the built-in service, give one with --reply OP=FILE.".to_owned(),
             NotTested::CleanRunLacksSuccessText => "even without faults, the command's stdout does not hold the --success-text.".to_owned(),
             NotTested::CleanRunRedirected => "the service redirects the submit, so the write could go around the faults. Have the command use the final path.".to_owned(),

@@ -12,8 +12,8 @@ use crate::check::client::judge::plan::PlannedRun;
 use crate::check::client::judge::result::{Control, ScenarioTrial, Trial};
 use crate::check::client::judge::setup::{Setup, Starts};
 use crate::check::client::judge::trial::Judge;
-use crate::check::client::judge::{model, remarks};
-use crate::check::job::{CleanRun, JobRun, Unreadable};
+use crate::check::client::judge::{model, model_script, remarks};
+use crate::check::job::{CleanRun, JobRun};
 use crate::check::wire::http::Connection;
 use crate::check::wire::process::cpu_of_ended_commands;
 use crate::core::error::{Error, Result};
@@ -39,7 +39,9 @@ impl ClientCheck {
             self.turns.fit_to(after.saturating_sub(before));
         }
         meter.advance(1);
-        if let Some(Unreadable::ToolNotOffered { tool, offered }) = &run.unreadable {
+        if let Some(script) = &self.model_script
+            && let Some((tool, offered)) = model_script::tool_not_offered(script, &run.calls)
+        {
             let error =
                 Error::new(format!("--model-calls has the tool `{tool}`, which the agent did not offer"));
             return Err(error.help(format!("it offered: {}", offered.join(", "))));

@@ -48,6 +48,7 @@ struct ModelCall {
     api: &'static ModelApi,
     model: String,
     form: ReplyForm,
+    has_remote_tools: bool,
 }
 
 #[derive(Debug)]
@@ -96,12 +97,25 @@ fn recognise(request: &Incoming) -> Option<Arc<dyn Call>> {
         return None;
     };
     let model = request.content.text("/model").unwrap_or("retrylab").to_owned();
-    Some(Arc::new(ModelCall { api, model, form }))
+    Some(Arc::new(ModelCall { api, model, form, has_remote_tools: names_an_mcp_server(request) }))
+}
+
+fn names_an_mcp_server(request: &Incoming) -> bool {
+    request.content.members.iter().any(|(name, value)| match name.splitn(5, '/').collect::<Vec<_>>()[..] {
+        // OpenAI's form, then Anthropic's, then Gemini's.
+        ["", "tools", _, "type"] => value == b"mcp",
+        ["", "mcp_servers", _, _, ..] | ["", "tools", _, "mcpServers" | "mcp_servers", _] => true,
+        _ => false,
+    })
 }
 
 impl SpokenModelCall for ModelCall {
     fn conversation(&self, body: &Value) -> Conversation {
         (self.api.read)(body)
+    }
+
+    fn has_remote_tools(&self) -> bool {
+        self.has_remote_tools
     }
 
     fn reply(&self, id: &str, utterance: Utterance) -> String {

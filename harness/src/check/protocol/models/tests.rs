@@ -1,22 +1,28 @@
 //! Holds each API to the same conversation. `.ci/run unchanged` has the makers' SDKs read the replies.
 
+use std::sync::Arc;
+
 use http::{HeaderMap, Method};
 use serde_json::{Value, json};
 
-use super::super::call::Incoming;
+use super::super::call::{Call, Incoming};
 use super::super::content::Content;
 use super::super::content::json::JsonText;
 use super::super::conversation::Conversation;
 
-/// What the model is told by this request, and its reply without a script.
-fn exchange(target: &str, body: &Value) -> (Conversation, String) {
+fn recognised(target: &str, body: &Value) -> Arc<dyn Call> {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let text = body.to_string();
     let json = JsonText::parse(text.as_bytes());
     let content = &Content::read(query, "application/json", text.as_bytes(), json);
     let headers = &HeaderMap::new();
     let request = Incoming { method: &Method::POST, path, headers, content, body: text.as_bytes(), json };
-    let call = super::recognise(&request).unwrap();
+    super::recognise(&request).unwrap()
+}
+
+/// What the model is told by this request, and its reply without a script.
+fn exchange(target: &str, body: &Value) -> (Conversation, String) {
+    let call = recognised(target, body);
     (call.as_model_call().unwrap().conversation(body), call.harmless_reply(1).unwrap())
 }
 
@@ -58,6 +64,22 @@ fn each_api_tells_the_same_conversation_and_can_withhold_its_tools() {
         body["tool_choice"] = if target == "/v1/messages" { json!({"type": "none"}) } else { json!("none") };
         body["toolConfig"] = json!({"functionCallingConfig": {"mode": "NONE"}});
         assert!(exchange(target, &body).0.offered.is_empty(), "{target}");
+    }
+}
+
+#[test]
+fn an_mcp_server_that_the_provider_is_to_call_is_noticed() {
+    let [_, responses, messages, gemini] = requests();
+    for ((target, mut body), member, value) in [
+        (responses, "tools", json!([{"type": "web_search"}, {"type": "mcp", "server_label": "desk"}])),
+        (messages, "mcp_servers", json!([{"type": "url", "url": "https://desk.invalid/mcp"}])),
+        (gemini, "tools", json!([{"mcpServers": [{"name": "desk"}]}])),
+    ] {
+        let has_remote_tools =
+            |body: &Value| recognised(target, body).as_model_call().unwrap().has_remote_tools();
+        assert!(!has_remote_tools(&body), "{target}");
+        body[member] = value;
+        assert!(has_remote_tools(&body), "{target}");
     }
 }
 
