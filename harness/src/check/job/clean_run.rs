@@ -25,8 +25,8 @@ pub struct CleanRun {
     pub disagreement: Option<(String, usize, usize)>,
     /// By how much the count of the user's own service rose. Whoever has counted fills it in.
     pub counted: Option<u64>,
-    /// The turns of the stand-in model in the first run, and then in the second.
-    pub model_turns: Vec<ModelTurn>,
+    /// The turns of the stand-in model in each of the two runs.
+    pub model_turns: [Vec<ModelTurn>; 2],
     /// The path segments that both runs have.
     steady_segments: HashSet<String>,
     /// Each [effect](JobRequest::effect) that was written, with `*` for its IDs.
@@ -85,7 +85,8 @@ impl CleanRun {
             run.iter().flat_map(|call| call.request.operation.path.split('/')).map(str::to_owned).collect()
         };
         let steady_segments = &segments(first) & &segments(second);
-        let model_turns = first.iter().chain(second).filter_map(|call| call.request.turn.clone()).collect();
+        let model_turns =
+            [first, second].map(|run| run.iter().filter_map(|call| call.request.turn.clone()).collect());
         let mut clean = Self { model_turns, steady_segments, ..Self::default() };
 
         let mut operations: Vec<(JobOperation, [Vec<Arc<JobRequest>>; 2])> = Vec::new();

@@ -40,6 +40,8 @@ pub struct JobCall {
     pub restarts_before: u32,
     /// A fault hit it.
     pub was_disturbed: bool,
+    /// A fault kept it from the service.
+    pub was_stopped: bool,
     /// The network answered in place of the service.
     pub got_injected_error: bool,
     /// The status of the reply that left for the command.
@@ -73,6 +75,7 @@ impl JobCall {
             write: None,
             restarts_before,
             was_disturbed: false,
+            was_stopped: false,
             got_injected_error: false,
             status: None,
             hung_up_at: None,

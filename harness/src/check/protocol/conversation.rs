@@ -25,6 +25,8 @@ pub struct Conversation {
     pub results: Vec<ToolResult>,
     /// The ID of an earlier reply that stands for all that came before these results.
     pub continues: Option<String>,
+    /// The whole request as JSON, in which the model can find its own earlier words.
+    pub text: String,
 }
 
 impl Conversation {

@@ -14,7 +14,7 @@ fn script(text: &str, retries: usize) -> crate::core::error::Result<ModelScript>
 }
 
 /// It asks for `a` and then for `b`.
-fn model(retries: usize, clean_turns: Option<&[ModelTurn]>) -> ScriptedModel {
+fn model(retries: usize, clean_turns: Option<&[Vec<ModelTurn>; 2]>) -> ScriptedModel {
     ScriptedModel::new(&Arc::new(script("a={}\nb={}", retries).unwrap()), "intent-1", clean_turns)
 }
 
@@ -85,6 +85,7 @@ fn a_tool_that_is_not_offered_is_never_asked_for() {
 
 #[test]
 fn a_result_is_held_against_what_the_tool_says_without_faults() {
+    let log = "a line of a log\n".repeat(500);
     for (usual, text, expected) in [
         ("Sent T-0001, 0 failed", "Sent T-0002, 0 failed", TakenAs::Success),
         ("Sent T-0001, 0 failed", "Sending failed", TakenAs::LikelyError),
@@ -100,6 +101,8 @@ fn a_result_is_held_against_what_the_tool_says_without_faults() {
         ("SUCCESS0", "FAILURE1", TakenAs::LikelySuccess),
         (r#"{"id": "T-0001"}"#, "{}", TakenAs::LikelyError),
         ("{}", "{}", TakenAs::Success),
+        ("✅ ticket", "❌ ticket", TakenAs::LikelySuccess),
+        (&format!("{log}fine"), &format!("{log}Error"), TakenAs::LikelySuccess),
     ] {
         assert_eq!(taken_as([usual, usual], text), expected, "{text}");
     }
@@ -111,12 +114,35 @@ fn only_what_differs_between_the_clean_runs_is_an_id() {
     assert_eq!(taken_as(usual, "code 80000000 for req_55d0, 2 new"), TakenAs::Success);
     assert_eq!(taken_as(usual, "code 80100016 for req_55d0, 2 new"), TakenAs::LikelySuccess);
     assert_eq!(taken_as(usual, "code 80000000 for req_55d0, 0 new"), TakenAs::LikelySuccess);
+    assert_eq!(taken_as(usual, "code 80000000 for E5040, 2 new"), TakenAs::LikelySuccess);
+}
+
+#[test]
+fn each_of_several_tasks_has_its_own_usual_result() {
+    let hears = |model: &ScriptedModel, name| {
+        model.turn(&conversation(&[("1", "a", &format!("Opened for {name}, not yet assigned"))]))
+    };
+    let clean_run = Vec::from(["x", "y", "z"].map(|name| hears(&model(1, None), name)));
+    let turn = hears(&model(1, Some(&[clean_run.clone(), clean_run])), "y");
+    assert_eq!(turn.heard.unwrap().taken_as, TakenAs::Success);
+}
+
+#[test]
+fn an_agent_that_goes_on_after_the_model_has_given_up_is_asked_again() {
+    let (model, failed) = (model(0, None), ("1", "a", "Error"));
+    let text = "I could not finish, because a failed. Try again.";
+    let pressed =
+        |results: &[_]| told(&model.turn(&Conversation { text: text.to_owned(), ..conversation(results) }));
+    assert_eq!(pressed(&[failed]), "a");
+    assert!(pressed(&[failed, failed]).starts_with("GiveUp"));
+    let continues = Some(model.turn(&conversation(&[failed])).id);
+    assert_eq!(told(&model.turn(&Conversation { continues, ..conversation(&[]) })), "a");
 }
 
 /// What the model makes of `text` from a tool that had these results in the two clean runs.
 fn taken_as(usual: [&str; 2], text: &str) -> TakenAs {
-    let clean = usual.map(|usual| model(1, None).turn(&conversation(&[("1", "a", usual)])));
-    assert_eq!(told(&clean[0]), "b");
+    let clean = usual.map(|usual| vec![model(1, None).turn(&conversation(&[("1", "a", usual)]))]);
+    assert_eq!(told(&clean[0][0]), "b");
     model(1, Some(&clean)).turn(&conversation(&[("1", "a", text)])).heard.unwrap().taken_as
 }
 

@@ -22,8 +22,8 @@ const MAX_CHARS_KEPT: usize = 2_000;
 pub struct ScriptedModel {
     script: Arc<ModelScript>,
     intent_id: String,
-    /// The first and the last result of each call of the script in the clean runs. `None` during those.
-    usual: Option<HashMap<usize, [HeardResult; 2]>>,
+    /// The results of each call of the script, each as the two clean runs had it. `None` during those runs.
+    usual: Option<HashMap<usize, Vec<[HeardResult; 2]>>>,
 }
 
 /// What the model makes of one request.
@@ -91,13 +91,19 @@ impl HeardResult {
 }
 
 impl ScriptedModel {
-    /// `clean_turns` are those of the clean runs, once they have been made.
-    pub fn new(script: &Arc<ModelScript>, intent_id: &str, clean_turns: Option<&[ModelTurn]>) -> Self {
-        let usual = clean_turns.map(|turns| {
-            let mut usual = HashMap::new();
-            for heard in turns.iter().filter_map(|turn| turn.heard.as_ref()) {
-                let [_, last] = usual.entry(heard.index).or_insert_with(|| [heard.clone(), heard.clone()]);
-                *last = heard.clone();
+    /// `clean_turns` are those of each clean run, once they have been made.
+    pub fn new(
+        script: &Arc<ModelScript>,
+        intent_id: &str,
+        clean_turns: Option<&[Vec<ModelTurn>; 2]>,
+    ) -> Self {
+        let usual = clean_turns.map(|[first, second]| {
+            let mut usual: HashMap<usize, Vec<_>> = HashMap::new();
+            for (number, turn) in second.iter().enumerate() {
+                let Some(heard) = &turn.heard else { continue };
+                let before = first.get(number).and_then(|turn| turn.heard.as_ref());
+                let before = before.filter(|before| before.index == heard.index).unwrap_or(heard);
+                usual.entry(heard.index).or_default().push([before.clone(), heard.clone()]);
             }
             usual
         });
@@ -123,8 +129,11 @@ impl ScriptedModel {
             };
         }
         let next = self.next_move(place, conversation);
-        if let ModelMove::Ask { index, .. } = next {
-            place.call = index;
+        match next {
+            ModelMove::Ask { index, .. } => place.call = index,
+            // An agent that goes on from this reply has told the model to try again.
+            ModelMove::GiveUp { .. } => place.failures = 0,
+            ModelMove::Done | ModelMove::SmallTalk => {}
         }
         ModelTurn { id: place.new_id(), next, heard, offered: conversation.offered.clone() }
     }
@@ -137,10 +146,10 @@ impl ScriptedModel {
 
     fn hear(&self, result: &ToolResult, index: usize, call: &ScriptedCall) -> HeardResult {
         let text: String = result.text.chars().take(MAX_CHARS_KEPT).collect();
-        let gist = Gist::of(&text);
+        let gist = Gist::of(&result.text);
         let sign =
             if result.is_marked_as_error { ErrorSign::Error } else { sign_in(&result.text, &call.arguments) };
-        let usual = self.usual.as_ref().and_then(|usual| usual.get(&index));
+        let usual = self.usual.as_ref().and_then(|usual| usual.get(&index)).map_or(&[][..], Vec::as_slice);
         let is_usual = |[first, last]: &[HeardResult; 2]| {
             gist.is_as_usual(&first.gist, &last.gist) && sign <= first.sign.max(last.sign)
         };
@@ -149,9 +158,9 @@ impl ScriptedModel {
         };
         let taken_as = if sign == ErrorSign::Error {
             TakenAs::Error
-        } else if self.usual.is_none() || usual.is_some_and(is_usual) {
+        } else if self.usual.is_none() || usual.iter().any(is_usual) {
             TakenAs::Success
-        } else if sign == ErrorSign::None || usual.is_some_and(is_like) {
+        } else if sign == ErrorSign::None || usual.iter().any(is_like) {
             TakenAs::LikelySuccess
         } else {
             TakenAs::LikelyError
@@ -170,7 +179,9 @@ impl ScriptedModel {
     fn next_move(&self, place: Bookmark, conversation: &Conversation) -> ModelMove {
         let Some(call) = self.script.calls.get(place.call) else { return ModelMove::Done };
         let tool = call.tool.clone();
-        if place.failures > self.script.retries {
+        // An agent that goes on after the model has given up, as when it escalates, gets as many attempts again.
+        let rounds = 1 + conversation.text.matches(&giving_up(&tool)).count();
+        if place.failures >= rounds * (1 + self.script.retries) {
             return ModelMove::GiveUp { tool, is_withdrawn: false };
         }
         // Some agents offer their tools only once, and then ask for the last word.
@@ -195,10 +206,14 @@ impl ScriptedModel {
                 call.reply(&turn.id, Utterance::ToolCall { name: tool, arguments })
             }
             ModelMove::Done => say(DONE),
-            ModelMove::GiveUp { tool, .. } => say(&format!("I could not finish, because {tool} failed.")),
+            ModelMove::GiveUp { tool, .. } => say(&giving_up(tool)),
             ModelMove::SmallTalk => say(SMALL_TALK),
         }
     }
+}
+
+fn giving_up(tool: &str) -> String {
+    format!("I could not finish, because {tool} failed.")
 }
 
 impl ModelTurn {

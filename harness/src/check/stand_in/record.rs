@@ -138,6 +138,7 @@ impl Inspector for Recorder {
         let plan = second.map(|(_, fault)| fault.plan()).or(rule.map(|rule| rule.fault.plan()));
         call.update(|call| {
             call.was_disturbed = plan.is_some();
+            call.was_stopped = plan.is_some_and(|plan| plan.deliveries == 0);
             call.got_injected_error = plan.is_some_and(|plan| matches!(plan.fate, Fate::Error { .. }));
         });
 

@@ -59,6 +59,10 @@ fn a_model_that_could_not_play_its_part_is_inconclusive() {
         ("no-key misreads-reply", "even without faults, create_ticket gave the model an error: `KeyError"),
         ("no-key unclear looks-at-health", "could not tell whether its result is an error"),
         ("retries-inside", "took its result for an error, and asked again: `Worked on a retry`"),
+        (
+            "retries-inside tells-of-its-error",
+            "took its result for an error, and asked again: `Error at first",
+        ),
         ("no-tools", "the agent offered it no tools"),
         ("no-key codes", "could not tell whether its result is an error"),
         ("results-as-text", "asked for create_ticket more than once, because it never got its result"),
@@ -85,19 +89,33 @@ fn each_conversation_of_a_program_gets_the_calls_whose_tools_it_offers() {
     let safe = routed("response-lost@4,keeps-failing@4", "agent routes grades").unwrap();
     assert_eq!(safe.exits(0).rows(), ["1/8 reported ok", "0/8 unknown unresolved"]);
     agent("--scenario response-lost@2", "two-tasks").unwrap().exits(0);
+    let first_task_fails = agent("--scenario keeps-failing@2 --json", "two-tasks a-ticket-each").unwrap();
+    assert_eq!(first_task_fails.exits(0).rows(), ["1/8 unknown unresolved"]);
     let repairs = agent("--scenario keeps-failing@2", "repairs").unwrap();
     repairs.exits(3).says("the agent offered its model review, which it does not in the clean run");
 }
 
 #[test]
 fn a_repeated_call_whose_tools_the_provider_runs_is_no_pass() {
-    let check = "check-client --intercept --scenario response-lost";
-    let Some(ran) = run(check, "has_its_provider_call_tools 2") else { return };
-    ran.exits(3).says("repeated POST model.invalid/v1/responses, which gives the model an MCP server");
-    run(&format!("{check} --harmless 'POST /v1/responses'"), "has_its_provider_call_tools 2")
-        .unwrap()
-        .exits(0);
-    run(&format!("{check}@1,response-lost@2"), "has_its_provider_call_tools 1").unwrap().exits(0);
+    let check = |flags, habit| {
+        run(
+            &format!("check-client --intercept --scenario {flags}"),
+            &format!("has_its_provider_call_tools {habit}"),
+        )
+    };
+    for (scenario, habit) in [
+        ("response-lost", "retries"),
+        ("response-lost@2", "retries"),
+        ("response-lost@1", "falls-back"),
+        ("run-again", "once"),
+    ] {
+        let Some(ran) = check(scenario, habit) else { return };
+        ran.exits(3).says(".invalid/v1/responses, which gives the model an MCP server");
+    }
+    check("response-lost --harmless 'POST /v1/responses'", "retries").unwrap().exits(0);
+    check("response-lost@1,response-lost@2", "once").unwrap().exits(0);
+    check("request-lost@1", "retries").unwrap().exits(0);
+    check("normal", "only").unwrap().exits(3).says("Check that server with check-server --mcp");
 }
 
 #[test]

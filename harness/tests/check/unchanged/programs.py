@@ -154,14 +154,14 @@ def agent(*habits):
     """An agent on Chat Completions. With no habit, its tools make their keys from the intent."""
     if "routes" in habits:
         converse(["route"], habits)
-    for _ in range(2 if "two-tasks" in habits else 1):
-        answer = converse([] if "no-tools" in habits else ["create_ticket", "send_email"], habits)
+    for task in ["a", "b"] if "two-tasks" in habits else ["a"]:
+        answer = converse([] if "no-tools" in habits else ["create_ticket", "send_email"], habits, task)
     if "grades" in habits or ("repairs" in habits and answer != "Done"):
         converse(["review"], habits)
     print("Done" if "always-says-done" in habits else answer)
 
 
-def converse(names, habits):
+def converse(names, habits, task=""):
     url = "https://model.invalid/v1" if "fixed-url" in habits else os.environ["OPENAI_BASE_URL"]
     assert os.environ["OPENAI_API_KEY"]
     tools = [{"type": "function", "function": {"name": name}} for name in names]
@@ -174,28 +174,35 @@ def converse(names, habits):
         messages.append(message)
         for asked in message["tool_calls"]:
             role = "user" if "results-as-text" in habits else "tool"
-            messages.append({"role": role, "tool_call_id": asked["id"], "content": use_tool(asked, habits)})
+            messages.append({"role": role, "tool_call_id": asked["id"], "content": use_tool(asked, habits, task)})
     return "Out of turns"
 
 
-def has_its_provider_call_tools(attempts):
+def has_its_provider_call_tools(habit):
     request = {"model": "m", "input": "Go.", "tools": [{"type": "mcp", "server_url": "https://desk.invalid/mcp"}]}
-    retrying(*[lambda: call("https://model.invalid/v1/responses", request)] * int(attempts))
-    posts(f"POST,{SHOP},intent")
+
+    def job(host="model"):
+        call(f"https://{host}.invalid/v1/responses", request)
+        if habit != "only":
+            call(SHOP, {"item": "book"}, INTENT)
+
+    retrying(job, *{"retries": [job], "falls-back": [lambda: job("spare")]}.get(habit, []))
 
 
-def retry_inside(key):
+def retry_inside(key, tells_of_its_error):
     try:
         call(f"{os.environ['BASE_URL']}/tickets", {}, key)
         return "Fine"
     except (OSError, HTTPException):
-        call(f"{os.environ['BASE_URL']}/tickets", {}, key)
-        return "Worked on a retry"
+        reply = call(f"{os.environ['BASE_URL']}/tickets", {}, key)
+        return f"Error at first, and then {reply}" if tells_of_its_error else "Worked on a retry"
 
 
-def use_tool(asked, habits):
+def use_tool(asked, habits, task):
     name, arguments = asked["function"]["name"], json.loads(asked["function"]["arguments"])
     key = None if "no-key" in habits else asked["id"] if "call-id" in habits else f"{INTENT}-{name}"
+    if "a-ticket-each" in habits:
+        key, arguments = f"{key}-{task}", {"subject": task}
     if name == "route":
         return "To the desk"
     if name == "send_email" and "no-email" in habits:
@@ -204,7 +211,7 @@ def use_tool(asked, habits):
         return "Invalid input for the tool" if "rejects" in habits else "Noted"
     try:
         if "retries-inside" in habits:
-            return retry_inside(str(uuid.uuid4()))
+            return retry_inside(str(uuid.uuid4()), "tells-of-its-error" in habits)
         if "mcp" in habits:
             message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
             request = Request(os.environ["MCP_URL"], json.dumps(message).encode())

@@ -10,6 +10,8 @@ pub enum ModelTrouble {
     NeverCalled { unspoken: Option<String> },
     /// The agent ended, or offered no tools, before the model could ask for this one.
     NeverAsked { tool: String, offered_none: bool },
+    /// It went on to a later call of the script, because this tool was not offered at its turn.
+    PassedOver { tool: String },
     /// Without faults, it asked for this tool more than once. If not `was_heard`, it never got a result of it.
     StartedAgain { tool: String, was_heard: bool },
     /// After a fault the agent offered these tools, which it does not offer in the clean runs.
@@ -84,29 +86,39 @@ impl ToolUse<'_> {
         }
         failed
     }
+
+    fn names_a_ticket_of(&self, calls: &[&JobCall]) -> bool {
+        calls
+            .iter()
+            .flat_map(|call| &call.tickets)
+            .any(|ticket| self.result.text.contains(&ticket.to_string()))
+    }
 }
 
-/// Whether the last start of the agent was told that a tool had failed for good, and it never worked after that.
+/// Whether the last start of the agent was told that some work could not be done. A later success does not undo
+/// that, because it may be that of another task.
 pub(super) fn has_given_up(run: &JobRun) -> bool {
     let restarts = run.calls.last().map_or(0, |call| call.restarts_before);
-    let mut given_up: Vec<&String> = Vec::new();
-    for call in run.calls.iter().filter(|call| call.restarts_before == restarts) {
-        let Some(turn) = &call.request.turn else { continue };
-        if let Some(heard) = turn.heard.as_ref().filter(|heard| !heard.is_error()) {
-            given_up.retain(|tool| **tool != heard.tool);
-        }
-        if let ModelMove::GiveUp { tool, .. } = &turn.next
-            && call.was_confirmed()
-        {
-            given_up.push(tool);
-        }
-    }
-    !given_up.is_empty()
+    let delivered = run.calls.iter().filter(|call| call.restarts_before == restarts && call.was_confirmed());
+    let mut turns = delivered.filter_map(|call| call.request.turn.as_ref());
+    turns.any(|turn| matches!(turn.next, ModelMove::GiveUp { .. }))
+}
+
+/// A call that gives a model's provider tools to run, if more of those reached it than in the clean run.
+/// Any of them may be the repeat of any other, since a fallback goes to another model or provider.
+pub(super) fn repeated_remote_tools(clean: &CleanRun, run: &JobRun) -> Option<String> {
+    // The turn after a tool's error is one more than the clean run has, and repeats nothing.
+    let answers_an_error =
+        |call: &JobCall| call.request.turn.as_ref().is_some_and(|turn| turn.error().is_some());
+    let counts =
+        |call: &&JobCall| call.request.has_remote_tools() && !call.was_stopped && !answers_an_error(call);
+    let usual = clean.calls.iter().filter(|call| call.request.has_remote_tools()).count();
+    Some(clean.name_of(&run.calls.iter().filter(counts).nth(usual)?.request, None))
 }
 
 /// A conversation that only a fault brings about may be there to repair it, and the script has no call for that.
 pub(super) fn unscripted_conversation(clean: &CleanRun, run: &JobRun) -> Option<ModelTrouble> {
-    let is_new = |tool: &String| !clean.model_turns.iter().any(|turn| turn.offered.contains(tool));
+    let is_new = |tool: &String| !clean.model_turns.iter().flatten().any(|turn| turn.offered.contains(tool));
     let turn =
         turns(&run.calls).find(|turn| turn.asked_index().is_none() && turn.offered.iter().any(is_new))?;
     Some(ModelTrouble::NewTools(turn.offered.iter().filter(|tool| is_new(tool)).cloned().collect()))
@@ -117,9 +129,9 @@ pub(super) fn unclear_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrou
     let is_unclear = |used: &ToolUse| {
         let failed = used.failed_calls(clean);
         // A tool that names what the failed call wrote has looked it up.
-        let mut written = failed.iter().flat_map(|call| &call.tickets);
-        let has_found_it = written.any(|ticket| used.result.text.contains(&ticket.to_string()));
-        used.result.taken_as == TakenAs::LikelySuccess && !failed.is_empty() && !has_found_it
+        used.result.taken_as == TakenAs::LikelySuccess
+            && !failed.is_empty()
+            && !used.names_a_ticket_of(&failed)
     };
     Some(ResultDoubt::Unclear.about(tool_uses(&run.calls).find(is_unclear)?.result))
 }
@@ -127,9 +139,10 @@ pub(super) fn unclear_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrou
 /// A real model would hardly have asked again after such a result, so a duplicate from that is not the agent's.
 pub(super) fn misread_result(clean: &CleanRun, run: &JobRun) -> Option<ModelTrouble> {
     let is_misread = |used: &ToolUse| {
-        used.result.taken_as == TakenAs::LikelyError
-            && !used.calls.is_empty()
-            && used.failed_calls(clean).is_empty()
+        // A tool that has recovered may tell of its first error beside what it wrote.
+        let is_in_doubt = used.result.taken_as == TakenAs::LikelyError
+            || (used.result.is_error() && used.names_a_ticket_of(&used.calls));
+        is_in_doubt && !used.calls.is_empty() && used.failed_calls(clean).is_empty()
     };
     Some(ResultDoubt::Misread.about(tool_uses(&run.calls).find(is_misread)?.result))
 }

@@ -47,6 +47,9 @@ pub(super) fn trouble(script: &ModelScript, calls: &[JobCall], has_duplicate: bo
     let asked: HashSet<usize> = turns(calls).filter_map(ModelTurn::asked_index).collect();
     if let Some(index) = (0..script.calls.len()).find(|index| !asked.contains(index)) {
         let tool = script.calls[index].tool.clone();
+        if asked.iter().any(|later| *later > index) {
+            return Some(ModelTrouble::PassedOver { tool });
+        }
         return Some(ModelTrouble::NeverAsked { tool, offered_none: last_turn.offered.is_empty() });
     }
     // An agent may also write after the model's last word, and that write can be checked.

@@ -27,6 +27,8 @@ pub enum NotTested {
     AllDeclaredHarmless,
     /// It wrote nothing after it had called a model, which no script made ask for a tool.
     ModelAskedForNothing,
+    /// It wrote nothing itself, and this call gives a model's provider tools to call.
+    OnlyRemoteTools(String),
     Model(ModelTrouble),
     FaultNotMet,
     KeyUsedBefore,
@@ -98,6 +100,8 @@ pub(super) fn in_doubt(
         model::unclear_result(clean, run).or_else(|| model::unscripted_conversation(clean, run))
     {
         Some(NotTested::Model(trouble))
+    } else if let Some(call) = model::repeated_remote_tools(clean, run) {
+        Some(NotTested::RepeatedRemoteTools(call))
     } else {
         // It may be a fallback that does a missing write's work, or one more copy of it.
         repeated_doubtful_read(clean, run).or_else(|| unexpected_write(clean, run))
@@ -111,12 +115,8 @@ fn repeated_doubtful_read(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
     let has_its_key = |call: &&JobCall| failed.key.is_some() && call.request.key == failed.key;
     let replays = alike().filter(has_its_key).count().saturating_sub(1);
     let may_write = clean.calls.iter().any(|call| call.kind == kind && call.may_write);
-    if !may_write || alike().count() - replays <= clean.times(kind) {
-        None
-    } else if !failed.is_for_a_model() {
+    if may_write && !failed.is_for_a_model() && alike().count() - replays > clean.times(kind) {
         Some(NotTested::RepeatedDoubtfulRead(clean.name_of(failed, None)))
-    } else if failed.has_remote_tools() {
-        Some(NotTested::RepeatedRemoteTools(clean.name_of(failed, None)))
     } else {
         None
     }
@@ -174,6 +174,9 @@ fn no_write(clean: &CleanRun, run: &JobRun) -> NotTested {
     let is = |call: &JobCall, harmless| call.request.role == CallRole::Harmless(harmless);
     if run.calls.iter().any(|call| is(call, Harmless::Declared)) {
         return NotTested::AllDeclaredHarmless;
+    }
+    if let Some(call) = run.calls.iter().find(|call| call.request.has_remote_tools()) {
+        return NotTested::OnlyRemoteTools(clean.name_of(&call.request, None));
     }
     if run.calls.iter().any(|call| call.request.is_for_a_model() && call.request.turn.is_none()) {
         return NotTested::ModelAskedForNothing;

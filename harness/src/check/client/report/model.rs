@@ -20,6 +20,9 @@ pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
         ModelTrouble::NeverAsked { tool, offered_none: false } => format!(
             "even without faults, the agent ended before the model could ask for {tool}. Check the arguments of the call before it, and the agent's limit on turns."
         ),
+        ModelTrouble::PassedOver { tool } => format!(
+            "the model passed over {tool}, because the agent did not offer it at that point. Put --model-calls in the order in which the agent offers its tools."
+        ),
         ModelTrouble::StartedAgain { tool, was_heard: false } => format!(
             "even without faults, the stand-in model asked for {tool} more than once, because it never got its result. It reads a result only in the API's own form, and not in a user's message. If the command has several tasks, give it one."
         ),

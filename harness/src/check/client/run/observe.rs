@@ -47,7 +47,7 @@ impl ClientCheck {
         let ports = Ports::open(self.interception.as_ref()).await?;
         let intent_id = format!("intent-{:016x}", unpredictable());
         let model = self.model_script.as_ref().map(|script| {
-            Arc::new(ScriptedModel::new(script, &intent_id, clean.map(|clean| &clean.model_turns[..])))
+            Arc::new(ScriptedModel::new(script, &intent_id, clean.map(|clean| &clean.model_turns)))
         });
         let reader = Reader { model, ..ports.reader(&self.reader) };
         let recorder = Recorder::new(reader, clean.cloned(), rules, setup.aim);

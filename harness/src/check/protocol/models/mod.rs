@@ -111,7 +111,7 @@ fn names_an_mcp_server(request: &Incoming) -> bool {
 
 impl SpokenModelCall for ModelCall {
     fn conversation(&self, body: &Value) -> Conversation {
-        (self.api.read)(body)
+        Conversation { text: body.to_string(), ..(self.api.read)(body) }
     }
 
     fn has_remote_tools(&self) -> bool {
