@@ -235,15 +235,16 @@ fn client() -> Result<()> {
     Ok(())
 }
 
-/// The same check with a fixed HTTPS URL, against that with `BASE_URL`. So the client's own TLS counts too.
+/// The same check with a fixed URL, against that with `BASE_URL`. With HTTPS, the client's own TLS counts too.
 fn intercept() -> Result<()> {
     for (retries, settings) in &RETRIES[..2] {
-        let intercepted =
-            with_client(retrylab("check-client --intercept"), &format!("{settings} https://shop.invalid"))?;
-        let medians =
-            median_seconds([intercepted, with_client(retrylab("check-client"), settings)?], ROUNDS)?;
-        let (with, without) = (medians[0], medians[1]);
-        println!("  {retries}: {with:.2} s against {without:.2} s, {:.2} of the time", with / without);
+        let fixed = |scheme| {
+            with_client(retrylab("check-client --intercept"), &format!("{settings} {scheme}://shop.invalid"))
+        };
+        let checks = [with_client(retrylab("check-client"), settings)?, fixed("http")?, fixed("https")?];
+        let medians = median_seconds(checks, ROUNDS)?;
+        let (without, http, https) = (medians[0], medians[1] / medians[0], medians[2] / medians[0]);
+        println!("  {retries}: {without:.2} s, and {http:.2} of that with HTTP, {https:.2} with HTTPS");
     }
     Ok(())
 }
