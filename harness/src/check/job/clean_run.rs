@@ -59,7 +59,7 @@ pub struct CleanCall {
     pub kind: u64,
     /// How many calls before it are of its kind.
     pub repeats: usize,
-    /// It is taken for harmless, but it sends an ID that it may have made, or gives a model's provider tools to call.
+    /// It is named like a read, but it sends an ID that it may have made.
     pub may_write: bool,
 }
 

@@ -1,8 +1,7 @@
-//! Finds the calls that are taken for harmless, and that the clean runs give reason to doubt.
+//! Finds the calls that are named like reads, and that the clean runs give reason to doubt.
 //!
 //! A read can only ask for what exists. So an ID that is new in each run, and that no write of the job
-//! has, suggests that the call makes something. A model's provider may write too, if it is given tools to call.
-//! Such a call gets faults, and a repeat of it is no pass.
+//! has, suggests that the call makes something. Such a call gets faults, and a repeat of it is no pass.
 
 use std::collections::HashSet;
 
@@ -20,12 +19,11 @@ const ABOUT_THE_REQUEST: [&str; 9] =
 pub(super) fn doubted_reads(first: &[JobCall], second: &[JobCall]) -> Vec<bool> {
     let is_guessed = |call: &JobCall| call.request.role == CallRole::Harmless(READS_BY_NAME);
     if !second.iter().any(is_guessed) {
-        return second.iter().map(|call| call.request.has_remote_tools()).collect();
+        return vec![false; second.len()];
     }
     let writes = second.iter().filter(|call| call.request.is_write());
     let known: HashSet<&[u8]> = first.iter().chain(writes).flat_map(|call| ids(&call.request)).collect();
-    let has_new_id = |call: &JobCall| is_guessed(call) && ids(&call.request).any(|id| !known.contains(id));
-    second.iter().map(|call| has_new_id(call) || call.request.has_remote_tools()).collect()
+    second.iter().map(|call| is_guessed(call) && ids(&call.request).any(|id| !known.contains(id))).collect()
 }
 
 fn ids(request: &JobRequest) -> impl Iterator<Item = &[u8]> {

@@ -150,8 +150,8 @@ impl ScriptedModel {
         let sign =
             if result.is_marked_as_error { ErrorSign::Error } else { sign_in(&result.text, &call.arguments) };
         let usual = self.usual.as_ref().and_then(|usual| usual.get(&index)).map_or(&[][..], Vec::as_slice);
-        let is_usual = |[first, last]: &[HeardResult; 2]| {
-            gist.is_as_usual(&first.gist, &last.gist) && sign <= first.sign.max(last.sign)
+        let is_usual = |[first, second]: &[HeardResult; 2]| {
+            gist.is_as_usual(&first.gist, &second.gist) && sign <= first.sign.max(second.sign)
         };
         let is_like = |[_, usual]: &[HeardResult; 2]| {
             (gist.has_the_words_of(&usual.gist) && sign <= usual.sign) || gist.only_adds_to(&usual.gist)

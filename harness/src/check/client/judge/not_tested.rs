@@ -115,7 +115,7 @@ fn repeated_doubtful_read(clean: &CleanRun, run: &JobRun) -> Option<NotTested> {
     let has_its_key = |call: &&JobCall| failed.key.is_some() && call.request.key == failed.key;
     let replays = alike().filter(has_its_key).count().saturating_sub(1);
     let may_write = clean.calls.iter().any(|call| call.kind == kind && call.may_write);
-    if may_write && !failed.is_for_a_model() && alike().count() - replays > clean.times(kind) {
+    if may_write && alike().count() - replays > clean.times(kind) {
         Some(NotTested::RepeatedDoubtfulRead(clean.name_of(failed, None)))
     } else {
         None

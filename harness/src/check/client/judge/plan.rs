@@ -169,7 +169,10 @@ pub(super) fn hits_its_write(rules: &[Rule]) -> bool {
 /// With more than `sample_size` calls to try, only some are tried.
 pub fn plan(asked: &[Asked], clean: &CleanRun, sample_size: usize) -> Result<JobPlan> {
     let first_write = clean.calls.iter().position(|call| call.write.is_some()).unwrap_or(0);
-    let is_at_stake = |index: &usize| *index >= first_write || clean.calls[*index].may_write;
+    let is_at_stake = |index: &usize| {
+        let call = &clean.calls[*index];
+        *index >= first_write || call.may_write || call.request.has_remote_tools()
+    };
     let to_try: Vec<usize> =
         (0..clean.calls.len()).filter(is_at_stake).filter(|index| is_worth_trying(clean, *index)).collect();
     let tried = sample(clean, &to_try, sample_size);

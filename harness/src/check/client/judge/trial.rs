@@ -81,10 +81,11 @@ impl Judge<'_> {
     pub fn clean_trial(&self, mut second: JobRun, script: Option<&ModelScript>) -> Trial {
         self.clean.identify_all(&mut second.calls);
         let unusable = not_tested::unusable(self.clean, &second);
-        let calls = second.calls.clone();
+        let scripted = script.map(|script| (script, second.calls.clone()));
         let mut trial = self.trial(second, &Setup::as_numbered(Vec::new()));
         let has_duplicate = trial.run.tally.verdict() == Verdict::Duplicate;
-        let of_the_model = script.and_then(|script| model_script::trouble(script, &calls, has_duplicate));
+        let of_the_model =
+            scripted.and_then(|(script, calls)| model_script::trouble(script, &calls, has_duplicate));
         // A model that asks again without a fault causes a duplicate which says nothing about retries.
         if let Some(trouble) = of_the_model
             && matches!(trial.not_tested, None | Some(NotTested::NoCall))

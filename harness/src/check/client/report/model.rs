@@ -7,13 +7,14 @@ use crate::core::input::word::some_of;
 
 const SPOKEN: &str = "OpenAI's Chat Completions and Responses, Anthropic's Messages and Gemini";
 
-pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool) -> String {
+/// `or_mcp` ends the advice for a command that never called the model.
+pub(super) fn trouble_text(trouble: &ModelTrouble, intercepts: bool, or_mcp: &str) -> String {
     match trouble {
         ModelTrouble::NeverCalled { unspoken: Some(call) } => format!(
             "the command called a model with {call}, and the stand-in model speaks only {SPOKEN}. Have the agent use one of those."
         ),
-        ModelTrouble::NeverCalled { unspoken: None } if intercepts => "the command never called the stand-in model. Its model must not be on loopback or let through, and a client that ignores HTTPS_PROXY may have called the real service.".to_owned(),
-        ModelTrouble::NeverCalled { unspoken: None } => "the command never called the stand-in model. Have its SDK read OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL. If its URL is fixed, add --intercept.".to_owned(),
+        ModelTrouble::NeverCalled { unspoken: None } if intercepts => "the command never called the stand-in model. Its model must not be on loopback or let through, and a client that ignores HTTPS_PROXY may have called the real service.".to_owned() + or_mcp,
+        ModelTrouble::NeverCalled { unspoken: None } => "the command never called the stand-in model. Have its SDK read OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL. If its URL is fixed, add --intercept.".to_owned() + or_mcp,
         ModelTrouble::NeverAsked { tool, offered_none: true } => format!(
             "the model could not ask for {tool}, because the agent offered it no tools. It has to send them in the API's `tools`."
         ),
